@@ -1,0 +1,27 @@
+/** An expected failure of a function. Its message, for the operator, names the cause and the remedy. */
+export class ExecutionError extends Error {
+  override name = "ExecutionError";
+}
+
+/** The arguments don't fit the function: one is missing, surplus or of the wrong type. */
+export class InvalidArgumentsError extends ExecutionError {
+  override name = "InvalidArgumentsError";
+}
+
+export class UnknownKeywordsError extends InvalidArgumentsError {
+  override name = "UnknownKeywordsError";
+  readonly keywords: readonly string[];
+
+  constructor(keywords: readonly string[], shown: string) {
+    super(`The following keyword arguments are not valid: ${shown}`);
+    this.keywords = keywords;
+  }
+}
+
+export class UnknownFunctionError extends ExecutionError {
+  override name = "UnknownFunctionError";
+
+  constructor(fun: string) {
+    super(`'${fun}' is not available.`);
+  }
+}

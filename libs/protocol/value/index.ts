@@ -1,0 +1,3 @@
+export * from "./model.ts";
+export * from "./plain.ts";
+export * from "./python-text.ts";
