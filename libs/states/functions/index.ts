@@ -1,0 +1,8 @@
+import type { StateModule } from "../state-function.ts";
+
+/**
+ * Every state module, by the name that SLS files use. A run loads only those that it needs.
+ * One line each: `file: async () => (await import("./file/index.ts")).file,`
+ */
+export const stateModules: Readonly<Record<string, () => Promise<StateModule>>> = {
+};
