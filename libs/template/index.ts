@@ -1,0 +1,3 @@
+export { type MissingFeature, TemplateError } from "./errors.ts";
+export type { TemplateHost, TemplateOptions } from "./host.ts";
+export { renderTemplate, renderTemplateSync } from "./render.ts";
