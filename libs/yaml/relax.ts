@@ -1,0 +1,144 @@
+const NODE_PROPERTY = /(?:&[\w-]+|![^\s]*)(?:[ \t]+|$)/my;
+const ENTRY_MARK = /[-?:](?:[ \t]+|$)/my;
+const KEY_END = /[ \t]*:(?:[ \t]+|$)/my;
+const ALIAS = /\*[\w-]+/y;
+const BLOCK_HEADER = /[|>][-+\d]{0,2}/y;
+const DOCUMENT_MARK = /(?:---|\.\.\.)(?:[ \t]+|$)/my;
+const PLAIN_END = /:(?=[ \t]|$)|[ \t]#|$/gm;
+const INDENT = / */y;
+const BLANK_REST = /[ \t]*$/my;
+const FLOW_PLAIN = /(?:[^\s,[\]{}:]|:(?![\s,[\]{}])|\s+(?=[^\s#]))+/y;
+
+/** Indenting can multiply a hostile document's size, so it stops here and the parser's error stands. */
+const MAX_ADDED_CHARACTERS = 32_000_000;
+
+/**
+ * Adds the spaces that YAML 1.2 demands and libyaml doesn't: before the continuation lines of flow
+ * collections and quoted strings, before a comment that touches one, and after an alias used as a key.
+ * No value and no line number changes.
+ */
+export function relax(source: string): string {
+  return new Relaxer(source).run();
+}
+
+class Relaxer {
+  private readonly source: string;
+  private readonly pieces: string[] = [];
+  private copied = 0;
+  private added = 0;
+  private at = 0;
+  /** The column of the key or dash that owns the next value. */
+  private owner = -1;
+
+  constructor(source: string) {
+    this.source = source;
+  }
+
+  run(): string {
+    while (this.at < this.source.length) this.blockLine();
+    return this.pieces.join("") + this.source.slice(this.copied);
+  }
+
+  private blockLine(): void {
+    const lineStart = this.at;
+    if (this.skip(DOCUMENT_MARK)) this.owner = -1;
+    this.skip(INDENT);
+    for (;;) {
+      const column = this.at - lineStart;
+      if (!this.skip(ENTRY_MARK)) {
+        while (this.skip(NODE_PROPERTY));
+        if (!this.blockNode()) return;
+      }
+      this.owner = column;
+    }
+  }
+
+  /** Passes one node. Gives true after a key; otherwise it stops at the start of a line. */
+  private blockNode(): boolean {
+    const first = this.source[this.at] ?? "\n";
+    let ownsDeeperLines = false;
+    if (this.skip(BLOCK_HEADER)) {
+      this.separate("#");
+      ownsDeeperLines = true;
+    } else if (this.skip(ALIAS)) {
+      this.separate(":");
+    } else if ("[{\"'".includes(first)) {
+      this.flowNode();
+    } else if (first !== "#" && first !== "\n") {
+      PLAIN_END.lastIndex = this.at;
+      this.at = PLAIN_END.exec(this.source)?.index ?? this.source.length;
+      ownsDeeperLines = true;
+    }
+    if (this.skip(KEY_END)) return true;
+    this.nextLine();
+    while (ownsDeeperLines && this.at < this.source.length && this.isDeeperLine()) this.nextLine();
+    return false;
+  }
+
+  private isDeeperLine(): boolean {
+    const start = this.at;
+    this.skip(INDENT);
+    const deeper = this.at - start > this.owner || this.skip(BLANK_REST);
+    this.at = start;
+    return deeper;
+  }
+
+  private flowNode(): void {
+    let depth = 0;
+    do {
+      const start = this.at;
+      const first = this.source[start] ?? "";
+      if (first === '"' || first === "'") this.quoted(first);
+      else if (first === "#") {
+        this.separate("#");
+        this.nextLine();
+      } else if (this.skip(ALIAS)) this.separate(":");
+      else if (/[\s,:?[\]{}]/.test(first)) {
+        if ("[{".includes(first)) depth++;
+        if ("]}".includes(first)) depth--;
+        this.at++;
+      } else if (!this.skip(/[&!][^\s,[\]{}]*/y) && !this.skip(FLOW_PLAIN)) this.at++;
+      this.indentLinesSince(start);
+    } while (depth > 0 && this.at < this.source.length);
+    this.separate("#");
+  }
+
+  private quoted(mark: string): void {
+    for (this.at++; this.at < this.source.length; this.at++) {
+      const character = this.source[this.at];
+      if (mark === '"' ? character === "\\" : this.source.startsWith("''", this.at)) this.at++;
+      else if (character === mark) break;
+    }
+    this.at = Math.min(this.at + 1, this.source.length);
+  }
+
+  private indentLinesSince(start: number): void {
+    for (let offset = start; offset < this.at; offset++) {
+      if (this.source[offset] !== "\n") continue;
+      DOCUMENT_MARK.lastIndex = offset + 1;
+      if (!DOCUMENT_MARK.test(this.source)) this.insertSpaces(offset + 1, this.owner + 1);
+    }
+  }
+
+  private separate(follower: string): void {
+    if (this.source[this.at] === follower) this.insertSpaces(this.at, 1);
+  }
+
+  private insertSpaces(offset: number, count: number): void {
+    this.added += count;
+    if (this.added > MAX_ADDED_CHARACTERS) return;
+    this.pieces.push(this.source.slice(this.copied, offset), " ".repeat(count));
+    this.copied = offset;
+  }
+
+  private nextLine(): void {
+    this.at = this.source.indexOf("\n", this.at) + 1 || this.source.length;
+  }
+
+  private skip(pattern: RegExp): boolean {
+    pattern.lastIndex = this.at;
+    if (!pattern.test(this.source)) return false;
+    this.at = pattern.lastIndex;
+    return true;
+  }
+}
