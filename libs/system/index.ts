@@ -1,0 +1,12 @@
+export * from "./accounts.ts";
+export * from "./atomic-write.ts";
+export * from "./diff.ts";
+export * from "./errors.ts";
+export * from "./hash.ts";
+export type { Command } from "./launch.ts";
+export * from "./lock.ts";
+export * from "./mode.ts";
+export * from "./processes.ts";
+export * from "./run-command.ts";
+export * from "./shell-words.ts";
+export * from "./which.ts";
