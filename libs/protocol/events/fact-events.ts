@@ -1,0 +1,55 @@
+import * as v from "valibot";
+import { bytesField, dictField, timeField, valueField } from "../fields.ts";
+import { targetSchema } from "./job-events.ts";
+
+/** Each of these holds the whole truth about its subject, so only the last one need be kept. */
+
+export const grainsSchema = v.object({ type: v.literal("grains"), grains: dictField });
+
+export const mineEntrySchema = v.object({
+  name: v.string(),
+  value: valueField,
+  allow: v.optional(targetSchema),
+  updatedAt: timeField,
+});
+export type StoredMineEntry = v.InferOutput<typeof mineEntrySchema>;
+
+export const mineSchema = v.object({ type: v.literal("mine"), entries: v.array(mineEntrySchema) });
+
+const identityFields = {
+  /** The NATS user nkey. */
+  publicKey: v.string(),
+  /** The X25519 key from which the minion and the master derive their shared secret. */
+  exchangeKey: bytesField,
+};
+
+/** Credentials of this nkey issued up to this second are void. */
+const revocationsField = v.array(v.object({ publicKey: v.string(), atSeconds: v.number() }));
+export type Revocations = v.InferOutput<typeof revocationsField>;
+
+export const keySchema = v.object({
+  type: v.literal("key"),
+  state: v.picklist(["unaccepted", "accepted", "rejected", "deleted"]),
+  ...identityFields,
+  /** Other keys that asked for this id. */
+  denied: v.array(v.object(identityFields)),
+  revocations: revocationsField,
+  /** Until when the minion is cut off for flooding. */
+  suspendedUntil: v.optional(timeField),
+  /** Who made this change. */
+  by: v.string(),
+});
+export type KeyRecord = v.InferOutput<typeof keySchema>;
+
+export const roleField = v.picklist(["admin", "operator", "read-only"]);
+export type Role = v.InferOutput<typeof roleField>;
+
+export const operatorSchema = v.object({
+  type: v.literal("operator"),
+  state: v.picklist(["issued", "revoked"]),
+  role: roleField,
+  publicKey: v.string(),
+  revocations: revocationsField,
+  by: v.string(),
+});
+export type OperatorRecord = v.InferOutput<typeof operatorSchema>;

@@ -1,0 +1,105 @@
+import * as v from "valibot";
+import {
+  countField,
+  dictField,
+  jidField,
+  namesField,
+  secondsField,
+  timeField,
+  valueField,
+} from "../fields.ts";
+
+/** What the master records about a job, on the subject `subjects.job`. */
+
+export const callSchema = v.object({ fun: v.string(), args: v.array(valueField), kwargs: dictField });
+export type Call = v.InferOutput<typeof callSchema>;
+
+export const targetSchema = v.object({
+  type: v.string(),
+  expr: v.union([v.string(), namesField]),
+  delimiter: v.optional(v.string()),
+});
+export type Target = v.InferOutput<typeof targetSchema>;
+
+const batchSchema = v.object({
+  /** How many may be in flight at each stage of a ramp; the last size holds to the end. */
+  sizes: v.pipe(v.array(v.pipe(countField, v.minValue(1))), v.minLength(1)),
+  waitSeconds: secondsField,
+  /** The rest are skipped once more minions than this have erred. */
+  maxErrors: v.optional(countField),
+});
+export type Batch = v.InferOutput<typeof batchSchema>;
+
+/** Why each minion was on or off the roster. It holds no fact, only each term's result. */
+export const selectionSchema = v.object({
+  expanded: v.string(),
+  /** The target's tree, for libs/targeting to read. */
+  tree: v.unknown(),
+  /** Minions by their term results: one character, `t`, `f` or `u`, for each term. */
+  groups: v.array(v.object({ results: v.string(), minions: namesField })),
+  /** Minions that the target neither selects nor excludes, by the reason. */
+  undecided: v.array(v.object({ reason: v.string(), minions: namesField })),
+});
+export type Selection = v.InferOutput<typeof selectionSchema>;
+
+const releaseSchema = v.object({
+  minions: namesField,
+  /** The start deadline, on the master's clock. */
+  startBy: timeField,
+});
+
+const verdictSchema = v.object({
+  outcome: v.picklist([
+    "queued",
+    "not_connected",
+    "no_response",
+    "lost",
+    "expired",
+    "skipped",
+    "unknown_minion",
+  ]),
+  reason: v.string(),
+  minions: namesField,
+  /** For `lost`: the connection that ended. A run that has resumed on a later one is not lost. */
+  instance: v.optional(v.string()),
+  session: v.optional(countField),
+});
+export type Verdict = v.InferOutput<typeof verdictSchema>;
+
+const stepFields = { release: v.optional(releaseSchema), verdicts: v.array(verdictSchema) };
+
+/** One decision of the master: whom it lets start, and whom it gives up on. */
+export type Step = v.InferOutput<v.ObjectSchema<typeof stepFields, undefined>>;
+
+export const publishedSchema = v.object({
+  type: v.literal("published"),
+  jid: jidField,
+  user: v.string(),
+  /** Several make a compound command, whose return is keyed by function. */
+  calls: v.pipe(v.array(callSchema), v.minLength(1)),
+  target: targetSchema,
+  roster: namesField,
+  selection: v.optional(selectionSchema),
+  timeoutSeconds: secondsField,
+  queueSeconds: v.optional(secondsField),
+  jobTimeoutSeconds: v.optional(secondsField),
+  batch: v.optional(batchSchema),
+  stream: v.optional(v.boolean()),
+  retryOf: v.optional(jidField),
+  /** The name of the minion's schedule entry that ran it. */
+  schedule: v.optional(v.string()),
+  ...stepFields,
+});
+export type Published = v.InferOutput<typeof publishedSchema>;
+
+export const advancedSchema = v.object({ type: v.literal("advanced"), jid: jidField, ...stepFields });
+
+export const cancelledSchema = v.object({ type: v.literal("cancelled"), jid: jidField, user: v.string() });
+
+/** A master takes or keeps the lead. Any other that reads this stands by. */
+export const leadingSchema = v.object({
+  type: v.literal("leading"),
+  epoch: v.string(),
+  host: v.string(),
+  at: timeField,
+});

@@ -1,0 +1,135 @@
+import * as v from "valibot";
+import { decode } from "../codec.ts";
+import { countField, validate } from "../fields.ts";
+import { families, nameIn, subjects } from "../subjects.ts";
+import { grainsSchema, keySchema, mineSchema, operatorSchema } from "./fact-events.ts";
+import { advancedSchema, cancelledSchema, leadingSchema, publishedSchema } from "./job-events.ts";
+import {
+  advisorySchema,
+  type Connection,
+  checkpointSchema,
+  connectionId,
+  observedSchema,
+} from "./presence-events.ts";
+import {
+  declinedSchema,
+  interruptedSchema,
+  returnedSchema,
+  scheduledSchema,
+  startedSchema,
+} from "./run-events.ts";
+
+type Of<Schema extends v.GenericSchema> = v.InferOutput<Schema>;
+
+export type MasterJobEvent = Of<typeof publishedSchema | typeof advancedSchema | typeof cancelledSchema>;
+export type RunEvent = Of<
+  typeof startedSchema | typeof declinedSchema | typeof interruptedSchema | typeof returnedSchema
+>;
+export type Scheduled = Of<typeof scheduledSchema>;
+export type MinionEvent = RunEvent | Scheduled | Of<typeof grainsSchema | typeof mineSchema>;
+
+export type LogEvent =
+  | MasterJobEvent
+  | MinionEvent
+  | Of<typeof keySchema | typeof operatorSchema>
+  | Of<typeof leadingSchema | typeof observedSchema | typeof checkpointSchema>
+  | { type: "connected"; connection: Connection }
+  | { type: "disconnected"; connection: Connection; reason: string }
+  /** A part of a large event, or an event from a later version. */
+  | { type: "ignored" }
+  | { type: "unreadable"; problem: string };
+
+export interface LogEntry<Event extends LogEvent = LogEvent> {
+  readonly sequence: number;
+  /** When the broker stored it, in milliseconds since 1970. */
+  readonly time: number;
+  /** The minion or operator that the subject names; empty for the master's and the broker's subjects. */
+  readonly name: string;
+  readonly event: Event;
+}
+
+export const PART_BYTES = 512 * 1024;
+/** The most that one event may hold, its parts together. */
+export const MAX_EVENT_BYTES = 96 * 1024 * 1024;
+
+/**
+ * A large event is stored as parts, then a head that lists their sequences. Joined, the parts are the
+ * msgpack of a return's value, or of a whole event of the master's.
+ */
+const overflowSchema = v.object({
+  sequences: v.pipe(v.array(countField), v.maxLength(MAX_EVENT_BYTES / PART_BYTES)),
+  sha256: v.string(),
+});
+export type Overflow = v.InferOutput<typeof overflowSchema>;
+
+type EventSchemas = ReadonlyMap<unknown, v.GenericSchema<unknown, LogEvent>>;
+
+function byType(
+  ...schemas: (v.GenericSchema<unknown, LogEvent> & { entries: { type: { literal: string } } })[]
+): EventSchemas {
+  return new Map(schemas.map((schema) => [schema.entries.type.literal, schema]));
+}
+
+/** A subject carries only these events, so whoever may write to it can say nothing else. */
+const UNNAMED = new Map<string, EventSchemas>([
+  [subjects.job, byType(publishedSchema, advancedSchema, cancelledSchema, leadingSchema)],
+  [subjects.observed, byType(observedSchema)],
+  [subjects.checkpoint, byType(checkpointSchema)],
+]);
+const NAMED = new Map<string, EventSchemas>([
+  [families.run, byType(startedSchema, declinedSchema, interruptedSchema)],
+  [families.return, byType(returnedSchema, scheduledSchema)],
+  [families.grains, byType(grainsSchema)],
+  [families.mine, byType(mineSchema)],
+  [families.key, byType(keySchema)],
+  [families.operator, byType(operatorSchema)],
+]);
+
+export interface DecodedEvent {
+  readonly name: string;
+  readonly event: LogEvent;
+  /** Where the rest is. A return's head stands without it, with a null value; the master's heads don't. */
+  readonly overflow?: Overflow;
+}
+
+/** Never throws. `joined` is the content of the parts that an earlier call named in `overflow`. */
+export function decodeEvent(subject: string, payload: Uint8Array, joined?: Uint8Array): DecodedEvent {
+  let name = "";
+  try {
+    if (subject === subjects.connect || subject === subjects.disconnect) {
+      return { name, event: decodeAdvisory(subject, payload) };
+    }
+    const family = subject.slice(0, subject.lastIndexOf("."));
+    if (NAMED.has(family) || family === families.part) name = nameIn(subject);
+    const schemas = UNNAMED.get(subject) ?? NAMED.get(family);
+    if (!schemas) return { name, event: { type: "ignored" } };
+    const head = decode(payload);
+    if (typeof head !== "object" || head === null || !("type" in head))
+      throw new TypeError("It has no type.");
+    const schema = schemas.get(head.type);
+    if (!schema) return { name, event: { type: "ignored" } };
+    if (!("overflow" in head)) return { name, event: validate(schema, head) };
+    if (name !== "" && family !== families.return) throw new TypeError("Only a return may have parts.");
+    if (joined)
+      return { name, event: validate(schema, name ? { ...head, value: decode(joined) } : decode(joined)) };
+    const overflow = validate(overflowSchema, head.overflow);
+    return { name, event: name ? validate(schema, head) : { type: "ignored" }, overflow };
+  } catch (error) {
+    const problem = error instanceof Error ? error.message.slice(0, 300) : "It can't be decoded.";
+    return { name, event: { type: "unreadable", problem } };
+  }
+}
+
+function decodeAdvisory(subject: string, payload: Uint8Array): LogEvent {
+  const text = Buffer.from(payload.buffer, payload.byteOffset, payload.length).toString();
+  const { server, client, reason } = validate(advisorySchema, JSON.parse(text));
+  const connection = {
+    id: connectionId(server.id, client.id),
+    publicKey: client.user,
+    name: client.name,
+    address: client.host,
+  };
+  return subject === subjects.connect
+    ? { type: "connected", connection }
+    : { type: "disconnected", connection, reason };
+}

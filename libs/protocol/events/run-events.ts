@@ -1,0 +1,59 @@
+import * as v from "valibot";
+import { countField, int32Field, jidField, noteField, timeField, valueField } from "../fields.ts";
+import { issuerOf } from "../jid.ts";
+import { callSchema } from "./job-events.ts";
+
+/** What a minion records about its own runs. Its id comes from the subject. */
+
+/** Names one minion process. */
+export const instanceField = v.pipe(v.string(), v.regex(/^[\w-]{1,64}$/));
+
+/** Sent before the job starts, and again on each later connection while it runs. */
+export const startedSchema = v.object({
+  type: v.literal("started"),
+  jid: jidField,
+  instance: instanceField,
+  /** Counts the process's connections. */
+  session: countField,
+  pid: v.optional(int32Field),
+});
+
+/** This process has not started the job, and never will. */
+export const declinedSchema = v.object({
+  type: v.literal("declined"),
+  jid: jidField,
+  instance: instanceField,
+  reason: noteField,
+});
+
+/** The journal shows that an earlier process died with the job unfinished. */
+export const interruptedSchema = v.object({ type: v.literal("interrupted"), jid: jidField });
+
+const resultFields = {
+  retcode: int32Field,
+  success: v.boolean(),
+  /** What ended it, when a kill, a time limit or a signal did. */
+  killed: v.optional(noteField),
+  outputter: v.optional(noteField),
+  durationMs: v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(1e12))),
+  value: valueField,
+};
+
+export type RunResult = v.InferOutput<v.ObjectSchema<typeof resultFields, undefined>>;
+
+export const returnedSchema = v.object({ type: v.literal("returned"), jid: jidField, ...resultFields });
+
+/** A whole run of an entry of the minion's schedule. */
+export const scheduledSchema = v.object({
+  type: v.literal("scheduled"),
+  jid: v.pipe(
+    jidField,
+    v.check((jid) => issuerOf(jid) === "minion", "A scheduled job's jid is odd"),
+  ),
+  name: noteField,
+  call: callSchema,
+  startedAt: timeField,
+  /** The process died mid-run; the result's fields then mean nothing. */
+  interrupted: v.optional(v.boolean()),
+  ...resultFields,
+});

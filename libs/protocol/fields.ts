@@ -1,0 +1,45 @@
+import * as v from "valibot";
+import { valueFromWire } from "./codec.ts";
+import { type Dict, isDict, type Value } from "./value/index.ts";
+
+/** Field types that events and requests share. */
+
+export const valueField: v.GenericSchema<unknown, Value> = v.pipe(
+  v.unknown(),
+  v.transform((data) => valueFromWire(data)),
+);
+
+export const dictField: v.GenericSchema<unknown, Dict> = v.pipe(
+  valueField,
+  v.check((value) => isDict(value), "Expected a mapping"),
+  v.transform((value) => value as Dict),
+);
+
+export const bytesField = v.custom<Uint8Array>((data) => data instanceof Uint8Array, "Expected bytes");
+export const countField = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+/** Milliseconds since 1970. */
+export const timeField = v.pipe(v.number(), v.minValue(0), v.maxValue(Date.UTC(9999, 0)));
+export const secondsField = v.pipe(v.number(), v.minValue(0), v.maxValue(366 * 86_400));
+export const int32Field = v.pipe(v.number(), v.integer(), v.minValue(-(2 ** 31)), v.maxValue(2 ** 31 - 1));
+export const jidField = v.pipe(v.string(), v.regex(/^\d{20}$/, "A jid is 20 digits"));
+export const namesField = v.array(v.string());
+export const noteField = v.pipe(v.string(), v.maxLength(4096));
+
+export const NAME_RULE =
+  "1 to 255 printable characters, with no slash, comma or white space, and not . or ..";
+
+/** Whether text may be a minion's id or an operator's name. */
+export function isValidName(name: string): boolean {
+  return /^[^\p{C}\p{Z}/\\,]{1,255}$/u.test(name) && name !== "." && name !== "..";
+}
+
+export const nameField = v.pipe(v.string(), v.check(isValidName, `A name is ${NAME_RULE}`));
+
+/** Validates data from the wire or a file. The error names the field but not its value, which may be secret. */
+export function validate<T>(schema: v.GenericSchema<unknown, T>, data: unknown): T {
+  const result = v.safeParse(schema, data, { abortEarly: true });
+  if (result.success) return result.output;
+  const [issue] = result.issues;
+  const problem = issue.message.replace(/^Invalid \w+: /, "").replace(/ but received .*/s, "");
+  throw new TypeError(`${v.getDotPath(issue) ?? "the whole"}: ${problem}`);
+}

@@ -1,0 +1,122 @@
+import type { Published } from "../events/job-events.ts";
+import type { LogEntry, LogEvent, MasterJobEvent, RunEvent, Scheduled } from "../events/log-entry.ts";
+import { OUTCOMES, type Outcome } from "./outcome.ts";
+import { applyRelease, applyRunEvent, applyVerdict, type Run, WAITING } from "./run.ts";
+
+export type JobEvent = MasterJobEvent | RunEvent;
+
+const JOB_EVENT_TYPES = new Set([
+  "published",
+  "advanced",
+  "cancelled",
+  "started",
+  "declined",
+  "interrupted",
+  "returned",
+]);
+
+export function isJobEntry(entry: LogEntry<LogEvent>): entry is LogEntry<JobEvent> {
+  return JOB_EVENT_TYPES.has(entry.event.type);
+}
+
+/** The minions whose runs an entry may change, so that a store can load only those. */
+export function minionsTouchedBy({ event, name }: LogEntry<JobEvent>): string[] {
+  if (event.type === "published") return event.roster;
+  if (event.type === "cancelled") return [];
+  if (event.type !== "advanced") return [name];
+  return [...(event.release?.minions ?? []), ...event.verdicts.flatMap((verdict) => verdict.minions)];
+}
+
+export type RunChange = (minion: string, run: Run, before: Run) => void;
+
+/**
+ * The outcome fold, which the master, the live CLI and the jobcache share. `runs` holds one job's roster,
+ * or at least the part that the entry touches. A minion that isn't in it counts for nothing.
+ */
+export function foldRuns(runs: Map<string, Run>, entry: LogEntry<JobEvent>, onChange?: RunChange): void {
+  const { event, time } = entry;
+  const update = (minion: string, evolve: (run: Run) => Run): void => {
+    const before = runs.get(minion);
+    if (!before) return;
+    const run = evolve(before);
+    if (run === before) return;
+    runs.set(minion, run);
+    onChange?.(minion, run, before);
+  };
+  if (event.type === "cancelled") return;
+  if (event.type !== "published" && event.type !== "advanced") {
+    update(entry.name, (run) => applyRunEvent(run, event, time));
+    return;
+  }
+  if (event.type === "published") {
+    for (const minion of event.roster) if (!runs.has(minion)) runs.set(minion, WAITING);
+  }
+  const { release, verdicts } = event;
+  if (release)
+    for (const minion of release.minions) update(minion, (run) => applyRelease(run, release.startBy, time));
+  for (const verdict of verdicts) {
+    for (const minion of verdict.minions) update(minion, (run) => applyVerdict(run, verdict, time));
+  }
+}
+
+/** One job, folded in memory. */
+export class JobState {
+  readonly published: Published;
+  readonly publishedAt: number;
+  readonly sequence: number;
+  readonly runs = new Map<string, Run>();
+  readonly counts = Object.fromEntries(OUTCOMES.map((outcome) => [outcome, 0])) as Record<Outcome, number>;
+  cancelledBy: string | undefined;
+
+  constructor(entry: LogEntry<Published>, onChange?: RunChange) {
+    this.published = entry.event;
+    this.publishedAt = entry.time;
+    this.sequence = entry.sequence;
+    this.counts.pending = new Set(entry.event.roster).size;
+    this.apply(entry, onChange);
+  }
+
+  apply(entry: LogEntry<JobEvent>, onChange?: RunChange): void {
+    if (entry.event.jid !== this.published.jid) return;
+    if (entry.event.type === "cancelled") this.cancelledBy ??= entry.event.user;
+    foldRuns(this.runs, entry, (minion, run, before) => {
+      this.counts[before.outcome]--;
+      this.counts[run.outcome]++;
+      onChange?.(minion, run, before);
+    });
+  }
+
+  get isClosed(): boolean {
+    return this.counts.pending + this.counts.queued + this.counts.running === 0;
+  }
+}
+
+/** A scheduled run, told as the entries that a published job would have left. */
+export function scheduledAsJob(
+  entry: LogEntry<Scheduled>,
+  jid: string,
+): [LogEntry<Published>, LogEntry<RunEvent>] {
+  const { event, name: minion } = entry;
+  // The time is the minion's own claim, so it may not lie after the log's.
+  const startedAt = Math.min(event.startedAt, entry.time);
+  const published: Published = {
+    type: "published",
+    jid,
+    user: `schedule@${minion}`,
+    calls: [event.call],
+    target: { type: "list", expr: [minion] },
+    roster: [minion],
+    timeoutSeconds: 0,
+    schedule: event.name,
+    release: { minions: [minion], startBy: startedAt },
+    verdicts: [],
+  };
+  const { retcode, success, killed, outputter, durationMs, value } = event;
+  const ending: RunEvent = event.interrupted
+    ? { type: "interrupted", jid }
+    : { type: "returned", jid, retcode, success, killed, outputter, durationMs, value };
+  return [
+    { ...entry, time: startedAt, name: "", event: published },
+    { ...entry, time: Math.min(startedAt + (durationMs ?? 0), entry.time), event: ending },
+  ];
+}

@@ -1,0 +1,40 @@
+import type * as v from "valibot";
+import type { Family } from "../subjects.ts";
+
+/** One kind of request. The broker lets a credential use a family of subjects or not, so that is its right. */
+export interface Method<Request, Reply> {
+  readonly family: Family;
+  readonly name: string;
+  readonly request: v.GenericSchema<unknown, Request>;
+  readonly reply: v.GenericSchema<unknown, Reply>;
+}
+
+export type RequestOf<M> = M extends Method<infer Request, unknown> ? Request : never;
+export type ReplyOf<M> = M extends Method<unknown, infer Reply> ? Reply : never;
+
+export function method<Request, Reply>(
+  family: Family,
+  name: string,
+  request: v.GenericSchema<unknown, Request>,
+  reply: v.GenericSchema<unknown, Reply>,
+): Method<Request, Reply> {
+  return { family, name, request, reply };
+}
+
+/**
+ * - `bad_target`, `bad_request`: the caller's mistake.
+ * - `unavailable`: a service or its store is away; trying again may help.
+ * - `refused`: understood, and not done.
+ */
+export type RefusalCode = "bad_target" | "bad_request" | "unavailable" | "refused";
+
+/** A request that was not carried out. The message, for the user, names the cause and the remedy. */
+export class RequestError extends Error {
+  override name = "RequestError";
+  readonly code: RefusalCode;
+
+  constructor(code: RefusalCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}

@@ -1,0 +1,119 @@
+import * as v from "valibot";
+import { mineEntrySchema } from "../events/fact-events.ts";
+import { callSchema, targetSchema } from "../events/job-events.ts";
+import { instanceField } from "../events/run-events.ts";
+import {
+  bytesField,
+  countField,
+  dictField,
+  jidField,
+  nameField,
+  namesField,
+  secondsField,
+  timeField,
+} from "../fields.ts";
+import { method } from "./method.ts";
+
+/** What passes between a minion and the master outside the log. All that the master says is sealed. */
+
+export const enrolmentSchema = v.object({
+  minion: nameField,
+  publicKey: v.string(),
+  exchangeKey: bytesField,
+  nonce: v.string(),
+  /** Over the other fields, by the nkey. */
+  signature: bytesField,
+});
+export type Enrolment = v.InferOutput<typeof enrolmentSchema>;
+
+export const enrolmentReplySchema = v.object({
+  state: v.picklist(["accepted", "unaccepted", "rejected", "denied", "suspended", "full"]),
+  jwt: v.optional(v.string()),
+});
+export type EnrolmentReply = v.InferOutput<typeof enrolmentReplySchema>;
+
+const dispatchSchema = v.object({
+  type: v.literal("dispatch"),
+  jid: jidField,
+  calls: v.pipe(v.array(callSchema), v.minLength(1)),
+  user: v.string(),
+  /** For `saltutil.running` only: a minion never matches targets. */
+  target: targetSchema,
+  /** Names the master's clock, on which the two times are. */
+  epoch: v.string(),
+  sentAt: timeField,
+  startBy: timeField,
+  jobTimeoutSeconds: v.optional(secondsField),
+  stream: v.optional(v.boolean()),
+});
+export type Dispatch = v.InferOutput<typeof dispatchSchema>;
+
+export const commandSchema = v.variant("type", [
+  dispatchSchema,
+  v.object({ type: v.literal("kill"), jid: jidField, user: v.string() }),
+]);
+export type Command = v.InferOutput<typeof commandSchema>;
+
+/** Live output, for `--stream`. It is not logged, and not sealed. */
+export const outputSchema = v.object({
+  jid: jidField,
+  stream: v.picklist(["stdout", "stderr"]),
+  bytes: bytesField,
+});
+export type Output = v.InferOutput<typeof outputSchema>;
+
+const clockFields = { epoch: v.string(), now: timeField };
+const nothing = v.object({});
+
+export const readClock = method("ask", "clock", nothing, v.object(clockFields));
+
+/** Sent on each connection. The master then dispatches what is released to this minion and still in time. */
+export const greet = method(
+  "ask",
+  "greet",
+  v.object({ instance: instanceField, grainsDigest: v.string(), wallClock: timeField }),
+  v.object({ ...clockFields, wantsGrains: v.boolean(), conflict: v.boolean() }),
+);
+
+export const fetchPillar = method(
+  "ask",
+  "pillar",
+  v.object({ heldDigest: v.optional(v.string()), pillarenv: v.optional(v.string()) }),
+  /** With no pillar, the one that the minion holds is current. */
+  v.object({ digest: v.string(), pillar: v.optional(dictField), nodegroups: v.optional(dictField) }),
+);
+
+export const readMine = method(
+  "ask",
+  "mine",
+  v.object({ target: targetSchema, name: v.string() }),
+  dictField,
+);
+export const readOwnMine = method("ask", "own-mine", nothing, v.array(mineEntrySchema));
+
+const fileFields = { env: v.string(), path: v.string() };
+const fileFactsSchema = v.object({
+  sha256: v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/)),
+  size: countField,
+  mode: countField,
+});
+
+export const listEnvironments = method("ask", "environments", nothing, namesField);
+export const listFiles = method(
+  "ask",
+  "list-files",
+  v.object(fileFields),
+  v.object({ files: namesField, directories: namesField }),
+);
+export const locateFile = method(
+  "ask",
+  "locate-file",
+  v.object(fileFields),
+  v.object({ file: v.optional(fileFactsSchema) }),
+);
+export const readFileChunk = method(
+  "ask",
+  "read-file",
+  v.object({ ...fileFields, offset: countField }),
+  bytesField,
+);

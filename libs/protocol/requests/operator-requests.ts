@@ -1,0 +1,152 @@
+import * as v from "valibot";
+import { roleField } from "../events/fact-events.ts";
+import { callSchema, selectionSchema, targetSchema } from "../events/job-events.ts";
+import {
+  countField,
+  dictField,
+  jidField,
+  nameField,
+  namesField,
+  secondsField,
+  timeField,
+  valueField,
+} from "../fields.ts";
+import { method } from "./method.ts";
+
+/** What operators ask of the master. */
+
+const nothing = v.object({});
+
+/** Reserves a jid, so that a client can name it and retry with it whatever becomes of `publishJob`. */
+const ticketSchema = v.object({ jid: jidField, expiresAt: timeField });
+export const TICKET_LIFE_MS = 60_000;
+export const takeTicket = method("operate", "ticket", nothing, ticketSchema);
+
+export const publishJob = method(
+  "operate",
+  "publish",
+  v.object({
+    ticket: ticketSchema,
+    target: targetSchema,
+    calls: v.pipe(v.array(callSchema), v.minLength(1)),
+    timeoutSeconds: v.pipe(secondsField, v.gtValue(0)),
+    queueSeconds: v.optional(secondsField),
+    jobTimeoutSeconds: v.optional(secondsField),
+    /** Runs on this many of the selected minions, drawn from the connected ones first. */
+    subset: v.optional(v.pipe(countField, v.minValue(1))),
+    batch: v.optional(
+      v.object({
+        /** As typed after `-b`: `5`, `10%`, or a ramp such as `1,10%,50%`. */
+        sizes: v.string(),
+        waitSeconds: v.optional(secondsField),
+        /** The rest are skipped once more minions than this have erred; `--failhard` is 0. */
+        maxErrors: v.optional(countField),
+      }),
+    ),
+    stream: v.optional(v.boolean()),
+    retryOf: v.optional(jidField),
+  }),
+  v.object({
+    /** Where the job is in the log; absent when the target selected no accepted minion. */
+    sequence: v.optional(countField),
+    undecided: selectionSchema.entries.undecided,
+  }),
+);
+
+export const resolveTarget = method(
+  "read",
+  "resolve",
+  v.object({ target: targetSchema }),
+  v.object({ matched: namesField, unknown: namesField, selection: selectionSchema }),
+);
+
+/** Skips every minion that hasn't been sent the job. With `kill`, it also ends the job where it runs. */
+export const cancelJob = method(
+  "operate",
+  "cancel",
+  v.object({ jid: jidField, kill: v.boolean() }),
+  v.object({ wasOpen: v.boolean(), skipped: namesField, underWay: namesField }),
+);
+
+/** Where an open or recently closed job is in the log. It works while the database is down. */
+export const locateJob = method(
+  "read",
+  "locate",
+  v.object({ jid: jidField }),
+  v.object({ sequence: v.optional(countField) }),
+);
+
+/** Every accepted minion, from presence. */
+export const listMinions = method(
+  "read",
+  "minions",
+  nothing,
+  v.array(
+    v.object({
+      minion: v.string(),
+      connected: v.boolean(),
+      since: v.optional(timeField),
+      evidence: v.string(),
+      /** Connected, and its grains are in the log. */
+      targetable: v.boolean(),
+      version: v.optional(v.string()),
+      /** The address of each process that holds its key; more than one is a conflict. */
+      addresses: namesField,
+    }),
+  ),
+);
+
+const keyListing = v.array(
+  v.object({
+    minion: v.string(),
+    state: v.picklist(["accepted", "denied", "unaccepted", "rejected"]),
+    publicKey: v.string(),
+    fingerprint: v.string(),
+  }),
+);
+
+export const listKeys = method(
+  "read",
+  "keys",
+  nothing,
+  v.object({ keys: keyListing, masterFingerprint: v.string() }),
+);
+
+/** Keys are named with their public half, so that what changes is what the admin was shown. */
+export const changeKeys = method(
+  "administer",
+  "change-keys",
+  v.object({
+    action: v.picklist(["accept", "reject", "delete"]),
+    keys: v.array(v.object({ minion: v.string(), publicKey: v.string() })),
+  }),
+  v.object({ changed: namesField }),
+);
+
+export const listOperators = method(
+  "read",
+  "operators",
+  nothing,
+  v.array(v.object({ name: v.string(), role: roleField, state: v.picklist(["issued", "revoked"]) })),
+);
+
+/** The caller makes the key pair, so no secret crosses the bus. An earlier credential of that name is revoked. */
+export const issueOperator = method(
+  "administer",
+  "issue-operator",
+  v.object({ name: nameField, role: roleField, publicKey: v.string() }),
+  v.object({ jwt: v.string() }),
+);
+
+export const revokeOperator = method(
+  "administer",
+  "revoke-operator",
+  v.object({ name: v.string() }),
+  nothing,
+);
+
+/** A `brine-run` function that the master itself answers. */
+const runnerRequest = v.object({ fun: v.string(), args: v.array(valueField), kwargs: dictField });
+const runnerReply = v.object({ value: valueField, failed: v.boolean() });
+export const runReadingRunner = method("read", "runner", runnerRequest, runnerReply);
+export const runOperatingRunner = method("operate", "runner", runnerRequest, runnerReply);
