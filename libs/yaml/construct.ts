@@ -80,6 +80,12 @@ class Constructor {
     if (event.type === EVENT_ID.ALIAS) return this.alias(event, depth);
     if (event.anchorStart === ABSENT) return this.content(event, depth);
     const name = this.source.slice(event.anchorStart, event.anchorEnd);
+    if (!/^[\w-]+$/.test(name)) {
+      this.fail(
+        "an anchor's name takes letters, digits, '_' and '-'; if this is text, quote it",
+        event.anchorStart,
+      );
+    }
     const { values, characters, deepest } = this;
     this.anchors.set(name, undefined);
     this.deepest = depth;
@@ -157,7 +163,7 @@ class Constructor {
     this.characters += text.length;
     if (event.valueEnd >= this.source.length && this.gainedNewline(event, text)) text = text.slice(0, -1);
     if (tag === undefined) return event.style === SCALAR_STYLE.PLAIN ? resolvePlain(text) : text;
-    if (tag === "!") return resolvePlain(text);
+    if (tag === "!") return text === "" ? text : resolvePlain(text);
     const value = SCALAR_TAGS.get(tag)?.(text);
     return value === undefined ? this.refuseTag(event, tag) : value;
   }

@@ -5,6 +5,8 @@ const ALIAS = /\*[\w-]+/y;
 const BLOCK_HEADER = /[|>][-+\d]{0,2}/y;
 const DOCUMENT_MARK = /(?:---|\.\.\.)(?:[ \t]+|$)/my;
 const PLAIN_END = /:(?=[ \t]|$)|[ \t]#|$/gm;
+const LONE_DASH = /-(?=[,\]}])/y;
+const FLOW_PROPERTY = /[&!][^\s,[\]{}]*/y;
 const INDENT = / */y;
 const BLANK_REST = /[ \t]*$/my;
 const FLOW_PLAIN = /(?:[^\s,[\]{}:]|:(?![\s,[\]{}])|\s+(?=[^\s#]))+/y;
@@ -15,7 +17,7 @@ const MAX_ADDED_CHARACTERS = 32_000_000;
 /**
  * Adds the spaces that YAML 1.2 demands and libyaml doesn't: before the continuation lines of flow
  * collections and quoted strings, before a comment that touches one, and after an alias used as a key.
- * No value and no line number changes.
+ * It also quotes the dash in `[a, -]`. No value and no line number changes.
  */
 export function relax(source: string): string {
   return new Relaxer(source).run();
@@ -47,17 +49,20 @@ class Relaxer {
       const column = this.at - lineStart;
       if (!this.skip(ENTRY_MARK)) {
         while (this.skip(NODE_PROPERTY));
-        if (!this.blockNode()) return;
+        if (!this.blockNode(column)) return;
       }
       this.owner = column;
     }
   }
 
   /** Passes one node. Gives true after a key; otherwise it stops at the start of a line. */
-  private blockNode(): boolean {
+  private blockNode(column: number): boolean {
+    const start = this.at;
     const first = this.source[this.at] ?? "\n";
     let ownsDeeperLines = false;
     if (this.skip(BLOCK_HEADER)) {
+      // A header on a line of its own may stand level with its key.
+      if (column === this.owner) this.insert(start, " ");
       this.separate("#");
       ownsDeeperLines = true;
     } else if (this.skip(ALIAS)) {
@@ -93,11 +98,14 @@ class Relaxer {
         this.separate("#");
         this.nextLine();
       } else if (this.skip(ALIAS)) this.separate(":");
-      else if (/[\s,:?[\]{}]/.test(first)) {
+      else if (this.skip(LONE_DASH)) {
+        this.insert(start, "'");
+        this.insert(this.at, "'");
+      } else if (/[\s,:?[\]{}]/.test(first)) {
         if ("[{".includes(first)) depth++;
         if ("]}".includes(first)) depth--;
         this.at++;
-      } else if (!this.skip(/[&!][^\s,[\]{}]*/y) && !this.skip(FLOW_PLAIN)) this.at++;
+      } else if (!this.skip(FLOW_PROPERTY) && !this.skip(FLOW_PLAIN)) this.at++;
       this.indentLinesSince(start);
     } while (depth > 0 && this.at < this.source.length);
     this.separate("#");
@@ -116,18 +124,18 @@ class Relaxer {
     for (let offset = start; offset < this.at; offset++) {
       if (this.source[offset] !== "\n") continue;
       DOCUMENT_MARK.lastIndex = offset + 1;
-      if (!DOCUMENT_MARK.test(this.source)) this.insertSpaces(offset + 1, this.owner + 1);
+      if (!DOCUMENT_MARK.test(this.source)) this.insert(offset + 1, " ".repeat(this.owner + 1));
     }
   }
 
   private separate(follower: string): void {
-    if (this.source[this.at] === follower) this.insertSpaces(this.at, 1);
+    if (this.source[this.at] === follower) this.insert(this.at, " ");
   }
 
-  private insertSpaces(offset: number, count: number): void {
-    this.added += count;
+  private insert(offset: number, text: string): void {
+    this.added += text.length;
     if (this.added > MAX_ADDED_CHARACTERS) return;
-    this.pieces.push(this.source.slice(this.copied, offset), " ".repeat(count));
+    this.pieces.push(this.source.slice(this.copied, offset), text);
     this.copied = offset;
   }
 
