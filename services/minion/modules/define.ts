@@ -1,0 +1,23 @@
+import {
+  type ArgumentsOf,
+  defineFunction,
+  type ExecutionContext,
+  type ExecutionFunction,
+  type ParameterList,
+  type RunMode,
+} from "../../../libs/execution/index.ts";
+import type { Value } from "../../../libs/protocol/value/index.ts";
+
+function definer(mode: RunMode) {
+  return <P extends ParameterList>(
+    doc: string,
+    params: P,
+    run: (named: ArgumentsOf<P>, context: ExecutionContext) => Value | Promise<Value>,
+  ): ExecutionFunction => defineFunction({ doc, mode, params, run });
+}
+
+/** Defines a short, read-only function with a fixed list of parameters. */
+export const query = definer("quick");
+
+/** Defines a function with a fixed list of parameters that changes something or takes time. */
+export const action = definer("supervised");

@@ -1,0 +1,80 @@
+import {
+  type ExecutionContext,
+  ExecutionError,
+  type MinionHost,
+  UnknownFunctionError,
+} from "../../../libs/execution/index.ts";
+import type { Dict } from "../../../libs/protocol/value/index.ts";
+import { runCommand, type Supervision } from "../../../libs/system/index.ts";
+import { findFunction } from "./registry.ts";
+
+/** Stops a function that calls itself, as through a mine entry or a template. */
+const MAX_CALL_DEPTH = 50;
+
+export interface Job extends Supervision {
+  readonly jid: string;
+}
+
+export interface JobContext extends ExecutionContext {
+  /** What `setRetcode` was last given; 0 at first. */
+  readonly retcode: number;
+  /** 0 for the function that the operator called, 1 for one that it called, and so on. */
+  readonly callDepth: number;
+}
+
+export function createContext(host: MinionHost, job: Job): JobContext {
+  return contextFor(host, job, { callDepth: 0, outcome: { retcode: 0 } });
+}
+
+interface Scope {
+  readonly callDepth: number;
+  readonly outcome: { retcode: number };
+  readonly pillar?: Dict;
+}
+
+function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
+  return {
+    id: host.id,
+    opts: host.opts,
+    configDir: host.configDir,
+    files: host.files,
+    mine: host.mine,
+    jid: job.jid,
+    signal: job.signal,
+    callDepth: scope.callDepth,
+    get retcode() {
+      return scope.outcome.retcode;
+    },
+    grains: () => host.grains(),
+    reloadGrains: () => host.reloadGrains(),
+    pillar: async (options) => (scope.pillar && !options?.pillarenv ? scope.pillar : host.pillar(options)),
+    pingMaster: () => host.pingMaster(),
+    runningJobs: () => host.runningJobs(),
+    signalJob: (jid, signal) => host.signalJob(jid, signal),
+    run: (command) => runCommand(command, job),
+    withPillar: (pillar) => contextFor(host, job, { ...scope, pillar }),
+    setRetcode(retcode) {
+      scope.outcome.retcode = retcode;
+    },
+    async call(fun, args = [], kwargs = new Map()) {
+      if (scope.callDepth >= MAX_CALL_DEPTH) {
+        throw new ExecutionError(
+          `Calls are nested more than ${MAX_CALL_DEPTH} deep at ${fun}. Look for a loop.`,
+        );
+      }
+      const found = await findFunction(fun, host.opts);
+      if (!found) throw new UnknownFunctionError(fun);
+      const inner = contextFor(host, job, {
+        ...scope,
+        callDepth: scope.callDepth + 1,
+        outcome: { retcode: 0 },
+      });
+      try {
+        return await found.invoke(args, kwargs, inner);
+      } catch (cause) {
+        if (cause instanceof ExecutionError || job.signal.aborted) throw cause;
+        throw new ExecutionError(cause instanceof Error ? cause.message : String(cause), { cause });
+      }
+    },
+  };
+}

@@ -1,0 +1,64 @@
+import {
+  ExecutionError,
+  type ExecutionFunction,
+  InvalidArgumentsError,
+  type MinionHost,
+  UnknownFunctionError,
+  UnknownKeywordsError,
+} from "../../../libs/execution/index.ts";
+import { type Dict, isDict, isTruthy, type Value } from "../../../libs/protocol/value/index.ts";
+import { errorCode, JobAbort } from "../../../libs/system/index.ts";
+import { createContext, type Job } from "./context.ts";
+import { findFunction } from "./registry.ts";
+import { usageOf } from "./usage.ts";
+
+export interface Call {
+  readonly fun: string;
+  readonly args: readonly Value[];
+  readonly kwargs: Dict;
+}
+
+export interface CallResult {
+  readonly value: Value;
+  readonly retcode: number;
+  readonly success: boolean;
+  readonly outputter?: string;
+  readonly unknownFunction?: boolean;
+}
+
+/** Runs one function to its return. Never rejects: a failure is a return too, in Salt's words. */
+export async function executeCall(host: MinionHost, job: Job, call: Call): Promise<CallResult> {
+  let found: ExecutionFunction | undefined;
+  try {
+    found = await findFunction(call.fun, host.opts);
+    if (!found) throw new UnknownFunctionError(call.fun);
+    const context = createContext(host, job);
+    const value = await found.invoke(call.args, call.kwargs, context);
+    const retcode = context.retcode || (reportsFailure(value) ? 1 : 0);
+    return { value, retcode, success: retcode === 0, ...(found.outputter && { outputter: found.outputter }) };
+  } catch (error) {
+    const failed = { retcode: 1, success: false };
+    if (
+      error instanceof UnknownFunctionError &&
+      error.message === new UnknownFunctionError(call.fun).message
+    ) {
+      return { value: error.message, ...failed, unknownFunction: true };
+    }
+    return { value: describeFailure(error, call.fun, found), ...failed };
+  }
+}
+
+function reportsFailure(value: Value): boolean {
+  return isDict(value) && ["result", "success"].some((key) => value.has(key) && !isTruthy(value.get(key)));
+}
+
+function describeFailure(error: unknown, fun: string, found: ExecutionFunction | undefined): string {
+  if (error instanceof UnknownKeywordsError) return `ERROR executing '${fun}': ${error.message}`;
+  if (error instanceof InvalidArgumentsError) {
+    return `Passed invalid arguments to ${fun}: ${error.message}\n\n${found ? usageOf(fun, found) : ""}`;
+  }
+  if (!(error instanceof Error)) return `The minion function caused an exception: ${String(error)}`;
+  const expected = error instanceof ExecutionError || error instanceof JobAbort || "syscall" in error;
+  if (expected || errorCode(error) === "ABORT_ERR") return `ERROR: ${error.message}`;
+  return `The minion function caused an exception: ${error.name}: ${error.message}`;
+}

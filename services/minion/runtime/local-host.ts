@@ -1,0 +1,43 @@
+import type { FileSource, MinionHost } from "../../../libs/execution/index.ts";
+import type { Dict } from "../../../libs/protocol/value/index.ts";
+import { loadGrains } from "../grains/index.ts";
+import { localMine } from "./local-mine.ts";
+
+export interface LocalHostOptions {
+  readonly id: string;
+  /** Must hold an absolute `cachedir`. */
+  readonly opts: Dict;
+  readonly configDir: string;
+  readonly files: FileSource;
+  /** The pillar, or what compiles it. A compiled one is kept until the grains are read again. */
+  readonly pillar: Dict | ((options: { grains: Dict; pillarenv?: string }) => Promise<Dict>);
+}
+
+/** A minion with no master. */
+export async function createLocalHost(options: LocalHostOptions): Promise<MinionHost> {
+  const { id, opts, configDir, files, pillar } = options;
+  let grains = await loadGrains(options);
+  const compiled = new Map<string | undefined, Promise<Dict>>();
+  const host: MinionHost = {
+    id,
+    opts,
+    configDir,
+    files,
+    mine: localMine(() => host),
+    grains: () => grains,
+    async reloadGrains() {
+      grains = await loadGrains(options);
+      compiled.clear();
+    },
+    async pillar({ pillarenv } = {}) {
+      if (typeof pillar !== "function") return pillar;
+      const result = compiled.get(pillarenv) ?? pillar({ grains, pillarenv });
+      compiled.set(pillarenv, result);
+      return result;
+    },
+    pingMaster: async () => undefined,
+    runningJobs: async () => [],
+    signalJob: async () => undefined,
+  };
+  return host;
+}
