@@ -9,7 +9,7 @@ import {
   type ScalarEvent,
   type SequenceEvent,
 } from "js-yaml";
-import { type Dict, isDict, isEqual, pythonRepr, type Value } from "../protocol/value/index.ts";
+import { type Dict, isDict, pythonRepr, type Value, WholeFloat } from "../protocol/value/index.ts";
 import { copyWithEmptyValues, isEmptyValue, markEmptyValue } from "./empty-values.ts";
 import { resolvePlain, SCALAR_TAGS } from "./scalars.ts";
 import { YamlError } from "./yaml-error.ts";
@@ -43,6 +43,7 @@ class Constructor {
   private readonly events: readonly Event[];
   /** An anchor is `undefined` while its own node is being read. */
   private readonly anchors = new Map<string, Anchor | undefined>();
+  private readonly objectKeys = new Map<string, Value>();
   private next = 1;
   private offset = 0;
   private values = 0;
@@ -182,12 +183,13 @@ class Constructor {
     let mergeOffset = 0;
     for (let keyEvent = this.take(); keyEvent; keyEvent = this.take()) {
       const keyOffset = this.offset;
-      const key = this.node(keyEvent, depth);
+      const key = this.intern(this.node(keyEvent, depth));
       const valueEvent = this.take();
       const value = valueEvent ? this.node(valueEvent, depth) : null;
       if (key === "<<" && isBare(keyEvent)) {
         mergeOffset = keyOffset;
-        inherited = [...(inherited ?? []), ...this.mergeSources(value, keyOffset)];
+        inherited ??= [];
+        for (const source of this.mergeSources(value, keyOffset)) inherited.push(source);
         continue;
       }
       this.checkKey(own, key, keyOffset);
@@ -195,6 +197,15 @@ class Constructor {
       if (value === null && isBare(valueEvent) && valueEvent.valueStart === ABSENT) markEmptyValue(own, key);
     }
     return inherited ? this.merge(inherited, own, mergeOffset) : own;
+  }
+
+  /** A Map compares objects by identity, so equal whole floats and bytes must be one object. */
+  private intern(key: Value): Value {
+    if (!(key instanceof WholeFloat || key instanceof Uint8Array)) return key;
+    const text = pythonRepr(key);
+    const known = this.objectKeys.get(text) ?? key;
+    this.objectKeys.set(text, known);
+    return known;
   }
 
   private checkKey(dict: Dict, key: Value, offset: number): void {
@@ -235,12 +246,10 @@ function isBare(event: NodeEvent | undefined): event is ScalarEvent {
   return event?.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.PLAIN && event.tagStart === ABSENT;
 }
 
-/** Python's `in`, for which `1`, `1.0` and `True` are one key. */
+/** As in Python, `1` and `True` are one key, and `1.0` repeats either. */
 function hasKey(dict: Dict, key: Value): boolean {
   if (dict.has(key)) return true;
-  if (typeof key === "string" || key === null) return false;
   if (typeof key === "boolean") return dict.has(Number(key));
-  if (typeof key !== "object") return (key === 0 || key === 1) && dict.has(key === 1);
-  for (const other of dict.keys()) if (isEqual(other, key)) return true;
-  return false;
+  if (key instanceof WholeFloat) return hasKey(dict, key.value);
+  return (key === 0 || key === 1) && dict.has(key === 1);
 }

@@ -56,6 +56,11 @@ function explain(reason: string, source: string, offset: number): string {
   if (reason.includes("maxDepth")) return TOO_DEEP;
   if (/^ *\t/.test(line) || reason.startsWith("tab "))
     return "tabs can't indent YAML; replace them with spaces";
+  if (source.startsWith("```", offset)) return "found a Markdown code fence; remove the ``` lines";
+  // A key followed by such a space reads as text, so the parser often stops only on the next line.
+  if (/(?:^|[:-]) *\xa0/m.test(source.slice(0, offset).split("\n").slice(-2).join("\n"))) {
+    return "this line or the one before has a no-break space (U+00A0); replace it with a plain space";
+  }
   if (/\btag\b/i.test(reason)) return "this tag is malformed; if it is text that starts with '!', quote it";
   if (reason.startsWith("bad indentation")) {
     return `${reason}; line it up with its neighbours, and quote any value that holds ': ' or starts with a symbol`;

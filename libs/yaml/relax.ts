@@ -9,7 +9,7 @@ const LONE_DASH = /-(?=[,\]}])/y;
 const FLOW_PROPERTY = /[&!][^\s,[\]{}]*/y;
 const INDENT = / */y;
 const BLANK_REST = /[ \t]*$/my;
-const FLOW_PLAIN = /(?:[^\s,[\]{}:]|:(?![\s,[\]{}])|\s+(?=[^\s#]))+/y;
+const FLOW_PLAIN_END = /[,[\]{}]|:[\s,[\]{}]|\s#/g;
 
 /** Indenting can multiply a hostile document's size, so it stops here and the parser's error stands. */
 const MAX_ADDED_CHARACTERS = 32_000_000;
@@ -70,8 +70,7 @@ class Relaxer {
     } else if ("[{\"'".includes(first)) {
       this.flowNode();
     } else if (first !== "#" && first !== "\n") {
-      PLAIN_END.lastIndex = this.at;
-      this.at = PLAIN_END.exec(this.source)?.index ?? this.source.length;
+      this.skipUntil(PLAIN_END);
       ownsDeeperLines = true;
     }
     if (this.skip(KEY_END)) return true;
@@ -105,7 +104,7 @@ class Relaxer {
         if ("[{".includes(first)) depth++;
         if ("]}".includes(first)) depth--;
         this.at++;
-      } else if (!this.skip(FLOW_PROPERTY) && !this.skip(FLOW_PLAIN)) this.at++;
+      } else if (!this.skip(FLOW_PROPERTY)) this.skipUntil(FLOW_PLAIN_END);
       this.indentLinesSince(start);
     } while (depth > 0 && this.at < this.source.length);
     this.separate("#");
@@ -141,6 +140,11 @@ class Relaxer {
 
   private nextLine(): void {
     this.at = this.source.indexOf("\n", this.at) + 1 || this.source.length;
+  }
+
+  private skipUntil(pattern: RegExp): void {
+    pattern.lastIndex = this.at;
+    this.at = pattern.exec(this.source)?.index ?? this.source.length;
   }
 
   private skip(pattern: RegExp): boolean {
