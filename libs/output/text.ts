@@ -1,0 +1,97 @@
+import { isUtf8 } from "node:buffer";
+import { type Dict, isNumeric, pythonStr, toNumber, type Value } from "../protocol/value/index.ts";
+import { printable, printableLine } from "./printable.ts";
+
+/** Where Python's `splitlines` breaks, besides at a newline. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these end a line
+const OTHER_LINE_BREAKS = /\r\n?|[\v\f\x1c-\x1e\x85\u2028\u2029]/g;
+
+/** Python's `str`, except that bytes which are UTF-8 show as their text. */
+export function textOf(value: Value): string {
+  return value instanceof Uint8Array && isUtf8(value) ? Buffer.from(value).toString() : pythonStr(value);
+}
+
+export function shown(value: Value): string {
+  return printable(textOf(value));
+}
+
+export function shownName(value: Value): string {
+  return printableLine(textOf(value));
+}
+
+/** Each line of the text made printable and wrapped in `before` and `after`; nothing for an empty text. */
+export function framedLines(text: string, before: string, after = "", beforeFirst = before): string[] {
+  if (text === "") return [];
+  const lines = printable(text.replace(OTHER_LINE_BREAKS, "\n")).split("\n");
+  if (lines.at(-1) === "") lines.pop();
+  return [beforeFirst + lines.join(`${after}\n${before}`) + after];
+}
+
+/** In Python's order: numbers by size when all are numbers, else by the code points of their text. */
+export function sortedValues(values: Iterable<Value>): Value[] {
+  const items = [...values];
+  if (items.every(isNumeric)) return items.sort((a, b) => toNumber(a) - toNumber(b));
+  const byText = items.map((item) => ({ item, order: codePointOrder(textOf(item)) }));
+  return byText.sort((a, b) => (a.order < b.order ? -1 : Number(a.order > b.order))).map(({ item }) => item);
+}
+
+export function sortedEntries(dict: Dict): [Value, Value][] {
+  return sortedValues(dict.keys()).map((key) => [key, dict.get(key) ?? null]);
+}
+
+/** Moves surrogates above the other code units, so that comparing units compares code points. */
+function codePointOrder(text: string): string {
+  return text.replace(/[\ud800-\uffff]/g, (unit) => {
+    const code = unit.charCodeAt(0);
+    return String.fromCharCode(code < 0xe000 ? code + 0x2000 : code - 0x800);
+  });
+}
+
+export function lengthOf(text: string): number {
+  return text.length - (text.match(/[\ud800-\udbff][\udc00-\udfff]/g)?.length ?? 0);
+}
+
+export type Alignment = "left" | "right" | "center";
+
+export function align(text: string, width: number, alignment: Alignment): string {
+  const room = Math.max(0, width - lengthOf(text));
+  // Python gives the odd space to the left when the width is odd too.
+  const left = { left: 0, right: room, center: (room >> 1) + (room & width & 1) }[alignment];
+  return " ".repeat(left) + text + " ".repeat(room - left);
+}
+
+/** `toFixed`, with an exact tie going to the even digit as in Python. */
+export function fixed(value: number, digits: number): string {
+  const tieAboveEven = new RegExp(`^(.*\\.\\d{${digits - 1}}[02468])50*$`).exec(value.toFixed(60));
+  return tieAboveEven?.[1] ?? value.toFixed(digits);
+}
+
+const WORD_PARTS = /( +)|(?<=(?:\p{L}{2}|\p{L}-\p{L})-)(?=\p{L}-?\p{L})/u;
+
+/** Fills lines of at most `width` characters, breaking at spaces and after hyphens. */
+export function fillParagraph(text: string, width: number): string[] {
+  const lines: string[] = [];
+  let line = "";
+  const endLine = () => {
+    if (line.trim() !== "") lines.push(line.trimEnd());
+    line = "";
+  };
+  for (let part of text
+    .replace(/[\t\n]/g, " ")
+    .split(WORD_PARTS)
+    .filter(Boolean)) {
+    if (line.length + part.length > width && part.length <= width) endLine();
+    if (line === "" && lines.length > 0 && part.startsWith(" ")) continue;
+    while (line.length + part.length > width) {
+      const room = width - line.length;
+      const afterHyphen = part.slice(0, room).lastIndexOf("-") + 1;
+      const taken = afterHyphen > 1 ? afterHyphen : room;
+      line += part.slice(0, taken);
+      part = part.slice(taken);
+      endLine();
+    }
+    line += part;
+  }
+  endLine();
+  return lines;
+}
