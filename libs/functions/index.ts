@@ -1,0 +1,2 @@
+export { type FactTarget, matchFacts } from "./matcher.ts";
+export { pureFunctions } from "./registry.ts";

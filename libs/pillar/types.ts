@@ -1,0 +1,35 @@
+import type { Dict } from "../protocol/value/index.ts";
+
+export interface PillarMinion {
+  readonly id: string;
+  readonly grains: Dict;
+  /** Differs whenever the grains do. */
+  readonly grainsRevision: string;
+}
+
+export interface PillarOptions {
+  /** Compiles this environment alone, instead of the configured `pillarenv`, or all. */
+  readonly pillarenv?: string | undefined;
+}
+
+/** It holds no pillar value. */
+export interface PillarFailure {
+  /** The SLS or top file, from its root. */
+  readonly file: string;
+  readonly line?: number;
+  /** The whole sentence: file, line and cause. */
+  readonly message: string;
+}
+
+type OrFailure<Success> = (Success | { readonly error: PillarFailure }) & { readonly warnings: string[] };
+
+/** The pillar is shared with the cache and with other minions: copy before changing. */
+export type PillarResult = OrFailure<{ readonly pillar: Dict }>;
+
+/** The answer of `explain` or `showTop`, ready to be printed. */
+export type PillarReport = OrFailure<{ readonly report: Dict }>;
+
+export interface PillarLog {
+  debug(message: string): void;
+  warn(message: string): void;
+}

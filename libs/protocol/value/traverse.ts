@@ -1,0 +1,42 @@
+import { type Dict, int, isDict, type Value } from "./model.ts";
+
+/**
+ * Follows a path such as `site:racks:0` through dicts and lists; `undefined` when it leads nowhere.
+ * In a list, a step names a key of the first dict that has it, or else an index.
+ */
+export function traverse(data: Value, key: Value, delimiter = ":"): Value | undefined {
+  let current: Value | undefined = data;
+  for (const step of stepsOf(key, delimiter)) {
+    if (Array.isArray(current)) current = stepIntoList(current, step);
+    else current = isDict(current) ? stepIntoDict(current, step) : undefined;
+    if (current === undefined) return undefined;
+  }
+  return current;
+}
+
+function stepsOf(key: Value, delimiter: string): Value[] {
+  if (typeof key === "string" && delimiter !== "") return key.split(delimiter);
+  return Array.isArray(key) ? key : [key];
+}
+
+const INTEGER = /^[-+]?\d+$/;
+
+function stepIntoList(list: Value[], step: Value): Value | undefined {
+  const key = typeof step === "string" && INTEGER.test(step) ? Number(step) : step;
+  for (const item of list) if (isDict(item) && item.has(key)) return item.get(key);
+  return typeof key === "number" ? list.at(key) : undefined;
+}
+
+function stepIntoDict(data: Dict, step: Value): Value | undefined {
+  const found = data.get(step);
+  return found === undefined && typeof step === "string" ? data.get(typedKey(step)) : found;
+}
+
+/** A path is text, but YAML made the keys `80`, `on` and `1.5` something else. */
+function typedKey(step: string): Value {
+  if (INTEGER.test(step)) return int(BigInt(step));
+  if (/^[-+]?\d+\.\d*[1-9]\d*$/.test(step)) return Number(step);
+  if (/^(true|yes|on)$/i.test(step)) return true;
+  if (/^(false|no|off)$/i.test(step)) return false;
+  return /^(None|null|Null|NULL|~)$/.test(step) ? null : step;
+}

@@ -1,0 +1,155 @@
+import { realpathSync, type Stats, statSync } from "node:fs";
+import { posix } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import type { FileSource, ServedFile } from "../execution/index.ts";
+import { RootsError, unlessAbsent } from "./errors.ts";
+import { FileHashes } from "./file-hashes.ts";
+import { ANY_ENVIRONMENT, expandRoot, type RootFolders } from "./root-folders.ts";
+import { type TreeEntry, walk } from "./walk.ts";
+
+export interface Listing {
+  files: string[];
+  directories: string[];
+}
+
+export interface FoundFile {
+  /** With every symbolic link resolved. */
+  readonly localPath: string;
+  readonly stats: Stats;
+}
+
+const ENTRIES_PER_TURN = 500;
+
+/**
+ * Folders overlaid into one tree for each environment; the first that holds a path wins.
+ * Every call looks at the disk afresh. A path that would leave the roots throws a `RootsError`.
+ */
+export class FileRoots implements FileSource {
+  readonly #roots: ReadonlyMap<string, readonly string[]>;
+  readonly #isIgnored: (path: string) => boolean;
+  readonly #hashes = new FileHashes();
+
+  /** `isIgnored` hides a path, and all under it, from listings. */
+  constructor(roots: RootFolders, options: { isIgnored?: (path: string) => boolean } = {}) {
+    this.#roots = new Map(Object.entries(roots));
+    this.#isIgnored = options.isIgnored ?? (() => false);
+  }
+
+  environmentsSync(): string[] {
+    return [...this.#roots.keys()].filter((env) => env !== ANY_ENVIRONMENT);
+  }
+
+  async environments(): Promise<string[]> {
+    return this.environmentsSync();
+  }
+
+  /** Whether the environment is listed, or served by `__env__`. */
+  serves(env: string): boolean {
+    // The name becomes part of a path, and may come from a minion.
+    return this.#roots.has(env) || (this.#roots.has(ANY_ENVIRONMENT) && /^\w[\w.@+-]*$/.test(env));
+  }
+
+  /** The environment's folders, in order, with wildcards expanded. */
+  folders(env: string): string[] {
+    if (!this.serves(env)) return [];
+    const roots = this.#roots.get(env) ?? this.#roots.get(ANY_ENVIRONMENT) ?? [];
+    return roots.flatMap((root) => expandRoot(root.replaceAll(ANY_ENVIRONMENT, env)));
+  }
+
+  /** Every entry under the folder `prefix`, root by root, shadowed ones too. */
+  *entries(env: string, prefix = ""): Generator<TreeEntry> {
+    const relative = checkedPath(prefix);
+    const rules = { isInside: (path: string) => this.#isInside(env, path), isIgnored: this.#isIgnored };
+    for (const folder of this.folders(env)) {
+      const start = this.#resolve(env, folder, relative);
+      if (start?.stats.isDirectory()) yield* walk(start.localPath, relative, rules);
+    }
+  }
+
+  listSync(env: string, prefix = ""): Listing {
+    return listingOf([...this.entries(env, prefix)]);
+  }
+
+  async list(env: string, prefix = ""): Promise<Listing> {
+    const entries: TreeEntry[] = [];
+    for (const entry of this.entries(env, prefix)) {
+      if (entries.push(entry) % ENTRIES_PER_TURN === 0) await setImmediate();
+    }
+    return listingOf(entries);
+  }
+
+  /** Like `locateSync`, without reading the file. */
+  findSync(env: string, path: string): FoundFile | undefined {
+    const relative = checkedPath(path);
+    for (const folder of this.folders(env)) {
+      const found = this.#resolve(env, folder, relative);
+      if (found?.stats.isFile()) return found;
+    }
+    return undefined;
+  }
+
+  locateSync(env: string, path: string): ServedFile | undefined {
+    const found = this.findSync(env, path);
+    return (
+      found && unlessAbsent(path, () => served(found, this.#hashes.ofSync(found.localPath, found.stats)))
+    );
+  }
+
+  async locate(env: string, path: string): Promise<ServedFile | undefined> {
+    const found = this.findSync(env, path);
+    if (!found) return undefined;
+    try {
+      return served(found, await this.#hashes.of(found.localPath, found.stats));
+    } catch (error) {
+      return unlessAbsent(path, () => {
+        throw error;
+      });
+    }
+  }
+
+  #resolve(env: string, folder: string, relative: string): FoundFile | undefined {
+    const path = posix.join(folder, relative);
+    return unlessAbsent(relative || folder, () => {
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (!stats) return undefined;
+      const localPath = realpathSync.native(path);
+      if (localPath === path || this.#isInside(env, localPath)) return { localPath, stats };
+      throw new RootsError(
+        `${relative} leads through a symbolic link to a place outside the roots. ` +
+          "Move its target into a root, or add the target's folder as a root.",
+      );
+    });
+  }
+
+  #isInside(env: string, realPath: string): boolean {
+    return [env, ...this.environmentsSync()].some((name) =>
+      this.folders(name).some((folder) => {
+        const root = unlessAbsent(folder, () => realpathSync.native(folder));
+        return root !== undefined && `${realPath}/`.startsWith(root === "/" ? root : `${root}/`);
+      }),
+    );
+  }
+}
+
+function checkedPath(path: string): string {
+  const normal = posix.normalize(path);
+  if (path.includes("\0")) throw new RootsError("A path cannot hold a NUL character.");
+  if (normal.startsWith("/") || `${normal}/`.startsWith("../")) {
+    throw new RootsError(`${path} is outside the roots. Give a path from a root, with no leading / or "..".`);
+  }
+  return normal.replace(/\/$/, "").replace(/^\.$/, "");
+}
+
+function served({ localPath, stats }: FoundFile, sha256: string): ServedFile {
+  return { localPath, sha256, size: stats.size, mode: stats.mode & 0o7777 };
+}
+
+/** What can't be served is listed as a file, so that asking for it says why instead of leaving it out. */
+function listingOf(entries: readonly TreeEntry[]): Listing {
+  const pathsOf = (wanted: (entry: TreeEntry) => boolean) =>
+    [...new Set(entries.filter(wanted).map((entry) => entry.path))].sort();
+  return {
+    files: pathsOf((entry) => entry.kind !== "directory"),
+    directories: pathsOf((entry) => entry.kind === "directory"),
+  };
+}

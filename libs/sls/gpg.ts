@@ -1,0 +1,108 @@
+import { isUtf8 } from "node:buffer";
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { ExecutionError } from "../execution/index.ts";
+import { isDict, pythonStr, type Value } from "../protocol/value/index.ts";
+import type { BoundedCache } from "../roots/index.ts";
+import { isEmptyValue, markEmptyValue } from "../yaml/index.ts";
+
+export interface GpgSettings {
+  readonly keydir: string;
+  /** When false, a block that can't be decrypted stays as it is. */
+  readonly mustSucceed: boolean;
+}
+
+export class GpgError extends ExecutionError {
+  override name = "GpgError";
+}
+
+/** What gpg made of each block: the plain bytes, or why it failed and until when that answer stands. */
+export type GpgCache = BoundedCache<string, Buffer | { problem: string; expiresAt: number }>;
+
+const BEGIN = "-----BEGIN PGP MESSAGE-----";
+const END = "-----END PGP MESSAGE-----";
+const TIMEOUT_MS = 15_000;
+const MAX_PLAIN_BYTES = 16 * 1024 * 1024;
+/** Long enough that a fleet doesn't start gpg once a minion for the same bad block. */
+const FAILURE_LIFE_MS = 2000;
+
+/** A copy of `value` in which every PGP message within a text is decrypted. */
+export function decryptValue(value: Value, settings: GpgSettings, cache?: GpgCache): Value {
+  const copies = new Map<Value, Value>();
+  const visit = (item: Value, keys: readonly Value[]): Value => {
+    if (typeof item === "string") return decryptText(item, keys, settings, cache);
+    if (!Array.isArray(item) && !isDict(item)) return item;
+    let copy = copies.get(item);
+    if (copy) return copy;
+    if (Array.isArray(item)) copy = item.map((member, index) => visit(member, [...keys, index]));
+    else {
+      copy = new Map();
+      for (const [key, member] of item) {
+        copy.set(key, visit(member, [...keys, key]));
+        if (member === null && isEmptyValue(item, key)) markEmptyValue(copy, key);
+      }
+    }
+    copies.set(item, copy);
+    return copy;
+  };
+  return visit(value, []);
+}
+
+function decryptText(text: string, keys: readonly Value[], settings: GpgSettings, cache?: GpgCache): Value {
+  const parts: Buffer[] = [];
+  let done = 0;
+  for (let begin = text.indexOf(BEGIN); begin >= 0; begin = text.indexOf(BEGIN, done)) {
+    const end = text.indexOf(END, begin);
+    if (end < 0) break;
+    const block = text.slice(begin, end + END.length);
+    const plain = decryptBlock(block.replaceAll("\\n", "\n"), settings.keydir, cache);
+    if (typeof plain === "string" && settings.mustSucceed) {
+      const place = keys.length > 0 ? ` under ${keys.map(pythonStr).join(":")}` : "";
+      throw new GpgError(`the PGP message${place} cannot be decrypted: ${plain}`);
+    }
+    parts.push(Buffer.from(text.slice(done, begin)), typeof plain === "string" ? Buffer.from(block) : plain);
+    done = end + END.length;
+  }
+  if (done === 0) return text;
+  const bytes = Buffer.concat([...parts, Buffer.from(text.slice(done))]);
+  let length = bytes.length;
+  while (bytes[length - 1] === 0x0a) length--;
+  const trimmed = bytes.subarray(0, length);
+  return isUtf8(trimmed) ? trimmed.toString() : new Uint8Array(trimmed);
+}
+
+/** The plain bytes, or the reason for failing. */
+function decryptBlock(block: string, keydir: string, cache?: GpgCache): Buffer | string {
+  const key = `${keydir}\0${block}`;
+  const known = cache?.get(key);
+  if (Buffer.isBuffer(known)) return known;
+  if (known && known.expiresAt > Date.now()) return known.problem;
+  const plain = runGpg(block, keydir);
+  const entry =
+    typeof plain === "string" ? { problem: plain, expiresAt: Date.now() + FAILURE_LIFE_MS } : plain;
+  cache?.set(key, entry, key.length + plain.length);
+  return plain;
+}
+
+function runGpg(block: string, keydir: string): Buffer | string {
+  if (!existsSync(keydir)) return `the keyring folder ${keydir} does not exist. Set gpg_keydir`;
+  const options = ["--batch", "--no-tty", "--no-auto-key-retrieve", "--status-fd", "2", "--decrypt"];
+  const run = spawnSync("gpg", ["--homedir", keydir, ...options], {
+    input: block,
+    timeout: TIMEOUT_MS,
+    maxBuffer: MAX_PLAIN_BYTES,
+  });
+  const code = (run.error as NodeJS.ErrnoException | undefined)?.code;
+  if (code === "ENOENT") return "the gpg program is not installed";
+  if (code === "ETIMEDOUT") return `gpg gave no answer in ${TIMEOUT_MS / 1000} s`;
+  if (code === "ENOBUFS") return `it holds more than ${MAX_PLAIN_BYTES} bytes`;
+  const status = String(run.stderr);
+  // gpg exits with an error when it merely can't check a signature, so its status lines decide.
+  if (run.status === 0 || status.includes("[GNUPG:] DECRYPTION_OKAY")) return run.stdout;
+  const wanted = /^\[GNUPG:\] NO_SECKEY (\w+)/m.exec(status)?.[1];
+  if (wanted) return `${keydir} has no secret key ${wanted}. Import it, or set gpg_keydir`;
+  if (!/^\[GNUPG:\] (ENC_TO|NEED_PASSPHRASE)/m.test(status)) {
+    return "it is damaged. Write it as a | block, so that YAML keeps its line breaks";
+  }
+  return `gpg failed. Check that the key in ${keydir} is readable and has no passphrase`;
+}

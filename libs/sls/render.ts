@@ -1,0 +1,116 @@
+import { type Dict, isTruthy, JsonError, parseJson, type Value } from "../protocol/value/index.ts";
+import { BoundedCache } from "../roots/index.ts";
+import { renderTemplate, renderTemplateSync, type TemplateHost } from "../template/index.ts";
+import { loadYaml, YamlError } from "../yaml/index.ts";
+import { asSlsError, SlsError } from "./errors.ts";
+import { decryptValue, type GpgCache } from "./gpg.ts";
+import { slsVariables } from "./names.ts";
+import { pipelineOf, type Renderer } from "./pipeline.ts";
+import type { RenderSettings } from "./settings.ts";
+
+export interface SlsSource {
+  /** From its root. */
+  readonly path: string;
+  readonly text: string;
+  /** The dotted name; `""` for a top file. */
+  readonly sls: string;
+  readonly saltenv: string;
+  readonly localPath?: string;
+}
+
+/** `variables` holds `grains`, `pillar`, `opts` and the like; `sls`, `tpldir` and their kin are added. */
+export interface SlsHost extends Omit<TemplateHost, "options"> {
+  readonly settings: RenderSettings;
+  /** With a cache, results are shared between calls: copy before changing. */
+  readonly cache?: SlsCache;
+}
+
+const MAX_CACHED_CHARACTERS = 8 * 1024 * 1024;
+const ENTRY_OVERHEAD_CHARACTERS = 200;
+
+/** Spares parsing and decrypting the same text for every minion. */
+export class SlsCache {
+  readonly yaml = new BoundedCache<string, Value>(MAX_CACHED_CHARACTERS);
+  readonly gpg: GpgCache = new BoundedCache(MAX_CACHED_CHARACTERS);
+}
+
+/** Runs the file through its renderers. An empty file gives an empty dict. Throws an `SlsError`. */
+export function renderSlsSync(source: SlsSource, host: SlsHost): Value {
+  try {
+    let data: Value = source.text;
+    for (const renderer of pipelineOf(source.path, source.text, host.settings)) {
+      data =
+        renderer === "jinja"
+          ? renderTemplateSync(textFor(renderer, data, source), source.path, templateHost(source, host))
+          : convert(renderer, data, source, host);
+    }
+    return data;
+  } catch (error) {
+    throw asSlsError(source.path, error);
+  }
+}
+
+/** Like `renderSlsSync`, for a host that loads files or calls functions asynchronously. */
+export async function renderSls(source: SlsSource, host: SlsHost): Promise<Value> {
+  try {
+    let data: Value = source.text;
+    for (const renderer of pipelineOf(source.path, source.text, host.settings)) {
+      if (renderer !== "jinja") data = convert(renderer, data, source, host);
+      else
+        data = await renderTemplate(textFor(renderer, data, source), source.path, templateHost(source, host));
+    }
+    return data;
+  } catch (error) {
+    throw asSlsError(source.path, error);
+  }
+}
+
+function templateHost(source: SlsSource, host: SlsHost): TemplateHost {
+  return {
+    variables: new Map([...host.variables, ...slsVariables(source)]),
+    load: (path) => host.load(path),
+    hasFunction: (name) => host.hasFunction(name),
+    callFunction: (name, args, kwargs) => host.callFunction(name, args, kwargs),
+    options: host.settings.template,
+  };
+}
+
+function textFor(renderer: Renderer, data: Value, source: SlsSource): string {
+  if (typeof data === "string") return data;
+  throw new SlsError(source.path, 1, `the renderer '${renderer}' needs text, so put it before yaml or json`);
+}
+
+function convert(renderer: Exclude<Renderer, "jinja">, data: Value, source: SlsSource, host: SlsHost): Value {
+  if (renderer === "gpg") return decryptValue(data, host.settings.gpg, host.cache?.gpg);
+  const text = textFor(renderer, data, source);
+  return renderer === "yaml" ? fromYaml(text, source, host.cache) : fromJson(text, source);
+}
+
+function fromYaml(text: string, source: SlsSource, cache: SlsCache | undefined): Value {
+  const known = cache?.yaml.get(text);
+  if (known !== undefined) return known;
+  try {
+    const loaded = loadYaml(text);
+    const data = isTruthy(loaded) ? loaded : (new Map() as Dict);
+    cache?.yaml.set(text, data, text.length + ENTRY_OVERHEAD_CHARACTERS);
+    return data;
+  } catch (error) {
+    if (!(error instanceof YamlError)) throw error;
+    throw new SlsError(source.path, error.line, error.reason + renderedNote(text, source));
+  }
+}
+
+function fromJson(text: string, source: SlsSource): Value {
+  const body = text.replace(/^#!.*/, "");
+  try {
+    return body.trim() === "" ? new Map() : parseJson(body);
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error;
+    throw new SlsError(source.path, error.line, error.reason + renderedNote(text, source));
+  }
+}
+
+function renderedNote(text: string, source: SlsSource): string {
+  const isShifted = text !== source.text && /\{[{%#]/.test(source.text);
+  return isShifted ? " (the line is counted in the text that Jinja produced)" : "";
+}
