@@ -14,6 +14,7 @@ export interface StateResult {
   readonly comment: string;
   /** Absent or empty unless something changed, or would. */
   readonly changes?: Dict;
+  readonly warnings?: readonly string[];
 }
 
 export interface StateContext extends ExecutionContext {
@@ -26,6 +27,12 @@ export interface StateContext extends ExecutionContext {
   renderTemplate(source: string, path: string, variables: Dict, saltenv?: string): Promise<string>;
   /** Lives for one state run, for such things as "the package lists were refreshed". */
   readonly runCache: Map<string, unknown>;
+  /** The states that this one requires directly, so that `clean` can spare what they manage. */
+  requiredStates?(): { module: string; fun: string; name: string; kwargs: Dict }[];
+  /** For `react`: the watched states that changed, each as `module: id`. */
+  readonly watchedChanges: readonly string[];
+  /** The signature of an execution function, or `undefined` when this minion lacks it. */
+  signatureOf(fun: string): Promise<Signature | undefined>;
 }
 
 /**

@@ -5,4 +5,5 @@ import type { StateModule } from "../state-function.ts";
  * One line each: `file: async () => (await import("./file/index.ts")).file,`
  */
 export const stateModules: Readonly<Record<string, () => Promise<StateModule>>> = {
+  file: async () => (await import("./file/index.ts")).file,
 };

@@ -1,0 +1,46 @@
+import { randomBytes } from "node:crypto";
+import { rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import {
+  type ArgumentsOf,
+  ExecutionError,
+  listOf,
+  optional,
+  text,
+  withDefault,
+} from "../../../execution/index.ts";
+import { writeFileAtomic } from "../../../system/index.ts";
+import type { StateContext } from "../../state-function.ts";
+import { type Content, dataOf } from "./content.ts";
+import type { Permissions } from "./permissions.ts";
+
+export const checkParams = {
+  check_cmd: optional(listOf(text)),
+  tmp_dir: optional(text),
+  tmp_ext: withDefault(text, ""),
+};
+
+/** Has each `check_cmd` judge a temporary copy of the new content, whose path is its last argument. */
+export async function checkContent(
+  content: Content,
+  { user, group, mode = 0o600 }: Permissions,
+  args: ArgumentsOf<typeof checkParams>,
+  context: StateContext,
+): Promise<void> {
+  const commands = args.check_cmd?.filter(Boolean) ?? [];
+  if (commands.length === 0) return;
+  const copy = join(args.tmp_dir || tmpdir(), `brine-check-${randomBytes(8).toString("hex")}${args.tmp_ext}`);
+  try {
+    await writeFileAtomic(copy, await dataOf(content), { uid: user?.id, gid: group?.id, mode, sync: false });
+    for (const command of commands) {
+      const argv = ["/bin/sh", "-c", `${command.trimEnd()} "$1"`, "sh", copy];
+      const { retcode, stdout, stderr } = await context.run({ argv });
+      if (retcode === 0) continue;
+      const lines = ["check_cmd execution failed", stdout.trimEnd(), stderr.trimEnd()];
+      throw new ExecutionError(lines.filter(Boolean).join("\n"));
+    }
+  } finally {
+    rmSync(copy, { force: true });
+  }
+}

@@ -1,0 +1,3 @@
+export { type Digest, digestOfFile, hasDigest } from "./digest.ts";
+export { type Location, parseLocation, redactUrl } from "./location.ts";
+export * from "./source.ts";
