@@ -64,7 +64,8 @@ function toWire(data: unknown, depth: number): unknown {
   if (typeof data === "string")
     return survivesUtf8(data) ? data : new ExtData(UTF16_TEXT, Buffer.from(data, "utf16le"));
   if (typeof data === "bigint") return new ExtData(BIG_INT, Buffer.from(String(data)));
-  if (typeof data !== "object" || data === null || data instanceof Uint8Array) return data;
+  if (typeof data !== "object" || data === null) return data;
+  if (data instanceof Uint8Array || data instanceof ExtData) return data;
   if (data instanceof WholeFloat) {
     const bytes = Buffer.alloc(8);
     bytes.writeDoubleBE(data.value);

@@ -1,0 +1,57 @@
+import { join } from "node:path";
+import type { Authority } from "./authority.ts";
+
+export interface BrokerSettings {
+  readonly name: string;
+  /** `host:port` */
+  readonly listen: string;
+  readonly storeDir: string;
+  /** Brokers before 2.10 refuse `sync_interval`. */
+  readonly syncsEveryWrite: boolean;
+  readonly tls?: { readonly certFile: string; readonly keyFile: string; readonly caFile: string };
+  /** `routes` are `host:port` of every broker's cluster port. */
+  readonly cluster?: { readonly listen: string; readonly routes: readonly string[] };
+}
+
+/** A frozen host is dropped within `PING_SECONDS * (PINGS_MISSED + 2)`, which the contract puts under 30 s. */
+const PING_SECONDS = 7;
+const PINGS_MISSED = 2;
+
+/** A nats-server configuration. It holds no secret: the accounts' JWTs are public. */
+export async function brokerConfig(authority: Authority, settings: BrokerSettings): Promise<string> {
+  const { tls, cluster, storeDir } = settings;
+  const certificate = tls && { cert_file: tls.certFile, key_file: tls.keyFile, timeout: 30 };
+  const config = {
+    server_name: settings.name,
+    listen: settings.listen,
+    ping_interval: `${PING_SECONDS}s`,
+    ping_max: PINGS_MISSED,
+    max_connections: 1_000_000,
+    // A minion's JWT names its subjects, so a long id makes a long CONNECT line.
+    max_control_line: 65_536,
+    // A whole fleet may reconnect at once.
+    authorization: { timeout: 30 },
+    tls: certificate,
+    jetstream: { store_dir: storeDir, sync_interval: settings.syncsEveryWrite ? "always" : undefined },
+    cluster: cluster && {
+      name: "brine",
+      listen: cluster.listen,
+      routes: cluster.routes.map((route) => `nats-route://${route}`),
+      tls: tls && { ...certificate, ca_file: tls.caFile },
+      no_advertise: true,
+    },
+    operator: await authority.operatorJwt(),
+    system_account: authority.system.publicKey,
+    resolver: { type: "full", dir: join(storeDir, "accounts") },
+    resolver_preload: {
+      [authority.system.publicKey]: await authority.systemJwt(),
+      [authority.core.publicKey]: await authority.coreJwt(),
+      [authority.edge.publicKey]: await authority.edgeJwt(),
+    },
+  };
+  // The broker's format takes JSON's values, but older ones refuse its outer braces.
+  return Object.entries(config)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${key}: ${JSON.stringify(value, null, 2)}\n`)
+    .join("");
+}

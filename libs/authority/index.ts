@@ -1,0 +1,3 @@
+export * from "./authority.ts";
+export * from "./broker-config.ts";
+export * from "./fleet-files.ts";

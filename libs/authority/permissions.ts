@@ -1,0 +1,67 @@
+import type { Permissions } from "@nats-io/jwt";
+import {
+  everySubjectOf,
+  type Family,
+  inboxOf,
+  MINION_FAMILIES,
+  type Role,
+  STREAM,
+  subjectOf,
+  subjects,
+} from "../protocol/index.ts";
+
+/** What each kind of credential may do. An empty `allow` list would allow everything, so none is. */
+
+const READ_LOG = [
+  `$JS.API.STREAM.INFO.${STREAM}`,
+  `$JS.API.STREAM.MSG.GET.${STREAM}`,
+  `$JS.API.CONSUMER.CREATE.${STREAM}.*`,
+  `$JS.API.CONSUMER.DELETE.${STREAM}.*`,
+  "$JS.FC.>",
+];
+
+export function minionPermissions(minion: string): Permissions {
+  return {
+    pub: { allow: MINION_FAMILIES.map((family) => subjectOf(family, minion)) },
+    sub: { allow: [subjectOf("command", minion), `${inboxOf("minion", minion)}.>`] },
+  };
+}
+
+export const ENROLMENT_PERMISSIONS: Permissions = {
+  pub: { allow: [subjects.enrol] },
+  sub: { allow: ["_INBOX.enrol.>"] },
+};
+
+export const JOBCACHE_PERMISSIONS: Permissions = {
+  pub: { allow: [...READ_LOG, "_INBOX.operator.>", "_INBOX.service.>"] },
+  sub: { allow: [everySubjectOf("history"), subjects.projection, `${inboxOf("service", "jobcache")}.>`] },
+};
+
+const RIGHTS: Record<Role, Family[]> = {
+  "read-only": ["read", "history"],
+  operator: ["read", "history", "operate"],
+  admin: ["read", "history", "operate", "administer"],
+};
+
+/** Listening on these would let one operator answer in a service's place, or overhear it. */
+const SERVICE_SUBJECTS = [
+  ...(["ask", "command", "read", "operate", "administer", "history"] as const).map(everySubjectOf),
+  subjects.enrol,
+  subjects.leader,
+  subjects.projection,
+  "_INBOX.service.>",
+  "_R_.>",
+  "$JS.>",
+];
+
+export function operatorPermissions(name: string, role: Role): Permissions {
+  const requests = RIGHTS[role].map((family) => subjectOf(family, name));
+  if (role === "read-only") {
+    // JetStream replies to any subject that a request names, so even its read API is a way to write.
+    return { pub: { allow: requests }, sub: { allow: [subjects.log, `${inboxOf("operator", name)}.>`] } };
+  }
+  return {
+    pub: { allow: [...requests, ...READ_LOG, subjects.leader] },
+    sub: { allow: [">"], deny: SERVICE_SUBJECTS },
+  };
+}

@@ -1,0 +1,88 @@
+import { randomUUID } from "node:crypto";
+import * as v from "valibot";
+import {
+  decode,
+  encode,
+  type Method,
+  RequestError,
+  subjectOf,
+  VERSION,
+  validate,
+} from "../protocol/index.ts";
+import { describeFailure, isForbidden, isNoResponder, type NatsConnection } from "./connect.ts";
+import { requestPaged } from "./paged-reply.ts";
+import { replyBinding, type Seal } from "./seal.ts";
+
+/** Under the broker's payload limit, with room for the sealing that a dispatch adds. */
+export const MAX_MESSAGE_BYTES = 1_000_000;
+
+/** No service took the request, so it surely had no effect. */
+export class NoServiceError extends RequestError {
+  override name = "NoServiceError";
+}
+
+export interface Asker {
+  readonly connection: NatsConnection;
+  /** The minion's id or the operator's name. */
+  readonly name: string;
+  /** With it, only a reply sealed for this very request counts. */
+  readonly seal?: Seal;
+}
+
+const replySchema = v.object({
+  reply: v.optional(v.unknown()),
+  error: v.optional(
+    v.object({
+      code: v.fallback(v.picklist(["bad_target", "bad_request", "unavailable", "refused"]), "refused"),
+      message: v.string(),
+    }),
+  ),
+});
+
+/** Makes one request. Rejects only with a `RequestError`. */
+export async function ask<Request, Reply>(
+  { connection, name, seal }: Asker,
+  method: Method<Request, Reply>,
+  request: NoInfer<Request>,
+  timeoutMs: number,
+): Promise<Reply> {
+  const service = method.family === "history" ? "jobcache" : "master";
+  const nonce = seal && randomUUID();
+  const payload = encode({ method: method.name, nonce, request });
+  if (payload.length > MAX_MESSAGE_BYTES) {
+    const limit = `The request is ${payload.length} bytes, and the limit is ${MAX_MESSAGE_BYTES}`;
+    throw new RequestError("bad_request", `${limit}. Serve large content from file_roots instead.`);
+  }
+  try {
+    const bytes = await requestPaged(connection, subjectOf(method.family, name), payload, timeoutMs);
+    const opened = seal ? seal.open(bytes, replyBinding(nonce ?? "")) : bytes;
+    if (!opened) throw new Error("its reply is not authentic");
+    const { reply, error } = validate(replySchema, decode(opened));
+    if (error) throw new RequestError(error.code, error.message);
+    return validate(method.reply, reply);
+  } catch (cause) {
+    if (cause instanceof RequestError) throw cause;
+    if (isForbidden(cause)) {
+      throw new RequestError(
+        "refused",
+        `The credential of "${name}" lacks the right to ${method.family}. Ask an admin for one that has it.`,
+      );
+    }
+    if (isNoResponder(cause)) {
+      throw new NoServiceError(
+        "unavailable",
+        `The ${service} can't be reached: none is running. Start brine-${service}.`,
+      );
+    }
+    throw new RequestError("unavailable", `The ${service} can't be reached: ${describeFailure(cause)}.`, {
+      cause,
+    });
+  }
+}
+
+export function unknownMethod(name: string): RequestError {
+  return new RequestError(
+    "refused",
+    `This service (Brine ${VERSION}) doesn't know the request "${name}". Upgrade it.`,
+  );
+}

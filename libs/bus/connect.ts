@@ -1,0 +1,155 @@
+import { lookup } from "node:dns/promises";
+import { createConnection, isIP, type Socket } from "node:net";
+import type { ConnectionOptions, NatsConnection } from "nats";
+import { NatsConnectionImpl } from "nats/lib/nats-base-client/nats.js";
+import { setTransportFactory } from "nats/lib/nats-base-client/transport.js";
+import { NodeTransport } from "nats/lib/src/node_transport.js";
+import { type Credential, SetupError } from "./credentials.ts";
+
+export type { NatsConnection };
+
+export const DEFAULT_BROKER_PORT = 4222;
+
+export interface ConnectOptions {
+  readonly ca?: string | undefined;
+  readonly credential: Credential;
+  readonly name: string;
+  readonly inboxPrefix: string;
+  readonly timeoutMs?: number;
+}
+
+export class NameLookupError extends Error {
+  override name = "NameLookupError";
+}
+
+/** The stock transport leaks its socket whenever a dial or a handshake times out. */
+class ClosingTransport extends NodeTransport {
+  #dialled: Socket | undefined;
+
+  override dial({ hostname, port }: { hostname: string; port: number }): Promise<Socket> {
+    return new Promise((resolve, reject) => {
+      const socket = createConnection({ host: hostname, port, noDelay: true }, () => resolve(socket));
+      socket.once("error", reject);
+      this.#dialled = socket;
+    });
+  }
+
+  override async close(error?: Error): Promise<void> {
+    if (this.connected && !error) return super.close();
+    // Nothing is worth flushing to a peer that failed, and a flush could wait for ever.
+    this.#dialled?.destroy();
+    return super.close(error);
+  }
+
+  override disconnect(): void {
+    void this.close(new Error("The broker stopped answering."));
+  }
+}
+
+/** Reads `host`, `host:port`, `[v6]:port` or a bare IPv6 address, with or without a scheme. */
+export function parseBroker(
+  address: string,
+  defaultPort = DEFAULT_BROKER_PORT,
+): { host: string; port: number } {
+  const bare = address.replace(/^(nats|tls):\/\//, "");
+  if (isIP(bare)) return { host: bare, port: defaultPort };
+  const [, bracketed, plain, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::(\d{1,5}))?$/i.exec(bare) ?? [];
+  const host = bracketed ?? plain;
+  if (host === undefined || Number(port) > 65_535) {
+    throw new SetupError(`"${address}" is not a broker's address. Write HOST, HOST:PORT or [IPV6]:PORT.`);
+  }
+  return { host, port: port === undefined ? defaultPort : Number(port) };
+}
+
+export function formatBroker({ host, port }: { host: string; port: number }): string {
+  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+export function isLoopback(host: string): boolean {
+  return host === "localhost" || host === "::1" || (isIP(host) === 4 && host.startsWith("127."));
+}
+
+let lookupsInFlight = 0;
+
+/** The system's resolver can't be interrupted, and Node waits for it even in `process.exit`. */
+export function isLookingUpName(): boolean {
+  return lookupsInFlight > 0;
+}
+
+async function addressesOf(host: string): Promise<string[]> {
+  if (isIP(host)) return [host];
+  lookupsInFlight++;
+  try {
+    return (await lookup(host, { all: true })).map(({ address }) => address);
+  } catch (cause) {
+    throw new NameLookupError(
+      `The name ${host} can't be resolved (${(cause as NodeJS.ErrnoException).code}).`,
+      { cause },
+    );
+  } finally {
+    lookupsInFlight--;
+  }
+}
+
+/** One connection to one broker. It never reconnects: a `Link` makes a new one, so each has one identity. */
+export async function connectTo(broker: string, options: ConnectOptions): Promise<NatsConnection> {
+  const { host, port } = parseBroker(broker);
+  const { ca, credential } = options;
+  if (ca === undefined && !isLoopback(host)) {
+    throw new SetupError(
+      `The broker ${broker} is not on loopback, so TLS is required, but no CA is set up. ` +
+        "Run `brine-master init --host NAME`, and hand out the files that it writes.",
+    );
+  }
+  setTransportFactory({ factory: () => new ClosingTransport() });
+  const settings: ConnectionOptions = {
+    name: options.name,
+    inboxPrefix: options.inboxPrefix,
+    authenticator: (nonce = "") => ({
+      jwt: credential.jwt,
+      sig: credential.key.sign(Buffer.from(nonce)).toString("base64url"),
+    }),
+    // The certificate is checked against the configured name, not the address that it resolved to.
+    tls: ca === undefined ? undefined : { ca, ...(isIP(host) ? { host } : { servername: host }) },
+    timeout: options.timeoutMs ?? 30_000,
+    pingInterval: 10_000,
+    maxPingOut: 2,
+    reconnect: false,
+    resolve: false,
+    ignoreClusterUpdates: true,
+    noAsyncTraces: true,
+  };
+  let failure: unknown;
+  for (const address of await addressesOf(host)) {
+    try {
+      return await NatsConnectionImpl.connect({
+        ...settings,
+        servers: formatBroker({ host: address, port }),
+      });
+    } catch (error) {
+      failure = error;
+    }
+  }
+  throw failure;
+}
+
+function natsCode(error: unknown): unknown {
+  return error instanceof Error && "code" in error ? error.code : undefined;
+}
+
+export const isRefusedCredential = (error: unknown): boolean => natsCode(error) === "AUTHORIZATION_VIOLATION";
+export const isForbidden = (error: unknown): boolean => natsCode(error) === "PERMISSIONS_VIOLATION";
+export const isNoResponder = (error: unknown): boolean => natsCode(error) === "503";
+
+/** A failure in words, without the client's bare codes. */
+export function describeFailure(error: unknown): string {
+  const words: Record<string, string> = {
+    CONNECTION_REFUSED: "connection refused",
+    CONNECTION_CLOSED: "the connection to the broker was lost",
+    AUTHORIZATION_VIOLATION: "the broker refused the credential",
+    SERVER_OPT_NA: "the broker doesn't offer TLS",
+    TIMEOUT: "no answer in time",
+    "503": "nothing is answering",
+  };
+  return words[String(natsCode(error))] ?? (error instanceof Error ? error.message : String(error));
+}

@@ -1,0 +1,11 @@
+export * from "./ask.ts";
+export * from "./connect.ts";
+export * from "./credentials.ts";
+export * from "./jetstream.ts";
+export * from "./link.ts";
+export type { Delivery } from "./log-consumer.ts";
+export * from "./log-reader.ts";
+export * from "./log-writer.ts";
+export * from "./nkey.ts";
+export * from "./seal.ts";
+export * from "./serve.ts";

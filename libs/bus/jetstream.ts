@@ -1,0 +1,134 @@
+import type { MsgHdrs } from "nats";
+import * as v from "valibot";
+import { RequestError, STREAM, validate } from "../protocol/index.ts";
+import { describeFailure, isForbidden, isNoResponder, type NatsConnection } from "./connect.ts";
+
+/** JetStream's JSON API, as far as Brine uses it. */
+
+export class LogError extends RequestError {
+  override name = "LogError";
+  /** JetStream's own code; absent when it gave no answer, so that a write may or may not have been stored. */
+  readonly errorCode: number | undefined;
+
+  constructor(problem: string, errorCode?: number, options?: ErrorOptions) {
+    super("unavailable", `The event log is not available: ${problem}.`, options);
+    this.errorCode = errorCode;
+  }
+}
+
+export const NO_SUCH_MESSAGE = 10037;
+export const NO_SUCH_STREAM = 10059;
+export const WRONG_LAST_SEQUENCE = 10071;
+
+const failureSchema = v.object({
+  error: v.object({ description: v.string(), err_code: v.optional(v.number(), 0) }),
+});
+
+export async function requestJson<T>(
+  connection: NatsConnection,
+  subject: string,
+  payload: Uint8Array | string,
+  schema: v.GenericSchema<unknown, T>,
+  options: { timeout: number; headers?: MsgHdrs | undefined } = { timeout: 5000 },
+): Promise<T> {
+  let reply: unknown;
+  try {
+    reply = (await connection.request(subject, payload, options)).json();
+  } catch (cause) {
+    if (isForbidden(cause))
+      throw new RequestError(
+        "refused",
+        "This credential may not use the event log. Ask an admin for an operator's.",
+      );
+    const problem = isNoResponder(cause)
+      ? "the broker isn't storing events; see its log, and its free disk space"
+      : describeFailure(cause);
+    throw new LogError(problem, undefined, { cause });
+  }
+  if (v.is(failureSchema, reply)) throw new LogError(reply.error.description, reply.error.err_code ?? 0);
+  return validate(schema, reply);
+}
+
+export function callApi<T>(
+  connection: NatsConnection,
+  action: string,
+  body: object | undefined,
+  schema: v.GenericSchema<unknown, T>,
+  timeout = 5000,
+): Promise<T> {
+  return requestJson(connection, `$JS.API.${action}`, body ? JSON.stringify(body) : "", schema, { timeout });
+}
+
+export const streamInfoSchema = v.object({
+  created: v.string(),
+  config: v.looseObject({ max_bytes: v.number(), num_replicas: v.number() }),
+  state: v.object({ messages: v.number(), bytes: v.number(), first_seq: v.number(), last_seq: v.number() }),
+  cluster: v.optional(
+    v.object({
+      leader: v.optional(v.string()),
+      replicas: v.optional(
+        v.array(v.object({ name: v.string(), current: v.boolean(), offline: v.optional(v.boolean()) })),
+      ),
+    }),
+  ),
+});
+export type StreamInfo = v.InferOutput<typeof streamInfoSchema>;
+
+export function readStreamInfo(connection: NatsConnection, timeoutMs?: number): Promise<StreamInfo> {
+  return callApi(connection, `STREAM.INFO.${STREAM}`, undefined, streamInfoSchema, timeoutMs);
+}
+
+export interface StoredMessage {
+  readonly subject: string;
+  readonly sequence: number;
+  /** Milliseconds since 1970, to the microsecond. */
+  readonly time: number;
+  readonly payload: Uint8Array;
+}
+
+const storedSchema = v.object({
+  message: v.object({
+    subject: v.string(),
+    seq: v.number(),
+    time: v.string(),
+    data: v.optional(v.string(), ""),
+  }),
+});
+
+export async function readMessage(
+  connection: NatsConnection,
+  which: { seq: number } | { last_by_subj: string },
+): Promise<StoredMessage | undefined> {
+  try {
+    const { message } = await callApi(connection, `STREAM.MSG.GET.${STREAM}`, which, storedSchema);
+    const microseconds = Number((/\.(\d+)/.exec(message.time)?.[1] ?? "").padEnd(6, "0").slice(0, 6));
+    const time = (Date.parse(message.time.replace(/\.\d+/, "")) * 1000 + microseconds) / 1000;
+    return {
+      subject: message.subject,
+      sequence: message.seq,
+      time,
+      payload: Buffer.from(message.data, "base64"),
+    };
+  } catch (error) {
+    if (error instanceof LogError && error.errorCode === NO_SUCH_MESSAGE) return undefined;
+    throw error;
+  }
+}
+
+/** The last entry that a reader has dealt with. */
+export interface Cursor {
+  readonly sequence: number;
+  readonly time: number;
+}
+
+export type StartPoint = { readonly sequence: number } | { readonly time: number };
+
+/**
+ * Where to read on from. A broker that lost the log's tail reuses its sequences, so unless the cursor's
+ * own entry is still there, only its time can be trusted. Entries of that very time may then come again.
+ */
+export async function resumePoint(connection: NatsConnection, cursor: Cursor): Promise<StartPoint> {
+  if (cursor.sequence === 0) return { sequence: 1 };
+  const stored = await readMessage(connection, { seq: cursor.sequence });
+  return stored?.time === cursor.time ? { sequence: cursor.sequence + 1 } : { time: cursor.time };
+}

@@ -1,0 +1,76 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { NatsConnection } from "./connect.ts";
+
+export interface LinkOptions {
+  readonly brokers: readonly string[];
+  connect(broker: string): Promise<NatsConnection>;
+  /** Sets up one connection's work. If it rejects, the connection is closed and another is made. */
+  session(connection: NatsConnection, broker: string): Promise<void> | void;
+  /** Hears of each round in which no broker took the connection. It may give a longer pause, or throw to give up. */
+  onFailure?(errors: unknown[], failedRounds: number): number | undefined;
+  onLoss?(error: unknown): void;
+  readonly maxPauseMs?: number;
+  readonly signal: AbortSignal;
+}
+
+const FIRST_PAUSE_MS = 200;
+
+/** Keeps one connection up until the signal fires. Pauses are jittered, so a fleet doesn't come back as one. */
+export async function keepLinked(options: LinkOptions): Promise<void> {
+  const { signal, maxPauseMs = 1000 } = options;
+  let failedRounds = 0;
+  while (!signal.aborted) {
+    const attempt = await connectToAny(options.brokers, options.connect);
+    let pauseMs: number | undefined;
+    if ("errors" in attempt) {
+      failedRounds++;
+      if (!signal.aborted) pauseMs = options.onFailure?.(attempt.errors, failedRounds);
+    } else {
+      failedRounds = 0;
+      await serve(attempt.connection, attempt.broker, options);
+    }
+    await pause(pauseMs ?? jittered(Math.min(FIRST_PAUSE_MS * 2 ** failedRounds, maxPauseMs)), signal);
+  }
+}
+
+async function serve(connection: NatsConnection, broker: string, options: LinkOptions): Promise<void> {
+  const close = (): void => void connection.close();
+  if (options.signal.aborted) return close();
+  options.signal.addEventListener("abort", close);
+  let failure: unknown;
+  try {
+    await options.session(connection, broker);
+  } catch (error) {
+    failure = error;
+    close();
+  }
+  const closedBy = await connection.closed();
+  options.signal.removeEventListener("abort", close);
+  if (!options.signal.aborted) options.onLoss?.(failure ?? closedBy);
+}
+
+/** Tries the brokers in a random order. */
+export async function connectToAny(
+  brokers: readonly string[],
+  connect: (broker: string) => Promise<NatsConnection>,
+): Promise<{ connection: NatsConnection; broker: string } | { errors: unknown[] }> {
+  const errors: unknown[] = [];
+  const first = Math.floor(Math.random() * brokers.length);
+  for (const broker of [...brokers.slice(first), ...brokers.slice(0, first)]) {
+    try {
+      return { connection: await connect(broker), broker };
+    } catch (error) {
+      errors.push(error);
+    }
+  }
+  return { errors };
+}
+
+export function jittered(ms: number): number {
+  return ms * (0.5 + Math.random() / 2);
+}
+
+/** Waits, or stops waiting when the signal fires. */
+export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  await sleep(ms, undefined, { signal }).catch(() => undefined);
+}

@@ -1,0 +1,134 @@
+import { randomUUID } from "node:crypto";
+import type { Msg, Subscription } from "nats";
+import * as v from "valibot";
+import { STREAM } from "../protocol/index.ts";
+import type { NatsConnection } from "./connect.ts";
+import { callApi, type StartPoint, type StoredMessage } from "./jetstream.ts";
+
+const NANOSECONDS_PER_MS = 1e6;
+const HEARTBEAT_MS = 1000;
+const SILENT_CHECKS_UNTIL_BROKEN = 4;
+
+export interface Delivery extends StoredMessage {
+  /** How many more the consumer had to deliver when it sent this one. */
+  readonly pending: number;
+}
+
+export interface ConsumerHandlers {
+  onMessage(delivery: Delivery): void;
+  /** The broker sends no more until `resume` is called. */
+  onPause(resume: () => void): void;
+  /** A message went missing or the broker fell silent. The consumer is closed. */
+  onBroken(): void;
+}
+
+const createdSchema = v.object({
+  num_pending: v.number(),
+  delivered: v.object({ consumer_seq: v.number(), stream_seq: v.number() }),
+});
+
+/** One ephemeral push consumer, which delivers the log in order or reports that it can't. */
+export class LogConsumer {
+  readonly #connection: NatsConnection;
+  readonly #handlers: ConsumerHandlers;
+  readonly #name = randomUUID();
+  readonly #subscription: Subscription;
+  readonly #watchdog: NodeJS.Timeout;
+  #delivered = 0;
+  #silentChecks = 0;
+  #closed = false;
+
+  constructor(connection: NatsConnection, inboxPrefix: string, handlers: ConsumerHandlers) {
+    this.#connection = connection;
+    this.#handlers = handlers;
+    this.#subscription = connection.subscribe(`${inboxPrefix}.${this.#name}`, {
+      callback: (error, message) => (error ? this.#break() : this.#receive(message)),
+    });
+    // Counting checks, not time, so that a stall of this process isn't blamed on the broker.
+    this.#watchdog = setInterval(() => {
+      if (++this.#silentChecks > SILENT_CHECKS_UNTIL_BROKEN) this.#break();
+    }, HEARTBEAT_MS).unref();
+  }
+
+  /** Resolves to how many messages it has to deliver, as of now. */
+  async start(from: StartPoint, filter: string | undefined): Promise<number> {
+    const start =
+      "sequence" in from
+        ? { deliver_policy: "by_start_sequence", opt_start_seq: Math.max(from.sequence, 1) }
+        : { deliver_policy: "by_start_time", opt_start_time: new Date(from.time).toISOString() };
+    const config = {
+      ...start,
+      name: this.#name,
+      deliver_subject: this.#subscription.getSubject(),
+      filter_subject: filter,
+      ack_policy: "none",
+      max_deliver: 1,
+      flow_control: true,
+      idle_heartbeat: HEARTBEAT_MS * NANOSECONDS_PER_MS,
+      inactive_threshold: 5000 * NANOSECONDS_PER_MS,
+      mem_storage: true,
+      num_replicas: 1,
+    };
+    const action = `CONSUMER.CREATE.${STREAM}.${this.#name}`;
+    const created = await callApi(
+      this.#connection,
+      action,
+      { stream_name: STREAM, config },
+      createdSchema,
+      3000,
+    );
+    return created.num_pending + created.delivered.consumer_seq;
+  }
+
+  close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    clearInterval(this.#watchdog);
+    if (this.#connection.isClosed()) return;
+    this.#subscription.unsubscribe();
+    // The broker would drop it in time; until then each consumer costs it work on every event.
+    this.#connection.request(`$JS.API.CONSUMER.DELETE.${STREAM}.${this.#name}`).catch(() => undefined);
+  }
+
+  #break(): void {
+    if (this.#closed) return;
+    this.close();
+    this.#handlers.onBroken();
+  }
+
+  #receive(message: Msg): void {
+    this.#silentChecks = 0;
+    const reply = message.reply ?? "";
+    if (!reply.startsWith("$JS.ACK.")) {
+      this.#receiveControl(message);
+      return;
+    }
+    const tokens = reply.split(".");
+    // Newer brokers may put a domain and an account before the stream's name.
+    const at = tokens.length === 9 ? 5 : 7;
+    if (Number(tokens[at + 1]) !== ++this.#delivered) {
+      this.#break();
+      return;
+    }
+    this.#handlers.onMessage({
+      subject: message.subject,
+      payload: message.data,
+      sequence: Number(tokens[at]),
+      time: Number(tokens[at + 2]?.slice(0, -3)) / 1000,
+      pending: Number(tokens[at + 3]),
+    });
+  }
+
+  #receiveControl({ reply, headers }: Msg): void {
+    const lastSent = headers?.get("Nats-Last-Consumer");
+    if (headers?.code !== 100 || (lastSent && Number(lastSent) !== this.#delivered)) {
+      this.#break();
+      return;
+    }
+    const flowControl = reply || headers.get("Nats-Consumer-Stalled");
+    if (!flowControl) return;
+    this.#handlers.onPause(() => {
+      if (!this.#closed && !this.#connection.isClosed()) this.#connection.publish(flowControl);
+    });
+  }
+}

@@ -1,0 +1,199 @@
+import {
+  type DecodedEvent,
+  decodeEvent,
+  type LogEntry,
+  type LogEvent,
+  type Overflow,
+} from "../protocol/index.ts";
+import type { NatsConnection } from "./connect.ts";
+import {
+  LogError,
+  readMessage,
+  readStreamInfo,
+  resumePoint,
+  type StartPoint,
+  type StoredMessage,
+} from "./jetstream.ts";
+import { pause } from "./link.ts";
+import { type Delivery, LogConsumer } from "./log-consumer.ts";
+import { sha256 } from "./seal.ts";
+
+export interface LogReaderOptions {
+  readonly connection: NatsConnection;
+  readonly inboxPrefix: string;
+  readonly from: StartPoint;
+  readonly filter?: string;
+  /** Passes over a message without decoding it. */
+  skips?(message: StoredMessage): boolean;
+  /** Leaves a large return's value null, for a reader that needs only outcomes. */
+  readonly withoutLargeValues?: boolean;
+  /** Gets each entry in order. While a promise that it gives is open, the log waits. A throw ends the reader. */
+  onEntry(entry: LogEntry, message: Delivery): Promise<void> | void;
+}
+
+/** Reads the log in order, without gaps, for as long as one connection lasts. */
+export class LogReader {
+  /** Resolves when the reader ends: to the cause, or to `undefined` after `stop()`. */
+  readonly ended: Promise<Error | undefined>;
+  /** Every entry up to this sequence has been dealt with. */
+  position = 0;
+  readonly #options: LogReaderOptions;
+  #end: (cause: Error | undefined) => void = () => undefined;
+  #stopped = false;
+  #consumer: LogConsumer | undefined;
+  #lastReceived: StoredMessage | undefined;
+  #queue: (Delivery | (() => void))[] = [];
+  #draining = false;
+  #waiters: { sequence: number; resolve(): void }[] = [];
+  #markBacklogRead: () => void = () => undefined;
+  readonly #backlogRead = new Promise<void>((resolve) => {
+    this.#markBacklogRead = resolve;
+  });
+
+  constructor(options: LogReaderOptions) {
+    this.#options = options;
+    this.ended = new Promise((resolve) => {
+      this.#end = resolve;
+    });
+    if ("sequence" in options.from) this.position = options.from.sequence - 1;
+    void options.connection
+      .closed()
+      .then(() => this.stop(new LogError("the connection to the broker was lost")));
+    void this.#subscribe();
+  }
+
+  stop(cause?: Error): void {
+    this.#stopped = true;
+    this.#consumer?.close();
+    this.#end(cause);
+    for (const waiter of this.#waiters.splice(0)) waiter.resolve();
+  }
+
+  /** Resolves once the reader has had nothing left to read, for the first time. */
+  async readBacklog(): Promise<void> {
+    await Promise.race([this.#backlogRead, this.ended]);
+    await this.#assertRunning();
+  }
+
+  /** Resolves once the entry at `sequence` has been dealt with. Not for a reader with a filter. */
+  async reach(sequence: number): Promise<void> {
+    if (this.position < sequence && !this.#stopped) {
+      await new Promise<void>((resolve) => this.#waiters.push({ sequence, resolve }));
+    }
+    await this.#assertRunning();
+  }
+
+  async #assertRunning(): Promise<void> {
+    if (this.#stopped) throw (await this.ended) ?? new LogError("its reader was stopped");
+  }
+
+  async #subscribe(): Promise<void> {
+    const { connection, inboxPrefix, filter } = this.#options;
+    while (!this.#stopped && !connection.isClosed()) {
+      let started = false;
+      let broken = false;
+      const consumer = new LogConsumer(connection, inboxPrefix, {
+        onMessage: (delivery) => {
+          this.#lastReceived = delivery;
+          this.#enqueue(delivery);
+        },
+        onPause: (resume) => this.#enqueue(resume),
+        onBroken: () => {
+          broken = true;
+          if (started) void this.#subscribe();
+        },
+      });
+      this.#consumer = consumer;
+      try {
+        const last = this.#lastReceived;
+        const from = last ? await resumePoint(connection, last) : this.#options.from;
+        if ((await consumer.start(from, filter)) === 0) this.#enqueue(this.#markBacklogRead);
+        started = true;
+        if (!broken) return;
+      } catch (error) {
+        consumer.close();
+        if (!(error instanceof LogError)) return this.stop(error as Error);
+        await pause(250);
+      }
+    }
+  }
+
+  #enqueue(item: Delivery | (() => void)): void {
+    this.#queue.push(item);
+    if (!this.#draining) this.#drain().catch((error: Error) => this.stop(error));
+  }
+
+  async #drain(): Promise<void> {
+    this.#draining = true;
+    while (this.#queue.length > 0) {
+      const items = this.#queue;
+      this.#queue = [];
+      for (const item of items) {
+        if (this.#stopped) return;
+        if (typeof item === "function") {
+          item();
+          continue;
+        }
+        // Most entries need no wait, and are dealt with as they come off the socket.
+        const waiting = this.#options.skips?.(item) ? undefined : this.#handle(item);
+        if (waiting) await waiting;
+        this.#advanceTo(item);
+      }
+    }
+    this.#draining = false;
+  }
+
+  #handle(delivery: Delivery): Promise<void> | void {
+    const { subject, payload, sequence, time } = delivery;
+    const deliver = ({ name, event }: DecodedEvent): Promise<void> | void =>
+      this.#options.onEntry({ sequence, time, name, event }, delivery);
+    const head = decodeEvent(subject, payload);
+    if (!head.overflow || (head.name !== "" && this.#options.withoutLargeValues)) return deliver(head);
+    return readWhole(this.#options.connection, delivery, head).then(deliver);
+  }
+
+  #advanceTo({ sequence, pending }: Delivery): void {
+    this.position = sequence;
+    if (pending === 0) this.#markBacklogRead();
+    if (!this.#waiters.some((waiter) => waiter.sequence <= sequence)) return;
+    for (const waiter of this.#waiters) if (waiter.sequence <= sequence) waiter.resolve();
+    this.#waiters = this.#waiters.filter((waiter) => waiter.sequence > sequence);
+  }
+
+  /** Resolves once all that the log holds now has been dealt with; gives the log's state as of then. */
+  async catchUp(timeoutMs?: number): ReturnType<typeof readStreamInfo> {
+    const info = await readStreamInfo(this.#options.connection, timeoutMs);
+    if (info.state.messages > 0) await this.reach(info.state.last_seq);
+    return info;
+  }
+}
+
+/** Decodes a stored message, with its parts if it has any. */
+export async function readWhole(
+  connection: NatsConnection,
+  message: StoredMessage,
+  head = decodeEvent(message.subject, message.payload),
+): Promise<DecodedEvent> {
+  if (!head.overflow) return head;
+  const joined = await joinParts(connection, head.overflow);
+  if (joined) return decodeEvent(message.subject, message.payload, joined);
+  const problem = "its parts are no longer whole in the log";
+  // The outcome must be the same for every reader, whether or not it fetches the value.
+  const event: LogEvent =
+    "value" in head.event
+      ? { ...head.event, value: `The return can't be shown: ${problem}.` }
+      : { type: "unreadable", problem };
+  return { name: head.name, event };
+}
+
+async function joinParts(connection: NatsConnection, overflow: Overflow): Promise<Uint8Array | undefined> {
+  const parts: Uint8Array[] = [];
+  for (const seq of overflow.sequences) {
+    const part = seq > 0 ? await readMessage(connection, { seq }) : undefined;
+    if (!part) return undefined;
+    parts.push(part.payload);
+  }
+  // The digest also keeps a minion from passing off another's parts as its own return.
+  const joined = Buffer.concat(parts);
+  return sha256(joined) === overflow.sha256 ? joined : undefined;
+}

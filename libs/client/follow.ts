@@ -1,0 +1,164 @@
+import {
+  type Cursor,
+  LogReader,
+  type NatsConnection,
+  pause,
+  resumePoint,
+  type StoredMessage,
+} from "../bus/index.ts";
+import {
+  hasReturned,
+  isJobEntry,
+  JobState,
+  type LogEntry,
+  RequestError,
+  type Run,
+  type RunResult,
+  subjects,
+} from "../protocol/index.ts";
+import { JobInterruptedError } from "./publish.ts";
+import type { Session } from "./session.ts";
+
+export interface RunUpdate {
+  readonly minion: string;
+  readonly run: Run;
+  readonly before: Run;
+  /** What the minion returned, on the update that ends its run with a return. */
+  readonly result?: RunResult;
+}
+
+export interface FollowOptions {
+  /** Hears each change of a run, grouped by the event that caused it. The log waits for a promise that it gives. */
+  onUpdates?(updates: RunUpdate[], job: JobState): Promise<void> | void;
+  /** Hears that the bus or the master has gone away, while the client waits for it. */
+  onNotice?(text: string): void;
+  /** How long to wait for a bus or a master that has gone away. */
+  readonly patienceMs?: number;
+  /** Stops following, with the signal's reason; the job goes on. */
+  readonly signal?: AbortSignal;
+}
+
+const MASTER_CHECK_MS = 3000;
+
+/** Folds one job's events from the log, through broker and master restarts, until the job is closed. */
+export class JobFollower {
+  readonly #session: Session;
+  readonly #jid: string;
+  readonly #sequence: number;
+  readonly #options: FollowOptions;
+  readonly #patienceMs: number;
+  readonly #jidBytes: Buffer;
+  #job: JobState | undefined;
+  #cursor: Cursor | undefined;
+
+  constructor(
+    session: Session,
+    { jid, sequence }: { jid: string; sequence: number },
+    options: FollowOptions,
+  ) {
+    this.#session = session;
+    this.#jid = jid;
+    this.#sequence = sequence;
+    this.#options = options;
+    this.#patienceMs = options.patienceMs ?? 30_000;
+    this.#jidBytes = Buffer.from(jid);
+  }
+
+  async follow(): Promise<JobState> {
+    let awaySince: number | undefined;
+    while (!this.#job?.isClosed) {
+      this.#options.signal?.throwIfAborted();
+      try {
+        const connection = await this.#session.connection();
+        const from = this.#cursor
+          ? await resumePoint(connection, this.#cursor)
+          : { sequence: this.#sequence };
+        awaySince = undefined;
+        await this.#read(connection, from);
+      } catch (error) {
+        if (
+          !(error instanceof RequestError) ||
+          error instanceof JobInterruptedError ||
+          error.code !== "unavailable"
+        )
+          throw error;
+        if (awaySince === undefined)
+          this.#options.onNotice?.(`${error.message} Waiting for it; job ${this.#jid} goes on.`);
+        awaySince ??= Date.now();
+        if (Date.now() - awaySince > this.#patienceMs)
+          throw new JobInterruptedError(this.#jid, "goes on", error);
+        await pause(250, this.#options.signal);
+      }
+    }
+    return this.#job;
+  }
+
+  async #read(connection: NatsConnection, from: Awaited<ReturnType<typeof resumePoint>>): Promise<void> {
+    const reader: LogReader = new LogReader({
+      connection,
+      inboxPrefix: this.#session.inboxPrefix,
+      from,
+      skips: (message) => this.#skips(message),
+      onEntry: (entry, message) => {
+        this.#cursor = message;
+        const printing = this.#apply(entry);
+        return this.#job?.isClosed ? Promise.resolve(printing).then(() => reader.stop()) : printing;
+      },
+    });
+    const stop = (): void => reader.stop();
+    this.#options.signal?.addEventListener("abort", stop);
+    const watch = this.#watchMaster(connection, reader);
+    const cause = await reader.ended;
+    clearInterval(watch);
+    this.#options.signal?.removeEventListener("abort", stop);
+    if (cause) throw cause;
+  }
+
+  /** Other jobs' events go by undecoded, so a small job stays quick beside a large one. */
+  #skips({ payload, sequence }: StoredMessage): boolean {
+    if (!this.#job && sequence === this.#sequence) return false;
+    return !Buffer.from(payload.buffer, payload.byteOffset, payload.length).includes(this.#jidBytes);
+  }
+
+  #apply(entry: LogEntry): Promise<void> | void {
+    if (!isJobEntry(entry) || entry.event.jid !== this.#jid) return;
+    const { event } = entry;
+    const updates: RunUpdate[] = [];
+    const collect = (minion: string, run: Run, before: Run): void => {
+      updates.push({
+        minion,
+        run,
+        before,
+        result: event.type === "returned" && hasReturned(run.outcome) ? event : undefined,
+      });
+    };
+    if (this.#job) this.#job.apply(entry, collect);
+    else if (event.type === "published") this.#job = new JobState({ ...entry, event }, collect);
+    if (this.#job && (updates.length > 0 || event.type === "published"))
+      return this.#options.onUpdates?.(updates, this.#job);
+  }
+
+  /** Only a master closes a start window or releases a batch, so without one such a job would never end. */
+  #watchMaster(connection: NatsConnection, reader: LogReader): NodeJS.Timeout {
+    let missed = 0;
+    const check = async (): Promise<void> => {
+      const answered = await connection.request(subjects.leader, "", { timeout: MASTER_CHECK_MS }).then(
+        () => true,
+        () => false,
+      );
+      missed = answered ? 0 : missed + 1;
+      if (missed === 2)
+        this.#options.onNotice?.(`No master is answering. Waiting for one; job ${this.#jid} goes on.`);
+      const onlyRunning = this.#job !== undefined && this.#job.counts.pending + this.#job.counts.queued === 0;
+      if (missed * MASTER_CHECK_MS < this.#patienceMs || onlyRunning) return;
+      reader.stop(
+        new JobInterruptedError(
+          this.#jid,
+          "goes on once a master is back",
+          new Error("The master can't be reached."),
+        ),
+      );
+    };
+    return setInterval(() => void check().catch(() => undefined), MASTER_CHECK_MS);
+  }
+}

@@ -1,0 +1,55 @@
+import { NoServiceError, pause } from "../bus/index.ts";
+import { publishJob, type ReplyOf, RequestError, type RequestOf, takeTicket } from "../protocol/index.ts";
+import type { Session } from "./session.ts";
+
+export type JobRequest = Omit<RequestOf<typeof publishJob>, "ticket">;
+
+export interface Publication {
+  /** Absent when the target selected no accepted minion, so that nothing was published. */
+  readonly job: { readonly jid: string; readonly sequence: number } | undefined;
+  /** Minions left off the roster because the target needs facts that they lack. */
+  readonly undecided: ReplyOf<typeof publishJob>["undecided"];
+}
+
+/** The bus or the master went away after the job was, or may have been, published. */
+export class JobInterruptedError extends RequestError {
+  override name = "JobInterruptedError";
+  readonly jid: string;
+
+  constructor(jid: string, standing: string, cause: Error) {
+    super(
+      "unavailable",
+      `${cause.message} Job ${jid} ${standing}. Look it up with: brine-run jobs.lookup_jid ${jid}`,
+      { cause },
+    );
+    this.jid = jid;
+  }
+}
+
+const RETRY_FOR_MS = 20_000;
+
+/** However often it must ask, the job gets one jid and one run. `onJid` hears the jid before anything can run. */
+export async function publish(
+  session: Session,
+  request: JobRequest,
+  onJid?: (jid: string) => void,
+): Promise<Publication> {
+  const ticket = await session.ask(takeTicket, {}, 10_000);
+  onJid?.(ticket.jid);
+  const giveUpAt = Date.now() + RETRY_FOR_MS;
+  let cause: RequestError | undefined;
+  do {
+    try {
+      const { sequence, undecided } = await session.ask(publishJob, { ...request, ticket }, 60_000);
+      return { job: sequence === undefined ? undefined : { jid: ticket.jid, sequence }, undecided };
+    } catch (error) {
+      if (!(error instanceof RequestError)) throw error;
+      // A refusal is the last word only if no earlier attempt can have got through.
+      if (error.code !== "unavailable" && cause === undefined) throw error;
+      if (error.code !== "unavailable") break;
+      if (cause === undefined || !(error instanceof NoServiceError)) cause = error;
+      await pause(250);
+    }
+  } while (Date.now() < giveUpAt);
+  throw new JobInterruptedError(ticket.jid, "may or may not have been published", cause);
+}

@@ -1,0 +1,115 @@
+import {
+  ask,
+  type BusProfile,
+  type Credential,
+  connectTo,
+  connectToAny,
+  describeFailure,
+  holderOf,
+  isRefusedCredential,
+  type NatsConnection,
+  NoServiceError,
+  pause,
+  readBusProfile,
+  readCredential,
+} from "../bus/index.ts";
+import { operatorPaths, resolveConfigDir } from "../config/index.ts";
+import { inboxOf, type Method, RequestError } from "../protocol/index.ts";
+
+export interface ClientOptions {
+  /** Defaults to `BRINE_CONFIG_DIR`, then `/etc/brine`. */
+  readonly configDir?: string | undefined;
+  /** Defaults to `BRINE_CREDENTIAL`, then `operator.creds` in the config folder. */
+  readonly credentialFile?: string | undefined;
+}
+
+/** Long enough for a standby to take over, or for a service to find a restarted broker. */
+const SERVICE_PATIENCE_MS = 4000;
+
+/** An operator's standing on the bus: one connection, made again whenever it is needed and gone. */
+export class Session {
+  readonly user: string;
+  readonly inboxPrefix: string;
+  readonly #profile: BusProfile;
+  readonly #credential: Credential;
+  #connecting: Promise<NatsConnection> | undefined;
+  #closed = false;
+
+  constructor(options: ClientOptions) {
+    const paths = operatorPaths(resolveConfigDir(options.configDir));
+    this.#profile = readBusProfile(paths.bus);
+    this.#credential = readCredential(
+      options.credentialFile || process.env.BRINE_CREDENTIAL || paths.operatorCredential,
+      "Ask an admin for a credential, and name its file in BRINE_CREDENTIAL.",
+    );
+    this.user = holderOf(this.#credential.jwt).name;
+    this.inboxPrefix = inboxOf("operator", this.user);
+  }
+
+  get isClosed(): boolean {
+    return this.#closed;
+  }
+
+  connection(): Promise<NatsConnection> {
+    if (this.#closed) return Promise.reject(new RequestError("refused", "This client is closed."));
+    if (!this.#connecting) {
+      const forget = (): void => {
+        this.#connecting = undefined;
+      };
+      this.#connecting = this.#connect();
+      this.#connecting.then((connection) => connection.closed()).then(forget, forget);
+    }
+    return this.#connecting;
+  }
+
+  async #connect(): Promise<NatsConnection> {
+    const { brokers, ca } = this.#profile;
+    const options = {
+      ca,
+      credential: this.#credential,
+      name: "brine",
+      inboxPrefix: this.inboxPrefix,
+      timeoutMs: 5000,
+    };
+    const attempt = await connectToAny(brokers, (broker) => connectTo(broker, options));
+    if ("connection" in attempt) return attempt.connection;
+    const remedy = attempt.errors.some(isRefusedCredential)
+      ? "It may have been revoked; ask an admin for a new one."
+      : "Check that nats-server is running there.";
+    const causes = Array.from(new Set(attempt.errors.map(describeFailure))).join("; ");
+    throw new RequestError(
+      "unavailable",
+      `The bus at ${brokers.join(", ")} can't be reached: ${causes}. ${remedy}`,
+    );
+  }
+
+  /** Rejects with a `RequestError`. It asks again only while no service has taken the request. */
+  async ask<Request, Reply>(
+    method: Method<Request, Reply>,
+    request: NoInfer<Request>,
+    timeoutMs = 15_000,
+  ): Promise<Reply> {
+    const giveUpAt = Date.now() + SERVICE_PATIENCE_MS;
+    for (;;) {
+      try {
+        return await ask(
+          { connection: await this.connection(), name: this.user },
+          method,
+          request,
+          timeoutMs,
+        );
+      } catch (error) {
+        if (!(error instanceof NoServiceError) || Date.now() > giveUpAt) throw error;
+        await pause(100);
+      }
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    const connection = await this.#connecting?.catch(() => undefined);
+    // Closing drops what is still queued, and the client writes its queue a microtask later.
+    await Promise.resolve();
+    await connection?.close();
+  }
+}

@@ -1,0 +1,5 @@
+export { ConfigError, resolveConfigDir, SYSTEM_CONFIG_DIR, stampOf } from "./config-files.ts";
+export * from "./installation.ts";
+export * from "./master-config.ts";
+export * from "./minion-config.ts";
+export { LOG_LEVELS } from "./settings.ts";

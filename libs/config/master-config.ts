@@ -1,0 +1,63 @@
+import { join } from "node:path";
+import * as v from "valibot";
+import { readConfigFiles } from "./config-files.ts";
+import {
+  buildConfig,
+  type Config,
+  commonSettings,
+  countSetting,
+  portSetting,
+  secondsSetting,
+} from "./settings.ts";
+
+const DAY_SECONDS = 86_400;
+
+const masterSettings = {
+  ...commonSettings,
+  auto_accept: v.optional(v.boolean(), false),
+  timeout: v.optional(v.pipe(secondsSetting, v.gtValue(0)), 5),
+  show_jid: v.optional(v.boolean(), false),
+  cli_summary: v.optional(v.boolean(), false),
+  /** A `lost` minion keeps its batch slot this long, in case it comes back. */
+  batch_lost_grace: v.optional(secondsSetting, 10),
+  /** After a broker goes away, its minions have this long to reconnect before their jobs count as lost. */
+  reconnect_grace: v.optional(secondsSetting, 30),
+  postgres: v.optional(v.pipe(v.string(), v.regex(/^postgres(ql)?:\/\//, "Expected a postgres:// URL"))),
+  /** 0 keeps jobs for ever. */
+  keep_jobs_seconds: v.optional(secondsSetting, 30 * DAY_SECONDS),
+  /** The log keeps events this long, or for `keep_jobs_seconds` if that is shorter. */
+  event_log_seconds: v.optional(v.pipe(secondsSetting, v.gtValue(0)), 7 * DAY_SECONDS),
+  event_log_max_bytes: v.optional(v.pipe(countSetting, v.minValue(1024 ** 2)), 8 * 1024 ** 3),
+  event_log_replicas: v.optional(v.picklist([1, 3, 5]), 1),
+  /** Events a second that a minion may log beyond what its jobs account for. */
+  minion_event_rate: v.optional(v.pipe(countSetting, v.minValue(1)), 200),
+  metrics_host: v.optional(v.string(), "127.0.0.1"),
+  master_metrics_port: v.optional(portSetting),
+  jobcache_metrics_port: v.optional(portSetting),
+};
+
+export type MasterConfig = Config<v.InferOutput<v.ObjectSchema<typeof masterSettings, undefined>>>;
+
+/** The master, the jobcache and the operators' commands all read this. */
+export function loadMasterConfig(configDir: string): MasterConfig {
+  return buildConfig(configDir, "master", readConfigFiles(configDir, "master"), masterSettings, "");
+}
+
+export function masterPaths({
+  configDir,
+  pkiDir,
+  rootDir,
+}: Pick<MasterConfig, "configDir" | "pkiDir" | "rootDir">) {
+  return {
+    ...operatorPaths(configDir),
+    join: join(configDir, "join.json"),
+    authority: join(pkiDir, "authority.json"),
+    jobcacheCredential: join(pkiDir, "jobcache.creds"),
+    embeddedDatabase: join(rootDir, "var/lib/brine/jobcache"),
+    brokerStore: join(rootDir, "var/lib/brine/broker"),
+  };
+}
+
+export function operatorPaths(configDir: string): { bus: string; operatorCredential: string } {
+  return { bus: join(configDir, "bus.json"), operatorCredential: join(configDir, "operator.creds") };
+}

@@ -1,0 +1,69 @@
+import { existsSync, readFileSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import * as v from "valibot";
+import { isValidName, NAME_RULE } from "../protocol/fields.ts";
+import { ConfigError, readConfigFiles } from "./config-files.ts";
+import {
+  buildConfig,
+  type Config,
+  commonSettings,
+  countSetting,
+  portSetting,
+  secondsSetting,
+} from "./settings.ts";
+
+const minionSettings = {
+  ...commonSettings,
+  id: v.optional(v.union([v.string(), v.pipe(countSetting, v.transform(String))])),
+  /** Brokers' addresses, in place of those in the join file. */
+  master: v.optional(v.union([v.string(), v.pipe(v.array(v.string()), v.minLength(1))])),
+  master_port: v.optional(portSetting),
+  master_finger: v.optional(v.string()),
+  file_client: v.optional(v.picklist(["remote", "local"]), "remote"),
+  retry_dns: v.optional(secondsSetting, 30),
+  retry_dns_count: v.optional(countSetting),
+  acceptance_wait_time: v.optional(v.pipe(secondsSetting, v.gtValue(0)), 10),
+  master_alive_interval: v.optional(secondsSetting, 0),
+  /** Salt's "no limit", -1 or 0, means Brine's own bound. */
+  process_count_max: v.optional(v.pipe(v.number(), v.integer(), v.minValue(-1)), -1),
+  mine_enabled: v.optional(v.boolean(), true),
+  /** In minutes, as in Salt. */
+  mine_interval: v.optional(v.pipe(secondsSetting, v.gtValue(0)), 60),
+};
+
+const MINION_KEYS = "grains grains_deep_merge mine_functions module_dirs schedule backup_mode";
+
+export interface MinionConfig
+  extends Config<v.InferOutput<v.ObjectSchema<typeof minionSettings, undefined>>> {
+  readonly id: string;
+}
+
+export function loadMinionConfig(configDir: string): MinionConfig {
+  const config = buildConfig(
+    configDir,
+    "minion",
+    readConfigFiles(configDir, "minion"),
+    minionSettings,
+    MINION_KEYS,
+  );
+  const idFile = join(configDir, "minion_id");
+  const id = config.settings.id ?? (existsSync(idFile) ? readFileSync(idFile, "utf8").trim() : hostname());
+  if (!isValidName(id)) {
+    throw new ConfigError(
+      `${JSON.stringify(id)} can't be a minion's id. Set "id" in ${join(configDir, "minion")} to ${NAME_RULE}.`,
+    );
+  }
+  config.opts.set("id", id);
+  return { ...config, id };
+}
+
+export function minionPaths({ pkiDir, rootDir }: Pick<MinionConfig, "pkiDir" | "rootDir">) {
+  return {
+    join: join(pkiDir, "join.json"),
+    seed: join(pkiDir, "minion.seed"),
+    credential: join(pkiDir, "minion.creds"),
+    /** The journal and the spool. Unlike `cachedir`, it must not be wiped. */
+    state: join(rootDir, "var/lib/brine/minion"),
+  };
+}
