@@ -6,20 +6,19 @@ import {
 } from "../../../libs/execution/index.ts";
 import type { Dict } from "../../../libs/protocol/value/index.ts";
 import { runCommand, type Supervision } from "../../../libs/system/index.ts";
+import type { JobDetails } from "./job-details.ts";
 import { findFunction } from "./registry.ts";
 
 /** Stops a function that calls itself, as through a mine entry or a template. */
 const MAX_CALL_DEPTH = 50;
 
-export interface Job extends Supervision {
+export interface Job extends Supervision, Pick<JobDetails, "log"> {
   readonly jid: string;
 }
 
-export interface JobContext extends ExecutionContext {
+export interface JobContext extends ExecutionContext, JobDetails {
   /** What `setRetcode` was last given; 0 at first. */
   readonly retcode: number;
-  /** 0 for the function that the operator called, 1 for one that it called, and so on. */
-  readonly callDepth: number;
 }
 
 export function createContext(host: MinionHost, job: Job): JobContext {
@@ -41,6 +40,7 @@ function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
     mine: host.mine,
     jid: job.jid,
     signal: job.signal,
+    log: job.log,
     callDepth: scope.callDepth,
     get retcode() {
       return scope.outcome.retcode;

@@ -4,10 +4,15 @@ import { builtinModules } from "./builtin-modules.ts";
 import { findSiteFiles } from "./site-files.ts";
 import { loadSiteModules, siteStandIn } from "./site-modules.ts";
 
+const modules: typeof builtinModules = {
+  ...builtinModules,
+  sys: async () => (await import("../modules/sys.ts")).createSys(listFunctions),
+};
+
 const FUNCTION_NAME = /^([\w-]+)\.(\w+)$/;
 
 /** These read, or may call, any function, a site's own included. */
-const REACHES_SITE_MODULES = /^(sys\.|mine\.(update|send)$)/;
+const REACHES_SITE_MODULES = /^(sys\.|mine\.(update|send|valid)$)/;
 
 /**
  * Finds a function without loading any site module: for one of those, the answer is a stand-in that loads
@@ -35,7 +40,7 @@ export async function findFunction(
 export async function listFunctions(opts: Dict): Promise<Map<string, ExecutionFunction>> {
   const found = new Map<string, ExecutionFunction>();
   for (const [name, pure] of await loadPureFunctions()) found.set(name, adaptPure(name, pure));
-  for (const [moduleName, load] of Object.entries(builtinModules)) {
+  for (const [moduleName, load] of Object.entries(modules)) {
     for (const [name, definition] of Object.entries(await load()))
       found.set(`${moduleName}.${name}`, definition);
   }
@@ -44,7 +49,7 @@ export async function listFunctions(opts: Dict): Promise<Map<string, ExecutionFu
 }
 
 async function findBuiltin(moduleName: string, functionName: string): Promise<ExecutionFunction | undefined> {
-  const module = Object.hasOwn(builtinModules, moduleName) ? await builtinModules[moduleName]?.() : undefined;
+  const module = Object.hasOwn(modules, moduleName) ? await modules[moduleName]?.() : undefined;
   if (module && Object.hasOwn(module, functionName)) return module[functionName];
   const name = `${moduleName}.${functionName}`;
   const pure = (await loadPureFunctions()).get(name);

@@ -1,0 +1,24 @@
+import { anyValue, type ExecutionModule } from "../../../libs/execution/index.ts";
+import { pythonStr } from "../../../libs/protocol/value/index.ts";
+import { type LogLevel, writeLog } from "../runtime/job-details.ts";
+import { query } from "./define.ts";
+
+function defineLevel(level: LogLevel) {
+  return query(
+    `Writes a message to the minion's log at the level ${level}.`,
+    { message: anyValue },
+    ({ message }, context) => {
+      writeLog(context, level, pythonStr(message));
+      return true;
+    },
+  );
+}
+
+export const log: ExecutionModule = {
+  debug: defineLevel("debug"),
+  info: defineLevel("info"),
+  warning: defineLevel("warn"),
+  error: defineLevel("error"),
+  exception: defineLevel("error"),
+  critical: defineLevel("fatal"),
+};

@@ -1,0 +1,67 @@
+import {
+  type ArgumentsOf,
+  type ExecutionContext,
+  ExecutionError,
+  INVALID,
+  mapping,
+  optional,
+  parameter,
+  text,
+} from "../../../libs/execution/index.ts";
+import { type Dict, deepCopy, isDict, pythonStr, type Value } from "../../../libs/protocol/value/index.ts";
+import { readBounded } from "./paths.ts";
+import { environmentOf } from "./sources.ts";
+
+export const templateParams = {
+  template: optional(
+    parameter("jinja, the one engine that Brine has", (value) =>
+      value === "jinja" || value === false ? value : INVALID,
+    ),
+  ),
+  saltenv: optional(text),
+  pillarenv: optional(text),
+  pillar: optional(mapping),
+};
+
+/** Renders `source` when the call asked for a template. `path` is for relative imports and for errors. */
+export async function renderIfAsked(
+  source: string,
+  path: string,
+  options: ArgumentsOf<typeof templateParams>,
+  context: ExecutionContext,
+  extra: Dict = new Map(),
+): Promise<string> {
+  if (!options.template) return source;
+  const { renderTemplate, TemplateError } = await import("../../../libs/template/index.ts");
+  const saltenv = environmentOf(options.saltenv, context);
+  const pillar = deepCopy(await context.pillar({ pillarenv: options.pillarenv }));
+  for (const [key, value] of options.pillar ?? []) pillar.set(key, value);
+  const variables = new Map<string, Value>([
+    ["grains", deepCopy(context.grains())],
+    ["pillar", pillar],
+    ["opts", deepCopy(context.opts)],
+    ["saltenv", saltenv],
+  ]);
+  const given = extra.get("context");
+  for (const [key, value] of [...extra, ...(isDict(given) ? given : [])])
+    variables.set(pythonStr(key), value);
+  const inner = context.withPillar(pillar);
+  try {
+    return await renderTemplate(source, path, {
+      variables,
+      async load(name) {
+        const file = await context.files.locate(saltenv, name);
+        return file && (await readBounded(file.localPath)).toString();
+      },
+      hasFunction: await functionTest(context),
+      callFunction: (name, args, kwargs) => inner.call(name, args, kwargs),
+    });
+  } catch (cause) {
+    throw cause instanceof TemplateError ? new ExecutionError(cause.message, { cause }) : cause;
+  }
+}
+
+async function functionTest(context: ExecutionContext): Promise<(name: string) => boolean> {
+  const names = await context.call("sys.list_functions");
+  return (name) => Array.isArray(names) && names.includes(name);
+}
