@@ -1,0 +1,143 @@
+import * as v from "valibot";
+import { publishedSchema, selectionSchema } from "../events/job-events.ts";
+import { countField, int32Field, jidField, namesField, timeField, valueField } from "../fields.ts";
+import { OUTCOMES } from "../folds/outcome.ts";
+import { method } from "./method.ts";
+
+/** What operators ask of the jobcache. Each is `unavailable` while the database is down. */
+
+/** In a reply only when the projection did not reach the log's end in time, so the answer may be stale. */
+const lagSchema = v.object({ events: countField, seconds: v.number() });
+export type Lag = v.InferOutput<typeof lagSchema>;
+
+/** A job's calls, target and options, exactly as published. */
+export const jobRequestSchema = v.omit(publishedSchema, [
+  "type",
+  "jid",
+  "roster",
+  "selection",
+  "release",
+  "verdicts",
+]);
+
+const jobFields = {
+  ...jobRequestSchema.entries,
+  jid: jidField,
+  publishedAt: timeField,
+  /** Where its first event was in the log. The log may have been trimmed since, if the job is closed. */
+  sequence: countField,
+  /** No minion is pending, queued or running. */
+  closed: v.boolean(),
+  cancelledBy: v.optional(v.string()),
+};
+const storedJobSchema = v.object(jobFields);
+export type StoredJob = v.InferOutput<typeof storedJobSchema>;
+
+const storedRunSchema = v.object({
+  minion: v.string(),
+  outcome: v.picklist(OUTCOMES),
+  reason: v.optional(v.string()),
+  retcode: v.optional(int32Field),
+  releasedAt: v.optional(timeField),
+  startBy: v.optional(timeField),
+  startedAt: v.optional(timeField),
+  finishedAt: v.optional(timeField),
+  pid: v.optional(int32Field),
+  /** Only with `returns`, and only where the minion returned. */
+  result: v.optional(
+    v.object({ value: valueField, success: v.boolean(), outputter: v.optional(v.string()) }),
+  ),
+});
+export type StoredRun = v.InferOutput<typeof storedRunSchema>;
+
+/** One job, with a run for each roster minion, in the order of their ids. */
+export const lookUpJob = method(
+  "history",
+  "job",
+  v.object({
+    jid: jidField,
+    /** Adds what each minion returned. */
+    returns: v.optional(v.boolean()),
+    /** Adds why each minion was on or off the roster. A scheduled job has no selection. */
+    selection: v.optional(v.boolean()),
+    /** Gives this minion's run only. */
+    minion: v.optional(v.string()),
+  }),
+  v.object({
+    lag: v.optional(lagSchema),
+    /** Absent when the jid is unknown. */
+    job: v.optional(
+      v.object({ ...jobFields, runs: v.array(storedRunSchema), selection: v.optional(selectionSchema) }),
+    ),
+  }),
+);
+
+export const DEFAULT_LISTED_JOBS = 1000;
+export const MAX_LISTED_JOBS = 100_000;
+
+const limitField = v.optional(v.pipe(countField, v.minValue(1), v.maxValue(MAX_LISTED_JOBS)));
+const globsField = v.optional(v.pipe(v.array(v.pipe(v.string(), v.maxLength(1024))), v.maxLength(100)));
+
+/** The newest jobs that pass every filter, newest first. `more` says that the limit left older ones out. */
+export const listJobs = method(
+  "history",
+  "jobs",
+  v.object({
+    /** Globs, one of which must match one of the job's functions. */
+    functions: globsField,
+    /** Globs, one of which must match the target's text, or an item of a list target. */
+    targets: globsField,
+    /** Published at or after this time. */
+    from: v.optional(timeField),
+    /** Published at or before this time. */
+    to: v.optional(timeField),
+    limit: limitField,
+  }),
+  v.object({ lag: v.optional(lagSchema), jobs: v.array(storedJobSchema), more: v.boolean() }),
+);
+
+/** The jobs that are not closed, newest first. */
+export const listActiveJobs = method(
+  "history",
+  "active",
+  v.object({ limit: limitField }),
+  v.object({
+    lag: v.optional(lagSchema),
+    jobs: v.array(
+      v.object({
+        ...jobFields,
+        running: v.array(v.object({ minion: v.string(), pid: v.optional(int32Field) })),
+        returned: namesField,
+        /** Pending or queued. */
+        waiting: namesField,
+      }),
+    ),
+    more: v.boolean(),
+  }),
+);
+
+/** The reply on `subjects.projection`: the last event whose rows are committed. Both are 0 before the first. */
+export const projectionStatusSchema = v.object({
+  sequence: countField,
+  time: timeField,
+  databaseUp: v.boolean(),
+  /** How many events could not be projected. */
+  setAside: countField,
+});
+export type ProjectionStatus = v.InferOutput<typeof projectionStatusSchema>;
+
+/** Any jobcache answers this, with or without its database. */
+export const askJobcacheStatus = method(
+  "history",
+  "status",
+  v.object({}),
+  v.object({
+    ...projectionStatusSchema.entries,
+    /** Its database is up and migrated, so it answers queries. */
+    ready: v.boolean(),
+    /** `waiting` is for the database. */
+    role: v.picklist(["projecting", "standby", "waiting"]),
+    pid: countField,
+    lag: v.optional(lagSchema),
+  }),
+);
