@@ -46,8 +46,8 @@ export async function publish(
       if (!(error instanceof RequestError)) throw error;
       // A refusal is the last word only if no earlier attempt can have got through.
       if (error.code !== "unavailable" && cause === undefined) throw error;
-      if (error.code !== "unavailable") break;
       if (cause === undefined || !(error instanceof NoServiceError)) cause = error;
+      if (error.code !== "unavailable") break;
       await pause(250);
     }
   } while (Date.now() < giveUpAt);
