@@ -1,5 +1,5 @@
 import { ExecutionError, type Facts } from "../execution/index.ts";
-import { pythonRepr } from "../protocol/value/index.ts";
+import { type Dict, isDict, pythonRepr, type Value } from "../protocol/value/index.ts";
 import { BoundedCache } from "../roots/index.ts";
 import { compileTarget, type Target, TargetError, type TargetSpec } from "../targeting/index.ts";
 
@@ -28,7 +28,7 @@ export function matchFacts(spec: FactTarget, facts: Facts): boolean | TargetErro
 function targetOf(spec: FactTarget, facts: Facts): Target | TargetError {
   const nodegroups = facts.opts.get("nodegroups") ?? new Map();
   let key = JSON.stringify([spec.type, spec.delimiter, spec.expr]);
-  if (spec.type === "nodegroup" || key.includes("N@")) key += pythonRepr(nodegroups);
+  if (spec.type === "nodegroup" || key.includes("N@")) key += textOf(nodegroups);
   let target = compiled.get(key);
   if (target) return target;
   try {
@@ -39,4 +39,13 @@ function targetOf(spec: FactTarget, facts: Facts): Target | TargetError {
   }
   compiled.set(key, target, key.length + ENTRY_OVERHEAD_CHARACTERS);
   return target;
+}
+
+const nodegroupTexts = new WeakMap<Dict, string>();
+
+function textOf(nodegroups: Value): string {
+  if (!isDict(nodegroups)) return pythonRepr(nodegroups);
+  const text = nodegroupTexts.get(nodegroups) ?? pythonRepr(nodegroups);
+  nodegroupTexts.set(nodegroups, text);
+  return text;
 }

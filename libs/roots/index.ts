@@ -1,5 +1,5 @@
 export { BoundedCache } from "./bounded-cache.ts";
-export { RootsError } from "./errors.ts";
+export { RootsError, unlessAbsent } from "./errors.ts";
 export { FileHashes, stampOf } from "./file-hashes.ts";
 export { FileRoots, type FoundFile, type Listing } from "./file-roots.ts";
 export { type RootFolders, readRootFolders } from "./root-folders.ts";

@@ -16,12 +16,15 @@ export class GpgError extends ExecutionError {
   override name = "GpgError";
 }
 
-/** What gpg made of each block: the plain bytes, or why it failed and until when that answer stands. */
-export type GpgCache = BoundedCache<string, Buffer | { problem: string; expiresAt: number }>;
+export interface GpgCache {
+  /** What gpg made of each block: the plain bytes, or why it failed and until when that answer stands. */
+  readonly blocks: BoundedCache<string, Buffer | { problem: string; expiresAt: number }>;
+  onRun?(): void;
+}
 
 const BEGIN = "-----BEGIN PGP MESSAGE-----";
 const END = "-----END PGP MESSAGE-----";
-const TIMEOUT_MS = 15_000;
+const TIMEOUT_MS = 10_000;
 const MAX_PLAIN_BYTES = 16 * 1024 * 1024;
 /** Long enough that a fleet doesn't start gpg once a minion for the same bad block. */
 const FAILURE_LIFE_MS = 2000;
@@ -74,13 +77,14 @@ function decryptText(text: string, keys: readonly Value[], settings: GpgSettings
 /** The plain bytes, or the reason for failing. */
 function decryptBlock(block: string, keydir: string, cache?: GpgCache): Buffer | string {
   const key = `${keydir}\0${block}`;
-  const known = cache?.get(key);
+  const known = cache?.blocks.get(key);
   if (Buffer.isBuffer(known)) return known;
   if (known && known.expiresAt > Date.now()) return known.problem;
+  cache?.onRun?.();
   const plain = runGpg(block, keydir);
   const entry =
     typeof plain === "string" ? { problem: plain, expiresAt: Date.now() + FAILURE_LIFE_MS } : plain;
-  cache?.set(key, entry, key.length + plain.length);
+  cache?.blocks.set(key, entry, key.length + plain.length);
   return plain;
 }
 

@@ -31,7 +31,12 @@ const ENTRY_OVERHEAD_CHARACTERS = 200;
 /** Spares parsing and decrypting the same text for every minion. */
 export class SlsCache {
   readonly yaml = new BoundedCache<string, Value>(MAX_CACHED_CHARACTERS);
-  readonly gpg: GpgCache = new BoundedCache(MAX_CACHED_CHARACTERS);
+  readonly gpg: GpgCache;
+
+  /** `onGpgRun` is called before each start of the gpg program. */
+  constructor(onGpgRun?: () => void) {
+    this.gpg = { blocks: new BoundedCache(MAX_CACHED_CHARACTERS), onRun: onGpgRun };
+  }
 }
 
 /** Runs the file through its renderers. An empty file gives an empty dict. Throws an `SlsError`. */

@@ -1,0 +1,2 @@
+export { compilePillarSync } from "./compile-here.ts";
+export type * from "./types.ts";

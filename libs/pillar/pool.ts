@@ -1,0 +1,154 @@
+import type { Dict } from "../protocol/value/index.ts";
+import { FileHashes } from "../roots/index.ts";
+import { fingerprint } from "./pool/fingerprint.ts";
+import type { Answer, Question } from "./pool/messages.ts";
+import { type CachedResult, Revision } from "./pool/revision.ts";
+import { Scheduler } from "./pool/scheduler.ts";
+import type { Task } from "./pool/worker-process.ts";
+import type { PillarLog, PillarMinion, PillarOptions, PillarReport, PillarResult } from "./types.ts";
+
+export type * from "./types.ts";
+
+/** How long a failure stands that another try might not repeat, such as a missing gpg key. */
+const TRANSIENT_FAILURE_MS = 2000;
+const RUNAWAY_FAILURE_MS = 300_000;
+
+/**
+ * Compiles pillar for the master, in child processes, and caches it by tree and grains revision.
+ * Every call looks at the trees first, so no answer is stale. It logs each warning once a revision.
+ */
+export class PillarPool {
+  readonly #log: PillarLog;
+  readonly #scheduler: Scheduler;
+  readonly #hashes = new FileHashes();
+  #revision: Revision | undefined;
+  #lastSurvey: Promise<unknown> = Promise.resolve();
+  #waitingSurvey: { config: Dict; revision: Promise<Revision> } | undefined;
+  #serial = 0;
+
+  /** `workerArgv` holds the arguments with which Node runs `runPillarWorker()`. */
+  constructor(options: { workerArgv: readonly string[]; log: PillarLog }) {
+    this.#log = options.log;
+    this.#scheduler = new Scheduler(options.workerArgv);
+  }
+
+  /** Differs after any change that could alter a pillar, other than to grains. It reveals nothing of the trees. */
+  async revision(config: Dict): Promise<string> {
+    return (await this.#currentRevision(config)).name;
+  }
+
+  /** One result for each minion, in order. */
+  async compile(
+    config: Dict,
+    minions: readonly PillarMinion[],
+    { pillarenv }: PillarOptions = {},
+  ): Promise<PillarResult[]> {
+    const revision = await this.#currentRevision(config);
+    const tasks: Task[] = [];
+    const now = performance.now();
+    const results = minions.map((minion) => {
+      const known = revision.results.get(minion.id)?.get(pillarenv);
+      if (known?.grainsRevision === minion.grainsRevision && known.expiresAt > now) return known.result;
+      const { task, answer } = this.#newTask(revision, { kind: "pillar" }, minion, pillarenv);
+      tasks.push(task);
+      const cached: CachedResult = {
+        grainsRevision: minion.grainsRevision,
+        expiresAt: Number.POSITIVE_INFINITY,
+        result: answer.then((answered) => {
+          cached.expiresAt = performance.now() + lifetimeMs(answered);
+          return resultOf(answered, (pillar) => ({ pillar }), revision);
+        }),
+      };
+      revision.results.set(minion.id, (revision.results.get(minion.id) ?? new Map()).set(pillarenv, cached));
+      return cached.result;
+    });
+    this.#scheduler.submit(tasks);
+    return Promise.all(results);
+  }
+
+  /** Reports `{key, found, value, history: [{file, env, named_by, action, value}]}`. */
+  explain(config: Dict, minion: PillarMinion, key: string, options?: PillarOptions): Promise<PillarReport> {
+    return this.#report(config, { kind: "explain", key }, minion, options);
+  }
+
+  /** Reports each environment with the SLS names that the minion gets there. */
+  showTop(config: Dict, minion: PillarMinion, options?: PillarOptions): Promise<PillarReport> {
+    return this.#report(config, { kind: "top" }, minion, options);
+  }
+
+  /** Drops what is cached for a minion: it was deleted, or asks for templates that read the clock to run again. */
+  forget(id: string): void {
+    this.#revision?.results.delete(id);
+  }
+
+  close(): Promise<void> {
+    return this.#scheduler.close();
+  }
+
+  async #report(config: Dict, question: Question, minion: PillarMinion, options?: PillarOptions) {
+    const revision = await this.#currentRevision(config);
+    const { task, answer } = this.#newTask(revision, question, minion, options?.pillarenv);
+    this.#scheduler.submit([task]);
+    return resultOf(await answer, (report) => ({ report }), revision);
+  }
+
+  #newTask(revision: Revision, question: Question, minion: PillarMinion, pillarenv: string | undefined) {
+    let resolve: (answer: Answer) => void;
+    const answer = new Promise<Answer>((given) => {
+      resolve = given;
+    });
+    const settle = (answered: Answer) => {
+      revision.runaways.record(minion.id, answered);
+      for (const [level, message] of answered.logLines) this.#log[level](message);
+      for (const warning of answered.warnings) if (revision.isNewWarning(warning)) this.#log.warn(warning);
+      resolve(answered);
+    };
+    const task: Task = {
+      serial: ++this.#serial,
+      revision,
+      question,
+      minion,
+      pillarenv,
+      isRetry: false,
+      settle,
+    };
+    return { task, answer };
+  }
+
+  /** Callers share a survey only if it has yet to begin: a running one may have passed a file just edited. */
+  #currentRevision(config: Dict): Promise<Revision> {
+    if (this.#waitingSurvey?.config === config) return this.#waitingSurvey.revision;
+    const revision: Promise<Revision> = this.#lastSurvey.then(() => {
+      if (this.#waitingSurvey?.revision === revision) this.#waitingSurvey = undefined;
+      return this.#survey(config);
+    });
+    this.#waitingSurvey = { config, revision };
+    this.#lastSurvey = revision.catch(() => {});
+    return revision;
+  }
+
+  async #survey(config: Dict): Promise<Revision> {
+    const found = await fingerprint(config, this.#hashes);
+    const known = this.#revision;
+    if (known?.isFull) {
+      this.#log.warn(
+        "The pillar cache is full, and starts anew. Give the master a larger --max-old-space-size.",
+      );
+    } else if (known?.fingerprint === found && known.probesHold()) return known;
+    this.#revision = new Revision(found, config);
+    return this.#revision;
+  }
+}
+
+function lifetimeMs({ failure }: Answer): number {
+  if (failure?.runaway) return RUNAWAY_FAILURE_MS;
+  return failure?.isTransient ? TRANSIENT_FAILURE_MS : Number.POSITIVE_INFINITY;
+}
+
+function resultOf<Success>(answer: Answer, name: (data: Dict) => Success, revision: Revision) {
+  const data = revision.admit(answer);
+  const { failure, warnings } = answer;
+  if (!failure) return { ...name(data), warnings };
+  const { runaway: _runaway, isTransient: _isTransient, ...error } = failure;
+  return { error, warnings };
+}

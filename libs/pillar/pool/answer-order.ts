@@ -1,0 +1,98 @@
+import { ExecutionError } from "../../execution/index.ts";
+import { decodeValue, encode } from "../../protocol/index.ts";
+import type { Dict, Value } from "../../protocol/value/index.ts";
+import { type SlsCache, SlsError } from "../../sls/index.ts";
+import { TimeLimitError, withTimeLimit } from "../../targeting/index.ts";
+import { compile, showTop } from "../compile.ts";
+import { explainKey } from "../explain.ts";
+import type { CompileContext } from "../renderer.ts";
+import type { PillarTree } from "../tree.ts";
+import { type Answer, emptyAnswer, type Failure, type Order, type Restriction } from "./messages.ts";
+
+export interface Workshop {
+  readonly cache: SlsCache;
+  readonly restrictions: ReadonlyMap<string, Restriction>;
+  /** Throws when the configuration is unusable. */
+  openTree(): PillarTree;
+  announce(file: string): void;
+}
+
+/** A failure at a limit that cost less than this is cheap enough to repeat for every minion. */
+const RUNAWAY_MS = 20;
+const MAX_STARVED_TRIES = 4;
+
+/** Runs in the worker. */
+export function answerOrder(order: Order, workshop: Workshop): Answer {
+  const answer = emptyAnswer();
+  let fileStartedAt = performance.now();
+  try {
+    const tree = workshop.openTree();
+    const context: CompileContext = {
+      tree,
+      cache: workshop.cache,
+      log: {
+        debug: (message) => answer.logLines.push(["debug", message]),
+        warn: (message) => answer.logLines.push(["warn", message]),
+      },
+      warn: (message) => answer.warnings.push(message),
+      onProbe(path, kind) {
+        if (!tree.covers(path)) answer.probes.set(path, kind);
+      },
+      supervise(file, render) {
+        workshop.announce(file);
+        fileStartedAt = performance.now();
+        const restriction = workshop.restrictions.get(file);
+        const rendered = restriction ? renderRestricted(file, restriction, render) : render();
+        answer.renderMs.set(file, performance.now() - fileStartedAt);
+        return rendered;
+      },
+    };
+    return { ...answer, entries: Array.from(resultOf(order, context), (entry) => encode(entry)) };
+  } catch (error) {
+    if (!(error instanceof ExecutionError)) throw error;
+    return { ...answer, failure: failureOf(error, performance.now() - fileStartedAt) };
+  }
+}
+
+function resultOf({ question, id, grains, pillarenv }: Order, context: CompileContext): Dict {
+  const request = { id, grains: decodeValue(grains) as Dict, pillarenv };
+  if (question.kind === "top") return showTop(request, context);
+  const compiled = compile(request, context);
+  return question.kind === "pillar"
+    ? compiled.pillar
+    : explainKey(compiled, question.key, context.tree.settings);
+}
+
+function renderRestricted(file: string, { limitMs, firstReason }: Restriction, render: () => Value): Value {
+  const refuse = (outcome: string) =>
+    new SlsError(
+      file,
+      undefined,
+      `${outcome}, because it ran into a limit for other minions: ${firstReason}`,
+    );
+  if (limitMs === 0) throw refuse("it was not tried");
+  for (let tries = 1; ; tries++) {
+    const before = process.cpuUsage();
+    try {
+      return withTimeLimit(limitMs, render);
+    } catch (error) {
+      if (!(error instanceof TimeLimitError)) throw error;
+      // On a busy machine the time may have gone to other processes.
+      const wasStarved = process.cpuUsage(before).user / 1000 < limitMs / 4;
+      if (!wasStarved || tries === MAX_STARVED_TRIES) throw refuse(`it was stopped after ${limitMs} ms`);
+    }
+  }
+}
+
+function failureOf(error: ExecutionError, spentMs: number): Failure {
+  if (!(error instanceof SlsError)) return { file: "master", message: error.message };
+  const { file, line, message, reason } = error;
+  const isAtLimit = /\blimit\b|expand to more than/.test(reason);
+  return {
+    file,
+    ...(line !== undefined && { line }),
+    message,
+    ...(isAtLimit && spentMs >= RUNAWAY_MS && !reason.startsWith("it was not tried") && { runaway: reason }),
+    isTransient: isAtLimit || /cannot be (decrypted|read)/.test(reason),
+  };
+}

@@ -1,0 +1,159 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { encode } from "../../protocol/index.ts";
+import type { PillarMinion } from "../types.ts";
+import { type Answer, emptyAnswer, type FromWorker, type Question, type ToWorker } from "./messages.ts";
+import type { Revision } from "./revision.ts";
+
+export interface Task {
+  readonly serial: number;
+  readonly revision: Revision;
+  readonly question: Question;
+  readonly minion: PillarMinion;
+  readonly pillarenv: string | undefined;
+  /** A worker has died over it once. */
+  isRetry: boolean;
+  settle(answer: Answer): void;
+}
+
+export interface WorkerOwner {
+  /** The worker became idle, stalled or gone, and gives back the tasks that it won't do. */
+  onChange(unfinished: Task[]): void;
+  onStartFailure(reason: string): void;
+}
+
+const HEAP_LIMIT_MIB = 512;
+/** After this long on one minion, the rest of a batch goes to another worker. */
+const STALL_MS = 500;
+/** The backstop behind the renderer's own limits. */
+const HANG_MS = 15_000;
+const START_MS = 60_000;
+const SPARE_IDLE_MS = 60_000;
+const KEPT_STDERR_CHARACTERS = 500;
+
+/** One child process, working on one batch at a time. */
+export class WorkerProcess {
+  state: "starting" | "idle" | "busy" | "stalled" | "gone" = "starting";
+  readonly exited: Promise<void>;
+  readonly #child: ChildProcess;
+  readonly #owner: WorkerOwner;
+  readonly #isSpare: boolean;
+  #tasks: Task[] = [];
+  #timer: NodeJS.Timeout | undefined;
+  #file: string | undefined;
+  #stderr = "";
+  #isHung = false;
+  #isDismissed = false;
+
+  /** A spare ends when it has been idle for a while. */
+  constructor(argv: readonly string[], owner: WorkerOwner, isSpare: boolean) {
+    this.#owner = owner;
+    this.#isSpare = isSpare;
+    this.#child = spawn(process.execPath, [`--max-old-space-size=${HEAP_LIMIT_MIB}`, ...argv], {
+      stdio: ["ignore", "ignore", "pipe", "ipc"],
+      serialization: "advanced",
+    });
+    this.#child.stderr?.on("data", (chunk) => {
+      // Once it compiles, what it prints may hold pillar.
+      if (this.state === "starting") this.#stderr = (this.#stderr + chunk).slice(0, KEPT_STDERR_CHARACTERS);
+    });
+    this.#child.on("message", (message: FromWorker) => this.#receive(message));
+    this.exited = new Promise<string>((resolve) => {
+      this.#child.on("close", (code, signal) => resolve(signal ?? `exit code ${code}`));
+      this.#child.on("error", (error) => this.#child.pid === undefined && resolve(error.message));
+    }).then((how) => this.#onExit(how));
+    this.#after(START_MS, () => this.#kill());
+  }
+
+  /** The tasks are of one revision. */
+  run(revision: Revision, tasks: Task[]): void {
+    this.#tasks = tasks;
+    this.state = "busy";
+    this.#send({
+      type: "batch",
+      revision: revision.name,
+      config: revision.config,
+      restrictions: revision.runaways.restrictions(),
+      orders: tasks.map(({ serial, question, minion, pillarenv, isRetry }) => ({
+        serial,
+        question,
+        id: minion.id,
+        grains: encode(minion.grains),
+        pillarenv,
+        announces: isRetry,
+      })),
+    });
+    this.#watch();
+  }
+
+  /** Ends the process, which is then no failure. */
+  dismiss(): void {
+    this.#isDismissed = true;
+    this.#kill();
+  }
+
+  #kill(): void {
+    this.#child.kill("SIGKILL");
+  }
+
+  #receive(message: FromWorker): void {
+    if (this.state === "gone") return;
+    if (message.type === "idle") {
+      this.state = "idle";
+      clearTimeout(this.#timer);
+      if (this.#isSpare) this.#after(SPARE_IDLE_MS, () => this.#kill());
+      this.#owner.onChange(this.#tasks.splice(0));
+      return;
+    }
+    if (message.type === "progress") this.#file = message.file ?? this.#file;
+    else if (message.serial === this.#tasks[0]?.serial) {
+      this.#file = undefined;
+      this.#tasks.shift()?.settle(message.answer);
+    }
+    this.#watch();
+  }
+
+  #watch(): void {
+    if (this.state === "stalled") {
+      this.#after(HANG_MS, () => {
+        this.#isHung = true;
+        this.#kill();
+      });
+      return;
+    }
+    this.#after(STALL_MS, () => {
+      this.state = "stalled";
+      this.#send({ type: "drop" });
+      this.#watch();
+      this.#owner.onChange(this.#tasks.splice(1));
+    });
+  }
+
+  #onExit(how: string): void {
+    const wasStarting = this.state === "starting";
+    this.state = "gone";
+    clearTimeout(this.#timer);
+    if (wasStarting && !this.#isDismissed) this.#owner.onStartFailure(`${how}. ${this.#stderr}`.trim());
+    const [inHand] = this.#tasks;
+    if (inHand?.isRetry) this.#tasks.shift()?.settle(this.#deathAnswer(how));
+    else if (inHand) inHand.isRetry = true;
+    this.#owner.onChange(this.#tasks.splice(0));
+  }
+
+  #deathAnswer(how: string): Answer {
+    const file = this.#file ?? "top.sls";
+    const reason = this.#isHung
+      ? `rendering made no progress within the time limit of ${HANG_MS / 1000} s`
+      : `the compiler died over it twice (${how}), most likely at its memory limit of ${HEAP_LIMIT_MIB} MiB`;
+    return emptyAnswer({ file, message: `${file}: ${reason}`, runaway: reason, isTransient: true });
+  }
+
+  #after(delayMs: number, action: () => void): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(action, delayMs);
+  }
+
+  #send(message: ToWorker): void {
+    // A failed send means that the process is dying, which `#onExit` deals with.
+    this.#child.send(message, () => {});
+  }
+}

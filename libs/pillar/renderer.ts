@@ -1,0 +1,127 @@
+import type { Facts } from "../execution/index.ts";
+import { type Dict, deepCopy, pythonStr, type Value } from "../protocol/value/index.ts";
+import { asSlsError, renderSlsSync, type SlsCache, SlsError, slsPaths } from "../sls/index.ts";
+import { TextEncodingError } from "../yaml/index.ts";
+import { type PathKind, probePath } from "./probe.ts";
+import { callTemplateFunction, hasTemplateFunction, type Surroundings } from "./template-functions.ts";
+import type { PillarTree, TreeFile } from "./tree.ts";
+import type { PillarLog } from "./types.ts";
+
+export interface CompileRequest {
+  readonly id: string;
+  readonly grains: Dict;
+  readonly pillarenv?: string | undefined;
+}
+
+export interface CompileContext {
+  readonly tree: PillarTree;
+  readonly cache: SlsCache;
+  readonly log?: PillarLog | undefined;
+  /** Hears of what is wrong with the tree without being an error. */
+  warn(message: string): void;
+  /** Hears what each path that a template asked about turned out to be. */
+  onProbe?(path: string, kind: PathKind): void;
+  /** Wraps the rendering of each file. */
+  supervise?(path: string, render: () => Value): Value;
+}
+
+const MAX_LOG_LINES = 100;
+const MAX_LOG_LINE_CHARACTERS = 2000;
+
+/** Renders files for one minion. Templates get copies of the facts, so what they change dies with it. */
+export class MinionRenderer {
+  readonly context: CompileContext;
+  readonly pillarenv: string | undefined;
+  readonly facts: Facts;
+  readonly #variables: ReadonlyMap<string, Value>;
+  #logLines = 0;
+
+  constructor(request: CompileRequest, context: CompileContext) {
+    const { settings } = context.tree;
+    this.context = context;
+    this.pillarenv = request.pillarenv || settings.pillarenv;
+    const grains = deepCopy(request.grains);
+    const pillar: Dict = new Map();
+    const opts = new Map(settings.opts)
+      .set("id", request.id)
+      .set("minion_id", request.id)
+      .set("saltenv", settings.saltenv ?? null)
+      .set("pillarenv", this.pillarenv ?? null)
+      .set("file_client", "local");
+    this.#variables = new Map([
+      ["grains", grains],
+      ["pillar", pillar],
+      ["opts", deepCopy(opts).set("grains", grains)],
+    ]);
+    this.facts = { id: request.id, grains, pillar, opts: opts.set("grains", grains) };
+  }
+
+  /** The file at `path`. A path that may not be read is the fault of the file `namedBy`. */
+  read(env: string, path: string, namedBy: string): TreeFile | undefined {
+    try {
+      return this.context.tree.read(env, path);
+    } catch (error) {
+      throw asSlsError(error instanceof TextEncodingError ? path : namedBy, error);
+    }
+  }
+
+  findSls(env: string, name: string, namedBy: string): TreeFile | undefined {
+    const [plain, init] = slsPaths(name);
+    return this.read(env, plain, namedBy) ?? this.read(env, init, namedBy);
+  }
+
+  /** The result is shared with other minions: copy before changing. */
+  render(file: TreeFile, env: string, sls: string, defaults?: Dict): Value {
+    const { tree, cache, log, supervise } = this.context;
+    log?.debug(`Rendering pillar file ${file.path} (${env}) for ${this.facts.id}`);
+    const around = this.#surroundings(file.path);
+    const variables = new Map(this.#variables);
+    for (const [name, value] of defaults ?? []) variables.set(pythonStr(name), value);
+    const render = () =>
+      renderSlsSync(
+        { ...file, sls, saltenv: env },
+        {
+          variables,
+          settings: tree.settings.render,
+          cache,
+          load: (path) => tree.read(env, path)?.text,
+          hasFunction: hasTemplateFunction,
+          callFunction: (name, args, kwargs) => callTemplateFunction(name, args, kwargs, around),
+        },
+      );
+    try {
+      return supervise ? supervise(file.path, render) : render();
+    } catch (error) {
+      throw placed(file.path, error);
+    }
+  }
+
+  #surroundings(file: string): Surroundings {
+    const { tree, log, onProbe } = this.context;
+    return {
+      facts: this.facts,
+      roots: tree.roots,
+      log: (level, message) => {
+        if (++this.#logLines > MAX_LOG_LINES + 1) return;
+        const shown = this.#logLines > MAX_LOG_LINES ? "further messages are dropped" : message;
+        log?.[level](`${file}, for ${this.facts.id}: ${shown.slice(0, MAX_LOG_LINE_CHARACTERS)}`);
+      },
+      probe: (path) => {
+        const kind = probePath(path);
+        onProbe?.(path, kind);
+        return kind;
+      },
+    };
+  }
+}
+
+/** Places any failure in `file`. The message of an unforeseen one is dropped, since it may quote data. */
+export function placed(file: string, error: unknown): SlsError {
+  const known = asSlsError(file, error);
+  if (known instanceof SlsError) return known;
+  const reason =
+    error instanceof RangeError
+      ? "the data is circular, or beyond the limit of size or nesting"
+      : `rendering stopped with an internal ${error instanceof Error ? error.name : "error"}`;
+  return new SlsError(file, undefined, reason);
+}

@@ -1,0 +1,97 @@
+import { anyValue, flag, oneOf, optional, text, withDefault } from "../execution/index.ts";
+import {
+  type Dict,
+  isDict,
+  isTruthy,
+  type MergeStrategy,
+  pythonStr,
+  type Value,
+} from "../protocol/value/index.ts";
+import { type RenderSettings, readRenderSettings, readSettings, SettingsError } from "../sls/index.ts";
+
+export interface PillarSettings {
+  readonly render: RenderSettings;
+  /** From the root. */
+  readonly topFile: string;
+  readonly pillarenv: string | undefined;
+  readonly saltenv: string | undefined;
+  readonly strategy: MergeStrategy;
+  readonly mergeLists: boolean;
+  readonly includesOverride: boolean;
+  readonly addsOpts: boolean;
+  /** Paths to decrypt once everything is merged. */
+  readonly encrypted: readonly (readonly string[])[];
+  /** The configuration without its secrets. */
+  readonly opts: Dict;
+}
+
+const KEYS = {
+  state_top: withDefault(text, "top.sls"),
+  pillarenv: optional(text),
+  saltenv: optional(text),
+  pillarenv_from_saltenv: withDefault(flag, false),
+  pillar_source_merging_strategy: withDefault(
+    oneOf("smart", "recurse", "overwrite", "aggregate", "none"),
+    "smart",
+  ),
+  pillar_merge_lists: withDefault(flag, false),
+  pillar_includes_override_sls: withDefault(flag, false),
+  pillar_opts: withDefault(flag, false),
+  ext_pillar: withDefault(anyValue, null),
+  decrypt_pillar: withDefault(anyValue, null),
+  decrypt_pillar_delimiter: withDefault(text, ":"),
+  decrypt_pillar_default: withDefault(oneOf("gpg"), "gpg"),
+};
+
+export function readPillarSettings(config: Dict): PillarSettings {
+  const keys = readSettings(KEYS, config);
+  if (isTruthy(keys.ext_pillar)) {
+    // Going on without it would hand out pillar with parts missing.
+    const names = entriesOf(keys.ext_pillar).map(([name]) => name);
+    throw new SettingsError(
+      `ext_pillar (${names.join(", ")}) is not supported. Move its data into pillar_roots, and remove the key.`,
+    );
+  }
+  return {
+    render: readRenderSettings(config),
+    topFile: keys.state_top.replace(/^(salt:\/\/|\/)/, ""),
+    pillarenv: keys.pillarenv || (keys.pillarenv_from_saltenv ? keys.saltenv : undefined),
+    saltenv: keys.saltenv,
+    strategy: keys.pillar_source_merging_strategy,
+    mergeLists: keys.pillar_merge_lists,
+    includesOverride: keys.pillar_includes_override_sls,
+    addsOpts: keys.pillar_opts,
+    encrypted: entriesOf(keys.decrypt_pillar).map(([path, renderer]) => {
+      if (renderer === null || renderer === "gpg") return path.split(keys.decrypt_pillar_delimiter);
+      throw new SettingsError(
+        `decrypt_pillar: the renderer '${pythonStr(renderer)}' is not supported. Use gpg.`,
+      );
+    }),
+    opts: withoutSecrets(config),
+  };
+}
+
+/** Reads a mapping, or a list of names and one-key mappings. */
+function entriesOf(value: Value): [string, Value][] {
+  if (Array.isArray(value)) return value.flatMap(entriesOf);
+  if (isDict(value)) return Array.from(value, ([key, item]) => [pythonStr(key), item]);
+  return isTruthy(value) ? [[pythonStr(value), null]] : [];
+}
+
+const SECRET_KEY =
+  /^postgres$|(^|[._-])(pass|passwd|password|passphrase|secret|token|creds|credentials?|seed)($|[._-])/i;
+const URL_WITH_LOGIN = /:\/\/[^/@\s]*:[^/\s]*@/;
+
+function withoutSecrets<T extends Value>(value: T): T;
+function withoutSecrets(value: Value): Value {
+  const isShown = (item: Value) => typeof item !== "string" || !URL_WITH_LOGIN.test(item);
+  if (Array.isArray(value)) return value.filter(isShown).map((item) => withoutSecrets(item));
+  if (!isDict(value)) return value;
+  const shown: Dict = new Map();
+  for (const [key, item] of value) {
+    // The keys under these two are names of groups and environments, such as "postgres".
+    if (key === "nodegroups" || key === "pillar_roots") shown.set(key, item);
+    else if (!SECRET_KEY.test(pythonStr(key)) && isShown(item)) shown.set(key, withoutSecrets(item));
+  }
+  return shown;
+}

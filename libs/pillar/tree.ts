@@ -1,0 +1,74 @@
+import { lstatSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Dict } from "../protocol/value/index.ts";
+import { BoundedCache, type FileRoots, RootsError, unlessAbsent } from "../roots/index.ts";
+import { slsNames } from "../sls/index.ts";
+import { decodeText } from "../yaml/index.ts";
+import { isGitPath, pillarFolders, pillarRoots } from "./roots.ts";
+import { type PillarSettings, readPillarSettings } from "./settings.ts";
+
+export interface TreeFile {
+  readonly path: string;
+  readonly localPath: string;
+  readonly text: string;
+}
+
+const MAX_FILE_BYTES = 32 * 1024 * 1024;
+const MAX_KEPT_CHARACTERS = 64 * 1024 * 1024;
+const ENTRY_OVERHEAD_CHARACTERS = 200;
+const MAX_KEPT_LISTINGS = 64;
+
+/** The settings and files of one revision. It remembers what it read, so make a new one after any change. */
+export class PillarTree {
+  readonly settings: PillarSettings;
+  readonly roots: FileRoots;
+  readonly #files = new BoundedCache<string, TreeFile | null>(MAX_KEPT_CHARACTERS);
+  readonly #names = new BoundedCache<string, string[]>(MAX_KEPT_LISTINGS);
+
+  constructor(config: Dict) {
+    this.settings = readPillarSettings(config);
+    this.roots = pillarRoots(pillarFolders(config));
+  }
+
+  read(env: string, path: string): TreeFile | undefined {
+    const key = `${env}\0${path}`;
+    let file = this.#files.get(key);
+    if (file === undefined) {
+      file = this.#load(env, path) ?? null;
+      this.#files.set(key, file, (file?.text.length ?? 0) + key.length + ENTRY_OVERHEAD_CHARACTERS);
+    }
+    return file ?? undefined;
+  }
+
+  slsNames(env: string): string[] {
+    const names = this.#names.get(env) ?? slsNames(this.roots.listSync(env).files);
+    this.#names.set(env, names);
+    return names;
+  }
+
+  /** Whether the revision changes with the absolute `path`: it lies in a root, with no link on the way. */
+  covers(path: string): boolean {
+    const folders = this.roots.environmentsSync().flatMap((env) => this.roots.folders(env));
+    const root = folders.find((folder) => path.startsWith(`${folder}/`));
+    if (root === undefined || isGitPath(path.slice(root.length))) return false;
+    try {
+      for (let part = path; part !== root; part = dirname(part)) {
+        if (lstatSync(part, { throwIfNoEntry: false })?.isSymbolicLink()) return false;
+      }
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  #load(env: string, path: string): TreeFile | undefined {
+    // The revision doesn't cover .git, so nothing in it may shape a pillar.
+    const found = isGitPath(path) ? undefined : this.roots.findSync(env, path);
+    if (!found) return undefined;
+    if (found.stats.size > MAX_FILE_BYTES) {
+      throw new RootsError(`${path} is larger than the limit of ${MAX_FILE_BYTES} bytes. Split it.`);
+    }
+    const bytes = unlessAbsent(path, () => readFileSync(found.localPath));
+    return bytes && { path, localPath: found.localPath, text: decodeText(bytes, path) };
+  }
+}
