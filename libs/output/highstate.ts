@@ -56,10 +56,18 @@ function formatHost(host: string, value: Value, settings: Settings): string {
     : readStates(value);
   const worst =
     states.find((state) => state.result === false) ?? states.find((state) => state.result === null);
+  const lines = unorderedNotices(value);
+  // As in Salt, the summary counts only the warnings of states that are shown in full.
+  let warned = 0;
+  const [mode = "", byId] = settings.choice("state_output", STATE_OUTPUT_MODES, "full").split("_");
+  for (const state of states) {
+    const format = chooseFormat(state, mode, settings);
+    if (format) lines.push(format(byId ? { ...state, name: state.id } : state, settings));
+    if (format === fullState && state.fields.has("warnings")) warned++;
+  }
   return titled(worst ? stateColor(worst) : "green", [
-    ...unorderedNotices(value),
-    ...states.flatMap((state) => formatState(state, settings) ?? []),
-    ...summaryLines(host, states, settings),
+    ...lines,
+    ...summaryLines(host, states, warned, settings),
   ]);
 }
 
@@ -70,20 +78,19 @@ function unorderedNotices(run: Dict): string[] {
   return unordered.reverse().flatMap(([, fields]) => [UNORDERED_NOTICE, prettyPrint(fields)]);
 }
 
-function formatState(state: StateResult, settings: Settings): string | undefined {
+/** `undefined` hides the state. */
+function chooseFormat(state: StateResult, mode: string, settings: Settings): typeof fullState | undefined {
   const clean = isTruthy(state.result) && state.changedCount === 0;
   if (clean && (settings.flag("state_output_diff", false) || !settings.flag("state_verbose", true)))
     return undefined;
-  const [mode, byId] = settings.choice("state_output", STATE_OUTPUT_MODES, "full").split("_");
-  const named = byId ? { ...state, name: state.id } : state;
   const terse =
     mode === "terse" ||
     (mode === "mixed" && state.result !== false) ||
     (mode === "changes" && clean) ||
     (mode === "filter" && listsResult(settings.raw("state_output_terse"), state));
-  if (terse) return terseState(named, settings);
+  if (terse) return terseState;
   if (mode === "filter" && listsResult(settings.raw("state_output_exclude"), state)) return undefined;
-  return fullState(named, settings);
+  return fullState;
 }
 
 /** The setting is a list of results, or text such as `True,None`. */

@@ -10,7 +10,7 @@ import { framedLines, shown, shownName, sortedEntries, sortedValues, textOf } fr
 export function formatJson(data: Value, settings: Settings): string {
   const indent = settings.indent() ?? 4;
   const layout = indent === "pretty" ? { indent: 4, sortKeys: true } : indent === "compact" ? {} : { indent };
-  return printableJson(dumpJson(data, { sortKeys: false, ensureAscii: false, ...layout }));
+  return printableJson(dumpJson(data, { ensureAscii: false, strict: true, ...layout }));
 }
 
 export function formatYaml(data: Value, settings: Settings): string {
@@ -27,7 +27,9 @@ export function formatYaml(data: Value, settings: Settings): string {
 
 export function formatPprint(data: Value, settings: Settings): string {
   const indent = settings.indent();
-  return prettyPrint(data, typeof indent === "number" ? { indent } : {});
+  if (typeof indent === "number" && indent !== 1)
+    settings.refuse("output_indent", "1 for the pprint outputter");
+  return prettyPrint(data);
 }
 
 export function formatTxt(data: Value): string {

@@ -81,11 +81,14 @@ function fillTemplate(template: string, values: string[], state: StateResult, se
     if (inner === undefined) return text.charAt(0);
     const [, index, key, side, width = "0"] =
       /^(?:([0-5])|6\[(\w+)\])(?:!s)?(?::([<>^])?(\d*))?$/.exec(inner) ?? [];
-    const value = key === undefined ? values[Number(index)] : shown(state.fields.get(key) ?? "");
+    const value =
+      key === undefined
+        ? values[Number(index)]
+        : shown(state.fields.has(key) ? (state.fields.get(key) ?? null) : "");
     if (value === undefined || Number(width) > MAX_WIDTH) {
       settings.refuse("state_tabular", "a format with fields such as {1}, {2:>10} and {6[comment]}");
     }
-    return align(value, Number(width), side === ">" ? "right" : side === "^" ? "center" : "left");
+    return align(value, Number(width), side === ">" ? "right" : side === "^" ? "centerLeft" : "left");
   });
 }
 

@@ -81,7 +81,9 @@ export function compressIds(states: StateResult[]): StateResult[] {
       ...first,
       id: `${first.id} (${group.length})`,
       name: `state_compressed_${source}_${first.id}_${shownName(first.result)}`,
-      changes: changed.length > 0 ? new Map([["compressed changes", byName]]) : first.changes,
+      changes: changed.some((state) => state !== first)
+        ? new Map([["compressed changes", byName]])
+        : first.changes,
       fields: new Map(first.fields).set("duration", float(Number(fixed(duration, 3)))),
       count: group.length,
       changedCount: changed.length,

@@ -5,14 +5,19 @@ import { numberIn, type StateResult } from "./state-results.ts";
 import { fixed } from "./text.ts";
 
 /** The counts under one minion's states. */
-export function summaryLines(host: string, states: StateResult[], settings: Settings): string[] {
+export function summaryLines(
+  host: string,
+  states: StateResult[],
+  warned: number,
+  settings: Settings,
+): string[] {
   const { palette } = settings;
   const countOf = (result: boolean | null) =>
     sum(states, (state) => (state.result === result ? state.count : 0));
   const [passed, failed, notRun] = [countOf(true), countOf(false), countOf(null)];
   const total = sum(states, (state) => state.count);
   const changed = sum(states, (state) => state.changedCount);
-  const warned = sum(states, (state) => Number(state.fields.has("warnings")));
+
   const digits = total === 0 ? 0 : String(Math.max(passed, failed, notRun, warned)).length;
   const width = "Succeeded: ".length + digits;
   const rule = "-".repeat(width);

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { type Dict, isNumeric, pythonStr, toNumber, type Value } from "../protocol/value/index.ts";
+import { type Dict, pythonStr, type Value } from "../protocol/value/index.ts";
+import { compareKeys } from "../protocol/value/key-order.ts";
 import { printable, printableLine } from "./printable.ts";
 
 /** Where Python's `splitlines` breaks, besides at a newline. */
@@ -27,36 +28,29 @@ export function framedLines(text: string, before: string, after = "", beforeFirs
   return [beforeFirst + lines.join(`${after}\n${before}`) + after];
 }
 
-/** In Python's order: numbers by size when all are numbers, else by the code points of their text. */
+/** In Python's order, or by their text where Python can't compare them. */
 export function sortedValues(values: Iterable<Value>): Value[] {
   const items = [...values];
-  if (items.every(isNumeric)) return items.sort((a, b) => toNumber(a) - toNumber(b));
-  const byText = items.map((item) => ({ item, order: codePointOrder(textOf(item)) }));
-  return byText.sort((a, b) => (a.order < b.order ? -1 : Number(a.order > b.order))).map(({ item }) => item);
+  const comparable = items.every((item) => compareKeys(items[0] ?? null, item) !== undefined);
+  return items.sort((a, b) => (comparable ? compareKeys(a, b) : compareKeys(textOf(a), textOf(b))) ?? 0);
 }
 
 export function sortedEntries(dict: Dict): [Value, Value][] {
   return sortedValues(dict.keys()).map((key) => [key, dict.get(key) ?? null]);
 }
 
-/** Moves surrogates above the other code units, so that comparing units compares code points. */
-function codePointOrder(text: string): string {
-  return text.replace(/[\ud800-\uffff]/g, (unit) => {
-    const code = unit.charCodeAt(0);
-    return String.fromCharCode(code < 0xe000 ? code + 0x2000 : code - 0x800);
-  });
-}
-
 export function lengthOf(text: string): number {
   return text.length - (text.match(/[\ud800-\udbff][\udc00-\udfff]/g)?.length ?? 0);
 }
 
-export type Alignment = "left" | "right" | "center";
+export type Alignment = "left" | "right" | "center" | "centerLeft";
 
 export function align(text: string, width: number, alignment: Alignment): string {
   const room = Math.max(0, width - lengthOf(text));
-  // Python gives the odd space to the left when the width is odd too.
-  const left = { left: 0, right: room, center: (room >> 1) + (room & width & 1) }[alignment];
+  // Python's `center` puts the odd space first when the width is odd too; its `format` never does.
+  const left = { left: 0, right: room, centerLeft: room >> 1, center: (room >> 1) + (room & width & 1) }[
+    alignment
+  ];
   return " ".repeat(left) + text + " ".repeat(room - left);
 }
 

@@ -11,6 +11,7 @@ export interface MinionFacts {
 export function isMapping(value: unknown): value is FactSet {
   if (value instanceof Map) return true;
   if (typeof value !== "object" || value === null) return false;
+  if (value.constructor === Object) return true;
   const prototype = Object.getPrototypeOf(value);
   // The second test also admits plain objects of another realm.
   return prototype === Object.prototype || prototype === null || Object.getPrototypeOf(prototype) === null;
@@ -19,8 +20,11 @@ export function isMapping(value: unknown): value is FactSet {
 /** The value under a key, or `undefined`. */
 export function lookUp(mapping: FactSet, key: unknown): unknown {
   if (mapping instanceof Map) return mapping.get(key);
-  if (typeof key !== "string" || !Object.hasOwn(mapping, key)) return undefined;
-  return (mapping as Record<string, unknown>)[key];
+  if (typeof key !== "string") return undefined;
+  const value = (mapping as Record<string, unknown>)[key];
+  // All else that an object inherits is a function, and `hasOwn` on every look-up is slow.
+  const mayBeInherited = typeof value === "function" || key === "__proto__";
+  return mayBeInherited && !Object.hasOwn(mapping, key) ? undefined : value;
 }
 
 export function entriesOf(mapping: FactSet): [unknown, unknown][] {

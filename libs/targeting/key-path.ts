@@ -45,13 +45,14 @@ function yamlScalar(key: string): unknown {
 }
 
 function matchesSomeSplit(mapping: FactSet, first: Part): boolean {
-  if (first.key === "*" && first.next && !isEmptyMapping(mapping) && matchesMapping(mapping, first))
-    return true;
+  if (first.key === "*" && first.next && matchesValue(mapping, first)) return true;
   let value: unknown = mapping;
   for (let part = first; part.next; part = part.next) {
     value = descend(value, part);
     if (value === undefined) return false;
     if (matchesValue(value, part.next)) return true;
+    // Matching a mapping has tried the longer key paths already.
+    if (!Array.isArray(value) && part.next.key !== "*") return false;
   }
   return false;
 }
@@ -79,9 +80,8 @@ function matchesValue(value: unknown, rest: Part): boolean {
     }
     return false;
   }
-  return isMapping(value)
-    ? !isEmptyMapping(value) && matchesMapping(value, rest)
-    : rest.test(factText(value));
+  if (!isMapping(value)) return rest.test(factText(value));
+  return !(rest.key === "*" && isEmptyMapping(value)) && matchesMapping(value, rest);
 }
 
 /** On a mapping the rest is `*`, a key's name or a deeper path. A leading `*` key spans zero or one level. */

@@ -8,6 +8,8 @@ import {
 } from "./regex-tree.ts";
 
 const MAX_GROUP_DEPTH = 100;
+/** Well below the point where V8 gives up, which it would do only at the first match. */
+const MAX_GROUPS_AND_REPEATS = 1000;
 const MAX_REPEAT = 2 ** 31 - 2;
 const FLAG_NAMES: Record<string, keyof RegexFlags> = {
   i: "ignoreCase",
@@ -32,6 +34,7 @@ class RegexParser {
   private readonly source: string;
   private at = 0;
   private depth = 0;
+  private groupsAndRepeats = 0;
   private groupCount = 0;
   private readonly groupNames = new Set<string>();
   private readonly closedGroups = new Map<number | string, Capture>();
@@ -60,6 +63,9 @@ class RegexParser {
       if (this.take(/\(\?#(?:\\.|[^\\)])*\)/sy) || this.takeGlobalFlags()) continue;
       if (flags.verbose && this.take(/[ \t-\r]+|#[^\n]*/y)) continue;
       const quantifier = this.take(/(?:([*+?])|\{(?!\})(\d*)(,?)(\d*)\})(\??)/y);
+      if ((quantifier || this.source[this.at] === "(") && ++this.groupsAndRepeats > MAX_GROUPS_AND_REPEATS) {
+        this.refuse(`a pattern with over ${MAX_GROUPS_AND_REPEATS} groups and repeats`);
+      }
       items.push(quantifier ? this.repeat(items.pop(), quantifier) : this.atom(flags));
     }
     return { kind: "sequence", items };

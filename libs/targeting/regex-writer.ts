@@ -14,12 +14,22 @@ const UNICODE_CATEGORIES: Record<string, string> = {
 };
 const ASCII_CATEGORIES: Record<string, string> = { d: "0-9", s: "\\t-\\r ", w: "A-Za-z0-9_" };
 const LAST_CASED_CODE = 0x1e943;
+/** Each takes V8 about 0.4 ms to compile, and no time limit can interrupt that. */
+const MAX_WORD_CLASSES = 1000;
+const MAX_BRACKETS = 4000;
 
 /** A JavaScript regex with the tree's meaning, and the same group numbers and names. */
 export function writeRegex(tree: RegexNode): RegExp {
   // Node 20 has no scoped flags, so a pattern that ignores case only in part gets both cases spelt out.
   const foldsCase = ignoresCaseThroughout(tree);
-  return new RegExp(write(tree, foldsCase, new Set()), foldsCase ? "iu" : "u");
+  const source = write(tree, foldsCase, new Set());
+  if (source.split(UNICODE_WORD).length > MAX_WORD_CLASSES) {
+    throw new PythonRegexError("so many \\w and \\b are not supported; add (?a), or use repeat counts", true);
+  }
+  if (source.split(/[[(]/).length > MAX_BRACKETS) {
+    throw new PythonRegexError("a pattern with so many classes and anchors is not supported", true);
+  }
+  return new RegExp(source, foldsCase ? "iu" : "u");
 }
 
 export function writeCode(code: number): string {
@@ -86,7 +96,8 @@ function writeAnchor(symbol: string, flags: RegexFlags): string {
     case "\\b":
       return `(?:(?<=${word})(?!${word})|(?<!${word})(?=${word}))`;
     default:
-      return `(?!^$)(?:(?<=${word})(?=${word})|(?<!${word})(?!${word}))`;
+      // V8 also tries the middle of a surrogate pair, where it sees no character on either side.
+      return `(?:(?=[^])|(?<=[^])$)(?:(?<=${word})(?=${word})|(?<!${word})(?!${word}))`;
   }
 }
 
@@ -98,6 +109,8 @@ function writeSet(set: CharacterSet, foldsCase: boolean): string {
   const complements = set.categories
     .filter((letter) => !(letter in table))
     .map((letter) => `[^${table[letter.toLowerCase()]}]`);
+  const [only] = ranges;
+  if (!set.negated && set.categories.length === 0 && only && members === writeCode(only[0])) return members;
   if (complements.length === 0) return `[${set.negated ? "^" : ""}${members}]`;
   if (complements.length === 1 && members === "" && !set.negated) return complements.join("");
   // A look-ahead, since a plain choice between overlapping sets would multiply backtracking.

@@ -1,3 +1,4 @@
+import { caselessEquality, caselessGlob } from "./caseless.ts";
 import { quoted, TermProblem } from "./errors.ts";
 import type { FactSet, MinionFacts } from "./facts.ts";
 import { compileGlob, isLiteralGlob } from "./glob.ts";
@@ -36,7 +37,7 @@ export interface TermMatcher {
   readonly mayBeSlow?: boolean;
 }
 
-const MAX_PATTERN_LENGTH = 30_000;
+const MAX_GLOB_LENGTH = 2000;
 const MAX_KEY_PARTS = 64;
 const QUICK_KEY_PARTS = 12;
 const QUICK_STAR_KEYS = 3;
@@ -61,9 +62,9 @@ export function compileTerm(spec: TermSpec): TermMatcher {
     return { reads: "id", test: (facts) => ids.has(facts.id), ids, listed: true };
   }
   const { type, pattern, delimiter = ":" } = spec;
-  if (pattern.length > MAX_PATTERN_LENGTH) {
+  if (pattern.length > MAX_GLOB_LENGTH && !type.endsWith("pcre")) {
     throw new TermProblem(
-      `the pattern is over ${MAX_PATTERN_LENGTH} characters long`,
+      `the pattern is over ${MAX_GLOB_LENGTH} characters long`,
       "Use a list or a nodegroup.",
     );
   }
@@ -82,12 +83,7 @@ export function compileTerm(spec: TermSpec): TermMatcher {
     case "pillar_pcre":
       return { ...onKeyPathRegex(reads, pattern, delimiter), mayBeSlow: true };
     default:
-      return onKeyPath(reads, pattern, delimiter, (valuePattern) => {
-        const lowered = valuePattern.toLowerCase();
-        if (type === "pillar_exact") return (text) => text.toLowerCase() === lowered;
-        const matches = compileGlob(lowered);
-        return (text) => matches(text.toLowerCase());
-      });
+      return onKeyPath(reads, pattern, delimiter, type === "pillar_exact" ? caselessEquality : caselessGlob);
   }
 }
 
