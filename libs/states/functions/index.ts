@@ -6,4 +6,8 @@ import type { StateModule } from "../state-function.ts";
  */
 export const stateModules: Readonly<Record<string, () => Promise<StateModule>>> = {
   file: async () => (await import("./file/index.ts")).file,
+  cmd: async () => (await import("./cmd/index.ts")).cmd,
+  grains: async () => (await import("./grains.ts")).grains,
+  module: async () => (await import("./module.ts")).moduleStates,
+  test: async () => (await import("./test.ts")).test,
 };

@@ -6,6 +6,7 @@ import { loadSiteModules, siteStandIn } from "./site-modules.ts";
 
 const modules: typeof builtinModules = {
   ...builtinModules,
+  state: async () => (await import("../modules/state.ts")).createState({ findFunction, listFunctions }),
   sys: async () => (await import("../modules/sys.ts")).createSys(listFunctions),
 };
 

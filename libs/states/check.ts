@@ -1,0 +1,198 @@
+import { readFileSync } from "node:fs";
+import { bindArguments, ExecutionError, type Facts, type FileSource } from "../execution/index.ts";
+import { pureFunctions } from "../functions/index.ts";
+import {
+  copyKeepingAliases,
+  type Dict,
+  dict,
+  isDict,
+  pythonStr,
+  type Value,
+} from "../protocol/value/index.ts";
+import { SlsError } from "../sls/index.ts";
+import type { Chunk } from "./compile/chunks.ts";
+import { compileStates } from "./compile/compile.ts";
+import { describeState } from "./compile/high-data.ts";
+import { describeReference } from "./compile/references.ts";
+import { calledFunctions } from "./functions/module.ts";
+import { readStateSettings } from "./render/settings.ts";
+import { openStateTree, type StateTree } from "./render/state-tree.ts";
+import { describeFailure } from "./run/failure.ts";
+import { readGlobalArguments, splitArguments } from "./run/global-arguments.ts";
+import { findStateFunction } from "./run/lookup.ts";
+import { hasSlot } from "./run/slots.ts";
+import { renderSelection } from "./selection.ts";
+
+export interface CheckRequest extends Facts {
+  readonly files: FileSource;
+  /** Whether the minion has this execution function. */
+  hasFunction(name: string): boolean;
+  /** Runs a template's call on the minion. Without it, only pure functions are evaluated. */
+  call?(name: string, args: Value[], kwargs: Dict): Promise<Value>;
+  /** SLS names to check in place of the highstate. */
+  readonly mods?: readonly string[];
+  readonly saltenv?: string;
+}
+
+/** Stand-ins for what a call might return, by its name. The first that fits is used. */
+const PLACEHOLDERS: [RegExp, () => Value][] = [
+  [/^log\./, () => true],
+  [/exists$|\.(is|has)_|\.(available|enabled|status|contains|search)$/, () => false],
+  [/retcode$/, () => 0],
+  [/^cmd\.run_all$/, () => dict({ pid: 0, retcode: 0, stdout: "", stderr: "" })],
+  [/ip_?addrs$/, () => ["192.0.2.1"]],
+  [
+    /^(mine|publish|saltutil|http)\.|\.(list_|get_all)|(info|interfaces|items|usage|stats|find)$/,
+    () => new Map(),
+  ],
+];
+
+/**
+ * Renders and compiles a minion's highstate, runs no state, and counts what Brine lacks:
+ * `{states, errors, missing: {functions, arguments, template_calls}, not_evaluated}`.
+ */
+export function checkHighstate(request: CheckRequest): Promise<Dict> {
+  return new Check(request).report();
+}
+
+class Tally {
+  private readonly counts = new Map<string, number>();
+
+  add(name: string): void {
+    this.counts.set(name, (this.counts.get(name) ?? 0) + 1);
+  }
+
+  commonestFirst(): Dict {
+    return new Map<Value, Value>([...this.counts].sort(([a, m], [b, n]) => n - m || (a < b ? -1 : 1)));
+  }
+}
+
+class Check {
+  private readonly request: CheckRequest;
+  private readonly facts: Facts;
+  private readonly tree: StateTree;
+  private readonly errors = new Set<string>();
+  private readonly functions = new Tally();
+  private readonly arguments = new Tally();
+  private readonly templateCalls = new Tally();
+  private readonly notEvaluated = new Tally();
+  /** The calls that got a placeholder in the file being rendered. */
+  private readonly standIns = new Set<string>();
+
+  constructor(request: CheckRequest) {
+    const { id, saltenv, files } = request;
+    const opts = new Map([
+      ...dict({ id, test: false, saltenv: null, pillarenv: null }),
+      ...request.opts,
+      ...dict({ saltenv }),
+    ]);
+    const [grains, pillar] = [copyKeepingAliases(request.grains), copyKeepingAliases(request.pillar)];
+    this.request = request;
+    this.facts = { id, grains, pillar, opts: copyKeepingAliases(opts) };
+    this.tree = openStateTree({
+      files,
+      facts: () => this.facts,
+      // Every function seems to exist, so that rendering goes on and each call is counted.
+      functions: async () => ({
+        has: () => true,
+        call: (name, args, kwargs) => this.call(name, args, kwargs),
+      }),
+    });
+  }
+
+  async report(): Promise<Dict> {
+    const tree: StateTree = {
+      ...this.tree,
+      renderFile: (place) => this.observe(() => this.tree.renderFile(place)),
+    };
+    const settings = readStateSettings(this.facts.opts);
+    const rendered = await renderSelection({ tree, settings }, { mods: this.request.mods });
+    const { chunks, errors, lostListens } = compileStates(rendered.high);
+    for (const error of [...rendered.errors, ...rendered.warnings, ...errors]) this.errors.add(error);
+    for (const { chunk, reference } of lostListens) this.lose(chunk, "listen", describeReference(reference));
+    for (const chunk of chunks) await this.inspect(chunk);
+    return dict({
+      states: chunks.length,
+      errors: [...this.errors],
+      missing: dict({
+        functions: this.functions.commonestFirst(),
+        arguments: this.arguments.commonestFirst(),
+        template_calls: this.templateCalls.commonestFirst(),
+      }),
+      not_evaluated: this.notEvaluated.commonestFirst(),
+    });
+  }
+
+  private call(name: string, args: Value[], kwargs: Dict): Value | Promise<Value> {
+    const pure = pureFunctions.get(name);
+    if (pure && !kwargs.has("pillarenv") && !kwargs.has("saltenv"))
+      return pure.invoke(args, kwargs, this.facts);
+    const exists = pure !== undefined || this.request.hasFunction(name);
+    if (exists && this.request.call) return this.request.call(name, args, kwargs);
+    (exists ? this.notEvaluated : this.templateCalls).add(name);
+    this.standIns.add(name);
+    return PLACEHOLDERS.find(([pattern]) => pattern.test(name))?.[1]() ?? "placeholder";
+  }
+
+  /** Counts the filter, test or renderer that a failed rendering lacked. */
+  private async observe<T>(render: () => Promise<T>): Promise<T> {
+    this.standIns.clear();
+    try {
+      return await render();
+    } catch (error) {
+      if (!(error instanceof SlsError)) throw error;
+      if (error.missing) this.templateCalls.add(`${error.missing.kind}:${error.missing.name}`);
+      if (error.missing || this.standIns.size === 0) throw error;
+      const doubt = `(perhaps because a placeholder stood for ${[...this.standIns].join(", ")})`;
+      throw new SlsError(error.file, error.line, `${error.reason} ${doubt}`);
+    }
+  }
+
+  private async inspect(chunk: Chunk): Promise<void> {
+    for (const [kind, references] of chunk.lost) for (const lost of references) this.lose(chunk, kind, lost);
+    const full = `${chunk.module}.${chunk.fun}`;
+    const fn = await findStateFunction(chunk);
+    if (!fn) return this.functions.add(full);
+    const { own, global, unsupported } = splitArguments(chunk, fn);
+    for (const key of unsupported) this.arguments.add(`${full}:${key}`);
+    try {
+      const { onlyif, unless } = readGlobalArguments(global);
+      const called = [...onlyif, ...unless].flatMap((test) =>
+        isDict(test) ? pythonStr(test.get("fun") ?? null) : [],
+      );
+      if (!hasSlot(own)) {
+        const { surplus } = bindArguments(fn, [], own);
+        if (chunk.module === "module") called.push(...calledFunctions(chunk.name, surplus.kwargs));
+      }
+      for (const name of called) if (!this.request.hasFunction(name)) this.functions.add(`${full}:${name}`);
+    } catch (error) {
+      this.errors.add(`Invalid arguments to ${full} of ${describeState(chunk)}: ${describeFailure(error)}`);
+    }
+    await this.inspectTemplate(chunk);
+  }
+
+  /** Renders a state's `salt://` template for what it lacks. Other faults may pass once earlier states ran. */
+  private async inspectTemplate({ args, name, origin: { env = "base", sls = "" } }: Chunk): Promise<void> {
+    const source = [args.get("source")].flat()[0];
+    if (args.get("template") !== "jinja" || typeof source !== "string" || !source.startsWith("salt://"))
+      return;
+    const path = source.slice("salt://".length);
+    const variables = dict({ name, source, user: null, group: null, mode: null });
+    for (const given of [args.get("defaults"), args.get("context")]) {
+      if (isDict(given)) for (const pair of given) variables.set(...pair);
+    }
+    try {
+      const served = await this.tree.files.locate(env, path);
+      if (!served) return;
+      await this.observe(() =>
+        this.tree.renderText(readFileSync(served.localPath, "utf8"), { env, path, sls }, variables),
+      );
+    } catch (error) {
+      if (!(error instanceof ExecutionError)) throw error;
+    }
+  }
+
+  private lose(chunk: Chunk, kind: string, reference: string): void {
+    this.errors.add(`The ${kind} of ${describeState(chunk)} was not found: ${reference}`);
+  }
+}

@@ -1,0 +1,35 @@
+import {
+  type ArgumentsOf,
+  anyValue,
+  flag,
+  listOf,
+  oneOf,
+  optional,
+  text,
+  withDefault,
+} from "../../execution/index.ts";
+import type { Dict } from "../../protocol/value/index.ts";
+import { readSettings } from "../../sls/index.ts";
+
+const KEYS = {
+  saltenv: optional(text),
+  state_top: withDefault(text, "top.sls"),
+  state_top_saltenv: optional(text),
+  top_file_merging_strategy: withDefault(oneOf("merge", "same", "merge_all"), "merge"),
+  env_order: withDefault(listOf(text), []),
+  default_top: withDefault(text, "base"),
+  state_auto_order: withDefault(flag, true),
+  test: withDefault(flag, false),
+  failhard: withDefault(flag, false),
+  lock_saltenv: withDefault(flag, false),
+  pillarenv_from_saltenv: withDefault(flag, false),
+  pillar_merge_lists: withDefault(flag, false),
+  pillar_source_merging_strategy: withDefault(anyValue, "smart"),
+};
+
+export type StateSettings = ArgumentsOf<typeof KEYS>;
+
+/** What a minion's configuration says about state runs. */
+export function readStateSettings(opts: Dict): StateSettings {
+  return readSettings(KEYS, opts);
+}

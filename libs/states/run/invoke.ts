@@ -1,0 +1,97 @@
+import { InvalidArgumentsError } from "../../execution/index.ts";
+import type { Dict } from "../../protocol/value/index.ts";
+import type { Chunk } from "../compile/chunks.ts";
+import { describeState } from "../compile/high-data.ts";
+import type { StateContext, StateFunction, StateResult } from "../state-function.ts";
+import { describeFailure } from "./failure.ts";
+import { type GlobalArguments, readGlobalArguments, splitArguments } from "./global-arguments.ts";
+import { applyCheckCommands, checkGuards } from "./guards.ts";
+import { findStateFunction } from "./lookup.ts";
+import { hasChanges, type Outcome } from "./outcome.ts";
+import { withRetry } from "./retry.ts";
+import { fillSlots } from "./slots.ts";
+
+/** A state whose function exists and whose arguments are all supported. */
+export interface Call {
+  readonly chunk: Chunk;
+  readonly fn: StateFunction;
+  readonly own: Dict;
+  readonly globals: GlobalArguments;
+}
+
+/** `trial` predicts for a `prereq`, and `listen` only reacts. */
+export type Purpose = "run" | "trial" | "listen";
+
+/** Gives the reason instead when the state can't be called. */
+export async function prepareCall(chunk: Chunk, purpose: Purpose): Promise<Call | string> {
+  const fn = await findStateFunction(chunk);
+  const full = `${chunk.module}.${chunk.fun}`;
+  if (!fn) {
+    const { sls } = chunk.origin;
+    const absence = sls
+      ? `State '${full}' was not found in SLS '${sls}'`
+      : `Specified state '${full}' was not found`;
+    return `${absence}\nReason: '${full}' is not available. It is used by ${describeState(chunk)}.`;
+  }
+  if (purpose === "listen" && !fn.react) {
+    return `${full} has no way to react to a change, so ${describeState(chunk)} can't listen. Use onchanges.`;
+  }
+  const { own, global, unsupported } = splitArguments(chunk, fn);
+  if (unsupported.length > 0) {
+    const names = unsupported.map((key) => `'${key}'`).join(", ");
+    return `${full} does not support the argument ${names}. Correct or remove it in ${describeState(chunk)}.`;
+  }
+  try {
+    return { chunk, fn, own, globals: readGlobalArguments(global) };
+  } catch (error) {
+    return describeCallFailure(chunk, error);
+  }
+}
+
+/** Calls the state's function, with its guards, checks and retries. A thrown error becomes a failure. */
+export async function invoke(call: Call, purpose: Purpose, context: StateContext): Promise<Outcome> {
+  const { chunk, globals } = call;
+  const attempt = async (): Promise<Outcome> => {
+    try {
+      const outcome =
+        (await checkGuards(chunk, globals, context)) ??
+        (await withUmask(globals.umask, () => callFunction(call, purpose, context)));
+      return purpose === "trial" ? outcome : await applyCheckCommands(outcome, globals.check_cmd, context);
+    } catch (error) {
+      return { result: false, comment: describeCallFailure(chunk, error) };
+    }
+  };
+  return withRetry(purpose === "trial" ? undefined : globals.retry, context, attempt);
+}
+
+async function callFunction(
+  { fn, own }: Call,
+  purpose: Purpose,
+  context: StateContext,
+): Promise<StateResult> {
+  const kwargs = await fillSlots(own, context);
+  if (purpose === "listen" && fn.react) return fn.react(kwargs, context);
+  const applied = await fn.apply(kwargs, context);
+  const reacts = context.watchedChanges.length > 0 && applied.result !== false && !hasChanges(applied);
+  if (!fn.react || !reacts) return applied;
+  return purpose === "trial"
+    ? { result: null, comment: "A watched state changed" }
+    : fn.react(kwargs, context);
+}
+
+async function withUmask<T>(umask: number | undefined, work: () => Promise<T>): Promise<T> {
+  if (umask === undefined) return work();
+  // States run one at a time, in a process of their own.
+  const previous = process.umask(umask);
+  try {
+    return await work();
+  } finally {
+    process.umask(previous);
+  }
+}
+
+function describeCallFailure(chunk: Chunk, error: unknown): string {
+  const cause = describeFailure(error);
+  if (!(error instanceof InvalidArgumentsError)) return cause;
+  return `Invalid arguments to ${chunk.module}.${chunk.fun} of ${describeState(chunk)}: ${cause}`;
+}

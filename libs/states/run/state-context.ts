@@ -1,0 +1,45 @@
+import type { Dict } from "../../protocol/value/index.ts";
+import type { Session } from "../session.ts";
+import type { StateContext } from "../state-function.ts";
+import type { Call } from "./invoke.ts";
+
+/** What one call of a state function can reach. `runas` and `umask` become the defaults of its commands. */
+export function createStateContext(
+  session: Session,
+  { chunk, globals }: Call,
+  details: Pick<StateContext, "test" | "watchedChanges">,
+): StateContext {
+  const { context, tree } = session;
+  const saltenv = globals.saltenv ?? chunk.origin.env ?? session.settings.saltenv ?? "base";
+  const { runas, umask } = globals;
+  const commandDefaults: Dict = new Map();
+  if (runas !== undefined) commandDefaults.set("runas", runas);
+  if (umask !== undefined) commandDefaults.set("umask", umask.toString(8));
+  return {
+    ...context,
+    ...details,
+    files: tree.files,
+    saltenv,
+    sls: chunk.origin.sls ?? "",
+    stateId: chunk.id,
+    runCache: session.runCache,
+    signatureOf: (fun) => session.functions.signatureOf(fun),
+    renderTemplate: (source, path, variables, env = saltenv) =>
+      tree.renderText(source, { path, env, sls: chunk.origin.sls ?? "" }, variables),
+    requiredStates: () =>
+      (chunk.requisites.get("require") ?? []).map(({ module, fun, name, args }) => ({
+        module,
+        fun,
+        name,
+        kwargs: new Map(args),
+      })),
+    run: (command) =>
+      context.run({ ...command, runas: command.runas ?? runas, umask: command.umask ?? umask }),
+    async call(fun, args, kwargs = new Map()) {
+      if (commandDefaults.size === 0 || !fun.startsWith("cmd.")) return context.call(fun, args, kwargs);
+      const params = (await session.functions.signatureOf(fun))?.params ?? {};
+      const defaults = [...commandDefaults].filter(([key]) => Object.hasOwn(params, String(key)));
+      return context.call(fun, args, new Map([...defaults, ...kwargs]));
+    },
+  };
+}
