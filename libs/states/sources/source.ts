@@ -48,6 +48,8 @@ export type SourceRequest = Partial<ArgumentsOf<typeof verificationParams>> & {
   readonly source: readonly Candidate[];
   /** The destination, which a file of hashes may name. */
   readonly name: string;
+  /** Holds a `salt://` source to `source_hash` too, although the file server vouches for it. */
+  readonly verifyServed?: boolean;
 };
 
 export interface Source {
@@ -73,6 +75,8 @@ export async function resolveSource(request: SourceRequest, context: StateContex
       sourceHash ? await expectedDigest(sourceHash, location, request, context) : undefined;
     if (location.kind === "served") {
       const served = await context.files.locate(location.saltenv, location.path);
+      const digest = served && request.verifyServed ? await expected() : undefined;
+      if (served && digest) assertDigest(served.localPath, digest, location.shown);
       if (served) return servedSource(location, served);
       if (!choosing) absence = `Source file ${source} not found in saltenv '${location.saltenv}'`;
     } else if (location.kind === "local") {

@@ -64,7 +64,7 @@ export const symlink = defineState({
         ? `The file or directory ${path} is set for ${backup ? "backup" : "removal"} to make way for a new symlink targeting ${target}`
         : `Symlink ${path} to ${target} is set for creation`;
       if (!isDirectory(parent)) comment += `\n${args.makedirs ? `${parent} will be created` : orphaned}`;
-      return changed(context, comment, dict({ new: path }));
+      return changed(context, comment, dict({ new: obstacle ? undefined : path }));
     }
 
     if (!args.makedirs && !isDirectory(parent)) throw new ExecutionError(orphaned);
