@@ -41,3 +41,10 @@ export class Fault extends Error {
 export function fail(reason: string): never {
   throw new Fault(reason);
 }
+
+/** Bad arguments to a built-in. The reason reads on from the built-in's name, which the caller adds. */
+export class ArgumentFault extends Fault {}
+
+export function refuse(reason: string): never {
+  throw new ArgumentFault(reason);
+}

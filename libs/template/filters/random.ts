@@ -1,0 +1,66 @@
+import { createHash, getHashes, randomBytes, randomInt } from "node:crypto";
+import { refuse } from "../errors.ts";
+import { reserveItems, reserveText, spend } from "../limits.ts";
+import { capitalize } from "../methods/text-tools.ts";
+import { type Builtins, plain, takes } from "../values/builtin.ts";
+import { asInteger, asText, iterate } from "../values/coerce.ts";
+import { type Item, truth, Undefined } from "../values/item.ts";
+import { repr, str } from "../values/print.ts";
+
+const LARGEST_DRAW = 2 ** 48 - 1;
+const PLACEHOLDER_WORDS =
+  "lorem ipsum dolor sit amet consectetur adipiscing elit sed do eiusmod tempor".split(" ");
+
+export function placeholderText(paragraphs: number, asHtml: boolean, least: number, most: number): string {
+  if (least >= most) refuse("needs 'min' to be below 'max'");
+  reserveItems(paragraphs * Math.max(most, 1));
+  const word = () => PLACEHOLDER_WORDS[randomInt(PLACEHOLDER_WORDS.length)];
+  const paragraph = () => `${capitalize(Array.from({ length: randomInt(least, most) }, word).join(" "))}.`;
+  const texts = Array.from({ length: paragraphs }, paragraph);
+  return asHtml ? texts.map((text) => `<p>${text}</p>`).join("\n") : texts.join("\n\n");
+}
+
+/** With a seed, the order is the same in every process. */
+function shuffle(source: Item, seed: Item = null): Item[] {
+  const items = iterate(source);
+  spend(items.length * 4);
+  const salt = seed === null ? randomBytes(16) : repr(seed);
+  return items
+    .map((item, at) => ({ item, rank: createHash("sha256").update(salt).update(`:${at}`).digest() }))
+    .sort((a, b) => a.rank.compare(b.rank))
+    .map(({ item }) => item);
+}
+
+const randomHash = takes("hash_type?", (size, type = null) => {
+  const algorithm = truth(type) ? asText(type) : "md5";
+  if (!getHashes().includes(algorithm)) refuse("was given an unknown hash type");
+  if (asInteger(size) < 0) refuse("needs a size that is not negative");
+  const number = randomInt(Math.min(asInteger(size) + 1, LARGEST_DRAW));
+  return createHash(algorithm).update(String(number)).digest("hex");
+});
+
+export const RANDOM_FILTERS: Builtins = {
+  gen_mac: plain(
+    (prefix) => str(prefix) + randomBytes(3).toString("hex").toUpperCase().replace(/../g, ":$&"),
+  ),
+  rand_str: randomHash,
+  random: plain((source) => {
+    const items = iterate(source);
+    return items.length > 0
+      ? (items[randomInt(items.length)] as Item)
+      : new Undefined("the sequence is empty");
+  }),
+  random_hash: randomHash,
+  random_sample: takes("size seed?", (source, wanted, seed) => {
+    const [items, size] = [shuffle(source, seed), asInteger(wanted)];
+    return size < 0 || size > items.length
+      ? refuse("needs a size between zero and the list's")
+      : items.slice(0, size);
+  }),
+  random_shuffle: takes("seed?", shuffle),
+  random_str: plain((size) => {
+    const length = Math.max(0, asInteger(size));
+    reserveText(length);
+    return randomBytes(length).toString("base64").slice(0, length);
+  }),
+};

@@ -1,0 +1,145 @@
+import { posix } from "node:path";
+import { fail } from "../errors.ts";
+import { MAX_CALL_DEPTH } from "../limits.ts";
+import { after, type Eventual, firstResult } from "../pending.ts";
+import { sequenceOf } from "../values/coerce.ts";
+import { defined, type Item, kindOf, NativeFunction, TemplateObject, Undefined } from "../values/item.ts";
+import type { Run } from "./run.ts";
+import { type Executor, type LoadedTemplate, Output, Page, Scope } from "./scope.ts";
+
+/** A rendered template: its text, and the variables and macros that it defined. */
+export class TemplateModule extends TemplateObject {
+  readonly typeName = "TemplateModule";
+  private readonly page: Page;
+  private readonly body: string;
+
+  constructor(page: Page, body: string) {
+    super();
+    this.page = page;
+    this.body = body;
+  }
+
+  override attribute(name: string): Item | undefined {
+    return name.startsWith("_") || this.page.importedNames.has(name)
+      ? undefined
+      : this.page.variables.get(name);
+  }
+
+  override text(): string {
+    return this.body;
+  }
+}
+
+export function capture(body: Executor, scope: Scope): Eventual<string> {
+  const output = new Output();
+  return after(body(scope, output), () => output.text);
+}
+
+export function renderPage(run: Run, template: LoadedTemplate, outer?: Scope): Eventual<TemplateModule> {
+  const page = new Page(run, outer);
+  const output = new Output();
+  page.lineage.push(template);
+  const rendered = run.descend(() =>
+    firstResult(page.lineage, ({ body, path }, level) => {
+      if (level > MAX_CALL_DEPTH) fail("recursion: templates extend each other in a circle");
+      output.isMuted = false;
+      return body(page.topScope(path), output);
+    }),
+  );
+  return after(rendered, () => new TemplateModule(page, output.text));
+}
+
+/** Renders the first definition of a block at or above this level of inheritance. */
+export function renderBlock(page: Page, name: string, outer: Scope, from = 0): Eventual<string> {
+  const definedAt = (start: number) =>
+    page.lineage.findIndex(({ blocks }, at) => at >= start && blocks.has(name));
+  const level = definedAt(from);
+  const template = page.lineage[level];
+  const block = template?.blocks.get(name);
+  if (!template || !block || (block.required && from === 0))
+    return fail(`the required block '${name}' is not defined`);
+  const scope = new Scope(page, template.path, outer);
+  const renderParent = new NativeFunction(() => renderBlock(page, name, outer, level + 1));
+  scope.set(
+    "super",
+    definedAt(level + 1) < 0 ? new Undefined(`block '${name}' has no parent block`) : renderParent,
+  );
+  return page.run.descend(() => capture(block.body, scope));
+}
+
+/** The `self` variable, through which a template renders its blocks again. */
+export class OwnBlocks extends TemplateObject {
+  readonly typeName = "TemplateReference";
+  private readonly scope: Scope;
+
+  constructor(scope: Scope) {
+    super();
+    this.scope = scope;
+  }
+
+  override attribute(name: string): Item | undefined {
+    const { page, file } = this.scope;
+    if (!page.lineage.some(({ blocks }) => blocks.has(name))) return undefined;
+    return new NativeFunction(() => renderBlock(page, name, page.topScope(file)));
+  }
+}
+
+export interface FoundTemplate {
+  template: LoadedTemplate;
+  /** `tplfile`, `tpldir` and `tpldot`, as the template sees them without context. */
+  location: Map<string, Item>;
+}
+
+/** Finds a template by its name, or the first that exists of a list of names. */
+export function findTemplate(scope: Scope, names: Item): Eventual<FoundTemplate | undefined> {
+  const { run } = scope.page;
+  return firstResult(sequenceOf(names) ?? [names], (name) => {
+    if (typeof name !== "string")
+      return fail(`a template's name must be a string, not '${kindOf(defined(name))}'`);
+    const isRelative = /^\.\.?(\/|$)/.test(name);
+    const ownFolder = posix.dirname(scope.file);
+    const saltFolder = run.lastFolder ?? String(run.host.variables.get("tpldir") ?? ownFolder);
+    // Salt resolves against its `tpldir` only, so trees that rely on that are still served.
+    const paths = (isRelative ? [...new Set([ownFolder, saltFolder])] : ["."])
+      .map((folder) => posix.join(folder, name))
+      .filter((path) => !/^\.\.(\/|$)/.test(path));
+    if (paths.length === 0)
+      fail("the template's path leaves the root; keep imports and includes inside the roots");
+    return after(
+      firstResult(paths, (path) => loadTemplate(run, path)),
+      (template) => {
+        if (!template) return undefined;
+        const folder = isRelative ? saltFolder : posix.dirname(template.path);
+        run.lastFolder = folder;
+        const tpldot = folder === "." ? "" : folder.replaceAll("/", ".");
+        return { template, location: new Map(Object.entries({ tplfile: name, tpldir: folder, tpldot })) };
+      },
+    );
+  });
+}
+
+function loadTemplate(run: Run, path: string): Eventual<LoadedTemplate | undefined> {
+  return (
+    run.templates.get(path) ??
+    after(
+      run.ask("loading a template", () => run.host.load(path)),
+      (source) => {
+        if (source !== undefined) run.templates.set(path, run.compile(source, path));
+        return run.templates.get(path);
+      },
+    )
+  );
+}
+
+export function moduleOf(scope: Scope, found: FoundTemplate, withContext: boolean): Eventual<TemplateModule> {
+  const { run } = scope.page;
+  const { template, location } = found;
+  if (withContext) return renderPage(run, template, scope);
+  return (
+    run.modules.get(template.path) ??
+    after(renderPage(run, template, new Scope(scope.page, template.path, undefined, location)), (module) => {
+      run.modules.set(template.path, module);
+      return module;
+    })
+  );
+}

@@ -1,0 +1,51 @@
+import { fail } from "../errors.ts";
+import { boundMethod, takes } from "../values/builtin.ts";
+import { makePlain } from "../values/export.ts";
+import { defined, type Item, NativeFunction, TemplateObject, Undefined } from "../values/item.ts";
+import type { Run } from "./run.ts";
+
+const FUNCTION_NAME = /^\w+\.\w+$/;
+
+const METHODS = {
+  get: takes<SaltFunctions>("key default?", (salt, name, fallback = null) =>
+    typeof name === "string" && salt.has(name) ? salt.attribute(name) : fallback,
+  ),
+};
+
+/** The `salt` variable, or one module of it such as `salt.pillar`. */
+export class SaltFunctions extends TemplateObject {
+  readonly typeName = "salt";
+  private readonly run: Run;
+  private readonly prefix: string;
+
+  constructor(run: Run, prefix = "") {
+    super();
+    this.run = run;
+    this.prefix = prefix;
+  }
+
+  override has(name: Item): boolean {
+    return typeof name === "string" && this.run.host.hasFunction(this.prefix + name);
+  }
+
+  override attribute(key: string): Item {
+    const name = this.prefix + key;
+    if (!name.includes("."))
+      return boundMethod<SaltFunctions>(METHODS, this, name) ?? new SaltFunctions(this.run, `${name}.`);
+    if (this.has(key)) return this.callable(name);
+    if (!FUNCTION_NAME.test(name))
+      return new Undefined("a key of 'salt' must have the form 'module.function'");
+    return new Undefined(`the function '${name}' is not available in templates`, { kind: "function", name });
+  }
+
+  private callable(name: string): NativeFunction {
+    const { run } = this;
+    const plain = (item: Item) =>
+      makePlain(item, (object) => fail(`'${name}' cannot be given a '${defined(object).typeName}'`));
+    return new NativeFunction((args, kwargs) => {
+      const positional = args.map(plain);
+      const named = new Map([...kwargs].map(([key, item]) => [key, plain(item)]));
+      return run.ask(name, () => run.host.callFunction(name, positional, named));
+    });
+  }
+}

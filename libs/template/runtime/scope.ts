@@ -1,0 +1,96 @@
+import type { TemplateHost } from "../host.ts";
+import { checkTextLength, spendOnText } from "../limits.ts";
+import type { Eventual } from "../pending.ts";
+import type { Item } from "../values/item.ts";
+import type { Run } from "./run.ts";
+
+export type Evaluator = (scope: Scope) => Eventual<Item>;
+export type Jump = "break" | "continue" | undefined;
+export type Executor = (scope: Scope, output: Output) => Eventual<Jump>;
+
+export interface Block {
+  body: Executor;
+  required: boolean;
+}
+
+export interface CompiledTemplate {
+  body: Executor;
+  blocks: ReadonlyMap<string, Block>;
+}
+
+export interface LoadedTemplate extends CompiledTemplate {
+  path: string;
+}
+
+export type Compiler = (source: string, options: TemplateHost["options"]) => CompiledTemplate;
+
+export class Output {
+  text = "";
+  /** After `extends`, a template's own output is dropped. */
+  isMuted = false;
+
+  write(text: string): undefined {
+    if (this.isMuted) return;
+    checkTextLength(this.text.length + text.length);
+    spendOnText(text.length);
+    this.text += text;
+  }
+}
+
+/** One template being rendered, together with those that it extends. */
+export class Page {
+  readonly run: Run;
+  readonly outer: Scope | undefined;
+  /** Top-level variables, which blocks see and importers get. */
+  readonly variables = new Map<string, Item>();
+  /** What a template imported, it doesn't pass on. */
+  readonly importedNames = new Set<string>();
+  /** The template itself, then the one that it extends, and so on. */
+  readonly lineage: LoadedTemplate[] = [];
+
+  constructor(run: Run, outer: Scope | undefined) {
+    this.run = run;
+    this.outer = outer;
+  }
+
+  topScope(file: string): Scope {
+    return new Scope(this, file, this.outer, this.variables);
+  }
+}
+
+export class Scope {
+  readonly page: Page;
+  readonly file: string;
+  readonly variables: Map<string, Item>;
+  private readonly parent: Scope | undefined;
+
+  constructor(page: Page, file: string, parent: Scope | undefined, variables = new Map<string, Item>()) {
+    this.page = page;
+    this.file = file;
+    this.parent = parent;
+    this.variables = variables;
+  }
+
+  child(): Scope {
+    return new Scope(this.page, this.file, this);
+  }
+
+  find(name: string): Item | undefined {
+    const item = this.variables.get(name);
+    if (item !== undefined) return item;
+    return this.parent ? this.parent.find(name) : this.page.run.host.variables.get(name);
+  }
+
+  set(name: string, item: Item, isImport = false): undefined {
+    this.variables.set(name, item);
+    if (this.variables !== this.page.variables) return;
+    if (isImport) this.page.importedNames.add(name);
+    else this.page.importedNames.delete(name);
+  }
+
+  /** Records where an error would be, if the next operation failed. */
+  at(line: number): void {
+    this.page.run.file = this.file;
+    this.page.run.line = line;
+  }
+}

@@ -1,0 +1,88 @@
+import type { Value } from "../../protocol/value/index.ts";
+import { fail } from "../errors.ts";
+import { checkNesting, checkTextLength, spendOnItems, spendOnText } from "../limits.ts";
+import { isIterable, iterate } from "./coerce.ts";
+import { Collection, Generator, type Item, type Mapping, OMITTED, TemplateObject } from "./item.ts";
+
+/** A copy as plain data, in which tuples and other collections are lists. Its full size is bounded. */
+export function toValue(root: Item): Value {
+  let length = 0;
+  const convert = (item: Item, depth: number): Value => {
+    checkNesting(depth);
+    spendOnItems(2);
+    if (typeof item === "string" || item instanceof Uint8Array) {
+      length += item.length + depth;
+      checkTextLength(length);
+      spendOnText(item.length);
+      return item;
+    }
+    if (item instanceof Map) {
+      return new Map([...item].map(([key, member]) => [convert(key, depth + 1), convert(member, depth + 1)]));
+    }
+    if (!(Array.isArray(item) || item instanceof TemplateObject)) return item;
+    if (item instanceof TemplateObject && item.text) return item.text();
+    if (item instanceof TemplateObject && !isIterable(item)) fail(`a '${item.typeName}' is not data`);
+    return iterate(item).map((member) => convert(member, depth + 1));
+  };
+  return convert(root, 0);
+}
+
+/** Makes lists and dicts plain where they are, so that they keep their identity. */
+export function makePlain(
+  item: Item,
+  replaceObject: (object: TemplateObject) => Value,
+  seen = new Set<Item>(),
+): Value {
+  const inner = (member: Item) => makePlain(member, replaceObject, seen);
+  if (item instanceof Collection) return inner([...iterate(item)]);
+  if (item instanceof Generator) return inner(item.take());
+  if (item instanceof TemplateObject) return item === OMITTED ? "" : replaceObject(item);
+  if ((Array.isArray(item) || item instanceof Map) && !seen.has(item)) {
+    seen.add(item);
+    if (Array.isArray(item)) {
+      spendOnItems(item.length);
+      for (const [at, member] of item.entries()) {
+        const plain = inner(member);
+        if (plain !== member) item[at] = plain;
+      }
+    } else {
+      spendOnItems(item.size);
+      for (const [key, member] of [...item]) {
+        if (key instanceof TemplateObject) item.delete(key);
+        const plain = inner(member);
+        if (plain !== member || key instanceof TemplateObject) item.set(inner(key), plain);
+      }
+    }
+  }
+  return item as Value;
+}
+
+let altered: Set<Item[] | Mapping> | undefined;
+
+/** Collects the containers that take in more than scalars during `work`. Some may be the host's. */
+export function noteAltered<T>(containers: Set<Item[] | Mapping>, work: () => T): T {
+  const outer = altered;
+  altered = containers;
+  try {
+    return work();
+  } finally {
+    altered = outer;
+  }
+}
+
+/** Call before a list or dict takes in new members. A cycle would be unsafe to hand to the host. */
+export function admit(container: Item[] | Mapping, arrivals: readonly Item[]): void {
+  const seen = new Set<Item>();
+  const visit = (item: Item): void => {
+    if (typeof item !== "object" || item === null || seen.has(item)) return;
+    if (item === container) fail("a list or dict cannot contain itself");
+    seen.add(item);
+    if (Array.isArray(item) || item instanceof Collection) iterate(item).forEach(visit);
+    else if (item instanceof Map) {
+      spendOnItems(item.size);
+      item.forEach(visit);
+    }
+  };
+  arrivals.forEach(visit);
+  if (seen.size > 0) altered?.add(container);
+}
