@@ -9,4 +9,5 @@ export * from "./mode.ts";
 export * from "./processes.ts";
 export * from "./run-command.ts";
 export * from "./shell-words.ts";
+export * from "./tool.ts";
 export * from "./which.ts";
