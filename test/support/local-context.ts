@@ -28,7 +28,7 @@ export async function localContext(options: LocalContextOptions): Promise<JobCon
     id,
     opts: new Map([...toDict({ id, cachedir: join(dir, "cache"), grains }), ...given]),
     configDir: dir,
-    files: typeof files === "string" ? new FileRoots(new Map([["base", [files]]])) : files,
+    files: typeof files === "string" ? new FileRoots({ base: [files] }) : files,
     pillar: toDict(options.pillar),
   });
   return createContext(host, { jid: "20260101000000000000", signal });
