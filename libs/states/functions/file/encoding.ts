@@ -27,7 +27,7 @@ export function encodeText(body: string, { encoding = "utf-8", encoding_errors }
   const name = encoding.toLowerCase().replace(/[-_ ]/g, "");
   if (Object.hasOwn(UNICODE, name)) return UNICODE[name]?.(body) as Buffer;
   const characters = singleByteCharacters(name);
-  if (!characters) {
+  if (characters === undefined) {
     throw new ExecutionError(
       `The encoding '${encoding}' is not supported. Use utf-8, utf-8-sig, utf-16, utf-16-le, utf-16-be, ascii, ` +
         "latin-1, iso-8859-N, cp125N or koi8-r.",

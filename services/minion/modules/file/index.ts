@@ -1,5 +1,6 @@
 import type { ExecutionModule } from "../../../../libs/execution/index.ts";
 import { contentFunctions } from "./content.ts";
+import { editingFunctions } from "./editing.ts";
 import { find } from "./find.ts";
 import { inspectionFunctions } from "./inspection.ts";
 import { ownershipFunctions } from "./ownership.ts";
@@ -7,6 +8,7 @@ import { treeFunctions } from "./tree.ts";
 
 export const file: ExecutionModule = {
   ...contentFunctions,
+  ...editingFunctions,
   ...inspectionFunctions,
   ...ownershipFunctions,
   ...treeFunctions,

@@ -1,26 +1,7 @@
-import {
-  type ArgumentsOf,
-  ExecutionError,
-  flag,
-  optional,
-  text,
-  withDefault,
-} from "../../../../execution/index.ts";
+import { type ArgumentsOf, ExecutionError } from "../../../../execution/index.ts";
 import { compilePattern } from "../patterns.ts";
-import { backupSuffix, editFile, linesOf, reportEdit, terminated } from "./edit-file.ts";
-
-export const blockParams = {
-  marker_start: withDefault(text, "#-- start managed zone --"),
-  marker_end: withDefault(text, "#-- end managed zone --"),
-  content: withDefault(text, ""),
-  append_if_not_found: withDefault(flag, false),
-  prepend_if_not_found: withDefault(flag, false),
-  backup: backupSuffix,
-  show_changes: withDefault(flag, true),
-  append_newline: optional(flag),
-  insert_before_match: optional(text),
-  insert_after_match: optional(text),
-};
+import { editFile, linesOf, reportEdit, terminated } from "./edit-file.ts";
+import type { blockParams } from "./params.ts";
 
 type Arguments = ArgumentsOf<typeof blockParams>;
 

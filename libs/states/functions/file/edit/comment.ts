@@ -1,8 +1,8 @@
-import { type ArgumentsOf, ExecutionError, text, withDefault } from "../../../../execution/index.ts";
+import { type ArgumentsOf, ExecutionError } from "../../../../execution/index.ts";
+import { textDiff } from "../content.ts";
 import { compilePattern, escapePattern } from "../patterns.ts";
-import { backupSuffix, type Edit, editFile, linesOf } from "./edit-file.ts";
-
-export const commentParams = { regex: text, char: withDefault(text, "#"), backup: backupSuffix };
+import { type Edit, editFile, linesOf } from "./edit-file.ts";
+import type { commentParams } from "./params.ts";
 
 type Arguments = ArgumentsOf<typeof commentParams>;
 
@@ -35,6 +35,13 @@ export async function toggleComments(
     return lines.map((line) => (due.test(line) ? toggle(line) : line)).join("");
   });
   return { ...edit, core, wasPresent };
+}
+
+/** What the execution functions return: a diff of the changed lines alone, or `false`. */
+export function changedLinesDiff({ before, after }: Edit): string | false {
+  const [old, edited] = [linesOf(before), linesOf(after)];
+  const differing = (lines: string[]) => lines.filter((_, at) => old[at] !== edited[at]).join("");
+  return textDiff(differing(old), differing(edited)) || false;
 }
 
 /** Python's `lstrip`: drops any of `characters` from the start. */

@@ -1,22 +1,11 @@
 import { realpathSync } from "node:fs";
-import { ExecutionError, INVALID, parameter, text, withDefault } from "../../../../execution/index.ts";
-import { isTruthy } from "../../../../protocol/value/index.ts";
+import { ExecutionError } from "../../../../execution/index.ts";
 import { writeFileAtomic } from "../../../../system/index.ts";
 import { copyAside } from "../backup.ts";
 import { textDiff } from "../content.ts";
 import { expandHome, statOf } from "../paths.ts";
 import { limitingTime } from "../patterns.ts";
 import { looksBinary, readBounded, toBytes, toText } from "../text-bytes.ts";
-
-/** The ending for the name of a copy of the old file; `""` for no copy. */
-export const backupSuffix = withDefault(
-  parameter<string>("a file name ending such as .bak, or False", (value) => {
-    if (!isTruthy(value)) return "";
-    const suffix = value === true ? ".bak" : text.convert(value);
-    return suffix === INVALID || suffix.includes("/") ? INVALID : suffix;
-  }),
-  ".bak",
-);
 
 export interface EditOptions {
   readonly dryRun: boolean;

@@ -1,29 +1,7 @@
-import {
-  type ArgumentsOf,
-  ExecutionError,
-  flag,
-  oneOf,
-  optional,
-  parameter,
-  text,
-  withDefault,
-} from "../../../../execution/index.ts";
-import { isTruthy } from "../../../../protocol/value/index.ts";
+import { type ArgumentsOf, ExecutionError } from "../../../../execution/index.ts";
 import { compilePattern } from "../patterns.ts";
 import { editFile, linesOf, reportEdit, terminated } from "./edit-file.ts";
-
-export const lineParams = {
-  content: optional(text),
-  match: optional(text),
-  mode: optional(text),
-  location: optional(oneOf("start", "end")),
-  before: optional(text),
-  after: optional(text),
-  show_changes: withDefault(flag, true),
-  backup: withDefault(parameter("True or False", isTruthy), false),
-  quiet: withDefault(flag, false),
-  indent: withDefault(flag, true),
-};
+import type { lineParams } from "./params.ts";
 
 type Arguments = ArgumentsOf<typeof lineParams>;
 type Mode = (lines: string[], content: string, args: Arguments) => string[];

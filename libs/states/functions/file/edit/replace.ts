@@ -1,50 +1,8 @@
-import {
-  type ArgumentsOf,
-  ExecutionError,
-  either,
-  flag,
-  INVALID,
-  integer,
-  oneOf,
-  optional,
-  parameter,
-  text,
-  withDefault,
-} from "../../../../execution/index.ts";
+import { type ArgumentsOf, ExecutionError } from "../../../../execution/index.ts";
 import { expandReplacement, type RegexFlags } from "../../../../targeting/index.ts";
 import { compilePattern } from "../patterns.ts";
-import { backupSuffix, editFile, reportEdit, terminated } from "./edit-file.ts";
-
-/** Python's numbers for them. */
-const FLAGS = { IGNORECASE: 2, LOCALE: 4, MULTILINE: 8, DOTALL: 16, UNICODE: 32, VERBOSE: 64, ASCII: 256 };
-const FLAG_BITS = new Map(Object.entries({ ...FLAGS, I: 2, L: 4, M: 8, S: 16, U: 32, X: 64, A: 256 }));
-
-const regexFlags = parameter<number>(`a number, or a list of ${Object.keys(FLAGS).join(", ")}`, (value) => {
-  if (typeof value === "number") return Number.isInteger(value) && value >= 0 ? value : INVALID;
-  let bits = 0;
-  for (const name of Array.isArray(value) ? value : [value]) {
-    const bit = typeof name === "string" ? FLAG_BITS.get(name.toUpperCase()) : undefined;
-    if (bit === undefined) return INVALID;
-    bits |= bit;
-  }
-  return bits;
-});
-
-export const replaceParams = {
-  pattern: text,
-  repl: text,
-  count: withDefault(integer, 0),
-  flags: withDefault(regexFlags, FLAGS.MULTILINE),
-  // Only ever tuned Salt's reading: a pattern sees the whole file there too.
-  bufsize: withDefault(either(integer, oneOf("file")), 1),
-  append_if_not_found: withDefault(flag, false),
-  prepend_if_not_found: withDefault(flag, false),
-  not_found_content: optional(text),
-  backup: backupSuffix,
-  show_changes: withDefault(flag, true),
-  ignore_if_missing: withDefault(flag, false),
-  backslash_literal: withDefault(flag, false),
-};
+import { editFile, reportEdit, terminated } from "./edit-file.ts";
+import { FLAGS, type replaceParams } from "./params.ts";
 
 type Arguments = ArgumentsOf<typeof replaceParams>;
 
