@@ -109,7 +109,8 @@ class Check {
     const rendered = await renderSelection({ tree, settings }, { mods: this.request.mods });
     const { chunks, errors, lostListens } = compileStates(rendered.high);
     for (const error of [...rendered.errors, ...rendered.warnings, ...errors]) this.errors.add(error);
-    for (const { chunk, reference } of lostListens) this.lose(chunk, "listen", describeReference(reference));
+    for (const { chunk, keyword, reference } of lostListens)
+      this.lose(chunk, keyword, describeReference(reference));
     for (const chunk of chunks) await this.inspect(chunk);
     return dict({
       states: chunks.length,

@@ -29,6 +29,8 @@ export interface Chunk {
   readonly requisites: Map<RequisiteKind, Chunk[]>;
   /** The references that select no state, such as `file: ghost`. */
   readonly lost: Map<RequisiteKind, string[]>;
+  /** The requisites that are only tried when this state is tried for a `prereq`. */
+  readonly deferred: Set<Chunk>;
   readonly warnings: string[];
 }
 
@@ -55,6 +57,7 @@ export function expandNames(definition: Definition, errors: string[]): Chunk[] {
       name: typeof finalName === "string" ? finalName : name,
       requisites: new Map(),
       lost: new Map(),
+      deferred: new Set(),
       warnings: [],
     };
   };

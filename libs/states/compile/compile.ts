@@ -2,6 +2,7 @@ import { type Chunk, expandNames, orderChunks } from "./chunks.ts";
 import { exclusionTest, readDefinitions } from "./definitions.ts";
 import type { HighData } from "./high-data.ts";
 import { findCycles } from "./plan.ts";
+import { deferHeldRequisites } from "./prereq.ts";
 import { ChunkIndex } from "./references.ts";
 import {
   findListeners,
@@ -32,6 +33,11 @@ export function compileStates(high: HighData): Compiled {
   const index = new ChunkIndex(chunks);
   linkRequisites(included, { included: index, declared: declaredIndex }, errors);
   const listening = findListeners(chunks, index, errors);
+  let cycles = findCycles(chunks);
+  if (cycles.length > 0) {
+    deferHeldRequisites(chunks);
+    cycles = findCycles(chunks);
+  }
   // The chunks of one `names` list share their faults.
-  return { chunks, ...listening, errors: [...new Set([...errors, ...findCycles(chunks)])] };
+  return { chunks, ...listening, errors: [...new Set([...errors, ...cycles])] };
 }

@@ -1,5 +1,5 @@
 import type { Chunk } from "./chunks.ts";
-import { ORDERING_REQUISITES } from "./keywords.ts";
+import { ORDERING_REQUISITES, type RequisiteKind } from "./keywords.ts";
 
 /** Running a state, or trying it in test mode for those that name it in a `prereq`. */
 export interface Step {
@@ -24,7 +24,8 @@ export function findCycles(chunks: readonly Chunk[]): string[] {
 function walk(roots: readonly Chunk[], descends: (chunk: Chunk) => boolean) {
   const steps: Step[] = [];
   const cycles: string[] = [];
-  const runs = new Map<Chunk, "open" | "done">();
+  const blamed = new Set<Chunk>();
+ const runs = new Map<Chunk, "open" | "done">();
   const trials = new Map<Chunk, "open" | "done">();
   const marksOf = (step: Step) => (step.trial ? trials : runs);
   const path: { step: Step; needs: Iterator<Step> }[] = [];
@@ -33,11 +34,13 @@ function walk(roots: readonly Chunk[], descends: (chunk: Chunk) => boolean) {
     if (mark === undefined) {
       marksOf(step).set(step.chunk, "open");
       path.push({ step, needs: descends(step.chunk) ? needsOf(step) : [].values() });
-    } else if (mark === "open" && cycles.length < MAX_CYCLES) {
+    } else if (mark === "open" && !blamed.has(step.chunk) && cycles.length < MAX_CYCLES) {
       const start = path.findIndex(
         (open) => open.step.chunk === step.chunk && open.step.trial === step.trial,
       );
-      cycles.push(describeCycle(path.slice(start).map((open) => open.step.chunk)));
+      const members = path.slice(start).map((open) => open.step.chunk);
+      for (const member of members) blamed.add(member);
+      cycles.push(describeCycle(members));
     }
   };
   for (const chunk of roots) {
@@ -54,11 +57,17 @@ function walk(roots: readonly Chunk[], descends: (chunk: Chunk) => boolean) {
   return { steps, cycles };
 }
 
+/** Whether the step goes by the requisite's trial, and not by its run. */
+export function needsTrialOf({ chunk, trial }: Step, requisite: Chunk, kind: RequisiteKind): boolean {
+  return kind === "prereq" || (trial && chunk.deferred.has(requisite));
+}
+
 function* needsOf({ chunk, trial }: Step): Generator<Step> {
   for (const kind of ORDERING_REQUISITES) {
     if (trial && kind === "prerequired") continue;
-    for (const requisite of chunk.requisites.get(kind) ?? [])
-      yield { chunk: requisite, trial: kind === "prereq" };
+    for (const requisite of chunk.requisites.get(kind) ?? []) {
+      yield { chunk: requisite, trial: needsTrialOf({ chunk, trial }, requisite, kind) };
+    }
   }
 }
 

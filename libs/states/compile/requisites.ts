@@ -16,8 +16,9 @@ export interface Listener {
   readonly sources: readonly Chunk[];
 }
 
-/** A `listen` whose state doesn't exist. */
+/** A `listen` or `listen_in` whose state doesn't exist. */
 export interface LostListen {
+  readonly keyword: "listen" | "listen_in";
   readonly chunk: Chunk;
   readonly reference: Reference;
 }
@@ -80,10 +81,12 @@ export function findListeners(
       const sources = index.select(reference);
       if (sources.length > 0) listeners.push({ reactor: chunk, sources });
       else if (reference.type === "id") warnOfNoTarget(chunk, "listen", reference);
-      else lostListens.push({ chunk, reference });
+      else lostListens.push({ keyword: "listen", chunk, reference });
     }
-    for (const reactor of targetsOf(chunk, "listen_in", index, errors)) {
-      listeners.push({ reactor, sources: [chunk] });
+    for (const reference of readReferences(chunk, "listen_in", errors)) {
+      const reactors = index.selectTargets(reference);
+      if (reactors.length === 0) lostListens.push({ keyword: "listen_in", chunk, reference });
+      for (const reactor of reactors) listeners.push({ reactor, sources: [chunk] });
     }
   }
   return { listeners, lostListens };

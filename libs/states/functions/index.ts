@@ -12,4 +12,13 @@ export const stateModules: Readonly<Record<string, () => Promise<StateModule>>> 
   grains: async () => (await import("./grains.ts")).grains,
   module: async () => (await import("./module.ts")).moduleStates,
   test: async () => (await import("./test.ts")).test,
+  cron: async () => (await import("./cron/index.ts")).cron,
+  group: async () => (await import("./group.ts")).group,
+  host: async () => (await import("./host.ts")).host,
+  pkg: async () => (await import("./pkg/index.ts")).pkg,
+  pkgrepo: async () => (await import("./pkgrepo/index.ts")).pkgrepo,
+  service: async () => (await import("./service.ts")).service,
+  ssh_auth: async () => (await import("./ssh-auth/index.ts")).sshAuth,
+  sysctl: async () => (await import("./sysctl.ts")).sysctl,
+  user: async () => (await import("./user/index.ts")).user,
 };

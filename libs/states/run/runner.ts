@@ -5,7 +5,7 @@ import { type Chunk, tagOf } from "../compile/chunks.ts";
 import type { Compiled } from "../compile/compile.ts";
 import { describeState } from "../compile/high-data.ts";
 import type { RequisiteKind } from "../compile/keywords.ts";
-import { planSteps } from "../compile/plan.ts";
+import { needsTrialOf, planSteps } from "../compile/plan.ts";
 import { describeReference } from "../compile/references.ts";
 import type { Session } from "../session.ts";
 import { describeFailure } from "./failure.ts";
@@ -51,7 +51,9 @@ class Run {
     }
     // As in Salt, what changed before a `failhard` still gets its reaction.
     if (!this.stopped) await this.runListeners(new Set(steps.map(({ chunk }) => chunk)));
-    return { results: this.results, succeeded: !this.stopped && this.allFailuresHandled() };
+    // Salt counts a run with no states as a failure, too.
+    const succeeded = this.results.size > 0 && !this.stopped && this.allFailuresHandled();
+    return { results: this.results, succeeded };
   }
 
   private async runListeners(planned: ReadonlySet<Chunk>): Promise<void> {
@@ -66,8 +68,8 @@ class Run {
       const entry = { ...reactor, id: `listener_${reactor.id}`, fun: "mod_watch", warnings: [] };
       if (!(await this.record(entry, () => this.evaluate(reactor, "listen")))) break;
     }
-    for (const { chunk, reference } of this.compiled.lostListens) {
-      if (!this.outcomes.has(chunk)) continue;
+    for (const { chunk, keyword, reference } of this.compiled.lostListens) {
+      if (keyword === "listen" ? !this.outcomes.has(chunk) : !changed(chunk)) continue;
       const [id, name] = [`listen_${reference.pattern}`, `listen_${reference.type}`];
       const comment = `Referenced state ${describeReference(reference)} does not exist\nNamed by ${describeState(chunk)}.`;
       const entry = { ...chunk, module: "Listen_Error", fun: "Listen_Error", id, name, warnings: [] };
@@ -101,7 +103,8 @@ class Run {
     if (typeof call === "string") return { result: false, comment: call };
     const outcomeOf = (requisite: Chunk, kind: RequisiteKind) => {
       if (purpose === "trial" && kind === "prerequired") return undefined;
-      return (kind === "prereq" ? this.trials : this.outcomes).get(requisite);
+      const tried = needsTrialOf({ chunk, trial: purpose === "trial" }, requisite, kind);
+      return (tried ? this.trials : this.outcomes).get(requisite);
     };
     const verdict = purpose === "listen" ? { watchedChanges: [] } : judgeRequisites(chunk, outcomeOf);
     if ("settled" in verdict) {
