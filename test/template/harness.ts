@@ -7,7 +7,12 @@ export interface Setup extends Partial<Omit<TemplateHost, "variables">> {
   functions?: Record<string, (...args: Value[]) => Value | Promise<Value>>;
 }
 
-export function hostWith({ variables = {}, files = {}, functions = {}, ...overrides }: Setup = {}): TemplateHost {
+export function hostWith({
+  variables = {},
+  files = {},
+  functions = {},
+  ...overrides
+}: Setup = {}): TemplateHost {
   return {
     variables: new Map(Object.entries(variables).map(([name, data]) => [name, fromPlain(data)])),
     load: (path) => (Object.hasOwn(files, path) ? files[path] : undefined),

@@ -4,7 +4,7 @@ import { absent, attributeOf, getItem } from "../methods/access.ts";
 import { reverseText } from "../methods/text-tools.ts";
 import { calculate } from "../values/arithmetic.ts";
 import { type Builtin, type Builtins, plain, takes } from "../values/builtin.ts";
-import { asInteger, asMapping, asText, iterate, sizeOf, wrongType } from "../values/coerce.ts";
+import { asInteger, asMapping, asText, iterate, sequenceOf, sizeOf, wrongType } from "../values/coerce.ts";
 import { equal, sorted } from "../values/compare.ts";
 import { Generator, type Item, ItemSet, pairsOf, Tuple, truth, Undefined } from "../values/item.ts";
 import { str } from "../values/print.ts";
@@ -105,13 +105,15 @@ export const COLLECTION_FILTERS: Builtins = {
   d: withDefault,
   default: withDefault,
   dictsort: takes("case_sensitive? by? reverse?", dictSort),
-  first: plain((items) => edge((items instanceof Generator ? items.take(1) : iterate(items))[0], "first")),
+  first: plain((items) =>
+    edge((items instanceof Generator ? items.take(1) : (sequenceOf(items) ?? iterate(items)))[0], "first"),
+  ),
   groupby: takes("attribute default? case_sensitive?", groupBy),
   items: plain((mapping) => new Generator(mapping instanceof Undefined ? [] : pairsOf(asMapping(mapping)))),
   join: takes("d? attribute?", (items, separator = "", path = null) =>
     joinText(iterate(items).map(pathReader(path)).map(str), str(separator)),
   ),
-  last: plain((items) => edge(iterate(items).at(-1), "last")),
+  last: plain((items) => edge((sequenceOf(items) ?? iterate(items)).at(-1), "last")),
   length,
   list: plain((items) => [...iterate(items)]),
   reverse: plain((items) => {

@@ -9,7 +9,7 @@ function choices(pools: (readonly Item[])[], allows: (next: number, taken: numbe
   let rows: number[][] = [[]];
   for (const pool of pools) {
     rows = rows.flatMap((taken) => {
-      spend(pool.length * (1 + taken.length / 8));
+      spend(pool.length * (4 + taken.length));
       return pool.flatMap((_, next) => (allows(next, taken) ? [[...taken, next]] : []));
     });
   }

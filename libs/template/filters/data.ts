@@ -8,7 +8,7 @@ import { Pending } from "../pending.ts";
 import { calculate } from "../values/arithmetic.ts";
 import { type Builtin, type Builtins, plain, takes } from "../values/builtin.ts";
 import { asInteger, asMapping, asText, isIterable, iterate, wrongType } from "../values/coerce.ts";
-import { contains, equal, isHashable, lookUp, order, setOf, sorted } from "../values/compare.ts";
+import { contains, equal, isHashable, isSetLike, lookUp, order, setOf, sorted } from "../values/compare.ts";
 import { toValue } from "../values/export.ts";
 import {
   defined,
@@ -128,7 +128,7 @@ function withBytes(value: Value): Value {
 function toBool(item: Item): boolean {
   if (typeof item === "string") return ["yes", "1", "true"].includes(item.toLowerCase());
   if (typeof item === "boolean" || isInt(item)) return Number(item) > 0;
-  return !(item instanceof Tuple) && !isHashable(item) && truth(item);
+  return (Array.isArray(item) || item instanceof Map || isSetLike(item)) && truth(item);
 }
 
 /** Reads the table that the mysql client prints, into rows by the value of one column. */

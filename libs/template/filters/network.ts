@@ -20,7 +20,7 @@ const BITS = { 4: 32, 6: 128 };
 const PRIVATE =
   "0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/29 192.0.0.170/31 192.0.2.0/24 " +
   "192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4 " +
-  "::/127 ::ffff:0:0/96 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10";
+  "::/127 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10";
 const RANGES: Record<string, string> = {
   link_local: "169.254.0.0/16 fe80::/10",
   loopback: "127.0.0.0/8 ::1",
@@ -57,10 +57,16 @@ function parse(item: Item): Address | undefined {
   return prefix !== null && prefix <= BITS[version] ? { version, number, prefix } : undefined;
 }
 
+/** Whether an IPv6 address only wraps an IPv4 one, as `::ffff:192.0.2.1` does. */
+function isMapped(number: bigint): boolean {
+  return number >> 32n === 0xffffn;
+}
+
 function format({ version, number, prefix }: Address): string {
   const bytes = Buffer.from(number.toString(16).padStart(BITS[version] / 4, "0"), "hex");
   const address = ipaddr.fromByteArray([...bytes]);
-  const host = address instanceof ipaddr.IPv6 ? address.toRFC5952String() : address.toString();
+  let host = address instanceof ipaddr.IPv6 ? address.toRFC5952String() : address.toString();
+  if (version === 6 && isMapped(number)) host = `::ffff:${bytes.subarray(12).join(".")}`;
   return prefix === undefined ? host : `${host}/${prefix}`;
 }
 
@@ -73,6 +79,9 @@ function isWithin(address: Address, network: Address | undefined): boolean {
 }
 
 function hasProperty(address: Address, option: string): boolean {
+  if (isMapped(address.number)) {
+    return hasProperty({ version: 4, number: address.number & 0xffffffffn, prefix: undefined }, option);
+  }
   if (option === "global" || option === "public") return !hasProperty(address, "private");
   const ranges = entryOf(RANGES, entryOf(ALIASES, option) ?? option.replace("-", "_"));
   if (ranges === undefined)
@@ -93,9 +102,9 @@ function isList(item: Item): boolean {
 
 /** Converts one address, or those of a list, IPv4 first. What is no address is dropped. */
 function convertEach(item: Item, options: Item, version: Item, convert: (address: Address) => Item): Item {
-  const addresses = (isList(item) ? iterate(item) : [item]).flatMap(
-    (each) => select(each, options, version) ?? [],
-  );
+  const addresses = (
+    isList(item) ? iterate(item) : [item].filter((each) => typeof defined(each) === "string")
+  ).flatMap((each) => select(each, options, version) ?? []);
   const results = addresses.sort((a, b) => a.version - b.version).map(convert);
   return isList(item) ? results : (results[0] ?? null);
 }

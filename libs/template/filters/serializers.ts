@@ -12,7 +12,7 @@ import { checkClock, spendOnItems } from "../limits.ts";
 import { type Builtin, type Builtins, plain, takes } from "../values/builtin.ts";
 import { asInteger, asMapping, asText, isIterable, iterate, wrongType } from "../values/coerce.ts";
 import { toValue } from "../values/export.ts";
-import { type Item, TemplateObject, truth } from "../values/item.ts";
+import { type Item, TemplateObject, truth, Undefined } from "../values/item.ts";
 import { repr, str } from "../values/print.ts";
 
 const MAX_INDENT = 64;
@@ -25,7 +25,8 @@ function indentOf(indent: Item): number | null {
 }
 
 function toYaml(item: Item, flowStyle: Item = true): string {
-  const text = dumpYaml(toValue(item), {
+  if (item instanceof Undefined) return "NULL";
+  const text = dumpYaml(toValue(item, true), {
     flowStyle: flowStyle === null ? null : truth(flowStyle),
     allowUnicode: true,
   });

@@ -1,5 +1,5 @@
 import { refuse } from "../errors.ts";
-import { joinText, repeatText, reserveItems, spendOnItems } from "../limits.ts";
+import { joinText, MAX_ITEMS, repeatText, reserveItems, spendOnItems } from "../limits.ts";
 import { asText, characters } from "../values/coerce.ts";
 import { pad } from "../values/format-spec.ts";
 import type { Item } from "../values/item.ts";
@@ -35,7 +35,7 @@ export function splitLines(text: string, keepEnds = false): string[] {
 export function split(text: string, separator: Item, limit: number): string[] {
   if (separator === null) return splitWords(text, limit);
   const mark = asText(separator) || refuse("needs a separator that is not empty");
-  const parts = text.split(mark);
+  const parts = text.split(mark, MAX_ITEMS + 1);
   reserveItems(parts.length);
   return limit < 0 || parts.length <= limit
     ? parts

@@ -6,6 +6,7 @@ import { SyntaxFault } from "../syntax/lexer.ts";
 import { iterate } from "../values/coerce.ts";
 import { type Item, Namespace, truth } from "../values/item.ts";
 import { str } from "../values/print.ts";
+import { BlockReference } from "./blocks.ts";
 import {
   compileApplication,
   compileCall,
@@ -17,7 +18,6 @@ import {
 import { compileExtends, compileFromImport, compileImport, compileInclude } from "./compile-import.ts";
 import { Loop } from "./loop.ts";
 import { Macro } from "./macro.ts";
-import { renderBlock } from "./modules.ts";
 import { type Block, type CompiledTemplate, type Executor, type Jump, Output, type Scope } from "./scope.ts";
 
 interface Place extends Setting {
@@ -145,26 +145,27 @@ function compileFor(node: StatementOf<"for">, place: Place): Executor {
       return outer.page.run.descend(() => after(runLoop(inner, outer, nested, depth + 1), () => nested.text));
     };
     const all = iterate(subject);
-    const isLazy = test !== undefined && !node.readsLoop;
+    const isLazy = test !== undefined && !node.looksAhead;
     const verdicts = test && !isLazy ? mapInOrder(all, (item) => test(scopeFor(item, outer))) : undefined;
     return after(verdicts, (passed) => {
-      const loop = new Loop(
-        passed ? all.filter((_, at) => passed[at]) : all,
-        depth,
-        node.recursive ? recurse : undefined,
-      );
-      let hasRun = false;
-      const stopped = firstResult(loop.items, (item, position) => {
+      const candidates = passed ? all.filter((_, at) => passed[at]) : all;
+      const accepted: Item[] = [];
+      const loop = new Loop(isLazy ? accepted : candidates, depth, node.recursive ? recurse : undefined);
+      // As in Jinja, `else` runs unless some turn reached the end of the body.
+      let hasFinishedTurn = false;
+      const stopped = firstResult(candidates, (item, position) => {
         const scope = scopeFor(item, outer);
         return after(!isLazy || test(scope), (passes) => {
           if (!passes) return undefined;
-          hasRun = true;
-          loop.position = position;
-          if (node.readsLoop) scope.set("loop", loop);
-          return after(body(scope, output), (jump) => (jump === "break" ? jump : undefined));
+          loop.position = isLazy ? accepted.push(item) - 1 : position;
+          scope.set("loop", loop);
+          return after(body(scope, output), (jump) => {
+            hasFinishedTurn ||= jump === undefined;
+            return jump === "break" ? jump : undefined;
+          });
         });
       });
-      return after(stopped, () => (hasRun ? undefined : otherwise(outer.child(), output)));
+      return after(stopped, () => (hasFinishedTurn ? undefined : otherwise(outer.child(), output)));
     });
   };
 
@@ -227,6 +228,6 @@ function compileBlock({ name, scoped, required, body, line }: StatementOf<"block
     if (output.isMuted) return undefined;
     scope.at(line);
     const outer = scoped ? scope : scope.page.topScope(scope.file);
-    return after(renderBlock(scope.page, name, outer), (text) => output.write(text));
+    return after(new BlockReference(name, outer).call(), (text) => output.write(text));
   };
 }

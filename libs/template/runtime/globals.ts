@@ -15,7 +15,7 @@ import {
   Undefined,
 } from "../values/item.ts";
 import { str } from "../values/print.ts";
-import { OwnBlocks } from "./modules.ts";
+import { OwnBlocks } from "./blocks.ts";
 import { SaltFunctions } from "./salt-functions.ts";
 import type { Scope } from "./scope.ts";
 

@@ -3,7 +3,7 @@ import { fail } from "../errors.ts";
 import { MAX_CALL_DEPTH } from "../limits.ts";
 import { after, type Eventual, firstResult } from "../pending.ts";
 import { sequenceOf } from "../values/coerce.ts";
-import { defined, type Item, kindOf, NativeFunction, TemplateObject, Undefined } from "../values/item.ts";
+import { defined, type Item, kindOf, TemplateObject } from "../values/item.ts";
 import type { Run } from "./run.ts";
 import { type Executor, type LoadedTemplate, Output, Page, Scope } from "./scope.ts";
 
@@ -49,41 +49,6 @@ export function renderPage(run: Run, template: LoadedTemplate, outer?: Scope): E
   return after(rendered, () => new TemplateModule(page, output.text));
 }
 
-/** Renders the first definition of a block at or above this level of inheritance. */
-export function renderBlock(page: Page, name: string, outer: Scope, from = 0): Eventual<string> {
-  const definedAt = (start: number) =>
-    page.lineage.findIndex(({ blocks }, at) => at >= start && blocks.has(name));
-  const level = definedAt(from);
-  const template = page.lineage[level];
-  const block = template?.blocks.get(name);
-  if (!template || !block || (block.required && from === 0))
-    return fail(`the required block '${name}' is not defined`);
-  const scope = new Scope(page, template.path, outer);
-  const renderParent = new NativeFunction(() => renderBlock(page, name, outer, level + 1));
-  scope.set(
-    "super",
-    definedAt(level + 1) < 0 ? new Undefined(`block '${name}' has no parent block`) : renderParent,
-  );
-  return page.run.descend(() => capture(block.body, scope));
-}
-
-/** The `self` variable, through which a template renders its blocks again. */
-export class OwnBlocks extends TemplateObject {
-  readonly typeName = "TemplateReference";
-  private readonly scope: Scope;
-
-  constructor(scope: Scope) {
-    super();
-    this.scope = scope;
-  }
-
-  override attribute(name: string): Item | undefined {
-    const { page, file } = this.scope;
-    if (!page.lineage.some(({ blocks }) => blocks.has(name))) return undefined;
-    return new NativeFunction(() => renderBlock(page, name, page.topScope(file)));
-  }
-}
-
 export interface FoundTemplate {
   template: LoadedTemplate;
   /** `tplfile`, `tpldir` and `tpldot`, as the template sees them without context. */
@@ -103,7 +68,7 @@ export function findTemplate(scope: Scope, names: Item): Eventual<FoundTemplate 
     const paths = (isRelative ? [...new Set([ownFolder, saltFolder])] : ["."])
       .map((folder) => posix.join(folder, name))
       .filter((path) => !/^\.\.(\/|$)/.test(path));
-    if (paths.length === 0)
+    if (paths.length === 0 || name.startsWith("/"))
       fail("the template's path leaves the root; keep imports and includes inside the roots");
     return after(
       firstResult(paths, (path) => loadTemplate(run, path)),

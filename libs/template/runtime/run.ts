@@ -91,8 +91,7 @@ export class Run {
 
   /** Leaves only plain data in the containers that the host may hold. */
   finish(): void {
-    const seen = new Set<Item>();
-    for (const container of this.altered) makePlain(container, () => null, seen);
+    if (this.altered.size > 0) makePlain([...this.altered], () => null);
   }
 
   private unpause(): void {

@@ -1,6 +1,7 @@
+import type { Dict, Value } from "../../protocol/value/index.ts";
 import { fail } from "../errors.ts";
 import { boundMethod, takes } from "../values/builtin.ts";
-import { makePlain } from "../values/export.ts";
+import { makePlain, toValue } from "../values/export.ts";
 import { defined, type Item, NativeFunction, TemplateObject, Undefined } from "../values/item.ts";
 import type { Run } from "./run.ts";
 
@@ -40,11 +41,12 @@ export class SaltFunctions extends TemplateObject {
 
   private callable(name: string): NativeFunction {
     const { run } = this;
-    const plain = (item: Item) =>
-      makePlain(item, (object) => fail(`'${name}' cannot be given a '${defined(object).typeName}'`));
+    const refuseObject = (object: TemplateObject) =>
+      fail(`'${name}' cannot be given a '${defined(object).typeName}'`);
     return new NativeFunction((args, kwargs) => {
-      const positional = args.map(plain);
-      const named = new Map([...kwargs].map(([key, item]) => [key, plain(item)]));
+      const [positional, named] = makePlain([[...args], new Map(kwargs)], refuseObject) as [Value[], Dict];
+      // The host walks data without limits, so make sure that a full walk ends.
+      toValue([positional, named]);
       return run.ask(name, () => run.host.callFunction(name, positional, named));
     });
   }

@@ -61,8 +61,8 @@ export type Statement = { line: number } & (
       source: Expression;
       test: Expression | undefined;
       recursive: boolean;
-      /** Whether the body needs the `loop` variable. */
-      readsLoop: boolean;
+      /** Whether the body may ask `loop` about items still to come. */
+      looksAhead: boolean;
       body: Statement[];
       otherwise: Statement[];
     }

@@ -4,10 +4,11 @@ import type { TokenStream } from "./token-stream.ts";
 
 const COMPARISONS = ["==", "!=", "<", "<=", ">", ">=", "in"] as const;
 const ENDS_OF_TUPLE = ["}}", "%}", ")"];
+const LOOP_HISTORY = /^(index0?|depth0?|first|previtem|cycle|changed)$/;
 
 /** Each method reads one level of precedence, from the loosest to the tightest. */
 export class ExpressionParser {
-  /** Every variable read so far, in order. */
+  /** Every variable read so far, in order. `loop` is left out where it is asked only about the past. */
   readonly namesRead: string[] = [];
   private readonly tokens: TokenStream;
 
@@ -135,8 +136,14 @@ export class ExpressionParser {
       else if (!this.tokens.accept(".")) return subject;
       else if (this.tokens.peek().type === "integer")
         subject = { type: "item", subject, key: this.primary(), line };
-      else subject = { type: "attribute", subject, name: this.tokens.name(), line };
+      else subject = this.attribute(subject, line);
     }
+  }
+
+  private attribute(subject: Expression, line: number): Expression {
+    const name = this.tokens.name();
+    if (subject.type === "name" && subject.name === "loop" && LOOP_HISTORY.test(name)) this.namesRead.pop();
+    return { type: "attribute", subject, name, line };
   }
 
   private subscript(subject: Expression, line: number): Expression {

@@ -144,14 +144,14 @@ class StatementParser {
     const recursive = this.tokens.accept("recursive");
     const start = this.expressions.namesRead.length;
     const body = this.body("else", "endfor");
-    const readsLoop = recursive || this.expressions.namesRead.includes("loop", start);
+    const looksAhead = this.expressions.namesRead.includes("loop", start);
     return {
       type: "for",
       target,
       source,
       test,
       recursive,
-      readsLoop,
+      looksAhead,
       body,
       otherwise: this.elseBody("endfor"),
       line,

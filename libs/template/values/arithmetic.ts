@@ -60,7 +60,7 @@ function onFloats(operator: ArithmeticOperator, a: number, b: number): number {
     case "**":
       return a ** b;
     case "//":
-      return Math.round((a - (a % b)) / b) - Number(a % b !== 0 && a < 0 !== b < 0);
+      return Math.round((a - (a % b)) / b) - Number(a % b !== 0 && a < 0 !== b < 0) || 0 * (a / b);
     case "%":
       if (a % b === 0) return b < 0 ? -0 : 0;
       return a < 0 !== b < 0 ? (a % b) + b : a % b;

@@ -2,10 +2,18 @@ import type { Value } from "../../protocol/value/index.ts";
 import { fail } from "../errors.ts";
 import { checkNesting, checkTextLength, spendOnItems, spendOnText } from "../limits.ts";
 import { isIterable, iterate } from "./coerce.ts";
-import { Collection, Generator, type Item, type Mapping, OMITTED, TemplateObject } from "./item.ts";
+import {
+  Collection,
+  Generator,
+  type Item,
+  type Mapping,
+  OMITTED,
+  TemplateObject,
+  Undefined,
+} from "./item.ts";
 
 /** A copy as plain data, in which tuples and other collections are lists. Its full size is bounded. */
-export function toValue(root: Item): Value {
+export function toValue(root: Item, undefinedIsNull = false): Value {
   let length = 0;
   const convert = (item: Item, depth: number): Value => {
     checkNesting(depth);
@@ -20,6 +28,7 @@ export function toValue(root: Item): Value {
       return new Map([...item].map(([key, member]) => [convert(key, depth + 1), convert(member, depth + 1)]));
     }
     if (!(Array.isArray(item) || item instanceof TemplateObject)) return item;
+    if (undefinedIsNull && item instanceof Undefined) return null;
     if (item instanceof TemplateObject && item.text) return item.text();
     if (item instanceof TemplateObject && !isIterable(item)) fail(`a '${item.typeName}' is not data`);
     return iterate(item).map((member) => convert(member, depth + 1));
@@ -28,33 +37,34 @@ export function toValue(root: Item): Value {
 }
 
 /** Makes lists and dicts plain where they are, so that they keep their identity. */
-export function makePlain(
-  item: Item,
-  replaceObject: (object: TemplateObject) => Value,
-  seen = new Set<Item>(),
-): Value {
-  const inner = (member: Item) => makePlain(member, replaceObject, seen);
-  if (item instanceof Collection) return inner([...iterate(item)]);
-  if (item instanceof Generator) return inner(item.take());
-  if (item instanceof TemplateObject) return item === OMITTED ? "" : replaceObject(item);
-  if ((Array.isArray(item) || item instanceof Map) && !seen.has(item)) {
-    seen.add(item);
-    if (Array.isArray(item)) {
-      spendOnItems(item.length);
-      for (const [at, member] of item.entries()) {
-        const plain = inner(member);
-        if (plain !== member) item[at] = plain;
-      }
-    } else {
-      spendOnItems(item.size);
-      for (const [key, member] of [...item]) {
-        if (key instanceof TemplateObject) item.delete(key);
-        const plain = inner(member);
-        if (plain !== member || key instanceof TemplateObject) item.set(inner(key), plain);
+export function makePlain(roots: Item[], replaceObject: (object: TemplateObject) => Value): Value[] {
+  // A set grows under its own iteration, so any depth is walked without recursion.
+  const containers = new Set<Item[] | Mapping>([roots]);
+  const lists = new Map<Item, Item[]>();
+  const plain = (item: Item): Item => {
+    if (item instanceof Collection || item instanceof Generator) {
+      const list = lists.get(item) ?? [...iterate(item)];
+      lists.set(item, list);
+      return plain(list);
+    }
+    if (item instanceof TemplateObject) return item === OMITTED ? "" : replaceObject(item);
+    if (Array.isArray(item) || item instanceof Map) containers.add(item);
+    return item;
+  };
+  for (const container of containers) {
+    const entries: [Item, Item][] = [...container.entries()];
+    spendOnItems(entries.length);
+    for (const [key, member] of entries) {
+      const [plainKey, plainMember] = [plain(key), plain(member)];
+      if (plainKey === key && plainMember === member) continue;
+      if (Array.isArray(container)) container[Number(key)] = plainMember;
+      else {
+        if (plainKey !== key) container.delete(key);
+        container.set(plainKey, plainMember);
       }
     }
   }
-  return item as Value;
+  return roots as Value[];
 }
 
 let altered: Set<Item[] | Mapping> | undefined;
@@ -78,6 +88,7 @@ export function admit(container: Item[] | Mapping, arrivals: readonly Item[]): v
     if (item === container) fail("a list or dict cannot contain itself");
     seen.add(item);
     if (Array.isArray(item) || item instanceof Collection) iterate(item).forEach(visit);
+    else if (item instanceof Generator) iterate(item.unread).forEach(visit);
     else if (item instanceof Map) {
       spendOnItems(item.size);
       item.forEach(visit);

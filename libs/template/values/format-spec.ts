@@ -37,6 +37,8 @@ export function formatItem(item: Item, specText: string): string {
     precision: precision === undefined ? undefined : Number(precision),
     type,
   };
+  if (isInt(number) && precision !== undefined && type in RADIXES)
+    fail("an integer's format takes no precision");
   if (number !== undefined && type !== "s") return formatNumber(number, spec);
   const suitsText = (type === "" || type === "s") && !sign && !grouping && !alternate && align !== "=";
   if (typeof item === "string" && suitsText) return formatText(item, spec);

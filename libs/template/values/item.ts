@@ -183,7 +183,7 @@ export class ItemSet extends Collection {
 /** What `map`, `select` and their like give. As in Python, it is always true and can be read only once. */
 export class Generator extends TemplateObject {
   readonly typeName = "generator";
-  private readonly unread: Item[];
+  readonly unread: Item[];
 
   constructor(items: Item[]) {
     super();
