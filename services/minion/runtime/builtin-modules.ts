@@ -16,4 +16,6 @@ export const builtinModules: Readonly<Record<string, () => Promise<ExecutionModu
   status: async () => (await import("../modules/status/index.ts")).status,
   test: async () => (await import("../modules/test.ts")).test,
   user: async () => (await import("../modules/user.ts")).user,
+  pkg: async () => (await import("../modules/pkg.ts")).pkg,
+  service: async () => (await import("../modules/service.ts")).service,
 };
