@@ -33,14 +33,20 @@ interface Anchor {
   height: number;
 }
 
+export interface LoadOptions {
+  /** An alias gives its anchor's own container, as in Python, instead of a copy. */
+  readonly shareAliases?: boolean;
+}
+
 /** Builds the value of the one document in a js-yaml event stream. */
-export function construct(source: string, events: readonly Event[]): Value {
-  return events.length === 0 ? null : new Constructor(source, events).document();
+export function construct(source: string, events: readonly Event[], options: LoadOptions): Value {
+  return events.length === 0 ? null : new Constructor(source, events, options).document();
 }
 
 class Constructor {
   private readonly source: string;
   private readonly events: readonly Event[];
+  private readonly options: LoadOptions;
   /** An anchor is `undefined` while its own node is being read. */
   private readonly anchors = new Map<string, Anchor | undefined>();
   private readonly objectKeys = new Map<string, Value>();
@@ -50,7 +56,8 @@ class Constructor {
   private characters = 0;
   private deepest = 0;
 
-  constructor(source: string, events: readonly Event[]) {
+  constructor(source: string, events: readonly Event[], options: LoadOptions) {
+    this.options = options;
     this.source = source;
     this.events = events;
   }
@@ -124,7 +131,7 @@ class Constructor {
           "use fewer nested aliases",
       );
     }
-    return copyWithEmptyValues(anchor.value);
+    return this.options.shareAliases ? anchor.value : copyWithEmptyValues(anchor.value);
   }
 
   private content(event: ContentEvent, depth: number): Value {

@@ -1,6 +1,6 @@
 import { type Event, parseEvents, YAMLException } from "js-yaml";
 import type { Value } from "../protocol/value/index.ts";
-import { construct, MAX_DEPTH, TOO_DEEP } from "./construct.ts";
+import { construct, type LoadOptions, MAX_DEPTH, TOO_DEEP } from "./construct.ts";
 import { relax } from "./relax.ts";
 import { readTextFile } from "./text-file.ts";
 import { YamlError } from "./yaml-error.ts";
@@ -9,14 +9,14 @@ import { YamlError } from "./yaml-error.ts";
 const ALIAS_AS_KEY = /\*[\w-]+:\s/;
 
 /** Reads one document in Salt's dialect: `loadYaml("mode: 0644")` is `{mode: 644}`. */
-export function loadYaml(text: string): Value {
+export function loadYaml(text: string, options: LoadOptions = {}): Value {
   const unmarked = text.startsWith("\ufeff") ? text.slice(1) : text;
   const source = unmarked.includes("\r") ? unmarked.replace(/\r\n?/g, "\n") : unmarked;
   if (!ALIAS_AS_KEY.test(source)) {
     const events = parse(source);
-    if (Array.isArray(events)) return construct(source, events);
+    if (Array.isArray(events)) return construct(source, events, options);
   }
-  return loadRelaxed(source);
+  return loadRelaxed(source, options);
 }
 
 export function loadYamlFile(path: string): Value {
@@ -27,11 +27,11 @@ export function loadYamlFile(path: string): Value {
   }
 }
 
-function loadRelaxed(source: string): Value {
+function loadRelaxed(source: string, options: LoadOptions): Value {
   const relaxed = relax(source);
   try {
     const events = parse(relaxed);
-    if (Array.isArray(events)) return construct(relaxed, events);
+    if (Array.isArray(events)) return construct(relaxed, events, options);
     const offset = events.mark?.position ?? 0;
     throw YamlError.at(relaxed, offset, explain(events.reason, relaxed, offset));
   } catch (error) {
