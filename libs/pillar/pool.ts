@@ -48,7 +48,8 @@ export class PillarPool {
     const now = performance.now();
     const results = minions.map((minion) => {
       const known = revision.results.get(minion.id)?.get(pillarenv);
-      if (known?.grainsRevision === minion.grainsRevision && known.expiresAt > now) return known.result;
+      if (known && known.expiresAt > now && known.grainsRevision === minion.grainsRevision)
+        return known.result;
       const { task, answer } = this.#newTask(revision, { kind: "pillar" }, minion, pillarenv);
       tasks.push(task);
       const cached: CachedResult = {

@@ -1,6 +1,14 @@
-import type { Facts } from "../execution/index.ts";
+import { ExecutionError, type Facts } from "../execution/index.ts";
 import { type Dict, deepCopy, pythonStr, type Value } from "../protocol/value/index.ts";
-import { asSlsError, renderSlsSync, type SlsCache, SlsError, slsPaths } from "../sls/index.ts";
+import {
+  asSlsError,
+  type RenderSettings,
+  renderSlsSync,
+  type SlsCache,
+  SlsError,
+  type SlsSource,
+  slsPaths,
+} from "../sls/index.ts";
 import { TextEncodingError } from "../yaml/index.ts";
 import { type PathKind, probePath } from "./probe.ts";
 import { callTemplateFunction, hasTemplateFunction, type Surroundings } from "./template-functions.ts";
@@ -25,6 +33,8 @@ export interface CompileContext {
   supervise?(path: string, render: () => Value): Value;
 }
 
+const MAX_NESTED_RENDERS = 8;
+const MAX_EXTRA_RENDERS = 2000;
 const MAX_LOG_LINES = 100;
 const MAX_LOG_LINE_CHARACTERS = 2000;
 
@@ -35,6 +45,7 @@ export class MinionRenderer {
   readonly facts: Facts;
   readonly #variables: ReadonlyMap<string, Value>;
   #logLines = 0;
+  #extraRenders = 0;
 
   constructor(request: CompileRequest, context: CompileContext) {
     const { settings } = context.tree;
@@ -72,23 +83,8 @@ export class MinionRenderer {
 
   /** The result is shared with other minions: copy before changing. */
   render(file: TreeFile, env: string, sls: string, defaults?: Dict): Value {
-    const { tree, cache, log, supervise } = this.context;
-    log?.debug(`Rendering pillar file ${file.path} (${env}) for ${this.facts.id}`);
-    const around = this.#surroundings(file.path);
-    const variables = new Map(this.#variables);
-    for (const [name, value] of defaults ?? []) variables.set(pythonStr(name), value);
-    const render = () =>
-      renderSlsSync(
-        { ...file, sls, saltenv: env },
-        {
-          variables,
-          settings: tree.settings.render,
-          cache,
-          load: (path) => tree.read(env, path)?.text,
-          hasFunction: hasTemplateFunction,
-          callFunction: (name, args, kwargs) => callTemplateFunction(name, args, kwargs, around),
-        },
-      );
+    const { tree, supervise } = this.context;
+    const render = () => this.#render({ ...file, sls, saltenv: env }, tree.settings.render, defaults, 0);
     try {
       return supervise ? supervise(file.path, render) : render();
     } catch (error) {
@@ -96,11 +92,37 @@ export class MinionRenderer {
     }
   }
 
-  #surroundings(file: string): Surroundings {
+  #render(source: SlsSource, settings: RenderSettings, extra: Dict | undefined, depth: number): Value {
+    const { tree, cache, log } = this.context;
+    log?.debug(`Rendering pillar file ${source.path} (${source.saltenv}) for ${this.facts.id}`);
+    const around = this.#surroundings(source, depth);
+    const variables = new Map(this.#variables);
+    for (const [name, value] of extra ?? []) variables.set(pythonStr(name), value);
+    return renderSlsSync(source, {
+      variables,
+      settings,
+      cache,
+      shareAliases: true,
+      load: (path) => tree.read(source.saltenv, path)?.text,
+      hasFunction: hasTemplateFunction,
+      callFunction: (name, args, kwargs) => callTemplateFunction(name, args, kwargs, around),
+    });
+  }
+
+  #surroundings({ path: file, saltenv }: SlsSource, depth: number): Surroundings {
     const { tree, log, onProbe } = this.context;
     return {
       facts: this.facts,
       roots: tree.roots,
+      read: (path) => tree.readAbsolute(saltenv, path),
+      render: ({ path, text }, renderer, variables) => {
+        if (depth >= MAX_NESTED_RENDERS || ++this.#extraRenders > MAX_EXTRA_RENDERS) {
+          const limits = `${MAX_NESTED_RENDERS} levels of recursion or ${MAX_EXTRA_RENDERS} calls`;
+          throw new ExecutionError(`slsutil.renderer went beyond the limit of ${limits}`);
+        }
+        const settings = { ...tree.settings.render, renderer };
+        return deepCopy(this.#render({ path, text, sls: "", saltenv }, settings, variables, depth + 1));
+      },
       log: (level, message) => {
         if (++this.#logLines > MAX_LOG_LINES + 1) return;
         const shown = this.#logLines > MAX_LOG_LINES ? "further messages are dropped" : message;

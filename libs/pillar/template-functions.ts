@@ -8,11 +8,17 @@ import {
   text,
   UnknownFunctionError,
   UnknownKeywordsError,
+  withDefault,
 } from "../execution/index.ts";
 import { pureFunctions } from "../functions/index.ts";
 import { type Dict, pythonStr, type Value } from "../protocol/value/index.ts";
 import type { FileRoots } from "../roots/index.ts";
 import type { PathKind } from "./probe.ts";
+
+interface Text {
+  readonly path: string;
+  readonly text: string;
+}
 
 /** What the functions of a pillar template reach, besides the facts. */
 export interface Surroundings {
@@ -20,6 +26,9 @@ export interface Surroundings {
   readonly roots: FileRoots;
   log(level: "debug" | "warn", message: string): void;
   probe(path: string): PathKind;
+  /** Throws unless the absolute path is a file in the roots. */
+  read(path: string): Text;
+  render(source: Text, defaultRenderer: string, variables: Dict): Value;
 }
 
 type Call = (args: Value[], kwargs: Dict, around: Surroundings) => Value;
@@ -48,6 +57,22 @@ const pillarFileExists: Call = (args, kwargs, { roots, probe }) => {
     .some((folder) => probe(join(folder, named.path)) === "file");
 };
 
+const readFile: Call = (args, kwargs, { read }) =>
+  read(bindArguments({ params: { path: text } }, args, kwargs).named.path).text;
+
+const RENDERER_PARAMS = {
+  path: optional(text),
+  string: optional(text),
+  default_renderer: withDefault(text, "jinja|yaml"),
+};
+
+const renderOther: Call = (args, kwargs, { read, render }) => {
+  const { named, surplus } = bindArguments({ params: RENDERER_PARAMS, varkwargs: "variables" }, args, kwargs);
+  if (!named.path && !named.string) throw new InvalidArgumentsError("give either 'path' or 'string'");
+  const source = named.path ? read(named.path) : { path: "<string>", text: named.string ?? "" };
+  return render(source, named.default_renderer, surplus.kwargs);
+};
+
 const OWN_FUNCTIONS = new Map<string, Call>([
   ["log.debug", logging("debug")],
   ["log.info", logging("debug")],
@@ -57,6 +82,8 @@ const OWN_FUNCTIONS = new Map<string, Call>([
   ["log.exception", logging("warn")],
   ["file.file_exists", probing("file")],
   ["file.directory_exists", probing("directory")],
+  ["file.read", readFile],
+  ["slsutil.renderer", renderOther],
   ["pillar.file_exists", pillarFileExists],
 ]);
 

@@ -1,5 +1,5 @@
 import { lstatSync, readFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, normalize } from "node:path";
 import type { Dict } from "../protocol/value/index.ts";
 import { BoundedCache, type FileRoots, RootsError, unlessAbsent } from "../roots/index.ts";
 import { slsNames } from "../sls/index.ts";
@@ -31,13 +31,20 @@ export class PillarTree {
   }
 
   read(env: string, path: string): TreeFile | undefined {
-    const key = `${env}\0${path}`;
-    let file = this.#files.get(key);
-    if (file === undefined) {
-      file = this.#load(env, path) ?? null;
-      this.#files.set(key, file, (file?.text.length ?? 0) + key.length + ENTRY_OVERHEAD_CHARACTERS);
+    return this.#cached(`${env}\0${path}`, () => this.#load(env, path));
+  }
+
+  /** The file at an absolute path, which must lie in a root of `env` so that the revision covers it. */
+  readAbsolute(env: string, given: string): TreeFile {
+    const path = normalize(given);
+    const root = this.roots.folders(env).find((folder) => path.startsWith(`${folder}/`));
+    if (root === undefined) {
+      throw new RootsError("the path is outside the roots. Give the absolute path of a file in pillar_roots");
     }
-    return file ?? undefined;
+    const relative = path.slice(root.length + 1);
+    const file = this.#cached(`${env}\0${root}\0${relative}`, () => this.#load(env, relative, [root]));
+    if (!file) throw new RootsError(`${relative} does not exist`);
+    return file;
   }
 
   slsNames(env: string): string[] {
@@ -61,9 +68,18 @@ export class PillarTree {
     }
   }
 
-  #load(env: string, path: string): TreeFile | undefined {
+  #cached(key: string, load: () => TreeFile | undefined): TreeFile | undefined {
+    let file = this.#files.get(key);
+    if (file === undefined) {
+      file = load() ?? null;
+      this.#files.set(key, file, (file?.text.length ?? 0) + key.length + ENTRY_OVERHEAD_CHARACTERS);
+    }
+    return file ?? undefined;
+  }
+
+  #load(env: string, path: string, folders?: string[]): TreeFile | undefined {
     // The revision doesn't cover .git, so nothing in it may shape a pillar.
-    const found = isGitPath(path) ? undefined : this.roots.findSync(env, path);
+    const found = isGitPath(path) ? undefined : this.roots.findSync(env, path, folders);
     if (!found) return undefined;
     if (found.stats.size > MAX_FILE_BYTES) {
       throw new RootsError(`${path} is larger than the limit of ${MAX_FILE_BYTES} bytes. Split it.`);

@@ -78,10 +78,10 @@ export class FileRoots implements FileSource {
     return listingOf(entries);
   }
 
-  /** Like `locateSync`, without reading the file. */
-  findSync(env: string, path: string): FoundFile | undefined {
+  /** Like `locateSync`, without reading the file. `folders` narrows the search to some of the roots. */
+  findSync(env: string, path: string, folders = this.folders(env)): FoundFile | undefined {
     const relative = checkedPath(path);
-    for (const folder of this.folders(env)) {
+    for (const folder of folders) {
       const found = this.#resolve(env, folder, relative);
       if (found?.stats.isFile()) return found;
     }

@@ -23,6 +23,8 @@ export interface SlsHost extends Omit<TemplateHost, "options"> {
   readonly settings: RenderSettings;
   /** With a cache, results are shared between calls: copy before changing. */
   readonly cache?: SlsCache;
+  /** A YAML alias is then the very container of its anchor, so that merging into one changes both. */
+  readonly shareAliases?: boolean;
 }
 
 const MAX_CACHED_CHARACTERS = 8 * 1024 * 1024;
@@ -88,14 +90,14 @@ function textFor(renderer: Renderer, data: Value, source: SlsSource): string {
 function convert(renderer: Exclude<Renderer, "jinja">, data: Value, source: SlsSource, host: SlsHost): Value {
   if (renderer === "gpg") return decryptValue(data, host.settings.gpg, host.cache?.gpg);
   const text = textFor(renderer, data, source);
-  return renderer === "yaml" ? fromYaml(text, source, host.cache) : fromJson(text, source);
+  return renderer === "yaml" ? fromYaml(text, source, host) : fromJson(text, source);
 }
 
-function fromYaml(text: string, source: SlsSource, cache: SlsCache | undefined): Value {
+function fromYaml(text: string, source: SlsSource, { cache, shareAliases }: SlsHost): Value {
   const known = cache?.yaml.get(text);
   if (known !== undefined) return known;
   try {
-    const loaded = loadYaml(text);
+    const loaded = loadYaml(text, { shareAliases });
     const data = isTruthy(loaded) ? loaded : (new Map() as Dict);
     cache?.yaml.set(text, data, text.length + ENTRY_OVERHEAD_CHARACTERS);
     return data;
