@@ -103,7 +103,7 @@ function isList(item: Item): boolean {
 /** Converts one address, or those of a list, IPv4 first. What is no address is dropped. */
 function convertEach(item: Item, options: Item, version: Item, convert: (address: Address) => Item): Item {
   const addresses = (
-    isList(item) ? iterate(item) : [item].filter((each) => typeof defined(each) === "string")
+    isList(item) ? iterate(item) : [item].filter((each) => typeof each === "string")
   ).flatMap((each) => select(each, options, version) ?? []);
   const results = addresses.sort((a, b) => a.version - b.version).map(convert);
   return isList(item) ? results : (results[0] ?? null);
