@@ -10,7 +10,7 @@ import { type Assignments, matchTop } from "./render/top.ts";
 export interface Selection {
   /** SLS names and globs. Without them, the top files decide. */
   readonly mods?: readonly string[];
-  /** Keeps only these of the SLS names that the top files give. */
+  /** Keeps only these of the SLS names. */
   readonly whitelist?: readonly string[];
   readonly exclude?: readonly Value[];
 }
@@ -30,10 +30,10 @@ export async function assignStates(
   { tree, settings }: Source,
   { mods, whitelist }: Selection,
 ): Promise<Assigned> {
-  if (mods)
-    return { assignments: new Map([[settings.saltenv ?? "base", [...mods]]]), errors: [], warnings: [] };
   try {
-    const { assignments, warnings } = await matchTop(tree, settings);
+    const { assignments, warnings } = mods
+      ? { assignments: new Map([[settings.saltenv ?? "base", [...mods]]]), warnings: [] }
+      : await matchTop(tree, settings);
     for (const [env, names] of whitelist ? assignments : []) {
       assignments.set(
         env,

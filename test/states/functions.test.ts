@@ -1,3 +1,6 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { cpSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { apply, minionWith } from "./tree.ts";
 
@@ -37,6 +40,23 @@ describe("cmd", () => {
   ] as const)("run with %s", async ([args, expected]) => {
     expect(await one("cmd.run", args)).toMatchObject(expected);
   });
+
+  const canMount = process.getuid?.() === 0 && spawnSync("unshare", ["--mount", "true"]).status === 0;
+  test.skipIf(!canMount)(
+    "root runs the command inside another root (needs root and mount namespaces)",
+    async () => {
+      const { call, root } = await minionWith({
+        "a.sls":
+          "x: {cmd.run: [name: 'test -c /dev/null && test ! -e /etc && echo in > /made', root: <root>]}",
+      });
+      const libraries = execFileSync("ldd", ["/bin/sh"], { encoding: "utf8" }).match(/\/\S+/g) ?? [];
+      for (const path of ["/bin/sh", ...libraries]) cpSync(path, join(root, path), { dereference: true });
+      mkdirSync(join(root, "dev"));
+      expect((await call("state.apply", "a")).summary).toBe("x:true+");
+      expect(readFileSync(join(root, "made"), "utf8")).toBe("in\n");
+      expect(readdirSync(join(root, "dev"))).toEqual([]);
+    },
+  );
 
   test("test mode runs only the test_name of a stateful command", async () => {
     const state = await one("cmd.run", "name: exit 1, stateful: [test_name: echo changed=yes]", "test=True");

@@ -6,7 +6,6 @@ import {
   isFloat,
   isInt,
   isNumeric,
-  pythonRepr,
   pythonStr,
   toNumber,
   type Value,
@@ -53,7 +52,12 @@ export function expandNames(definition: Definition, errors: string[]): Chunk[] {
     const finalName = args.get("name");
     args.delete("name");
     return {
-      ...{ id, origin, module, fun, args, namePosition },
+      id,
+      origin,
+      module,
+      fun,
+      args,
+      namePosition,
       name: typeof finalName === "string" ? finalName : name,
       requisites: new Map(),
       lost: new Map(),
@@ -66,18 +70,20 @@ export function expandNames(definition: Definition, errors: string[]): Chunk[] {
     const name = definition.args.get("name");
     return [chunk(typeof name === "string" ? name : id, 0)];
   }
-  const chunks: Chunk[] = [];
-  for (const entry of new Map(names.map((written) => [pythonRepr(written), written])).values()) {
+  const chunks = new Map<string, Chunk>();
+  for (const entry of names) {
     const [name, overrides] = isDict(entry) && entry.size === 1 ? ([...entry][0] ?? []) : [entry, []];
     if ((typeof name === "string" || isInt(name)) && Array.isArray(overrides) && overrides.every(isDict)) {
-      chunks.push(chunk(pythonStr(name), chunks.length + 1, overrides));
+      const made = chunk(pythonStr(name), chunks.size + 1, overrides);
+      // A name is part of the result's key, so only its first use counts.
+      if (!chunks.has(made.name)) chunks.set(made.name, made);
     } else {
       errors.push(
         `Each of the 'names' of ${describeState(definition)} must be text, or text with a list of arguments`,
       );
     }
   }
-  return chunks;
+  return [...chunks.values()];
 }
 
 /** Sorts by `order`, which becomes a number, and then by module, name and function. */

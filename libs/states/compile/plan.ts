@@ -25,7 +25,7 @@ function walk(roots: readonly Chunk[], descends: (chunk: Chunk) => boolean) {
   const steps: Step[] = [];
   const cycles: string[] = [];
   const blamed = new Set<Chunk>();
- const runs = new Map<Chunk, "open" | "done">();
+  const runs = new Map<Chunk, "open" | "done">();
   const trials = new Map<Chunk, "open" | "done">();
   const marksOf = (step: Step) => (step.trial ? trials : runs);
   const path: { step: Step; needs: Iterator<Step> }[] = [];

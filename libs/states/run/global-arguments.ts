@@ -73,7 +73,7 @@ const UNSUPPORTED = new Set(["parallel", "fire_event", "aggregate", "beacon", "r
 /** A state's arguments that also set up its `onlyif` and `unless` commands. */
 export const GUARD_OPTIONS = [
   "cwd",
-  "root",
+
   "runas",
   "env",
   "prepend_path",

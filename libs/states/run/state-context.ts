@@ -1,3 +1,4 @@
+import type { ExecutionContext } from "../../execution/index.ts";
 import type { Dict } from "../../protocol/value/index.ts";
 import type { Session } from "../session.ts";
 import type { StateContext } from "../state-function.ts";
@@ -15,9 +16,9 @@ export function createStateContext(
   const commandDefaults: Dict = new Map();
   if (runas !== undefined) commandDefaults.set("runas", runas);
   if (umask !== undefined) commandDefaults.set("umask", umask.toString(8));
-  return {
-    ...context,
-    ...details,
+  const own: Partial<ExecutionContext> & Omit<StateContext, keyof ExecutionContext> = {
+    test: details.test,
+    watchedChanges: details.watchedChanges,
     files: tree.files,
     saltenv,
     sls: chunk.origin.sls ?? "",
@@ -42,4 +43,6 @@ export function createStateContext(
       return context.call(fun, args, new Map([...defaults, ...kwargs]));
     },
   };
+  // Several times faster than a spread with further properties.
+  return Object.assign({}, context, own);
 }

@@ -66,7 +66,11 @@ export function define<P extends ParameterList>(operation: Operation<P>) {
   const { doc, params, varkwargs, applies = false } = operation;
   return (name: string, registry: Registry): ExecutionFunction =>
     defineFunction({
-      ...{ doc, params, varkwargs, mode: "isolated", outputter: applies ? "highstate" : undefined },
+      doc,
+      params,
+      varkwargs,
+      mode: "isolated",
+      outputter: applies ? "highstate" : undefined,
       async run(named, context, surplus) {
         const engine = await loadEngine();
         const common: Common = named;

@@ -31,6 +31,7 @@ const exclusions = parameter<Value[]>("SLS names, or a list of {id: ID} and {sls
 });
 
 const exclude = optional(exclusions);
+const { test, ...afterExclude } = running;
 const topping = { ...running, exclude, whitelist: optional(names) };
 
 /** No names at all mean the highstate. */
@@ -78,7 +79,7 @@ const operations = {
   }),
   sls: define({
     doc: "Applies the named SLS files.",
-    params: { mods: names, ...{ test: running.test, exclude }, ...running },
+    params: { mods: names, test, exclude, ...afterExclude },
     applies: true,
     perform: (engine, session, named) => engine.applyStates(session, named),
   }),

@@ -14,6 +14,7 @@ import {
 } from "../../../execution/index.ts";
 import { type Dict, dict, isDict, pythonStr, type Value } from "../../../protocol/value/index.ts";
 import { defineState, type StateContext, type StateModule, type StateResult } from "../../state-function.ts";
+import { runInRoot } from "./chroot.ts";
 import { interpretOutput } from "./stateful.ts";
 
 /** Handed as they are to the `cmd` execution module, which checks them. */
@@ -61,6 +62,8 @@ const commonParams = {
   ...forwarded,
 };
 
+const commandParams = { ...commonParams, root: optional(text) };
+
 const scriptParams = {
   ...commonParams,
   source: optional(text),
@@ -107,8 +110,10 @@ async function execute(
   return context.test && outcome.result && outcome.changes ? { ...outcome, result: null } : outcome;
 }
 
-function runCommand(named: Common, context: StateContext): Promise<StateResult> {
-  return execute(named, context, '"', (name, options) => context.call("cmd.run_all", [name], options));
+function runCommand(named: ArgumentsOf<typeof commandParams>, context: StateContext): Promise<StateResult> {
+  return execute(named, context, '"', (name, options) =>
+    named.root ? runInRoot(named.root, name, options, context) : context.call("cmd.run_all", [name], options),
+  );
 }
 
 function runScript(named: ArgumentsOf<typeof scriptParams>, context: StateContext): Promise<StateResult> {
@@ -133,7 +138,7 @@ function definePair<P extends ParameterList>(
   };
 }
 
-const command = definePair(commonParams, runCommand);
+const command = definePair(commandParams, runCommand);
 const script = definePair(scriptParams, runScript);
 
 export const cmd: StateModule = {
