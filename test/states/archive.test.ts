@@ -72,6 +72,17 @@ describe("archive.extracted", () => {
     expect(host.read("f/app/lib/a")).toBe("2");
   });
 
+  it.skipIf(!which("zip") || !which("unzip"))(
+    "opens a zip with its password (needs zip and unzip)",
+    async () => {
+      const host = await hostWithTar();
+      const [source, password] = [join(host.dir, "a.zip"), 'two "odd\\ words'];
+      execFileSync("zip", ["-qr", "-P", password, source, "app"], { cwd: host.build });
+      await host.refuses(extracted, { source }, "password");
+      await host.converge(extracted, { source, password });
+    },
+  );
+
   it("restores what went missing, and otherwise starts no program", async () => {
     const host = await hostWithTar();
     const args = { source: host.pack("a.tar"), options: "v --strip-components 1" };

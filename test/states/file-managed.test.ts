@@ -72,7 +72,12 @@ describe("file.managed", () => {
     const host = await scratchHost({}, { pillar: { key: "{{ hunter2 }}" } });
     const [outcome] = await host.apply("<root>/f: {file.managed: [contents_pillar: key, template: jinja]}");
     expect(outcome?.result).toBe(false);
-    expect(JSON.stringify(outcome)).not.toContain("hunter2");
+    const vetoed = await host.refuses(
+      managed,
+      { contents_pillar: "key", check_cmd: "! cat" },
+      "execution failed",
+    );
+    expect(JSON.stringify([outcome, vetoed])).not.toContain("hunter2");
   });
 
   it.each([
@@ -95,7 +100,7 @@ describe("file.managed", () => {
   it("lets check_cmd judge a copy with the given ending", async () => {
     const host = await scratchHost({ f: "old\n" });
     const args = { contents: "new", tmp_dir: host.root, tmp_ext: ".conf" };
-    await host.refuses(managed, { ...args, check_cmd: "false && : || ! ls" }, /execution failed\n.*\.conf$/);
+    await host.refuses(managed, { ...args, check_cmd: "! ls" }, /execution failed\n.*\.conf$/);
     await host.converge(managed, { ...args, check_cmd: "grep -q new" });
     expect(host.list()).toEqual(["f"]);
   });
@@ -158,7 +163,7 @@ describe("file.serialize", () => {
     const dataset = { b: [1], a: "é" };
     await host.converge("file.serialize", { dataset, serializer_opts: [{ explicit_start: true }] });
     expect(host.read()).toBe('---\na: "\\xE9"\nb:\n- 1\n');
-    await host.converge("file.serialize", { dataset, serializer: "json", encoding: "utf-8" });
+    await host.converge("file.serialize", { dataset, serializer: "json" });
     expect(host.read()).toBe('{\n  "a": "é",\n  "b": [\n    1\n  ]\n}\n');
   });
 

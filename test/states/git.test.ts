@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { which } from "../../libs/system/index.ts";
 import { scratchHost, writeFiles } from "./file-support.ts";
 
@@ -61,6 +61,17 @@ describe.skipIf(!which("git"))("git.latest (needs git)", { timeout: 30_000 }, ()
     await host.converge(latest, { ...args, rev: "dev", branch: "work" });
     expect(git(args.target, "status", "-sb")).toBe("## work...origin/dev");
     await host.refuses(latest, { ...args, rev: "none" }, "No revision matching 'none'");
+  });
+
+  it("checks out submodules", async () => {
+    const [host, library] = [await hostWithRemote(), await hostWithRemote()];
+    // git takes a submodule from a local path only when told to.
+    vi.stubEnv("GIT_ALLOW_PROTOCOL", "file");
+    onTestFinished(() => void vi.unstubAllEnvs());
+    git(host.remote, "submodule", "add", library.remote, "library");
+    host.commit("2");
+    await host.converge(latest, { ...host.args, submodules: true });
+    expect(host.read("f/library/a")).toBe("1");
   });
 
   it("discards local work and follows rewritten history only when forced", async () => {

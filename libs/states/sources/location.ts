@@ -28,7 +28,8 @@ export function parseLocation(source: string, saltenv: string): Location {
     }
     case "http":
     case "https": {
-      if (!URL.canParse(source)) throw new ExecutionError(`Source '${shown}' is not a valid URL`);
+      if (!URL.canParse(source))
+        throw new ExecutionError("The source is not a valid URL; escape any special characters in it");
       const url = new URL(source);
       return { kind: "web", shown, path: url.pathname, url };
     }

@@ -139,7 +139,8 @@ async function install(unpacked: Unpacked, { clashes }: Survey, job: Job): Promi
   makeDirectories(target, { user: owner.user });
   await unpacked.install(target);
   const limit = args.trim_output === true ? 100 : args.trim_output || undefined;
-  const removal = args.clean_parent ? `Directory ${target}/ was removed prior to the extraction` : removed;
+  const listed = removed.map((path) => (isDirectory(path) ? `${path}/` : path));
+  const removal = args.clean_parent ? `Directory ${target}/ was removed prior to the extraction` : listed;
   return dict({
     removed: removed.length > 0 ? removal : undefined,
     "updated ownership": enforceOwner(ownedPaths(unpacked, job), owner, false) || handedOver || undefined,

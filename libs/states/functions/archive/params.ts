@@ -26,7 +26,7 @@ export const params = {
   clean_parent: withDefault(flag, false),
   ...ownerParams,
   if_missing: optional(text),
-  trim_output: withDefault(either(flag, integer), false),
+  trim_output: withDefault(either(integer, flag), false),
   // Brine always uses the unzip program.
   use_cmd_unzip: optional(flag),
   enforce_toplevel: withDefault(flag, true),

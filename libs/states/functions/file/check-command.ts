@@ -25,7 +25,7 @@ export const checkParams = {
 export async function checkContent(
   content: Content,
   { user, group, mode = 0o600 }: Permissions,
-  args: ArgumentsOf<typeof checkParams>,
+  args: ArgumentsOf<typeof checkParams> & { contents_pillar?: unknown; dataset_pillar?: unknown },
   context: StateContext,
 ): Promise<void> {
   const commands = args.check_cmd?.filter(Boolean) ?? [];
@@ -37,7 +37,9 @@ export async function checkContent(
       const argv = ["/bin/sh", "-c", `${command.trimEnd()} "$1"`, "sh", copy];
       const { retcode, stdout, stderr } = await context.run({ argv });
       if (retcode === 0) continue;
-      const lines = ["check_cmd execution failed", stdout.trimEnd(), stderr.trimEnd()];
+      const secret = args.contents_pillar ?? args.dataset_pillar;
+      const output = secret ? ["Its output is withheld, as it may quote pillar."] : [stdout, stderr];
+      const lines = ["check_cmd execution failed", ...output].map((line) => line.trimEnd());
       throw new ExecutionError(lines.filter(Boolean).join("\n"));
     }
   } finally {

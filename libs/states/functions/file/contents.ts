@@ -53,6 +53,9 @@ export async function inlineContents(
     );
   }
   if (value instanceof Uint8Array) return value;
+  if (Array.isArray(value) && value.length === 0) {
+    throw new ExecutionError(`${label} is an empty list. For an empty file, give empty text.`);
+  }
   const lines = (Array.isArray(value) ? value : [value ?? ""]).flatMap((part) => splitText(pythonStr(part)));
   const body = lines.map((line) => `${line}\n`).join("");
   return args.contents_newline ? body : body.replace(/(?<!\n)\n+$/, "");

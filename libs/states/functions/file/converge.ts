@@ -21,6 +21,8 @@ export interface WantedFile {
   /** Without it, a missing file is made empty and an existing one keeps what it holds. */
   readonly content?: Content;
   readonly permissions: Permissions;
+  /** For a new file from a source, Salt reports the mode even when none was asked for. */
+  readonly fromSource?: boolean;
   readonly makedirs?: boolean;
   readonly dirMode?: number;
   readonly backup?: boolean;
@@ -78,8 +80,7 @@ async function create(wanted: WantedFile, target: string, context: StateContext)
 
   // Salt reports what differs from a private file of the minion's own.
   const blank = { uid: process.geteuid?.() ?? 0, gid: process.getegid?.() ?? 0, mode: 0o600 };
-  const copied = content && !Buffer.isBuffer(content);
-  const mode = permissions.mode ?? (copied ? (entryAt(target)?.mode ?? 0) & 0o7777 : undefined);
+  const mode = permissions.mode ?? (wanted.fromSource ? (entryAt(target)?.mode ?? 0) & 0o7777 : undefined);
   const creation = content ? dict({ diff: "New file" }) : dict({ new: `file ${path} created` });
   const changes = new Map([...creation, ...permissionChanges(blank, { ...permissions, mode })]);
   return changed(context, content ? `File ${path} updated` : "Empty file", changes);

@@ -68,6 +68,7 @@ export const managed = defineState({
     const wanted: WantedFile = {
       path,
       permissions: { ...owner, mode: args.mode === "keep" ? undefined : args.mode },
+      fromSource: sources.length > 0,
       makedirs: args.makedirs,
       dirMode: args.dir_mode,
       backup: args.backup,

@@ -50,7 +50,7 @@ export async function resolveFullOwner(
 ): Promise<Permissions> {
   const user = args.user ?? process.geteuid?.() ?? 0;
   const entry = await findUser(user);
-  const group = args.group ?? entry?.gid;
+  const group = args.group ?? entry?.gid ?? (args.user === undefined ? process.getegid?.() : undefined);
   const groupName = typeof group === "number" ? (await findGroup(group))?.name : undefined;
   return resolveOwner({ user: entry?.name ?? user, group: groupName ?? group }, context);
 }

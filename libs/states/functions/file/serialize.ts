@@ -18,6 +18,7 @@ import {
   dumpJson,
   isDict,
   isEqual,
+  isTruthy,
   JsonError,
   mergeDicts,
   parseJson,
@@ -76,13 +77,13 @@ const FORMATS = new Map<string, Format>()
       const known = {
         indent: optional(integer),
         sort_keys: sortKeys,
-        ensure_ascii: optional(flag),
+        ensure_ascii: withDefault(flag, false),
         separators: optional(listOf(text)),
       };
       const options = optionsOf(known, args);
       const indentGiven = args.serializer_opts?.some((given) => given.has("indent"));
       const [comma = ",", colon = ": "] = options.separators ?? [];
-      const ensureAscii = options.ensure_ascii ?? args.encoding === undefined;
+      const ensureAscii = options.ensure_ascii;
       const indent = indentGiven ? options.indent : 2;
       return `${dumpJson(data, { indent, sortKeys: options.sort_keys, ensureAscii, separators: [comma, colon] })}\n`;
     },
@@ -104,7 +105,8 @@ const FORMATS = new Map<string, Format>()
       );
       const { indent, width, default_flow_style: flowStyle, allow_unicode: allowUnicode } = options;
       const body = dumpYaml(data, { flowStyle, indent, width, allowUnicode, sortKeys: options.sort_keys });
-      const start = options.explicit_start ? "---\n" : "";
+      const inBlocks = !flowStyle && (isDict(data) || Array.isArray(data)) && isTruthy(data);
+      const start = options.explicit_start ? `---${inBlocks ? "\n" : " "}` : "";
       return start + body.replace(/\n\.\.\.\n$/, "\n") + (options.explicit_end ? "...\n" : "");
     },
   });

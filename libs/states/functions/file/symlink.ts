@@ -88,7 +88,7 @@ async function ownLink(
   owner: Permissions,
   context: StateContext,
 ): Promise<StateResult> {
-  const wanted = `${owner.user?.label}:${owner.group?.label}`;
+  const wanted = `${owner.user?.label}:${owner.group?.label ?? link.gid}`;
   const present = `The symlink ${path} is present`;
   if (permissionChanges(link, owner).size === 0) {
     return unchanged(context.test ? present : `Symlink ${path} is present and owned by ${wanted}`);

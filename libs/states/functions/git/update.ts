@@ -121,7 +121,7 @@ async function updateWorkTree(repository: Repository, goal: Goal, progress: Prog
     if (existing) await step([...checkout, newBranch, "--"], `'${newBranch}'`, "checked out");
     else
       await step(
-        [...checkout, "-b", newBranch, to],
+        [...checkout, "-b", newBranch, goal.kind === "branch" ? `${args.remote}/${args.rev}` : to],
         `New branch '${newBranch}'`,
         `checked out, with ${goal.shown} as a starting point`,
       );
