@@ -6,7 +6,7 @@
  * them through /proc. A pipe that has been read to its end serves again, so most commands cost one spawn.
  */
 import { spawn } from "node:child_process";
-import { closeSync, constants, fchownSync, openSync } from "node:fs";
+import { closeSync, constants, fchownSync, fstatSync, openSync } from "node:fs";
 
 const MAX_IDLE_PIPES = 16;
 const MADE_DESCRIPTORS = [4, 5, 6, 7];
@@ -18,7 +18,6 @@ const MAKER_SCRIPT = `exec 3<&0; ${MADE_DESCRIPTORS.reduce(
 export class Pipe {
   /** A reading end that is never read. It keeps the pipe alive between commands. */
   readonly #anchor: number;
-  #shared = false;
 
   constructor(anchor: number) {
     this.#anchor = anchor;
@@ -31,15 +30,17 @@ export class Pipe {
     );
   }
 
-  /** Lets another user open it again. That user could then listen in, so it serves no other command. */
+  /** Lets another user open it again. */
   shareWith(uid: number): void {
-    this.#shared = true;
     fchownSync(this.#anchor, uid, -1);
   }
 
   /** For a pipe that is empty and has no writer. */
   recycle(): void {
-    if (this.#shared || idle.length >= MAX_IDLE_PIPES) this.discard();
+    // Another user who was given the pipe, by us or by the command, could listen in on the next one.
+    const { uid, mode } = fstatSync(this.#anchor);
+    const shared = uid !== process.geteuid?.() || (mode & 0o077) !== 0;
+    if (shared || idle.length >= MAX_IDLE_PIPES) this.discard();
     else idle.push(this);
   }
 

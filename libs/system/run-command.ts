@@ -1,5 +1,5 @@
 import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { closeSync } from "node:fs";
 import { Socket } from "node:net";
 import { constants } from "node:os";
@@ -61,6 +61,8 @@ export async function runCommand(command: Command, supervision: Supervision): Pr
   const timer = timeoutSeconds
     ? setTimeout(onTimeout, Math.min(timeoutSeconds * 1000, MAX_TIMER_MS))
     : undefined;
+  // A job may run many commands at once, which Node would take for a leak.
+  setMaxListeners(0, signal);
   signal.addEventListener("abort", onAbort);
   try {
     supervision.onSpawn?.(pid);

@@ -37,7 +37,7 @@ export function hardwareGrains() {
       readSystemFile(`/sys/class/dmi/id/${file}`) || undefined,
     ]),
   );
-  const drives = listSystemFolder("/sys/block").filter((name) => !/^(loop|ram)\d/.test(name));
+  const drives = listSystemFolder("/sys/block").filter((name) => !/^(loop|z?ram)\d/.test(name));
   const drivesWith = (rotational: string) =>
     drives.filter((name) => readSystemFile(`/sys/block/${name}/queue/rotational`) === rotational);
   return {

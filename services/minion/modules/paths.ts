@@ -1,4 +1,4 @@
-import type { Stats } from "node:fs";
+import { constants, type Stats } from "node:fs";
 import { lstat, open, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
@@ -30,7 +30,7 @@ export async function assertRegularFile(path: string): Promise<string> {
 }
 
 export async function readBounded(path: string): Promise<Buffer> {
-  const file = await open(await assertRegularFile(path));
+  const file = await open(await assertRegularFile(path), constants.O_RDONLY | constants.O_NONBLOCK);
   // Files under /proc claim no size, so the limit is applied to what is read.
   const bytes = Buffer.concat(await file.createReadStream({ end: MAX_READ_BYTES }).toArray());
   if (bytes.length <= MAX_READ_BYTES) return bytes;

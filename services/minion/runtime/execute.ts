@@ -1,3 +1,4 @@
+import { getSystemErrorMap } from "node:util";
 import {
   ExecutionError,
   type ExecutionFunction,
@@ -58,7 +59,20 @@ function describeFailure(error: unknown, fun: string, found: ExecutionFunction |
     return `Passed invalid arguments to ${fun}: ${error.message}\n\n${found ? usageOf(fun, found) : ""}`;
   }
   if (!(error instanceof Error)) return `The minion function caused an exception: ${String(error)}`;
-  const expected = error instanceof ExecutionError || error instanceof JobAbort || "syscall" in error;
+  if ("syscall" in error) return `ERROR: ${describeSystemError(error)}`;
+  const expected = error instanceof ExecutionError || error instanceof JobAbort;
   if (expected || errorCode(error) === "ABORT_ERR") return `ERROR: ${error.message}`;
   return `The minion function caused an exception: ${error.name}: ${error.message}`;
+}
+
+/** In Python's wording, which scripts match on: `[Errno 2] No such file or directory: '/x'`. */
+function describeSystemError({
+  errno = 0,
+  path,
+  message,
+}: Error & { errno?: number; path?: string }): string {
+  const reason = getSystemErrorMap()
+    .get(errno)?.[1]
+    .replace(/^./, (initial) => initial.toUpperCase());
+  return reason && path ? `[Errno ${-errno}] ${reason}: '${path}'` : message;
 }

@@ -33,7 +33,7 @@ export function localMine(host: () => MinionHost): Mine {
       const { type, expr } = target;
       if (!isTargetType(type)) throw new ExecutionError(`'${type}' is not a target type.`);
       const { id, opts } = host();
-      const compiled = compileTarget({ type, expr, nodegroups: opts.get("nodegroups") as Dict | undefined });
+      const compiled = compileTarget({ type, expr, nodegroups: opts.get("nodegroups") });
       const facts = { id, grains: host().grains() };
       const selected =
         compiled.matches(facts) ?? compiled.matches({ ...facts, pillar: await host().pillar() });

@@ -72,7 +72,10 @@ async function loadSiteModule(file: string): Promise<Map<string, ExecutionFuncti
         .map(([name, code]) => [name, wrap(name, code, file)]),
     );
   } catch (cause) {
-    throw new ExecutionError(`The site module ${file} failed to load: ${messageOf(cause)}`, { cause });
+    throw new ExecutionError(
+      `The site module ${file} failed to load${lineOf(cause, file)}: ${messageOf(cause)}`,
+      { cause },
+    );
   }
 }
 
@@ -145,4 +148,9 @@ function siteContext(context: ExecutionContext, kwargs: Dict) {
 
 function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+function lineOf(error: unknown, file: string): string {
+  const line = error instanceof Error && /^\d+/.exec(error.stack?.split(`${file}:`)[1] ?? "")?.[0];
+  return line ? ` at line ${line}` : "";
 }
