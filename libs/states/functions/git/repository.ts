@@ -57,8 +57,12 @@ export class Repository {
     return parseRefs(await this.git("for-each-ref", "--format=%(objectname)%09%(refname)"));
   }
 
-  async updateSubmodules(): Promise<void> {
-    if (this.args.submodules) await this.git("submodule", "update", "--init", "--recursive");
+  /** Says whether any submodule was missing or at another commit. */
+  async updateSubmodules(): Promise<boolean> {
+    if (!this.args.submodules) return false;
+    const stale = /^[-+]/m.test(await this.git("submodule", "status", "--recursive"));
+    if (stale && !this.context.test) await this.git("submodule", "update", "--init", "--recursive");
+    return stale;
   }
 
   private run(words: string[]): Promise<CommandResult> {

@@ -140,6 +140,9 @@ async function updateWorkTree(repository: Repository, goal: Goal, progress: Prog
   if (!inPlace) changes.set("revision", dict({ old: head ?? null, new: to }));
   const tracking = await alignUpstream(repository, goal);
   if (tracking) notes.push(tracking);
-  if (!context.test) await repository.updateSubmodules();
+  if (await repository.updateSubmodules()) {
+    notes.push(`Submodules ${context.test ? "would be" : "were"} updated`);
+    changes.set("submodules", "updated");
+  }
   return "";
 }
