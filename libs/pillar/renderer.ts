@@ -77,6 +77,7 @@ export class MinionRenderer {
   }
 
   findSls(env: string, name: string, namedBy: string): TreeFile | undefined {
+    if (name === "") return undefined;
     const [plain, init] = slsPaths(name);
     return this.read(env, plain, namedBy) ?? this.read(env, init, namedBy);
   }
@@ -115,13 +116,13 @@ export class MinionRenderer {
       facts: this.facts,
       roots: tree.roots,
       read: (path) => tree.readAbsolute(saltenv, path),
-      render: ({ path, text }, renderer, variables) => {
+      render: (other, renderer, variables) => {
         if (depth >= MAX_NESTED_RENDERS || ++this.#extraRenders > MAX_EXTRA_RENDERS) {
           const limits = `${MAX_NESTED_RENDERS} levels of recursion or ${MAX_EXTRA_RENDERS} calls`;
           throw new ExecutionError(`slsutil.renderer went beyond the limit of ${limits}`);
         }
         const settings = { ...tree.settings.render, renderer };
-        return deepCopy(this.#render({ path, text, sls: "", saltenv }, settings, variables, depth + 1));
+        return deepCopy(this.#render({ ...other, sls: "", saltenv }, settings, variables, depth + 1));
       },
       log: (level, message) => {
         if (++this.#logLines > MAX_LOG_LINES + 1) return;

@@ -1,7 +1,7 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { dirname, normalize } from "node:path";
 import type { Dict } from "../protocol/value/index.ts";
-import { BoundedCache, type FileRoots, RootsError, unlessAbsent } from "../roots/index.ts";
+import { BoundedCache, type FileRoots, RootsError, StampedCache, unlessAbsent } from "../roots/index.ts";
 import { slsNames } from "../sls/index.ts";
 import { decodeText } from "../yaml/index.ts";
 import { isGitPath, pillarFolders, pillarRoots } from "./roots.ts";
@@ -14,9 +14,12 @@ export interface TreeFile {
 }
 
 const MAX_FILE_BYTES = 32 * 1024 * 1024;
-const MAX_KEPT_CHARACTERS = 64 * 1024 * 1024;
+const MAX_KEPT_CHARACTERS = 32 * 1024 * 1024;
 const ENTRY_OVERHEAD_CHARACTERS = 200;
 const MAX_KEPT_LISTINGS = 64;
+
+/** Outlives a revision, since most files do. */
+const texts = new StampedCache<string>(MAX_KEPT_CHARACTERS);
 
 /** The settings and files of one revision. It remembers what it read, so make a new one after any change. */
 export class PillarTree {
@@ -84,7 +87,11 @@ export class PillarTree {
     if (found.stats.size > MAX_FILE_BYTES) {
       throw new RootsError(`${path} is larger than the limit of ${MAX_FILE_BYTES} bytes. Split it.`);
     }
-    const bytes = unlessAbsent(path, () => readFileSync(found.localPath));
-    return bytes && { path, localPath: found.localPath, text: decodeText(bytes, path) };
+    const { localPath, stats } = found;
+    const known = texts.get(localPath, stats);
+    if (known !== undefined) return { path, localPath, text: known };
+    const keep = texts.keeper(localPath, stats, stats.size + ENTRY_OVERHEAD_CHARACTERS);
+    const bytes = unlessAbsent(path, () => readFileSync(localPath));
+    return bytes && { path, localPath, text: keep(decodeText(bytes, path)) };
   }
 }

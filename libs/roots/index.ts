@@ -1,6 +1,7 @@
 export { BoundedCache } from "./bounded-cache.ts";
 export { RootsError, unlessAbsent } from "./errors.ts";
-export { FileHashes, stampOf } from "./file-hashes.ts";
+export { FileHashes } from "./file-hashes.ts";
 export { FileRoots, type FoundFile, type Listing } from "./file-roots.ts";
 export { type RootFolders, readRootFolders } from "./root-folders.ts";
+export { StampedCache, stampOf } from "./stamped-cache.ts";
 export type { TreeEntry } from "./walk.ts";

@@ -156,6 +156,15 @@ seen: { {{ grains.id }}: {{ lists }} }`,
   }
 });
 
+test("the include '.' is the init file of the folder", async () => {
+  const files = {
+    "top.sls": topOf("db.backup"),
+    "db/backup.sls": "include: [.]\nb: 2",
+    "db/init.sls": "a: 1",
+  };
+  expect(await compileTree(files)).toEqual({ a: 1, b: 2 });
+});
+
 test("templates read and render other files of the roots, and none outside", async () => {
   const home = scratchTree({ "root/top.sls": topOf("a"), "root/x.yaml": "n: {{ n }}", secret: "k: v" });
   const compileA = (text: string) => {
