@@ -99,8 +99,8 @@ export interface ExecutionContext extends MinionHost {
   readonly signal: AbortSignal;
   /** Runs a command in a supervised process group. Rejects only when it can't be started. */
   run(command: CommandSpec): Promise<CommandResult>;
-  /** Calls another function. Its retcode doesn't become the job's. Rejects with an `ExecutionError`. */
-  call(fun: string, args?: readonly Value[], kwargs?: Dict): Promise<Value>;
+  /** Calls another function. Its retcode goes to `outcome`, not to the job. Rejects with an `ExecutionError`. */
+  call(fun: string, args?: readonly Value[], kwargs?: Dict, outcome?: { retcode: number }): Promise<Value>;
   /** The same context with another pillar, for a state run given `pillar=`. */
   withPillar(pillar: Dict): ExecutionContext;
   /** Makes the job fail with this code although the function returns a value. */

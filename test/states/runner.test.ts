@@ -63,6 +63,7 @@ test.for([
   ["onlyif: [{fun: test.echo, args: ['']}]", true, /onlyif condition is false/],
   ["onlyif: [{fun: test.arg, a: 0, get_return: 'kwargs:a'}]", true, /onlyif condition is false/],
   ["onlyif: [{fun: test.arg, a: 1, get_return: 'kwargs:a'}]", true, /Success/],
+  ["onlyif: [{fun: cmd.run, cmd: 'echo text; false'}]", true, /onlyif condition is false/],
   ["onlyif: [{fun: no.such}]", false, /'no.such' is not available/],
   ["unless: [7]", false, /state 'x' .*a.sls.*'unless' must be a command/],
   ["check_cmd: ['true', 'false']", false, /check_cmd determined the state failed/],

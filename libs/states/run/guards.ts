@@ -82,7 +82,9 @@ async function functionHolds(condition: Dict, context: StateContext): Promise<bo
     kwargs.delete(key);
     return value;
   });
-  const returned = await context.call(pythonStr(fun), Array.isArray(args) ? args : [args], kwargs);
+  const outcome = { retcode: 0 };
+  const returned = await context.call(pythonStr(fun), Array.isArray(args) ? args : [args], kwargs, outcome);
+  if (outcome.retcode !== 0) return false;
   return isTruthy(path === undefined || path === null ? returned : traverse(returned, pythonStr(path), ":"));
 }
 

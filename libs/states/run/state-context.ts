@@ -36,11 +36,12 @@ export function createStateContext(
       })),
     run: (command) =>
       context.run({ ...command, runas: command.runas ?? runas, umask: command.umask ?? umask }),
-    async call(fun, args, kwargs = new Map()) {
-      if (commandDefaults.size === 0 || !fun.startsWith("cmd.")) return context.call(fun, args, kwargs);
+    async call(fun, args, kwargs = new Map(), outcome = undefined) {
+      if (commandDefaults.size === 0 || !fun.startsWith("cmd."))
+        return context.call(fun, args, kwargs, outcome);
       const params = (await session.functions.signatureOf(fun))?.params ?? {};
       const defaults = [...commandDefaults].filter(([key]) => Object.hasOwn(params, String(key)));
-      return context.call(fun, args, new Map([...defaults, ...kwargs]));
+      return context.call(fun, args, new Map([...defaults, ...kwargs]), outcome);
     },
   };
   // Several times faster than a spread with further properties.

@@ -56,7 +56,7 @@ function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
     setRetcode(retcode) {
       scope.outcome.retcode = retcode;
     },
-    async call(fun, args = [], kwargs = new Map()) {
+    async call(fun, args = [], kwargs = new Map(), outcome = { retcode: 0 }) {
       if (scope.callDepth >= MAX_CALL_DEPTH) {
         throw new ExecutionError(
           `Calls are nested more than ${MAX_CALL_DEPTH} deep at ${fun}. Look for a loop.`,
@@ -67,7 +67,7 @@ function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
       const inner = contextFor(host, job, {
         ...scope,
         callDepth: scope.callDepth + 1,
-        outcome: { retcode: 0 },
+        outcome,
       });
       try {
         return await found.invoke(args, kwargs, inner);

@@ -13,6 +13,7 @@ import {
   withDefault,
 } from "../../../execution/index.ts";
 import { type Dict, dict, isDict, pythonStr, type Value } from "../../../protocol/value/index.ts";
+import { redactUrl } from "../../sources/location.ts";
 import { defineState, type StateContext, type StateModule, type StateResult } from "../../state-function.ts";
 import { runInRoot } from "./chroot.ts";
 import { interpretOutput } from "./stateful.ts";
@@ -76,7 +77,7 @@ type Common = ArgumentsOf<typeof commonParams>;
 
 /** Runs the command that `start` makes of `name`, or in test mode only the `test_name` of a stateful one. */
 async function execute(
-  named: Common,
+  named: Common & { source?: string },
   context: StateContext,
   quote: string,
   start: (name: string, options: Dict) => Promise<Value>,
@@ -96,7 +97,11 @@ async function execute(
   const ran = await start(name, options);
   if (!isDict(ran)) return { result: false, comment: `${label} gave no retcode` };
   if (ran.has("cache_error"))
-    return { result: false, comment: pythonStr(ran.get("stderr") ?? ""), changes: ran };
+    return {
+      result: false,
+      comment: `Unable to cache script ${redactUrl(named.source ?? name)} from saltenv '${context.saltenv}'`,
+      changes: ran,
+    };
   if (
     named.ignore_timeout &&
     ran.get("retcode") === 1 &&
