@@ -37,7 +37,8 @@ const SHARED_KEYS = `
   output_indent state_output state_verbose state_tabular state_output_diff state_output_profile state_output_pct
   renderer jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks allow_undefined gpg_keydir gpg_decrypt_must_succeed
   pillar_roots pillarenv pillarenv_from_saltenv pillar_source_merging_strategy pillar_merge_lists
-  pillar_includes_override_sls pillar_raise_on_missing pillar_opts
+  pillar_includes_override_sls pillar_raise_on_missing pillar_opts renderer_whitelist renderer_blacklist
+  decrypt_pillar decrypt_pillar_delimiter decrypt_pillar_default
   state_top saltenv environment top_file_merging_strategy env_order default_top state_auto_order failhard test`;
 
 export interface Config<Settings> {
@@ -79,6 +80,7 @@ export function buildConfig<Entries extends typeof commonSettings & v.ObjectEntr
   const underRoot = (path: string): string =>
     resolve(path).startsWith(join(rootDir, "/")) ? resolve(path) : join(rootDir, path);
   const opts: Dict = new Map(files.values);
+  opts.set("config_dir", configDir);
   opts.set("root_dir", rootDir);
   opts.set("cachedir", underRoot(paths.cachedir ?? `/var/cache/brine/${role}`));
   for (const [key, fallback] of [
