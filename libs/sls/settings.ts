@@ -1,4 +1,4 @@
-import { dirname, join } from "node:path";
+import { dirname, resolve } from "node:path";
 import {
   type ArgumentsOf,
   bindArguments,
@@ -47,6 +47,7 @@ const KEYS = {
   jinja_sls_env: optional(mapping),
   jinja_trim_blocks: withDefault(flag, false),
   jinja_lstrip_blocks: withDefault(flag, false),
+  allow_undefined: withDefault(flag, false),
   gpg_keydir: optional(text),
   gpg_decrypt_must_succeed: withDefault(flag, true),
   config_dir: optional(text),
@@ -56,6 +57,11 @@ const KEYS = {
 /** What a master's or minion's configuration says about rendering SLS files. */
 export function readRenderSettings(config: Dict): RenderSettings {
   const keys = readSettings(KEYS, config);
+  if (keys.allow_undefined) {
+    throw new SettingsError(
+      "allow_undefined is not supported. Remove it, and use the default filter in templates.",
+    );
+  }
   const template = { trimBlocks: keys.jinja_trim_blocks, lstripBlocks: keys.jinja_lstrip_blocks };
   for (const [option, value] of keys.jinja_sls_env ?? []) {
     const name = pythonStr(option).toLowerCase();
@@ -73,7 +79,7 @@ export function readRenderSettings(config: Dict): RenderSettings {
     blacklist: keys.renderer_blacklist,
     template,
     gpg: {
-      keydir: keys.gpg_keydir || join(keys.config_dir ?? dirname(keys.conf_file), "gpgkeys"),
+      keydir: resolve(keys.config_dir ?? dirname(keys.conf_file), keys.gpg_keydir || "gpgkeys"),
       mustSucceed: keys.gpg_decrypt_must_succeed,
     },
   };

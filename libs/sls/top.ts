@@ -60,6 +60,10 @@ function parseEntry(file: string, env: string, target: string, body: Value): Top
       }
     } else if (item !== null) throw refuse("lists something that is not an SLS name; put the name in quotes");
   }
+  // Such an option reads as a name, and the target would then silently match nobody.
+  if (names.some((name) => /^(match|order|ignore_missing):/.test(name))) {
+    throw refuse("has an option without a plain space after its colon; a no-break space doesn't count");
+  }
   return {
     file,
     env,

@@ -83,6 +83,7 @@ describe("refusals", () => {
     ],
     [{ pillar_source_merging_strategy: "deep" }, /'pillar_source_merging_strategy' must be one of/],
     [{ jinja_sls_env: { line_statement_prefix: "%" } }, /line_statement_prefix is not supported/],
+    [{ allow_undefined: true }, /allow_undefined is not supported/],
     [{ renderer_blacklist: ["jinja"] }, /'jinja' is barred/],
     [{ pillar_roots: { base: [5] } }, /pillar_roots must map/],
     [{ pillar_roots: null }, /needs config\.pillar_roots/],
@@ -207,6 +208,14 @@ describe("files as people save them", () => {
     const files = { "top.sls": save(topOf("main")), "main.sls": save(clean) };
     expect(await compileTree(files)).toEqual({ motd: "café\nDebian\n" });
   });
+
+  test.each(["match:grain", "match:\u00a0grain"])(
+    "the top file option %j is not taken for a name",
+    async (item) => {
+      const files = { "top.sls": `base:\n  'os:Debian':\n    - ${item}\n    - main` };
+      await expect(compileTree(files)).rejects.toThrow(/plain space after its colon/);
+    },
+  );
 
   test("Latin-1 and tabs are named", async () => {
     await expect(compileTree({ "main.sls": Buffer.from(clean, "latin1") })).rejects.toThrow(
