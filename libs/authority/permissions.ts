@@ -33,7 +33,7 @@ export const ENROLMENT_PERMISSIONS: Permissions = {
 };
 
 export const JOBCACHE_PERMISSIONS: Permissions = {
-  pub: { allow: [...READ_LOG, "_INBOX.operator.>", "_INBOX.service.>"] },
+  pub: { allow: [...READ_LOG, subjects.projection, "_INBOX.operator.>", "_INBOX.service.>"] },
   sub: { allow: [everySubjectOf("history"), subjects.projection, `${inboxOf("service", "jobcache")}.>`] },
 };
 

@@ -4,6 +4,7 @@ import {
   type LogEntry,
   type LogEvent,
   type Overflow,
+  PART_BYTES,
 } from "../protocol/index.ts";
 import type { NatsConnection } from "./connect.ts";
 import {
@@ -27,8 +28,11 @@ export interface LogReaderOptions {
   skips?(message: StoredMessage): boolean;
   /** Leaves a large return's value null, for a reader that needs only outcomes. */
   readonly withoutLargeValues?: boolean;
-  /** Gets each entry in order. While a promise that it gives is open, the log waits. A throw ends the reader. */
-  onEntry(entry: LogEntry, message: Delivery): Promise<void> | void;
+  /**
+   * Gets each entry in order, with its size, parts included. While a promise that it gives is open, the log
+   * waits. A throw ends the reader.
+   */
+  onEntry(entry: LogEntry, message: Delivery, bytes: number): Promise<void> | void;
 }
 
 /** Reads the log in order, without gaps, for as long as one connection lasts. */
@@ -145,9 +149,10 @@ export class LogReader {
 
   #handle(delivery: Delivery): Promise<void> | void {
     const { subject, payload, sequence, time } = delivery;
-    const deliver = ({ name, event }: DecodedEvent): Promise<void> | void =>
-      this.#options.onEntry({ sequence, time, name, event }, delivery);
     const head = decodeEvent(subject, payload);
+    const bytes = payload.length + (head.overflow?.sequences.length ?? 0) * PART_BYTES;
+    const deliver = ({ name, event }: DecodedEvent): Promise<void> | void =>
+      this.#options.onEntry({ sequence, time, name, event }, delivery, bytes);
     if (!head.overflow || (head.name !== "" && this.#options.withoutLargeValues)) return deliver(head);
     return readWhole(this.#options.connection, delivery, head).then(deliver);
   }

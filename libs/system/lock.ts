@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { open } from "node:fs/promises";
+import { type FileHandle, open } from "node:fs/promises";
 import { ExecutionError } from "../execution/index.ts";
 import { which } from "./which.ts";
 
@@ -24,21 +24,32 @@ export async function withFileLock<T>(path: string, work: () => Promise<T>): Pro
 }
 
 async function holdLock<T>(path: string, work: () => Promise<T>): Promise<T> {
-  const flock = which("flock");
-  if (!flock) throw new ExecutionError(`Locking ${path} needs the flock program. Install util-linux.`);
-  const file = await open(path, "a", 0o600);
+  const file = await takeFileLock(path, LOCK_WAIT_SECONDS);
+  if (!file) {
+    throw new ExecutionError(`Could not lock ${path} within ${LOCK_WAIT_SECONDS} s. Try again later.`);
+  }
   try {
-    // Node has no flock(2). The lock belongs to the open file, so it outlives the program that took it.
-    const locker = spawn(flock, ["-x", "0"], {
-      stdio: [file.fd, "ignore", "ignore"],
-      timeout: LOCK_WAIT_SECONDS * 1000,
-    });
-    const [code] = await once(locker, "exit");
-    if (code !== 0) {
-      throw new ExecutionError(`Could not lock ${path} within ${LOCK_WAIT_SECONDS} s. Try again later.`);
-    }
     return await work();
   } finally {
     await file.close();
   }
+}
+
+/** Gives the file whose closing frees the lock, or `undefined` if another holder outlasts the wait. */
+export async function takeFileLock(path: string, waitSeconds: number): Promise<FileHandle | undefined> {
+  const flock = which("flock");
+  if (!flock) throw new ExecutionError(`Locking ${path} needs the flock program. Install util-linux.`);
+  const file = await open(path, "a", 0o600);
+  let code: unknown;
+  try {
+    // Node has no flock(2). The lock belongs to the open file, so it outlives the program that took it.
+    const locker = spawn(flock, waitSeconds > 0 ? ["-x", "0"] : ["-x", "-n", "0"], {
+      stdio: [file.fd, "ignore", "ignore"],
+      timeout: waitSeconds * 1000,
+    });
+    [code] = await once(locker, "exit");
+  } finally {
+    if (code !== 0) await file.close();
+  }
+  return code === 0 ? file : undefined;
 }

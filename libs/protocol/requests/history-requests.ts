@@ -1,6 +1,7 @@
 import * as v from "valibot";
+import { decodeValue } from "../codec.ts";
 import { publishedSchema, selectionSchema } from "../events/job-events.ts";
-import { countField, int32Field, jidField, namesField, timeField, valueField } from "../fields.ts";
+import { bytesField, countField, int32Field, jidField, namesField, timeField } from "../fields.ts";
 import { OUTCOMES } from "../folds/outcome.ts";
 import { method } from "./method.ts";
 
@@ -33,6 +34,9 @@ const jobFields = {
 const storedJobSchema = v.object(jobFields);
 export type StoredJob = v.InferOutput<typeof storedJobSchema>;
 
+/** It travels as the msgpack that the database holds, so the jobcache never has to decode it. */
+const storedValueField = v.pipe(bytesField, v.transform(decodeValue));
+
 const storedRunSchema = v.object({
   minion: v.string(),
   outcome: v.picklist(OUTCOMES),
@@ -45,7 +49,7 @@ const storedRunSchema = v.object({
   pid: v.optional(int32Field),
   /** Only with `returns`, and only where the minion returned. */
   result: v.optional(
-    v.object({ value: valueField, success: v.boolean(), outputter: v.optional(v.string()) }),
+    v.object({ value: storedValueField, success: v.boolean(), outputter: v.optional(v.string()) }),
   ),
 });
 export type StoredRun = v.InferOutput<typeof storedRunSchema>;
@@ -126,18 +130,24 @@ export const projectionStatusSchema = v.object({
 });
 export type ProjectionStatus = v.InferOutput<typeof projectionStatusSchema>;
 
-/** Any jobcache answers this, with or without its database. */
-export const askJobcacheStatus = method(
-  "history",
-  "status",
-  v.object({}),
-  v.object({
-    ...projectionStatusSchema.entries,
-    /** Its database is up and migrated, so it answers queries. */
-    ready: v.boolean(),
-    /** `waiting` is for the database. */
-    role: v.picklist(["projecting", "standby", "waiting"]),
-    pid: countField,
-    lag: v.optional(lagSchema),
-  }),
-);
+const setAsideSchema = v.object({
+  sequence: countField,
+  time: timeField,
+  subject: v.string(),
+  problem: v.string(),
+});
+export type SetAsideEvent = v.InferOutput<typeof setAsideSchema>;
+
+const jobcacheStatusSchema = v.object({
+  ...projectionStatusSchema.entries,
+  /** Its database is up and migrated, so it answers queries. */
+  ready: v.boolean(),
+  pid: countField,
+  lag: v.optional(lagSchema),
+  /** The latest few of those that `setAside` counts. */
+  setAsideEvents: v.array(setAsideSchema),
+});
+export type JobcacheStatus = v.InferOutput<typeof jobcacheStatusSchema>;
+
+/** Answered at once, with or without a database. A standby answers nothing. */
+export const askJobcacheStatus = method("history", "status", v.object({}), jobcacheStatusSchema);

@@ -1,0 +1,173 @@
+import { type Migration, sql } from "kysely";
+
+/** A released migration never changes. The views are not made here: see views.ts. */
+
+function statements(script: string): Migration {
+  return {
+    async up(db) {
+      for (const statement of script.split(/;$/m)) if (statement.trim()) await sql.raw(statement).execute(db);
+    },
+  };
+}
+
+/**
+ * Runs, returns and states repeat their job's `published_at`, so that a query over a time range reads that
+ * range and no more, however long the history is.
+ */
+const tables = statements(`
+  create table brine_private.cursor (
+    only_row boolean primary key default true check (only_row),
+    sequence bigint not null default 0,
+    logged_at timestamptz not null default 'epoch',
+    -- Where the projection stood when the log last turned out to have lost its tail.
+    broken_at timestamptz,
+    first_presence_sequence bigint,
+    first_presence_at timestamptz
+  );
+
+  create table brine_private.jobs (
+    jid text collate "C" primary key,
+    sequence bigint not null,
+    logged_at timestamptz not null,
+    published_at timestamptz not null,
+    fun text not null,
+    target text not null,
+    target_type text not null,
+    "user" text not null,
+    schedule text,
+    retry_of text collate "C",
+    -- For a scheduled job: the jid that its minion proposed, a space, and the minion.
+    proposal text collate "C",
+    calls jsonb not null,
+    request bytea not null,
+    selection bytea not null,
+    cancelled_by text,
+    minions integer not null,
+    pending integer not null,
+    queued integer not null,
+    running integer not null,
+    succeeded integer not null,
+    failed integer not null,
+    killed integer not null,
+    not_connected integer not null,
+    no_response integer not null,
+    lost integer not null,
+    expired integer not null,
+    skipped integer not null,
+    unknown_minion integer not null,
+    undecided integer not null,
+    closed_at timestamptz
+  );
+  create index on brine_private.jobs (published_at, jid);
+  create index on brine_private.jobs (closed_at);
+  create unique index on brine_private.jobs (proposal) where proposal is not null;
+
+  -- No indexed column changes, and each page keeps room, so that a run's updates leave the indexes alone.
+  create table brine_private.runs (
+    jid text collate "C" not null,
+    minion text collate "C" not null,
+    published_at timestamptz not null,
+    outcome text not null,
+    reason text,
+    retcode integer,
+    released_at timestamptz,
+    start_by timestamptz,
+    started_at timestamptz,
+    finished_at timestamptz,
+    pid integer,
+    instances text,
+    session bigint,
+    interrupted boolean,
+    primary key (jid, minion)
+  ) with (fillfactor = 70);
+  create index on brine_private.runs (published_at);
+  create index on brine_private.runs (minion, published_at);
+
+  create table brine_private.returns (
+    jid text collate "C" not null,
+    minion text collate "C" not null,
+    success boolean not null,
+    outputter text,
+    value jsonb not null,
+    raw bytea not null,
+    primary key (jid, minion)
+  );
+
+  create table brine_private.undecided (
+    jid text collate "C" not null,
+    minion text collate "C" not null,
+    reason text not null
+  );
+  create index on brine_private.undecided (jid);
+
+  create table brine_private.state_runs (
+    jid text collate "C" not null,
+    minion text collate "C" not null,
+    published_at timestamptz not null,
+    states integer not null,
+    changed integer not null,
+    would_change integer not null,
+    failed integer not null,
+    primary key (jid, minion)
+  );
+  create index on brine_private.state_runs (published_at);
+
+  create table brine_private.state_results (
+    jid text collate "C" not null,
+    minion text collate "C" not null,
+    position integer not null,
+    published_at timestamptz not null,
+    sls text,
+    state_id text not null,
+    label text,
+    fun text not null,
+    name text not null,
+    result boolean,
+    changed boolean not null,
+    duration_ms double precision,
+    comment text,
+    changes jsonb,
+    primary key (jid, minion, position)
+  );
+  create index on brine_private.state_results (published_at) where changed or result is not true;
+
+  create table brine_private.minions (
+    minion text collate "C" primary key,
+    -- Null unless its key is accepted.
+    public_key text collate "C",
+    connected boolean not null,
+    since timestamptz,
+    reason text,
+    address text,
+    presence bytea not null
+  );
+  create index on brine_private.minions (public_key);
+
+  create table brine_private.grains (
+    minion text collate "C" primary key,
+    grains jsonb not null
+  );
+
+  create table brine_private.presence (
+    minion text collate "C" not null,
+    connected_at timestamptz not null,
+    disconnected_at timestamptz,
+    reason text,
+    address text
+  );
+  create index on brine_private.presence (minion, connected_at);
+  create index on brine_private.presence (disconnected_at);
+
+  create table brine_private.set_aside (
+    logged_at timestamptz not null,
+    sequence bigint not null,
+    subject text not null,
+    problem text not null,
+    primary key (logged_at, sequence)
+  );
+`);
+
+export const MIGRATIONS: Record<string, Migration> = { "0001-tables": tables };
+
+/** The tables in which a job has rows, by `jid`. */
+export const JOB_TABLES = ["state_results", "state_runs", "returns", "undecided", "runs", "jobs"] as const;

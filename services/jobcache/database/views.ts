@@ -1,0 +1,159 @@
+import { OUTCOMES } from "../../../libs/protocol/index.ts";
+
+/** The SQL interface. A view may gain columns at its end, and never loses or reorders one. */
+
+export interface View {
+  readonly about: string;
+  readonly from: string;
+  /** Each column's comment, and its expression where that is more than its name. */
+  readonly columns: Record<string, string | readonly [comment: string, expression: string]>;
+}
+
+const jid = "The job's id: 20 digits.";
+const minion = "The minion's id.";
+const published_at = "When the job entered the log; for a scheduled job, when it started.";
+const fun = "The job's function; those of a compound command are joined by commas.";
+
+export const VIEWS: Record<string, View> = {
+  jobs: {
+    about: "One row for each job.",
+    from: "brine_private.jobs",
+    columns: {
+      jid,
+      fun,
+      target: "The target as it was given; the names of a list are joined by commas.",
+      target_type: "The kind of target, such as glob, list, grain or compound.",
+      user: "The operator whose credential published it, or schedule@MINION.",
+      published_at,
+      schedule: "The entry of the minion's schedule that ran it, if one did.",
+      retry_of: "The job that this one retries.",
+      cancelled_by: "The operator who cancelled it.",
+    },
+  },
+  job_arguments: {
+    about: "What each job was called with. It may hold secrets.",
+    from: "brine_private.jobs",
+    columns: { jid, calls: "A list with {fun, args, kwargs} for each of the job's functions." },
+  },
+  job_totals: {
+    about: "One row for each job, with its count of each outcome and its duration.",
+    from: "brine_private.jobs",
+    columns: {
+      jid,
+      fun,
+      published_at,
+      closed_at: "When its last minion finished; null while any is pending, queued or running.",
+      duration: ["From published_at to closed_at.", "closed_at - published_at"],
+      minions: "The size of its roster.",
+      ...Object.fromEntries(OUTCOMES.map((outcome) => [outcome, `Minions whose outcome is ${outcome}.`])),
+      silent: [
+        "Minions that were given up on without a return.",
+        "not_connected + no_response + lost + expired + skipped + unknown_minion",
+      ],
+      undecided: "Minions left off the roster because the target needed facts that were missing.",
+    },
+  },
+  outcomes: {
+    about: "One row for each minion on each job's roster.",
+    from: "brine_private.runs left join brine_private.jobs using (jid)",
+    columns: {
+      jid,
+      minion,
+      outcome: `One of ${OUTCOMES.join(", ")}.`,
+      reason: "The evidence for an outcome other than success.",
+      retcode: "The return code; null without a return.",
+      started_at: "When the minion started the job; null if it never did.",
+      finished_at: "When it returned or was given up on; null while pending, queued or running.",
+      published_at: [published_at, "runs.published_at"],
+      released_at: "When the master sent it to this minion; null if it never did.",
+      fun,
+    },
+  },
+  returns: {
+    about: "One row for each return. It may hold secrets.",
+    from: "brine_private.returns",
+    columns: {
+      jid,
+      minion,
+      value: "What the minion returned, as far as JSON can hold it.",
+      success: "False when the function reported a failure.",
+      raw: "What the minion returned, exactly, in msgpack.",
+    },
+  },
+  undecided: {
+    about: "Minions that a job's target neither selected nor excluded. They are off its roster.",
+    from: "brine_private.undecided",
+    columns: { jid, minion, reason: "Which facts were missing." },
+  },
+  state_runs: {
+    about: "One row for each return that holds state results.",
+    from: "brine_private.state_runs",
+    columns: {
+      jid,
+      minion,
+      published_at,
+      states: "How many states it holds.",
+      changed: "States that succeeded with changes.",
+      would_change: "States that test=True found out of line.",
+      failed: "States that failed.",
+    },
+  },
+  state_results: {
+    about: "One row for each state of each state run. state_id, name, comment and changes may hold secrets.",
+    from: "brine_private.state_results",
+    columns: {
+      jid,
+      minion,
+      position: "Its place in the run, from 1.",
+      published_at,
+      sls: "The SLS that declares it.",
+      state_id: "Its id.",
+      label: "Its id, or null where the id is also a name that may hold a secret, such as a command.",
+      fun: "Its function, such as file.managed.",
+      name: "Its name argument.",
+      result: "True or false; null when test=True found that it would change something.",
+      changed: "Whether it reported changes, made or predicted.",
+      duration_ms: "How long it took, in milliseconds.",
+      comment: "Its comment.",
+      changes: "Its changes; null without any.",
+    },
+  },
+  minions: {
+    about: "One row for each accepted minion.",
+    from: "brine_private.minions left join brine_private.grains using (minion) where public_key is not null",
+    columns: {
+      minion,
+      connected: "Whether its daemon is connected now.",
+      since: "When it last went online or offline; null if it never connected.",
+      grains: "Its latest grains, which are its own claim; null until it has sent them.",
+      reason: "Why it is offline.",
+      address: "The address that it is connected from.",
+    },
+  },
+  presence: {
+    about: "One row for each unbroken stretch in which a minion was connected.",
+    from: "brine_private.presence",
+    columns: {
+      minion,
+      connected_at: "When it came online.",
+      disconnected_at: "When it went offline; null while it is connected.",
+      reason: "Why it went offline.",
+      address: "The address that it connected from.",
+    },
+  },
+  set_aside: {
+    about: "Events of the log that could not be projected, in whole or in part.",
+    from: "brine_private.set_aside",
+    columns: {
+      sequence: "Its sequence in the log.",
+      logged_at: "When it entered the log.",
+      subject: "Its subject, which ends in the minion's id if a minion sent it.",
+      problem: "What was wrong with it.",
+    },
+  },
+  projection: {
+    about: "One row: the last event that these views reflect.",
+    from: "brine_private.cursor",
+    columns: { sequence: "Its sequence in the log.", logged_at: "When it entered the log." },
+  },
+};

@@ -1,0 +1,91 @@
+import { LogError, LogReader, type NatsConnection, pause, type StartPoint } from "../../../libs/bus/index.ts";
+import { INBOX_PREFIX } from "../bus.ts";
+import type { FedEntry } from "./batch.ts";
+
+const MAX_BATCH_ENTRIES = 5000;
+/** One event may be larger; it then ends its batch. */
+const MAX_BATCH_BYTES = 4 * 1024 * 1024;
+/** The first event after a quiet spell goes at once; a steady trickle is gathered for this long. */
+const BATCH_SPACING_MS = 20;
+
+export interface Batch {
+  readonly entries: FedEntry[];
+  /** With these, all that the log held when the feed began has been given. */
+  readonly endsBacklog: boolean;
+}
+
+/** The log in batches. It gathers the next batch while one is being written, and then holds the broker back. */
+export class LogFeed {
+  readonly #reader: LogReader;
+  #entries: FedEntry[] = [];
+  #bytes = 0;
+  #endsBacklog = false;
+  #ended: Error | undefined;
+  #lastTakenAt = Number.NEGATIVE_INFINITY;
+  #wakeTaker: () => void = () => undefined;
+  #wakeReader: () => void = () => undefined;
+
+  constructor(connection: NatsConnection, from: StartPoint, signal: AbortSignal) {
+    this.#reader = new LogReader({
+      connection,
+      inboxPrefix: INBOX_PREFIX,
+      from,
+      onEntry: ({ sequence, time, name, event }, { subject, payload }, bytes) =>
+        this.#add({ sequence, time, name, event, subject, inParts: bytes > payload.length }, bytes),
+    });
+    const stop = (): void => this.stop();
+    signal.addEventListener("abort", stop);
+    if (signal.aborted) stop();
+    void this.#reader.ended.then((cause) => {
+      signal.removeEventListener("abort", stop);
+      this.#ended = cause ?? new LogError("its reader was stopped");
+      this.#wakeTaker();
+      this.#wakeReader();
+    });
+    this.#reader.readBacklog().then(
+      () => {
+        this.#endsBacklog = true;
+        this.#wakeTaker();
+      },
+      () => undefined,
+    );
+  }
+
+  stop(): void {
+    this.#reader.stop();
+  }
+
+  /** Waits for entries, or for the end of the backlog. Rejects once the reader has ended. */
+  async take(): Promise<Batch> {
+    while (this.#entries.length === 0 && !this.#endsBacklog && !this.#ended) {
+      await new Promise<void>((resolve) => {
+        this.#wakeTaker = resolve;
+      });
+    }
+    // Even a full batch yields, since the embedded database would never let the event loop turn.
+    await pause(this.#isFull ? 0 : Math.max(this.#lastTakenAt + BATCH_SPACING_MS - performance.now(), 0));
+    if (this.#ended) throw this.#ended;
+    const batch = { entries: this.#entries, endsBacklog: this.#endsBacklog };
+    this.#entries = [];
+    this.#bytes = 0;
+    this.#endsBacklog = false;
+    this.#lastTakenAt = performance.now();
+    this.#wakeReader();
+    return batch;
+  }
+
+  get #isFull(): boolean {
+    return this.#entries.length >= MAX_BATCH_ENTRIES || this.#bytes >= MAX_BATCH_BYTES;
+  }
+
+  #add(entry: FedEntry, bytes: number): Promise<void> | void {
+    if (this.#ended) return;
+    this.#entries.push(entry);
+    this.#bytes += bytes;
+    this.#wakeTaker();
+    if (!this.#isFull) return;
+    return new Promise((resolve) => {
+      this.#wakeReader = resolve;
+    });
+  }
+}

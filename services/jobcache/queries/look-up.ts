@@ -1,0 +1,80 @@
+import { sql } from "kysely";
+import * as v from "valibot";
+import {
+  decode,
+  type lookUpJob,
+  type ReplyOf,
+  RequestError,
+  type RequestOf,
+  type StoredRun,
+  selectionSchema,
+  validate,
+} from "../../../libs/protocol/index.ts";
+import { keyText } from "../database/clean.ts";
+import { type Db, rowsOf } from "../database/database.ts";
+import { RUN_FIELDS, type RunFields, readRun } from "../database/runs.ts";
+import { JOB_FIELDS, type JobFields, readJob } from "./stored-job.ts";
+
+type Request = RequestOf<typeof lookUpJob>;
+
+const MEGABYTE = 1024 * 1024;
+const MAX_RETURNED_BYTES = 512 * MEGABYTE;
+
+export async function findJob(db: Db, request: Request): Promise<ReplyOf<typeof lookUpJob>> {
+  const [row] = await rowsOf(
+    db,
+    sql<JobFields & { selection?: Uint8Array }>`
+      select ${JOB_FIELDS} ${sql.raw(request.selection ? ", selection" : "")}
+      from brine_private.jobs where jid = ${request.jid}`,
+  );
+  if (!row) return {};
+  const selection = row.selection && validate(v.nullable(selectionSchema), decode(row.selection));
+  const runs = await rowsOf(
+    db,
+    sql<RunFields & { minion: string }>`
+      select minion, ${RUN_FIELDS} from brine_private.runs where ${rowsAskedFor(request)} order by minion`,
+  );
+  const results = request.returns ? await findResults(db, request) : undefined;
+  return {
+    job: {
+      ...readJob(row),
+      selection: selection ?? undefined,
+      runs: runs.map((fields) => {
+        const { instances, session, interrupted, ...run } = readRun(fields);
+        return { minion: fields.minion, ...run, result: results?.get(fields.minion) };
+      }),
+    },
+  };
+}
+
+function rowsAskedFor({ jid, minion }: Request) {
+  return minion === undefined ? sql`jid = ${jid}` : sql`jid = ${jid} and minion = ${keyText(minion)}`;
+}
+
+async function findResults(db: Db, request: Request): Promise<Map<string, StoredRun["result"]>> {
+  const returns = sql`brine_private.returns where ${rowsAskedFor(request)}`;
+  const [size] = await rowsOf(
+    db,
+    sql<{ bytes: number | null }>`select sum(octet_length(raw))::float8 as bytes from ${returns}`,
+  );
+  const bytes = size?.bytes ?? 0;
+  if (bytes > MAX_RETURNED_BYTES) {
+    throw new RequestError(
+      "refused",
+      `The returns of job ${request.jid} are ${Math.ceil(bytes / MEGABYTE)} MB, and a lookup gives at most ` +
+        `${MAX_RETURNED_BYTES / MEGABYTE} MB. Read them from the view brine.returns, or use jobs.outcomes.`,
+    );
+  }
+  const rows = await rowsOf(
+    db,
+    sql<{ minion: string; success: boolean; outputter: string | null; raw: Uint8Array }>`
+      select minion, success, outputter, raw from ${returns}`,
+  );
+  // The asker decodes the value.
+  return new Map(
+    rows.map(({ minion, success, outputter, raw }) => [
+      minion,
+      { value: raw, success, outputter: outputter ?? undefined },
+    ]),
+  );
+}

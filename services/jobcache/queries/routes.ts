@@ -1,0 +1,68 @@
+import { sql } from "kysely";
+import { type NatsConnection, pause, type Route, route } from "../../../libs/bus/index.ts";
+import {
+  askJobcacheStatus,
+  type Lag,
+  listActiveJobs,
+  listJobs,
+  lookUpJob,
+  RequestError,
+} from "../../../libs/protocol/index.ts";
+import { type Db, sqlStateOf, withinTime } from "../database/database.ts";
+import { databaseDown } from "../database/open.ts";
+import type { Projector } from "../projector.ts";
+import { findActiveJobs, findJobs } from "./list.ts";
+import { findJob } from "./look-up.ts";
+
+/** These three add up to less than an asker waits, so that it always hears the cause. */
+const DATABASE_WAIT_MS = 1000;
+const PROJECTION_WAIT_MS = 3000;
+const QUERY_MS = 10_000;
+const QUERY_CANCELLED = "57014";
+
+export function historyRoutes(connection: NatsConnection, projector: Projector): Route[] {
+  async function answer<Reply>(query: (db: Db) => Promise<Reply>): Promise<Reply & { lag?: Lag }> {
+    await waitForDatabase(projector);
+    const lag = await projector.progress.lagAfter(connection, PROJECTION_WAIT_MS);
+    const { db } = projector;
+    if (!db) throw databaseDown(projector.problem);
+    try {
+      return { ...(await withinTime(inSnapshot(db, query), QUERY_MS)), lag };
+    } catch (error) {
+      if (error instanceof RequestError) throw error;
+      if (sqlStateOf(error) !== QUERY_CANCELLED) throw databaseDown(projector.describe(error));
+      throw new RequestError("refused", "The query took too long. Narrow it, with start_time for example.");
+    }
+  }
+  return [
+    route(lookUpJob, (request) => answer((db) => findJob(db, request))),
+    route(listJobs, (request) => answer((db) => findJobs(db, request))),
+    route(listActiveJobs, (request) => answer((db) => findActiveJobs(db, request))),
+    route(askJobcacheStatus, async () => {
+      // Before the master has made the log there is nothing to lag behind.
+      const lag = await projector.progress.lagAfter(connection, 0).catch(() => undefined);
+      const status = projector.status();
+      return { ...projector.progress.setAside, ...status, ready: status.databaseUp, pid: process.pid, lag };
+    }),
+  ];
+}
+
+/** A database that has just come back is not reported as down. */
+async function waitForDatabase(projector: Projector): Promise<void> {
+  const giveUpAt = performance.now() + DATABASE_WAIT_MS;
+  while (!projector.db) {
+    if (performance.now() > giveUpAt) throw databaseDown(projector.problem);
+    await pause(25);
+  }
+}
+
+/** A job's row, runs and returns are read as of one moment. */
+function inSnapshot<Reply>(db: Db, query: (db: Db) => Promise<Reply>): Promise<Reply> {
+  return db
+    .transaction()
+    .setIsolationLevel("repeatable read")
+    .execute(async (tx) => {
+      await sql`set local statement_timeout = ${sql.lit(QUERY_MS - 1000)}`.execute(tx);
+      return query(tx);
+    });
+}
