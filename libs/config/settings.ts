@@ -39,7 +39,8 @@ const SHARED_KEYS = `
   pillar_roots pillarenv pillarenv_from_saltenv pillar_source_merging_strategy pillar_merge_lists
   pillar_includes_override_sls pillar_raise_on_missing pillar_opts renderer_whitelist renderer_blacklist
   decrypt_pillar decrypt_pillar_delimiter decrypt_pillar_default
-  state_top saltenv environment top_file_merging_strategy env_order default_top state_auto_order failhard test`;
+  state_top saltenv environment top_file_merging_strategy env_order default_top state_auto_order failhard test
+  state_top_saltenv state_queue lock_saltenv`;
 
 export interface Config<Settings> {
   readonly configDir: string;

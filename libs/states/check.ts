@@ -10,7 +10,7 @@ import {
   type Value,
 } from "../protocol/value/index.ts";
 import { SlsError } from "../sls/index.ts";
-import type { Chunk } from "./compile/chunks.ts";
+import { type Chunk, NO_FUNCTION } from "./compile/chunks.ts";
 import { compileStates } from "./compile/compile.ts";
 import { describeState } from "./compile/high-data.ts";
 import { describeReference } from "./compile/references.ts";
@@ -19,7 +19,7 @@ import { readStateSettings } from "./render/settings.ts";
 import { openStateTree, type StateTree } from "./render/state-tree.ts";
 import { describeFailure } from "./run/failure.ts";
 import { readGlobalArguments, splitArguments } from "./run/global-arguments.ts";
-import { findStateFunction } from "./run/lookup.ts";
+import { describeAbsence, findStateFunction } from "./run/lookup.ts";
 import { hasSlot } from "./run/slots.ts";
 import { renderSelection } from "./selection.ts";
 
@@ -153,7 +153,11 @@ class Check {
     for (const [kind, references] of chunk.lost) for (const lost of references) this.lose(chunk, kind, lost);
     const full = `${chunk.module}.${chunk.fun}`;
     const fn = await findStateFunction(chunk);
-    if (!fn) return this.functions.add(full);
+    if (!fn) {
+      if (chunk.fun === NO_FUNCTION) this.errors.add(describeAbsence(chunk));
+      else this.functions.add(full);
+      return;
+    }
     const { own, global, unsupported } = splitArguments(chunk, fn);
     for (const key of unsupported) this.arguments.add(`${full}:${key}`);
     try {

@@ -20,7 +20,7 @@ describe("a fault stops the run before it starts, and says where it is", () => {
       /'x' .*a.sls.* multiple state declarations/,
     ],
     ["two functions in a list", "x: {test: [nop, other]}", /Too many functions .* state 'x' .*a.sls/],
-    ["no function", "x: {test: [{name: y}]}", /No function declared .* state 'x' .*a.sls/],
+
     ["a number as id", "7: test.nop", /ID '7' .*a.sls.* not formed as a string/],
     ["a body that is text", "x: nop", /ID 'x' .*a.sls.* is not a dictionary/],
     ["a requisite that is no list", nop("x", "require: y"), /require statement of state 'x' .*a.sls.* list/],

@@ -79,6 +79,7 @@ test.for([
 
 test.for([
   ["x: nosuch.fun", /^State 'nosuch.fun' was not found in SLS 'a'\n.*state 'x' .*a.sls/],
+  ["x: {test: [{name: n}]}", /No function declared .* state 'x' .*a.sls/],
   ["x: constructor.name", /was not found/],
   [same("x", "requires: [ok]"), /argument 'requires'.*state 'x' .*a.sls/],
   [same("x", "parallel: true", "fire_event: true"), /argument 'parallel', 'fire_event'/],

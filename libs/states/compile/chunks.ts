@@ -33,6 +33,9 @@ export interface Chunk {
   readonly warnings: string[];
 }
 
+/** What Salt puts in the key of a state that names no function. */
+export const NO_FUNCTION = "__call__";
+
 const LAST = 1_000_000;
 
 /** The key of a state's result. */
@@ -42,7 +45,7 @@ export function tagOf({ module, id, name, fun }: Pick<Chunk, "module" | "id" | "
 
 /** One chunk for each name of the definition. */
 export function expandNames(definition: Definition, errors: string[]): Chunk[] {
-  const { id, origin, module, fun = "" } = definition;
+  const { id, origin, module, fun = NO_FUNCTION } = definition;
   const chunk = (name: string, namePosition: number, overrides: Dict[] = []): Chunk => {
     const args = new Map(definition.args);
     args.delete("name");

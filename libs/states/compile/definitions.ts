@@ -25,13 +25,7 @@ export function readDefinitions(high: HighData, errors: string[]): Definition[] 
     if (targets) for (const change of changes) extend(targets, change);
     else errors.push(cannotExtend(extension.id, extension.origin));
   }
-  const definitions = [...byId.values()].flat();
-  for (const definition of definitions) {
-    if (definition.fun === undefined) {
-      errors.push(`No function declared for '${definition.module}' of ${describeState(definition)}`);
-    }
-  }
-  return definitions;
+  return [...byId.values()].flat();
 }
 
 export function exclusionTest(

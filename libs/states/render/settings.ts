@@ -13,6 +13,8 @@ import { readSettings } from "../../sls/index.ts";
 
 const KEYS = {
   saltenv: optional(text),
+  /** The older name of `saltenv`. */
+  environment: optional(text),
   state_top: withDefault(text, "top.sls"),
   state_top_saltenv: optional(text),
   top_file_merging_strategy: withDefault(oneOf("merge", "same", "merge_all"), "merge"),
@@ -31,5 +33,6 @@ export type StateSettings = ArgumentsOf<typeof KEYS>;
 
 /** What a minion's configuration says about state runs. */
 export function readStateSettings(opts: Dict): StateSettings {
-  return readSettings(KEYS, opts);
+  const settings = readSettings(KEYS, opts);
+  return { ...settings, saltenv: settings.saltenv ?? settings.environment };
 }

@@ -6,7 +6,7 @@ import type { StateContext, StateFunction, StateResult } from "../state-function
 import { describeFailure } from "./failure.ts";
 import { type GlobalArguments, readGlobalArguments, splitArguments } from "./global-arguments.ts";
 import { applyCheckCommands, checkGuards } from "./guards.ts";
-import { findStateFunction } from "./lookup.ts";
+import { describeAbsence, findStateFunction } from "./lookup.ts";
 import { hasChanges, type Outcome } from "./outcome.ts";
 import { withRetry } from "./retry.ts";
 import { fillSlots } from "./slots.ts";
@@ -26,13 +26,7 @@ export type Purpose = "run" | "trial" | "listen";
 export async function prepareCall(chunk: Chunk, purpose: Purpose): Promise<Call | string> {
   const fn = await findStateFunction(chunk);
   const full = `${chunk.module}.${chunk.fun}`;
-  if (!fn) {
-    const { sls } = chunk.origin;
-    const absence = sls
-      ? `State '${full}' was not found in SLS '${sls}'`
-      : `Specified state '${full}' was not found`;
-    return `${absence}\nReason: '${full}' is not available. It is used by ${describeState(chunk)}.`;
-  }
+  if (!fn) return describeAbsence(chunk);
   if (purpose === "listen" && !fn.react) {
     return `${full} has no way to react to a change, so ${describeState(chunk)} can't listen. Use onchanges.`;
   }

@@ -1,4 +1,5 @@
-import type { Chunk } from "../compile/chunks.ts";
+import { type Chunk, NO_FUNCTION } from "../compile/chunks.ts";
+import { describeState } from "../compile/high-data.ts";
 import { stateModules } from "../functions/index.ts";
 import type { StateFunction } from "../state-function.ts";
 
@@ -8,4 +9,17 @@ export async function findStateFunction({
 }: Pick<Chunk, "module" | "fun">): Promise<StateFunction | undefined> {
   const functions = Object.hasOwn(stateModules, module) ? await stateModules[module]?.() : undefined;
   return functions && Object.hasOwn(functions, fun) ? functions[fun] : undefined;
+}
+
+/** Why `findStateFunction` found nothing. */
+export function describeAbsence(chunk: Chunk): string {
+  const { module, fun, origin } = chunk;
+  if (fun === NO_FUNCTION) {
+    return `No function declared for '${module}' of ${describeState(chunk)}. If it is an argument, indent it and start it with '- '.`;
+  }
+  const full = `${module}.${fun}`;
+  const absence = origin.sls
+    ? `State '${full}' was not found in SLS '${origin.sls}'`
+    : `Specified state '${full}' was not found`;
+  return `${absence}\nReason: '${full}' is not available. It is used by ${describeState(chunk)}.`;
 }
