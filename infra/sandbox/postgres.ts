@@ -6,6 +6,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  realpathSync,
   renameSync,
   rmSync,
   writeFileSync,
@@ -22,7 +23,7 @@ const DEBIAN_VERSIONS = "/usr/lib/postgresql";
 /** The folder that holds the server's programs, if they are installed. */
 export function findPostgres(): string | undefined {
   const onPath = which("initdb");
-  if (onPath) return dirname(onPath);
+  if (onPath) return dirname(realpathSync(onPath));
   const versions = existsSync(DEBIAN_VERSIONS) ? readdirSync(DEBIAN_VERSIONS) : [];
   return versions
     .sort((a, b) => Number(b) - Number(a))
