@@ -1,3 +1,4 @@
+import { closeSync, writeSync } from "node:fs";
 import { isLookingUpName } from "../libs/bus/index.ts";
 import { createLogger, type Logger, type LogLevel } from "../libs/logging/index.ts";
 import { EXIT } from "./exit.ts";
@@ -26,4 +27,19 @@ export async function runService(
     process.off("SIGTERM", stop).kill(process.pid, "SIGTERM");
   }
   return EXIT.ok;
+}
+
+/** A launcher that wants to know when the service is ready names a file descriptor in `BRINE_READY_FD`. */
+export function takeReadyNotifier(): () => void {
+  const descriptor = Number(process.env.BRINE_READY_FD);
+  delete process.env.BRINE_READY_FD;
+  return () => {
+    try {
+      if (!(descriptor > 2)) return;
+      writeSync(descriptor, "ready\n");
+      closeSync(descriptor);
+    } catch {
+      // The launcher has stopped waiting.
+    }
+  };
 }

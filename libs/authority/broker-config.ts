@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import type { Authority } from "./authority.ts";
 
@@ -11,6 +12,12 @@ export interface BrokerSettings {
   readonly tls?: { readonly certFile: string; readonly keyFile: string; readonly caFile: string };
   /** `routes` are `host:port` of every broker's cluster port. */
   readonly cluster?: { readonly listen: string; readonly routes: readonly string[] };
+}
+
+export function canSyncEveryWrite(brokerProgram: string): boolean {
+  const [, major, minor] =
+    /(\d+)\.(\d+)/.exec(execFileSync(brokerProgram, ["--version"], { encoding: "utf8" })) ?? [];
+  return Number(major) > 2 || Number(minor) >= 10;
 }
 
 /** A frozen host is dropped within `PING_SECONDS * (PINGS_MISSED + 2)`, which the contract puts under 30 s. */

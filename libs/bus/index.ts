@@ -1,6 +1,7 @@
 export * from "./ask.ts";
 export * from "./connect.ts";
 export * from "./credentials.ts";
+export * from "./enrol.ts";
 export * from "./jetstream.ts";
 export * from "./link.ts";
 export type { Delivery } from "./log-consumer.ts";

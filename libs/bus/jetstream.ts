@@ -14,8 +14,14 @@ export class LogError extends RequestError {
     super("unavailable", `The event log is not available: ${problem}.`, options);
     this.errorCode = errorCode;
   }
+
+  /** The broker refused, and would again. A cluster that is choosing a leader answers too, but only for now. */
+  get isDefinite(): boolean {
+    return this.errorCode !== undefined && this.errorCode !== CHOOSING_LEADER;
+  }
 }
 
+const CHOOSING_LEADER = 10008;
 export const NO_SUCH_MESSAGE = 10037;
 export const NO_SUCH_STREAM = 10059;
 export const WRONG_LAST_SEQUENCE = 10071;

@@ -10,6 +10,7 @@ import {
   randomFillSync,
 } from "node:crypto";
 import { type Enrolment, encode } from "../protocol/index.ts";
+import type { Dict } from "../protocol/value/index.ts";
 import { type NKey, rawPublicKey } from "./nkey.ts";
 
 /**
@@ -101,6 +102,11 @@ export function enrolmentClaim({
 
 export function sha256(bytes: Uint8Array | string): string {
   return createHash("sha256").update(bytes).digest("hex");
+}
+
+/** Lets the master tell whether the log holds a minion's present grains. */
+export function grainsDigest(grains: Dict): string {
+  return sha256(encode(grains));
 }
 
 /** What an admin compares between `brine-key` and the host. */

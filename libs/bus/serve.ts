@@ -44,7 +44,7 @@ export function route<Request, Reply>(
 
 export interface ServeOptions {
   /** Admits a minion's request, and gives the seal for its reply. Without a seal it gets no answer. */
-  admitMinion?(minion: string): Seal | undefined;
+  admitMinion?(minion: string, bytes: number): Seal | undefined;
   /** Hears of faults that aren't the caller's. */
   onError(error: unknown): void;
 }
@@ -103,7 +103,7 @@ export function serve(
 
   async function receive(family: Family, message: Msg): Promise<void> {
     const caller = nameIn(message.subject);
-    const seal = family === "ask" ? options.admitMinion?.(caller) : undefined;
+    const seal = family === "ask" ? options.admitMinion?.(caller, message.data.length) : undefined;
     // Reply subjects bypass the broker's permissions, so an operator is answered only in their own inbox.
     const admitted = family === "ask" ? seal : message.reply?.startsWith(`${inboxOf("operator", caller)}.`);
     if (!admitted || !message.reply) return;

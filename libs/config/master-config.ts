@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import * as v from "valibot";
+import type { Dict } from "../protocol/value/index.ts";
 import { readConfigFiles } from "./config-files.ts";
 import {
   buildConfig,
@@ -41,6 +42,16 @@ export type MasterConfig = Config<v.InferOutput<v.ObjectSchema<typeof masterSett
 /** The master, the jobcache and the operators' commands all read this. */
 export function loadMasterConfig(configDir: string): MasterConfig {
   return buildConfig(configDir, "master", readConfigFiles(configDir, "master"), masterSettings, "");
+}
+
+/** The keys that hold on every minion when the master sets them, as in Salt. */
+const SHARED_WITH_MINIONS = new Set(
+  `nodegroups state_top top_file_merging_strategy env_order default_top state_auto_order failhard renderer
+  jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks`.split(/\s+/),
+);
+
+export function sharedSettings(opts: Dict): Dict {
+  return new Map(Array.from(opts).filter(([key]) => SHARED_WITH_MINIONS.has(String(key))));
 }
 
 export function masterPaths({

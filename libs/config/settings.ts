@@ -33,7 +33,7 @@ export const commonSettings = {
 
 /** Keys that the outputters, the renderer and the pillar and state compilers read from `opts` themselves. */
 const SHARED_KEYS = `
-  include default_include nodegroups file_roots file_ignore_glob file_ignore_regex fileserver_followsymlinks
+  include default_include nodegroups file_roots file_ignore_glob file_ignore_regex
   output_indent state_output state_verbose state_tabular state_output_diff state_output_profile state_output_pct
   renderer jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks allow_undefined gpg_keydir gpg_decrypt_must_succeed
   pillar_roots pillarenv pillarenv_from_saltenv pillar_source_merging_strategy pillar_merge_lists
@@ -52,6 +52,8 @@ export interface Config<Settings> {
   /** One for each key that Brine ignores. */
   readonly warnings: readonly string[];
   readonly watched: readonly string[];
+  /** The file that set each key. */
+  readonly origins: ReadonlyMap<string, string>;
 }
 
 export function buildConfig<Entries extends typeof commonSettings & v.ObjectEntries>(
@@ -105,6 +107,7 @@ export function buildConfig<Entries extends typeof commonSettings & v.ObjectEntr
       .filter(([key]) => !known.has(key))
       .map(([key, file]) => `Brine ignores the key "${key}" in ${file}; only config.get sees it.`),
     watched: files.watched,
+    origins: files.origins,
   };
 }
 

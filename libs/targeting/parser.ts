@@ -1,11 +1,12 @@
 import { errorAt, type Place, quoted, shorten, TermProblem } from "./errors.ts";
 import { Nodegroups } from "./nodegroups.ts";
-import { compileTerm, splitIds, type TermMatcher, type TermSpec, termText } from "./terms.ts";
+import { compileTerm, splitIds, type TermMatcher, type TermSpec, type TermType, termText } from "./terms.ts";
 import { type FactSource, MAX_NESTING, type TargetTree } from "./tree.ts";
 import { isHostList, isHostRegex, readWord, SPACE_PARENTHESES } from "./words.ts";
 
 export interface TargetTerm {
   readonly text: string;
+  readonly type: TermType;
   readonly reads: FactSource;
   /** The nodegroup in which the term first appears. */
   readonly nodegroup?: string;
@@ -51,7 +52,7 @@ export class TargetParser {
     const term = { text: termText(spec), reads: matcher.reads };
     const leaf = { kind: "term", index: this.terms.length, ...term } as const;
     const nodegroup = place.groups.at(-1);
-    this.terms.push(nodegroup === undefined ? term : { ...term, nodegroup });
+    this.terms.push({ ...term, type: spec.type, ...(nodegroup !== undefined && { nodegroup }) });
     this.matchers.push(matcher);
     this.leaves.set(key, leaf);
     return leaf;

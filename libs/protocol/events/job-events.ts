@@ -25,7 +25,7 @@ const batchSchema = v.object({
   /** How many may be in flight at each stage of a ramp; the last size holds to the end. */
   sizes: v.pipe(v.array(v.pipe(countField, v.minValue(1))), v.minLength(1)),
   waitSeconds: secondsField,
-  /** The rest are skipped once more minions than this have erred. */
+  /** The rest are skipped once this many minions have erred; 0 counts as 1. */
   maxErrors: v.optional(countField),
 });
 export type Batch = v.InferOutput<typeof batchSchema>;

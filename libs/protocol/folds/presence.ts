@@ -38,7 +38,12 @@ export class Presence {
       case "connected":
         return this.#open(event.connection, time, false);
       case "disconnected":
-        return this.#close(event.connection, time, plainReason(event.reason), false);
+        return this.#close(
+          event.connection,
+          time,
+          plainReason(event.reason),
+          event.reason === "Server Shutdown",
+        );
       case "observed":
         return [
           ...event.opened.flatMap((connection) => this.#open(connection, time, true)),

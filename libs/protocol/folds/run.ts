@@ -103,14 +103,29 @@ function applyReturn(run: Run, event: RunEvent & { type: "returned" }, time: num
 /** Only processes that share a copied key make more than one; the bound keeps a liar from growing the list. */
 const MAX_INSTANCES = 4;
 
+/** For this long a silent run can turn to `running` again, so the master watches it. Later only a return counts. */
+export const RESUME_WINDOW_MS = 3_600_000;
+
+export function mayResume(run: Run): boolean {
+  return run.instances !== undefined && !run.interrupted;
+}
+
 function applyStart(run: Run, event: RunEvent & { type: "started" }, time: number): Run {
   const instances = run.instances ?? [];
   const { instance, session, pid } = event;
-  if (run.interrupted) return run;
-  const running = { outcome: "running", reason: undefined, finishedAt: undefined, session, pid } as const;
+  if (run.interrupted || time - (run.finishedAt ?? time) > RESUME_WINDOW_MS) return run;
+  const running = {
+    outcome: "running",
+    reason: undefined,
+    finishedAt: undefined,
+    session,
+    pid: run.pid ?? pid,
+  } as const;
   if (instances.includes(instance)) {
     const resumed = isUnderWay(run) && instance === instances.at(-1) && session > (run.session ?? 0);
-    return resumed ? { ...run, ...running } : run;
+    if (resumed) return { ...run, ...running };
+    // The first `started` comes before there is a process.
+    return run.outcome === "running" && run.pid === undefined && pid !== undefined ? { ...run, pid } : run;
   }
   // Once the master has closed the window, the minion finds its deadline past and declines.
   const windowClosed = run.outcome !== "pending" && instances.length === 0;

@@ -65,7 +65,7 @@ export type Output = v.InferOutput<typeof outputSchema>;
 const clockFields = { epoch: v.string(), now: timeField };
 const nothing = v.object({});
 
-export const readClock = method("ask", "clock", nothing, v.object(clockFields));
+export const readClock = method("ask", "clock", v.object({ wallClock: timeField }), v.object(clockFields));
 
 /** Sent on each connection. The master then dispatches what is released to this minion and still in time. */
 export const greet = method(
@@ -80,8 +80,11 @@ export const fetchPillar = method(
   "pillar",
   v.object({ heldDigest: v.optional(v.string()), pillarenv: v.optional(v.string()) }),
   /** With no pillar, the one that the minion holds is current. */
-  v.object({ digest: v.string(), pillar: v.optional(dictField), nodegroups: v.optional(dictField) }),
+  v.object({ digest: v.string(), pillar: v.optional(dictField) }),
 );
+
+/** The master's keys that shape a state run or a match, such as `nodegroups`. */
+export const readSharedSettings = method("ask", "settings", nothing, dictField);
 
 export const readMine = method(
   "ask",

@@ -39,7 +39,7 @@ export const publishJob = method(
         /** As typed after `-b`: `5`, `10%`, or a ramp such as `1,10%,50%`. */
         sizes: v.string(),
         waitSeconds: v.optional(secondsField),
-        /** The rest are skipped once more minions than this have erred; `--failhard` is 0. */
+        /** The rest are skipped once this many minions have erred; `--failhard` is 1, and 0 counts as 1. */
         maxErrors: v.optional(countField),
       }),
     ),

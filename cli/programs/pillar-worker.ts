@@ -1,0 +1,7 @@
+import { runPillarWorker } from "../../libs/pillar/worker.ts";
+
+/** The master's child, which compiles pillar. It ends when the master does. */
+export function main(): Promise<number> {
+  runPillarWorker();
+  return new Promise(() => undefined);
+}

@@ -1,0 +1,2 @@
+export { ensureBroker } from "./broker-program.ts";
+export { Sandbox } from "./sandbox.ts";

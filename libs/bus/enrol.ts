@@ -1,0 +1,49 @@
+import { randomUUID } from "node:crypto";
+import {
+  decode,
+  type EnrolmentReply,
+  encode,
+  enrolmentReplySchema,
+  inboxOf,
+  subjects,
+  validate,
+} from "../protocol/index.ts";
+import { connectTo, type NatsConnection } from "./connect.ts";
+import { type JoinFile, parseCredential } from "./credentials.ts";
+import type { NKey } from "./nkey.ts";
+import { ExchangeKey, enrolmentClaim, replyBinding, type Seal } from "./seal.ts";
+
+export function connectToEnrol(broker: string, join: JoinFile): Promise<NatsConnection> {
+  const credential = parseCredential(join.enrolment);
+  return connectTo(broker, {
+    ca: join.ca,
+    credential,
+    name: "brine-enrol",
+    inboxPrefix: inboxOf("enrol", "all"),
+  });
+}
+
+/** The secret that a minion shares with the master that its join file names. */
+export function sealWithMaster(key: NKey, join: JoinFile): Seal {
+  return new ExchangeKey(key).sealWith(Buffer.from(join.masterKey, "base64"));
+}
+
+/** Asks the master about a key, which records it if it is new. An accepted key gets a credential. */
+export async function enrol(
+  connection: NatsConnection,
+  minion: string,
+  key: NKey,
+  seal: Seal,
+): Promise<EnrolmentReply> {
+  const claim = {
+    minion,
+    publicKey: key.publicKey,
+    exchangeKey: new ExchangeKey(key).publicKey,
+    nonce: randomUUID(),
+  };
+  const request = encode({ ...claim, signature: key.sign(enrolmentClaim(claim)) });
+  const { data } = await connection.request(subjects.enrol, request, { timeout: 5000 });
+  const reply = seal.open(data, replyBinding(claim.nonce));
+  if (!reply) throw new Error("the answer is not from the master that the join file names");
+  return validate(enrolmentReplySchema, decode(reply));
+}

@@ -1,0 +1,61 @@
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import { isNoResponder, type NatsConnection, pause, readMessage } from "../../libs/bus/index.ts";
+import type { Logger } from "../../libs/logging/index.ts";
+import { type LogEvent, subjects } from "../../libs/protocol/index.ts";
+import type { FollowedLog } from "./state/followed-log.ts";
+import { MasterWriter } from "./state/master-writer.ts";
+import type { Term } from "./term.ts";
+
+const CHECK_EVERY_MS = 500;
+const ANSWER_WITHIN_MS = 3000;
+const SILENCES_UNTIL_TAKEOVER = 3;
+
+export function leadingEvent(epoch: string): LogEvent {
+  return { type: "leading", epoch, host: hostname(), at: Date.now() };
+}
+
+/**
+ * Stands by while another master answers, then takes the lead. Asking is only a hint: the compare-and-set
+ * decides, and a leader that was merely slow finds at its next write that it has been fenced.
+ */
+export async function winLead(
+  connection: NatsConnection,
+  followed: FollowedLog,
+  log: Logger,
+  signal: AbortSignal,
+): Promise<Pick<Term, "writer" | "epoch" | "beganAt" | "now">> {
+  let announced = false;
+  for (let silences = 0; ; await pause(CHECK_EVERY_MS, signal)) {
+    signal.throwIfAborted();
+    const leader = await askForLeader(connection);
+    silences = leader === "silent" ? silences + 1 : 0;
+    if (leader === "absent" || silences >= SILENCES_UNTIL_TAKEOVER) break;
+    if (!announced) log.info("Another master leads; standing by.");
+    announced = true;
+  }
+  const last = await readMessage(connection, { last_by_subj: subjects.job });
+  connection.subscribe(subjects.leader, {
+    callback: (error, message) =>
+      void (!error && message.reply?.startsWith("_INBOX.") && message.respond(hostname())),
+  });
+  const writer = new MasterWriter(connection, followed, last?.sequence ?? 0);
+  const epoch = randomUUID();
+  let beganAt = 0;
+  let monotonicStart = 0;
+  followed.listener = ({ event, time }) => {
+    if (event.type === "leading" && event.epoch === epoch)
+      [beganAt, monotonicStart] = [time, performance.now()];
+  };
+  // With no backlog, the entry is read as soon as it is stamped, which keeps the clock close to the log's.
+  await followed.catchUp();
+  await writer.writeFenced(leadingEvent(epoch));
+  return { writer, epoch, beganAt, now: () => beganAt + performance.now() - monotonicStart };
+}
+
+function askForLeader(connection: NatsConnection): Promise<"present" | "absent" | "silent"> {
+  return connection.request(subjects.leader, "", { timeout: ANSWER_WITHIN_MS }).then(
+    () => "present",
+    (error: unknown) => (isNoResponder(error) ? "absent" : "silent"),
+  );
+}

@@ -1,0 +1,88 @@
+import { commandBinding } from "../../../libs/bus/index.ts";
+import {
+  activeInstance,
+  type Command,
+  encode,
+  type JobState,
+  subjectOf,
+  type Target,
+} from "../../../libs/protocol/index.ts";
+import type { Seals } from "../keys/seals.ts";
+import type { Term } from "../term.ts";
+import type { FloodGuard } from "../upkeep/flood-guard.ts";
+
+/** Each minion gets a copy of the target only to show it, so a long list is cut short. */
+const MAX_SHOWN_TARGET = 1024;
+
+/**
+ * Sends jobs to minions. A dispatch is sealed for one process: the first of that minion's to have connected.
+ * Another gets it only once the log shows that connection closed with the job unstarted, and a minion starts
+ * only on an acknowledgement over the connection that brought the dispatch. So a copied key never runs it twice.
+ */
+export class Dispatcher {
+  readonly #term: Term;
+  readonly #seals: Seals;
+  readonly #floodGuard: FloodGuard;
+
+  constructor(term: Term, seals: Seals, floodGuard: FloodGuard) {
+    this.#term = term;
+    this.#seals = seals;
+    this.#floodGuard = floodGuard;
+  }
+
+  /** Sends the job to those of `minions` that it is released to, and that may still start it. */
+  offer(job: JobState, minions: Iterable<string>): void {
+    if (job.cancelledBy !== undefined) return;
+    const { epoch, state } = this.#term;
+    const sentAt = this.#term.now();
+    const { jid, calls, user, target, jobTimeoutSeconds, stream } = job.published;
+    const payloads = new Map<number, Uint8Array>();
+    for (const minion of minions) {
+      const run = job.runs.get(minion);
+      if (run?.startBy === undefined || run.startBy <= sentAt || run.interrupted) continue;
+      const instance = activeInstance(state.presence.of(minion));
+      // A process whose `started` was stored but not acknowledged is still waiting to begin.
+      const mayStart =
+        run.outcome === "pending" || (run.outcome !== "no_response" && run.instances?.at(-1) === instance);
+      if (instance === undefined || !mayStart) continue;
+      const { startBy } = run;
+      const payload =
+        payloads.get(startBy) ??
+        encode({
+          type: "dispatch",
+          jid,
+          calls,
+          user,
+          target: shortened(target),
+          epoch,
+          sentAt,
+          startBy,
+          jobTimeoutSeconds,
+          stream,
+        } satisfies Command);
+      payloads.set(startBy, payload);
+      this.#floodGuard.credit(minion, sentAt);
+      this.#send(minion, instance, payload);
+    }
+  }
+
+  kill(job: JobState, minion: string, user: string): void {
+    const instance =
+      job.runs.get(minion)?.instances?.at(-1) ?? activeInstance(this.#term.state.presence.of(minion));
+    if (instance)
+      this.#send(minion, instance, encode({ type: "kill", jid: job.published.jid, user } satisfies Command));
+  }
+
+  #send(minion: string, instance: string, payload: Uint8Array): void {
+    const sealed = this.#seals.of(minion)?.close(payload, commandBinding(instance));
+    const { connection } = this.#term;
+    if (sealed && !connection.isClosed()) connection.publish(subjectOf("command", minion), sealed);
+  }
+}
+
+function shortened(target: Target): Target {
+  const text = String(target.expr);
+  return text.length <= MAX_SHOWN_TARGET
+    ? target
+    : { type: target.type, expr: `${text.slice(0, MAX_SHOWN_TARGET)}...` };
+}

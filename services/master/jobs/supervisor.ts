@@ -1,0 +1,138 @@
+import type { LogEntry } from "../../../libs/protocol/index.ts";
+import { coalesced } from "../coalesce.ts";
+import type { Applied } from "../state/fleet-state.ts";
+import type { TrackedJob } from "../state/job-table.ts";
+import { reportFailure, type Term } from "../term.ts";
+import type { Dispatcher } from "./dispatcher.ts";
+import { type Circumstances, planStep } from "./plan-step.ts";
+
+interface Watch {
+  readonly advance: () => Promise<void>;
+  timer: NodeJS.Timeout | undefined;
+  wakeAt: number;
+  resendAt: number;
+}
+
+/** Planning reads a whole roster, so a burst of events is dealt with at once. */
+const SETTLE_MS = 5;
+const RETRY_MS = 1000;
+const LONGEST_SLEEP_MS = 60_000;
+
+export function circumstancesOf(term: Term, lastStartAt: number): Circumstances {
+  const { settings } = term.config.lastGood;
+  return {
+    now: term.now(),
+    leadingSince: term.beganAt,
+    lastStartAt,
+    reconnectGraceMs: settings.reconnect_grace * 1000,
+    lostGraceMs: settings.batch_lost_grace * 1000,
+    presenceOf: (minion) => term.state.presence.of(minion),
+  };
+}
+
+/** Drives every open job to its close: records each step that `planStep` decides, then dispatches it. */
+export class Supervisor {
+  readonly #term: Term;
+  readonly #dispatcher: Dispatcher;
+  readonly #watches = new Map<TrackedJob, Watch>();
+
+  constructor(term: Term, dispatcher: Dispatcher) {
+    this.#term = term;
+    this.#dispatcher = dispatcher;
+    term.signal.addEventListener("abort", () => {
+      for (const { timer } of this.#watches.values()) clearTimeout(timer);
+    });
+    for (const job of term.state.jobs.open) {
+      dispatcher.offer(job.state, job.state.runs.keys());
+      this.#wake(job, 0);
+    }
+  }
+
+  observe({ event, name }: LogEntry, { job, presence }: Applied): void {
+    for (const { minion } of presence) this.offerOpenJobs(minion);
+    if (!job) return;
+    if (job.state.isClosed) {
+      clearTimeout(this.#watches.get(job)?.timer);
+      this.#watches.delete(job);
+      return;
+    }
+    if (event.type === "published" || event.type === "advanced")
+      this.#dispatcher.offer(job.state, event.release?.minions ?? []);
+    // Outside a batch, a return frees nothing, and a start by a connected minion sets no clock running.
+    const changesNothing =
+      !job.state.published.batch &&
+      (event.type === "returned" ||
+        (event.type === "started" && this.#term.state.presence.of(name).connections.length === 1));
+    this.#wake(job, this.#term.now() + (changesNothing && this.#watches.has(job) ? RETRY_MS : SETTLE_MS));
+  }
+
+  /** The minion has connected, disconnected or asked. */
+  offerOpenJobs(minion: string): void {
+    for (const job of this.#term.state.jobs.open) {
+      if (!job.state.runs.has(minion)) continue;
+      this.#dispatcher.offer(job.state, [minion]);
+      this.#wake(job, this.#term.now() + SETTLE_MS);
+    }
+  }
+
+  /** Resolves once the step that is due now, if any, is in the log. */
+  advance(job: TrackedJob): Promise<void> {
+    return job.state.isClosed ? Promise.resolve() : this.#watchOf(job).advance();
+  }
+
+  #watchOf(job: TrackedJob): Watch {
+    const watch = this.#watches.get(job) ?? {
+      advance: coalesced(() => this.#step(job)),
+      timer: undefined,
+      wakeAt: Number.POSITIVE_INFINITY,
+      resendAt: this.#nextResend(job),
+    };
+    this.#watches.set(job, watch);
+    return watch;
+  }
+
+  /** A dispatch can vanish between two brokers, so one that isn't acknowledged is sent again. */
+  #nextResend({ state }: TrackedJob): number {
+    return this.#term.now() + Math.min(Math.max(state.published.timeoutSeconds * 600, 500), 10_000);
+  }
+
+  #wake(job: TrackedJob, at: number): void {
+    const term = this.#term;
+    if (term.signal.aborted || job.state.isClosed) return;
+    const watch = this.#watchOf(job);
+    if (at >= watch.wakeAt) return;
+    clearTimeout(watch.timer);
+    watch.wakeAt = at;
+    const run = (): void => {
+      watch.wakeAt = Number.POSITIVE_INFINITY;
+      watch.advance().catch((error: unknown) => {
+        reportFailure(term, `Advancing job ${job.state.published.jid}`, error);
+        this.#wake(job, term.now() + RETRY_MS);
+      });
+    };
+    watch.timer = setTimeout(run, Math.min(Math.max(Math.ceil(at - term.now()), 0), LONGEST_SLEEP_MS));
+  }
+
+  async #step(job: TrackedJob): Promise<void> {
+    const term = this.#term;
+    const watch = this.#watches.get(job);
+    if (!watch || term.signal.aborted) return;
+    const plan = () => planStep(job.state, circumstancesOf(term, job.lastStartAt));
+    let { step, wakeAt } = plan();
+    if (step) {
+      // What is already in the log may change the decision.
+      await term.followed.catchUp();
+      ({ step, wakeAt } = plan());
+    }
+    if (step) await term.writer.writeFenced({ type: "advanced", jid: job.state.published.jid, ...step });
+    if (job.state.counts.pending > 0 && term.now() >= watch.resendAt) {
+      watch.resendAt = this.#nextResend(job);
+      const unanswered = Array.from(job.state.runs).filter(([, run]) => run.outcome === "pending");
+      this.#dispatcher.offer(
+        job.state,
+        unanswered.map(([minion]) => minion),
+      );
+    }
+    this.#wake(job, job.state.counts.pending > 0 ? Math.min(wakeAt, watch.resendAt) : wakeAt);
+  }
+}

@@ -1,0 +1,179 @@
+import { fingerprint, type Route, route } from "../../../libs/bus/index.ts";
+import {
+  changeKeys,
+  type Enrolment,
+  type EnrolmentReply,
+  type KeyRecord,
+  listKeys,
+  RequestError,
+  subjectOf,
+} from "../../../libs/protocol/index.ts";
+import { Turns } from "../coalesce.ts";
+import type { Term } from "../term.ts";
+import { type Accounts, outwait, withRevocation } from "./accounts.ts";
+
+const MAX_UNACCEPTED = 20_000;
+const MAX_DENIED_PER_ID = 4;
+const CHANGES_AT_ONCE = 200;
+export const SUSPENSION_MS = 60_000;
+
+type Action = "accept" | "reject" | "delete";
+
+/** Minions' keys. Each change is one event that holds the id's whole record. */
+export class KeyRing {
+  readonly #term: Term;
+  readonly #accounts: Accounts;
+  readonly #turns = new Turns();
+
+  constructor(term: Term, accounts: Accounts) {
+    this.#term = term;
+    this.#accounts = accounts;
+  }
+
+  /** `change` gives the new record, or `undefined` to leave it. Resolves to whether it changed. */
+  #update(
+    minion: string,
+    change: (record: KeyRecord | undefined) => KeyRecord | undefined,
+  ): Promise<boolean> {
+    return this.#turns.take(minion, async () => {
+      const record = change(this.#term.state.keys.get(minion)?.record);
+      if (record) await this.#term.writer.write(subjectOf("key", minion), record);
+      return record !== undefined;
+    });
+  }
+
+  /** The request's signature has been verified. */
+  enrol(request: Enrolment): Promise<EnrolmentReply> {
+    // One key may hold only one id, since presence knows a connection by its key.
+    return this.#turns.take(`/${request.publicKey}`, () => this.#enrol(request));
+  }
+
+  async #enrol({ minion, publicKey, exchangeKey }: Enrolment): Promise<EnrolmentReply> {
+    const { state, config, log, authority } = this.#term;
+    const holder = state.keyHolders.get(publicKey) ?? minion;
+    if (holder !== minion) {
+      log.warn(`Conflict: ${minion} asked to enrol with the key of ${holder}. It was denied.`);
+      return { state: "denied" };
+    }
+    const autoAccept = config.current().settings.auto_accept;
+    await this.#update(minion, (record) => {
+      if (!record || record.state === "deleted") {
+        if (!autoAccept && state.unacceptedCount >= MAX_UNACCEPTED) return undefined;
+        log.info(`${minion} asked to join; its key is ${autoAccept ? "accepted" : "unaccepted"}.`);
+        const revocations = record?.revocations ?? [];
+        const by = autoAccept ? "auto_accept" : minion;
+        return {
+          type: "key",
+          state: autoAccept ? "accepted" : "unaccepted",
+          publicKey,
+          exchangeKey,
+          denied: record?.denied.filter((key) => key.publicKey !== publicKey) ?? [],
+          revocations,
+          by,
+        };
+      }
+      if (record.publicKey === publicKey) {
+        return record.state === "unaccepted" && autoAccept
+          ? { ...record, state: "accepted", by: "auto_accept" }
+          : undefined;
+      }
+      if (
+        record.denied.length >= MAX_DENIED_PER_ID ||
+        record.denied.some((key) => key.publicKey === publicKey)
+      )
+        return undefined;
+      log.warn(`Conflict: a second host claims the id ${minion} with another key. It was denied.`);
+      return { ...record, denied: [...record.denied, { publicKey, exchangeKey }], by: minion };
+    });
+    return this.#turns.take(minion, async () => {
+      const record = state.keys.get(minion)?.record;
+      if (!record || record.state === "deleted") return { state: "full" };
+      if (record.publicKey !== publicKey) return { state: "denied" };
+      if (record.state !== "accepted") return { state: record.state };
+      if (this.isSuspended(minion)) return { state: "suspended" };
+      await outwait(record.revocations, publicKey);
+      return { state: "accepted", jwt: await authority.minionJwt(minion, publicKey) };
+    });
+  }
+
+  isSuspended(minion: string): boolean {
+    const until = this.#term.state.keys.get(minion)?.record.suspendedUntil;
+    return until !== undefined && until > this.#term.now();
+  }
+
+  /** Voids the minion's credential, and gives it no other for a while. */
+  async suspend(minion: string): Promise<void> {
+    const changed = await this.#update(minion, (record) => {
+      if (record?.state !== "accepted" || this.isSuspended(minion)) return undefined;
+      this.#term.log.warn(
+        `${minion} went past minion_event_rate, and is cut off for ${SUSPENSION_MS / 1000} s.`,
+      );
+      const revocations = withRevocation(record.revocations, record.publicKey);
+      return { ...record, revocations, suspendedUntil: this.#term.now() + SUSPENSION_MS, by: "flood guard" };
+    });
+    if (changed) await this.#accounts.push();
+  }
+
+  #changed(
+    record: KeyRecord | undefined,
+    action: Action,
+    publicKey: string,
+    minion: string,
+  ): KeyRecord | undefined {
+    const denied = record?.denied.find((key) => key.publicKey === publicKey);
+    if (!record || (!denied && (record.publicKey !== publicKey || record.state === "deleted")))
+      return undefined;
+    const others = record.denied.filter((key) => key !== denied);
+    if (denied && action !== "accept") return { ...record, denied: others };
+    const state = ({ accept: "accepted", reject: "rejected", delete: "deleted" } as const)[action];
+    if (!denied && record.state === state) return undefined;
+    const holder = this.#term.state.keyHolders.get(publicKey) ?? minion;
+    if (holder !== minion)
+      throw new RequestError(
+        "refused",
+        `That key of ${minion} already belongs to ${holder}. Delete ${holder} first.`,
+      );
+    const revocations =
+      record.state === "accepted" ? withRevocation(record.revocations, record.publicKey) : record.revocations;
+    return { ...record, ...denied, state, denied: others, revocations, suspendedUntil: undefined };
+  }
+
+  routes(): Route[] {
+    const { state, followed, authority } = this.#term;
+    return [
+      route(listKeys, async () => {
+        await followed.catchUp();
+        const keys = Array.from(state.keys).flatMap(([minion, { record }]) => [
+          ...(record.state === "deleted"
+            ? []
+            : [{ minion, state: record.state, publicKey: record.publicKey }]),
+          ...record.denied.map(({ publicKey }) => ({ minion, state: "denied" as const, publicKey })),
+        ]);
+        return {
+          keys: keys
+            .sort((a, b) => (a.minion < b.minion ? -1 : 1))
+            .map((key) => ({ ...key, fingerprint: fingerprint(key.publicKey) })),
+          masterFingerprint: fingerprint(authority.exchangeKey.publicKey),
+        };
+      }),
+      route(changeKeys, async ({ action, keys }, by) => {
+        await followed.catchUp();
+        const changed = new Set<string>();
+        const change = async ({ minion, publicKey }: (typeof keys)[number]): Promise<void> => {
+          const updated = await this.#update(minion, (before) => {
+            const record = this.#changed(before, action, publicKey, minion);
+            return record && { ...record, by };
+          });
+          if (updated) changed.add(minion);
+        };
+        try {
+          for (let at = 0; at < keys.length; at += CHANGES_AT_ONCE)
+            await Promise.all(keys.slice(at, at + CHANGES_AT_ONCE).map(change));
+        } finally {
+          await this.#accounts.push();
+        }
+        return { changed: Array.from(changed).sort() };
+      }),
+    ];
+  }
+}

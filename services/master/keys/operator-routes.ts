@@ -1,0 +1,83 @@
+import { isUserKey, type Route, route } from "../../../libs/bus/index.ts";
+import {
+  issueOperator,
+  listOperators,
+  type OperatorRecord,
+  RequestError,
+  revokeOperator,
+  subjectOf,
+} from "../../../libs/protocol/index.ts";
+import { Turns } from "../coalesce.ts";
+import { reportFailure, type Term } from "../term.ts";
+import { type Accounts, withRevocation } from "./accounts.ts";
+
+export function operatorRoutes(term: Term, accounts: Accounts): Route[] {
+  const turns = new Turns();
+
+  /** The log's records, over the one that set-up made. */
+  async function operators(): Promise<Map<string, OperatorRecord>> {
+    await term.followed.catchUp();
+    const { name, publicKey } = term.authority.seeds.firstAdmin;
+    const first: OperatorRecord = {
+      type: "operator",
+      state: "issued",
+      role: "admin",
+      publicKey,
+      revocations: [],
+      by: "init",
+    };
+    return new Map([[name, first], ...term.state.operators]);
+  }
+
+  function change(
+    name: string,
+    by: string,
+    update: (before: OperatorRecord | undefined) => Pick<OperatorRecord, "state" | "role" | "publicKey">,
+  ): Promise<void> {
+    return turns.take("", async () => {
+      if (name === by) {
+        throw new RequestError(
+          "refused",
+          "You can't revoke or replace your own credential. Issue another admin's, and use that one.",
+        );
+      }
+      const before = (await operators()).get(name);
+      const revocations =
+        before?.state === "issued"
+          ? withRevocation(before.revocations, before.publicKey)
+          : (before?.revocations ?? []);
+      await term.writer.write(subjectOf("operator", name), {
+        type: "operator",
+        ...update(before),
+        revocations,
+        by,
+      });
+      await accounts.push().catch((error: unknown) => {
+        reportFailure(term, "Updating the brokers' accounts", error);
+        throw new RequestError(
+          "unavailable",
+          "The change is recorded, but the broker hasn't confirmed it. The master keeps trying.",
+        );
+      });
+    });
+  }
+
+  return [
+    route(listOperators, async () =>
+      Array.from(await operators(), ([name, { role, state }]) => ({ name, role, state })),
+    ),
+    route(issueOperator, async ({ name, role, publicKey }, by) => {
+      if (!isUserKey(publicKey))
+        throw new RequestError("bad_request", "The public key is not a NATS user key.");
+      await change(name, by, () => ({ state: "issued", role, publicKey }));
+      return { jwt: await term.authority.operatorUserJwt(name, role, publicKey) };
+    }),
+    route(revokeOperator, async ({ name }, by) => {
+      await change(name, by, (before) => {
+        if (!before) throw new RequestError("refused", `No operator is named "${name}".`);
+        return { state: "revoked", role: before.role, publicKey: before.publicKey };
+      });
+      return {};
+    }),
+  ];
+}

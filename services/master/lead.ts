@@ -1,0 +1,72 @@
+import { serve } from "../../libs/bus/index.ts";
+import { everySubjectOf, nameIn } from "../../libs/protocol/index.ts";
+import { Dispatcher } from "./jobs/dispatcher.ts";
+import { jobRoutes } from "./jobs/job-routes.ts";
+import { Supervisor } from "./jobs/supervisor.ts";
+import { Accounts } from "./keys/accounts.ts";
+import { serveEnrolment } from "./keys/enrolment.ts";
+import { KeyRing } from "./keys/key-ring.ts";
+import { operatorRoutes } from "./keys/operator-routes.ts";
+import { Seals } from "./keys/seals.ts";
+import type { MasterMetrics } from "./metrics.ts";
+import { runnerRoutes } from "./runners/index.ts";
+import { fileRoutes } from "./serving/files.ts";
+import { type ClockSkews, greetingRoutes } from "./serving/greetings.ts";
+import { mineRoutes } from "./serving/mine.ts";
+import { pillarRoutes } from "./serving/pillar.ts";
+import { FencedError } from "./state/master-writer.ts";
+import { reportFailure, type Term } from "./term.ts";
+import { COST, FloodGuard } from "./upkeep/flood-guard.ts";
+import { Reconciler } from "./upkeep/reconcile.ts";
+import { keepLogTrimmed } from "./upkeep/trim.ts";
+
+/** Starts all that only the leading master does. It stops with the term. */
+export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
+  const { connection, followed } = term;
+  const accounts = new Accounts(term);
+  const keyRing = new KeyRing(term, accounts);
+  const seals = new Seals(term);
+  const floodGuard = new FloodGuard(term, (minion) => {
+    keyRing.suspend(minion).catch((error: unknown) => reportFailure(term, `Cutting off ${minion}`, error));
+  });
+  const reconciler = new Reconciler(term);
+  // No job may be decided on presence or keys from before an outage.
+  await Promise.all([reconciler.run(), accounts.push()]);
+
+  const dispatcher = new Dispatcher(term, seals, floodGuard);
+  const supervisor = new Supervisor(term, dispatcher);
+  followed.listener = (entry, applied, { payload }) => {
+    const { event, name, time } = entry;
+    if (event.type === "leading" && event.epoch !== term.epoch) throw new FencedError();
+    if (name !== "" && event.type !== "key" && event.type !== "operator")
+      floodGuard.charge(name, COST.event, time, payload.length);
+    metrics.observe(entry);
+    supervisor.observe(entry, applied);
+  };
+  connection.subscribe(everySubjectOf("output"), {
+    callback(error, message) {
+      if (!error) floodGuard.charge(nameIn(message.subject), COST.request, term.now(), message.data.length);
+    },
+  });
+
+  const skews: ClockSkews = new Map();
+  const routes = [
+    ...jobRoutes(term, supervisor, dispatcher),
+    ...greetingRoutes(term, supervisor, reconciler, skews),
+    ...keyRing.routes(),
+    ...operatorRoutes(term, accounts),
+    ...pillarRoutes(term),
+    ...mineRoutes(term, floodGuard),
+    ...fileRoutes(term),
+    ...runnerRoutes({ ...term, skews }),
+  ];
+  serve(connection, routes, {
+    admitMinion(minion, bytes) {
+      floodGuard.charge(minion, COST.request, term.now(), bytes);
+      return keyRing.isSuspended(minion) ? undefined : seals.of(minion);
+    },
+    onError: (error) => reportFailure(term, "A request", error),
+  });
+  serveEnrolment(term, keyRing);
+  keepLogTrimmed(term);
+}

@@ -1,0 +1,43 @@
+import { loadMasterConfig, type MasterConfig, stampOf } from "../../libs/config/index.ts";
+import type { Logger } from "../../libs/logging/index.ts";
+import { RequestError } from "../../libs/protocol/index.ts";
+
+/** The master's configuration, read again whenever one of its files has changed. */
+export class LiveConfig {
+  /** The last one that loaded. Upkeep goes on with it while an edit is broken. */
+  lastGood: MasterConfig;
+  readonly #log: Logger;
+  #stamp = "";
+  #problem: string | undefined;
+
+  constructor(config: MasterConfig, log: Logger) {
+    this.lastGood = config;
+    this.#log = log;
+  }
+
+  /** Throws while the files are broken: old nodegroups could send a job to hosts that the edit excluded. */
+  current(): MasterConfig {
+    const stamp = stampOf(this.lastGood.watched);
+    if (stamp !== this.#stamp) this.#reload(stamp);
+    if (this.#problem === undefined) return this.lastGood;
+    throw new RequestError(
+      "refused",
+      `The master's configuration can't be read, so nothing was done. ${this.#problem}`,
+    );
+  }
+
+  #reload(stamp: string): void {
+    this.#stamp = stamp;
+    try {
+      const config = loadMasterConfig(this.lastGood.configDir);
+      for (const warning of config.warnings)
+        if (!this.lastGood.warnings.includes(warning)) this.#log.warn(warning);
+      this.lastGood = config;
+      this.#problem = undefined;
+    } catch (error) {
+      const { message } = error as Error;
+      if (message !== this.#problem) this.#log.error(message);
+      this.#problem = message;
+    }
+  }
+}

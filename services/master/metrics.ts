@@ -1,0 +1,44 @@
+import { counter, gauge, type Metric } from "../../libs/metrics/index.ts";
+import { isConnected, type LogEntry } from "../../libs/protocol/index.ts";
+import type { Term } from "./term.ts";
+
+export class MasterMetrics {
+  /** Absent while this master stands by or is disconnected. */
+  term: Term | undefined;
+  #published = 0;
+  #returns = 0;
+  readonly #silences = new Map<string, number>();
+
+  observe({ event }: LogEntry): void {
+    if (event.type === "returned") this.#returns++;
+    if (event.type === "published") this.#published++;
+    if (event.type !== "published" && event.type !== "advanced") return;
+    for (const { outcome, minions } of event.verdicts)
+      this.#silences.set(outcome, (this.#silences.get(outcome) ?? 0) + minions.length);
+  }
+
+  collect(): Metric[] {
+    const always: Metric[] = [
+      gauge("brine_master_leading", "1 while this master leads.", Number(this.term !== undefined)),
+      counter("brine_jobs_published_total", "Jobs that this master published.", this.#published),
+      counter("brine_returns_total", "Return events read while leading, duplicates included.", this.#returns),
+      {
+        name: "brine_silences_total",
+        help: "Minions that this master recorded as silent, by outcome.",
+        type: "counter",
+        samples: Array.from(this.#silences, ([outcome, value]) => ({ labels: { outcome }, value })),
+      },
+    ];
+    if (!this.term) return always;
+    const { state, followed } = this.term;
+    const connected = state.sortedMinions.filter(({ id }) => isConnected(state.presence.of(id)));
+    return [
+      ...always,
+      gauge("brine_minions_accepted", "Accepted minions.", state.accepted.size),
+      gauge("brine_minions_connected", "Accepted minions that are connected.", connected.length),
+      gauge("brine_keys_unaccepted", "Keys that wait for an admin.", state.unacceptedCount),
+      gauge("brine_jobs_open", "Jobs with a minion pending, queued or running.", state.jobs.open.size),
+      gauge("brine_log_sequence", "The last event that the master has read.", followed.reader.position),
+    ];
+  }
+}

@@ -1,0 +1,145 @@
+import { readStreamInfo, type StreamInfo } from "../../../libs/bus/index.ts";
+import { type Dict, dict } from "../../../libs/protocol/value/index.ts";
+import { compilePillars } from "../serving/pillar.ts";
+import { discoverBrokers } from "../upkeep/reconcile.ts";
+import { fullness, HIGH_WATER } from "../upkeep/stream.ts";
+import { askProjection } from "../upkeep/trim.ts";
+import { defineRunner, type RunnerContext } from "./runner.ts";
+
+interface Finding {
+  readonly detail: string;
+  /** Present when something is wrong. */
+  readonly remedy?: string | undefined;
+}
+
+const MAX_LAG_SECONDS = 30;
+const MAX_SKEW_SECONDS = 30;
+const MAX_NAMED = 10;
+
+function some(items: readonly string[]): string {
+  const more = items.length > MAX_NAMED ? `; and ${items.length - MAX_NAMED} more` : "";
+  return items.slice(0, MAX_NAMED).join("; ") + more;
+}
+
+async function checkBroker(context: RunnerContext, info: StreamInfo): Promise<Finding> {
+  const brokers = await discoverBrokers(context, 500);
+  const behind = (info.cluster?.replicas ?? [])
+    .filter(({ current, offline }) => offline || !current)
+    .map(({ name }) => name);
+  const detail = `${some(brokers.map(({ name, ver }) => `${name} (nats-server ${ver})`))}; copies of the log: ${info.config.num_replicas}`;
+  if (behind.length > 0)
+    return {
+      detail: `${detail}; down or behind: ${some(behind)}`,
+      remedy: "Start nats-server on those hosts, and read its log.",
+    };
+  const unreplicated = brokers.length >= 3 && info.config.num_replicas === 1;
+  return { detail, remedy: unreplicated ? "Set event_log_replicas: 3, and restart the master." : undefined };
+}
+
+function checkLogSpace(info: StreamInfo): Finding {
+  const mebibytes = (bytes: number): string => `${Math.round(bytes / 1024 ** 2)} MiB`;
+  const detail = `${mebibytes(info.state.bytes)} of ${mebibytes(info.config.max_bytes)}; jobs are refused from ${100 * HIGH_WATER}%`;
+  const remedy =
+    "Raise event_log_max_bytes or lower event_log_seconds. The log is trimmed only while the jobcache keeps up.";
+  return { detail, remedy: fullness(info) > 0.75 * HIGH_WATER ? remedy : undefined };
+}
+
+async function checkProjection(context: RunnerContext, info: StreamInfo): Promise<Finding> {
+  const status = await askProjection(context);
+  if (!status)
+    return {
+      detail: "no jobcache is answering",
+      remedy: "Start brine-jobcache. Jobs run meanwhile, and it catches up.",
+    };
+  const behind = Math.max(0, info.state.last_seq - status.sequence);
+  const detail = `${behind} events behind; ${status.setAside} set aside`;
+  if (!status.databaseUp)
+    return {
+      detail: `the database is down; ${detail}`,
+      remedy: "Start PostgreSQL, or correct the postgres URL.",
+    };
+  if (behind > 100 && context.now() - status.time > MAX_LAG_SECONDS * 1000) {
+    return { detail, remedy: "Look at the load on PostgreSQL, and at the jobcache's log." };
+  }
+  return {
+    detail,
+    remedy: status.setAside > 0 ? "See which, and why, with brine-jobcache status." : undefined,
+  };
+}
+
+function checkConflicts({ state }: RunnerContext): Finding {
+  const conflicts = Array.from(state.keys).flatMap(([id, { record }]) => {
+    const addresses = state.presence.of(id).connections.map(({ address }) => address);
+    return [
+      ...(addresses.length > 1
+        ? [`${id}: one key is used by ${addresses.length} processes, at ${addresses.join(" and ")}`]
+        : []),
+      ...(record.denied.length > 0 ? [`${id}: another host claims this id with a different key`] : []),
+    ];
+  });
+  if (conflicts.length === 0) return { detail: "none" };
+  const remedy =
+    "Jobs go only to the first. Give the other host an id of its own, remove its pki/minion/minion.seed, restart it, " +
+    "and delete the denied key with brine-key.";
+  return { detail: some(conflicts), remedy };
+}
+
+function checkClocks({ skews, now, state }: RunnerContext): Finding {
+  const measured = Array.from(skews).filter(([id]) => state.accepted.has(id));
+  const skewed = [["the master", Date.now() - now()] as const, ...measured]
+    .filter(([, skewMs]) => Math.abs(skewMs) > MAX_SKEW_SECONDS * 1000)
+    .map(
+      ([name, skewMs]) =>
+        `${name} is ${Math.round(Math.abs(skewMs) / 1000)} s ${skewMs > 0 ? "ahead of" : "behind"} the broker`,
+    );
+  if (skewed.length === 0)
+    return {
+      detail: `the master and ${measured.length} minions measured are within ${MAX_SKEW_SECONDS} s of the broker`,
+    };
+  return {
+    detail: some(skewed),
+    remedy: "Run NTP there. Outcomes don't depend on it, but certificates and logs do.",
+  };
+}
+
+async function checkPillar(context: RunnerContext): Promise<Finding> {
+  const minions = context.state.sortedMinions.filter(({ grains }) => grains);
+  const results = await compilePillars(context, minions);
+  const failures = minions.flatMap(({ id }, at) =>
+    results[at]?.problem ? [`${id}: ${results[at].problem}`] : [],
+  );
+  if (failures.length === 0) return { detail: `compiles for ${minions.length} minions` };
+  return {
+    detail: some(failures),
+    remedy: "Correct the file named; brine-run pillar.check lists every failure.",
+  };
+}
+
+export const doctor = defineRunner({
+  forReadOnly: true,
+  params: {},
+  async run(_, context) {
+    const info = await readStreamInfo(context.connection);
+    const checks: Record<string, () => Finding | Promise<Finding>> = {
+      broker: () => checkBroker(context, info),
+      log_space: () => checkLogSpace(info),
+      projection_lag: () => checkProjection(context, info),
+      id_conflicts: () => checkConflicts(context),
+      clock_skew: () => checkClocks(context),
+      pillar: () => checkPillar(context),
+    };
+    const value: Dict = new Map();
+    let failed = false;
+    for (const [name, check] of Object.entries(checks)) {
+      const { detail, remedy } = await Promise.resolve()
+        .then(check)
+        .catch((error: Error) => ({
+          detail: error.message,
+          remedy: "Correct that, and run this check again.",
+        }));
+      value.set(name, dict({ ok: remedy === undefined, detail, remedy }));
+      failed ||= remedy !== undefined;
+    }
+    return { value, failed };
+  },
+});

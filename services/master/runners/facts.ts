@@ -1,0 +1,55 @@
+import { either, flag, listOf, text, withDefault } from "../../../libs/execution/index.ts";
+import { type Dict, dict } from "../../../libs/protocol/value/index.ts";
+import { candidatesFor, compileFor, resolveRoster } from "../jobs/roster.ts";
+import { findMineEntries } from "../serving/mine.ts";
+import type { AcceptedMinion } from "../state/fleet-state.ts";
+import type { Term } from "../term.ts";
+import { defineRunner } from "./runner.ts";
+
+const targetText = either(text, listOf(text));
+
+export const TARGET_PARAMS = { tgt: withDefault(targetText, "*"), tgt_type: withDefault(text, "glob") };
+
+export async function selectMinions(
+  term: Term,
+  expr: string | string[],
+  type: string,
+): Promise<AcceptedMinion[]> {
+  const target = compileFor(term, { type, expr });
+  const { matched } = await resolveRoster(term, target, candidatesFor(term, target));
+  return matched.flatMap((id) => term.state.accepted.get(id) ?? []);
+}
+
+export const cachedGrains = defineRunner({
+  forReadOnly: true,
+  params: TARGET_PARAMS,
+  async run({ tgt, tgt_type }, term) {
+    return {
+      value: new Map(
+        (await selectMinions(term, tgt, tgt_type)).map(({ id, grains }) => [id, grains ?? null]),
+      ),
+    };
+  },
+});
+
+export const mineGet = defineRunner({
+  forReadOnly: true,
+  params: { tgt: targetText, fun: text, tgt_type: TARGET_PARAMS.tgt_type, age: withDefault(flag, false) },
+  async run({ tgt, fun, tgt_type, age }, term) {
+    const value: Dict = new Map();
+    for (const [id, entry] of await findMineEntries(
+      term,
+      compileFor(term, { type: tgt_type, expr: tgt }),
+      fun,
+    )) {
+      const age_seconds = Math.max(0, Math.round((term.now() - entry.updatedAt) / 1000));
+      value.set(
+        id,
+        age
+          ? dict({ value: entry.value, age_seconds, updated: new Date(entry.updatedAt).toISOString() })
+          : entry.value,
+      );
+    }
+    return { value };
+  },
+});

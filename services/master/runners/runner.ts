@@ -1,0 +1,37 @@
+import {
+  type ArgumentsOf,
+  bindArguments,
+  type ParameterList,
+  type Signature,
+} from "../../../libs/execution/index.ts";
+import type { Dict, Value } from "../../../libs/protocol/value/index.ts";
+import type { ClockSkews } from "../serving/greetings.ts";
+import type { Term } from "../term.ts";
+
+export interface RunnerContext extends Term {
+  readonly skews: ClockSkews;
+}
+
+export interface RunnerResult {
+  readonly value: Value;
+  readonly failed?: boolean;
+}
+
+/** A `brine-run` function that the master answers. */
+export interface Runner {
+  /** Whether a read-only operator may call it: true only when it shows no pillar. */
+  readonly forReadOnly: boolean;
+  invoke(args: readonly Value[], kwargs: Dict, context: RunnerContext): Promise<RunnerResult>;
+}
+
+export function defineRunner<P extends ParameterList>(
+  definition: Signature<P> & {
+    forReadOnly: boolean;
+    run(named: ArgumentsOf<P>, context: RunnerContext): Promise<RunnerResult>;
+  },
+): Runner {
+  return {
+    forReadOnly: definition.forReadOnly,
+    invoke: (args, kwargs, context) => definition.run(bindArguments(definition, args, kwargs).named, context),
+  };
+}

@@ -1,0 +1,70 @@
+import { grainsDigest, type Route, route } from "../../../libs/bus/index.ts";
+import {
+  activeInstance,
+  greet,
+  isConnected,
+  listMinions,
+  presenceEvidence,
+  readClock,
+} from "../../../libs/protocol/index.ts";
+import { type Dict, pythonStr } from "../../../libs/protocol/value/index.ts";
+import type { Supervisor } from "../jobs/supervisor.ts";
+import type { Term } from "../term.ts";
+import type { Reconciler } from "../upkeep/reconcile.ts";
+
+/** How far each minion's own clock was from the master's when it last greeted it, in milliseconds. */
+export type ClockSkews = Map<string, number>;
+
+export function greetingRoutes(
+  term: Term,
+  supervisor: Supervisor,
+  reconciler: Reconciler,
+  skews: ClockSkews,
+): Route[] {
+  const { state, epoch } = term;
+  const digests = new WeakMap<Dict, string>();
+  const digestOf = (grains: Dict): string => {
+    const digest = digests.get(grains) ?? grainsDigest(grains);
+    digests.set(grains, digest);
+    return digest;
+  };
+  return [
+    route(readClock, ({ wallClock }, minion) => {
+      skews.set(minion, wallClock - term.now());
+      return { epoch, now: term.now() };
+    }),
+    route(greet, async (request, minion) => {
+      skews.set(minion, request.wallClock - term.now());
+      await term.followed.catchUp();
+      reconciler.expect(minion, request.instance);
+      // After the reply, so that the minion knows the clock by the time that a dispatch arrives.
+      setImmediate(() => supervisor.offerOpenJobs(minion));
+      const grains = state.accepted.get(minion)?.grains;
+      const conflict = (activeInstance(state.presence.of(minion)) ?? request.instance) !== request.instance;
+      if (conflict)
+        term.log.warn(`Conflict: two processes hold the key of ${minion}. Only the first gets jobs.`);
+      return {
+        epoch,
+        now: term.now(),
+        conflict,
+        wantsGrains: !conflict && (!grains || digestOf(grains) !== request.grainsDigest),
+      };
+    }),
+    route(listMinions, async () => {
+      await term.followed.catchUp();
+      return state.sortedMinions.map(({ id, grains }) => {
+        const presence = state.presence.of(id);
+        const version = grains?.get("brineversion");
+        return {
+          minion: id,
+          connected: isConnected(presence),
+          since: presence.since,
+          evidence: presenceEvidence(presence),
+          targetable: isConnected(presence) && grains !== undefined,
+          version: version === undefined ? undefined : pythonStr(version),
+          addresses: presence.connections.map(({ address }) => address),
+        };
+      });
+    }),
+  ];
+}

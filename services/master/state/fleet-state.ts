@@ -1,0 +1,71 @@
+import {
+  isJobEntry,
+  type KeyRecord,
+  type LogEntry,
+  type OperatorRecord,
+  Presence,
+  type PresenceChange,
+  type StoredMineEntry,
+} from "../../../libs/protocol/index.ts";
+import type { Dict } from "../../../libs/protocol/value/index.ts";
+import { JobTable, type TrackedJob } from "./job-table.ts";
+
+export interface AcceptedMinion {
+  readonly id: string;
+  grains?: Dict;
+  /** Where its grains are in the log, which also serves as their revision. */
+  grainsSequence?: number;
+  mine?: readonly StoredMineEntry[];
+  mineSequence?: number;
+}
+
+export interface Applied {
+  readonly presence: readonly PresenceChange[];
+  readonly job?: TrackedJob | undefined;
+}
+
+/** All that the master knows. It changes only as the log is read, so a standby knows the same. */
+export class FleetState {
+  readonly keys = new Map<string, { record: KeyRecord; sequence: number }>();
+  readonly operators = new Map<string, OperatorRecord>();
+  readonly accepted = new Map<string, AcceptedMinion>();
+  readonly presence = new Presence();
+  readonly jobs = new JobTable();
+  /** The id that holds each public key, whatever its state. */
+  readonly keyHolders = new Map<string, string>();
+  unacceptedCount = 0;
+  #sorted: AcceptedMinion[] | undefined;
+
+  get sortedMinions(): readonly AcceptedMinion[] {
+    this.#sorted ??= Array.from(this.accepted.values()).sort((a, b) => (a.id < b.id ? -1 : 1));
+    return this.#sorted;
+  }
+
+  apply(entry: LogEntry): Applied {
+    if (isJobEntry(entry)) return { presence: [], job: this.jobs.apply(entry) };
+    const { event, name, sequence } = entry;
+    const minion = this.accepted.get(name);
+    if (event.type === "key") this.#applyKey(name, event, sequence);
+    else if (event.type === "operator") this.operators.set(name, event);
+    else if (event.type === "grains" && minion)
+      Object.assign(minion, { grains: event.grains, grainsSequence: sequence });
+    else if (event.type === "mine" && minion)
+      Object.assign(minion, { mine: event.entries, mineSequence: sequence });
+    return { presence: this.presence.apply(entry) };
+  }
+
+  #applyKey(id: string, record: KeyRecord, sequence: number): void {
+    const before = this.keys.get(id)?.record;
+    this.keys.set(id, { record, sequence });
+    this.unacceptedCount += Number(record.state === "unaccepted") - Number(before?.state === "unaccepted");
+    if (before && this.keyHolders.get(before.publicKey) === id) this.keyHolders.delete(before.publicKey);
+    if (record.state !== "deleted") this.keyHolders.set(record.publicKey, id);
+    const staysAccepted =
+      record.state === "accepted" && before?.state === "accepted" && before.publicKey === record.publicKey;
+    if (staysAccepted) return;
+    // Grains and mine data belong to a key: whoever takes the id next starts with none.
+    this.accepted.delete(id);
+    if (record.state === "accepted") this.accepted.set(id, { id });
+    this.#sorted = undefined;
+  }
+}

@@ -1,0 +1,106 @@
+import {
+  type Delivery,
+  LogReader,
+  type NatsConnection,
+  readMessage,
+  readWhole,
+  type StreamInfo,
+} from "../../../libs/bus/index.ts";
+import {
+  type Checkpoint,
+  inboxOf,
+  isJobEntry,
+  type LogEntry,
+  subjects,
+} from "../../../libs/protocol/index.ts";
+import { coalesced } from "../coalesce.ts";
+import { type Applied, FleetState } from "./fleet-state.ts";
+
+export const MASTER_INBOX = inboxOf("service", "master");
+
+export type LogListener = (entry: LogEntry, applied: Applied, message: Delivery) => void;
+
+/** The fleet's state, kept current from the log over one connection. */
+export class FollowedLog {
+  readonly state: FleetState;
+  readonly reader: LogReader;
+  /** Subjects that hold a fact which a later one replaced, or which counts for nothing. */
+  readonly untidySubjects: Set<string>;
+  checkpointSequence: number;
+  listener: LogListener | undefined;
+
+  /** Resolves once all that is in the log now has been read. Callers that overlap share the work. */
+  readonly catchUp: () => Promise<StreamInfo> = coalesced(() => this.reader.catchUp());
+
+  /** Reads the facts, the last checkpoint and the jobs that may still matter, and nothing older. */
+  static async load(connection: NatsConnection): Promise<FollowedLog> {
+    const checkpoint = await readCheckpoint(connection);
+    const facts = new FactTally();
+    const state = new FleetState();
+    if (checkpoint) {
+      const reader = new LogReader({
+        connection,
+        inboxPrefix: MASTER_INBOX,
+        from: { sequence: 1 },
+        filter: subjects.facts,
+        skips: ({ sequence }) => sequence > checkpoint.asOf,
+        onEntry(entry, { subject }) {
+          state.apply(entry);
+          facts.count(subject, entry, state);
+        },
+      });
+      await reader.readBacklog();
+      reader.stop();
+      for (const [minion, presence] of checkpoint.presence) state.presence.minions.set(minion, presence);
+    }
+    const log = new FollowedLog(connection, state, facts, checkpoint);
+    await log.catchUp();
+    return log;
+  }
+
+  private constructor(
+    connection: NatsConnection,
+    state: FleetState,
+    facts: FactTally,
+    checkpoint: Checkpoint | undefined,
+  ) {
+    this.state = state;
+    this.untidySubjects = facts.untidy;
+    const asOf = checkpoint?.asOf ?? 0;
+    this.checkpointSequence = asOf;
+    this.reader = new LogReader({
+      connection,
+      inboxPrefix: MASTER_INBOX,
+      from: { sequence: Math.min(checkpoint?.jobsFrom ?? 1, asOf + 1) },
+      withoutLargeValues: true,
+      skips: ({ subject }) => subject === subjects.checkpoint,
+      onEntry: (entry, message) => {
+        if (entry.sequence <= this.reader.position)
+          throw new Error("The log has lost its tail, and must be read again.");
+        if (entry.sequence <= asOf && !isJobEntry(entry)) return;
+        const applied = state.apply(entry);
+        facts.count(message.subject, entry, state);
+        this.listener?.(entry, applied, message);
+      },
+    });
+  }
+}
+
+const FACT_PREFIX = subjects.facts.slice(0, -1);
+
+class FactTally {
+  readonly untidy = new Set<string>();
+  readonly #seen = new Set<string>();
+
+  count(subject: string, { name }: LogEntry, state: FleetState): void {
+    if (!subject.startsWith(FACT_PREFIX)) return;
+    if (this.#seen.has(subject) || !state.accepted.has(name)) this.untidy.add(subject);
+    this.#seen.add(subject);
+  }
+}
+
+async function readCheckpoint(connection: NatsConnection): Promise<Checkpoint | undefined> {
+  const message = await readMessage(connection, { last_by_subj: subjects.checkpoint });
+  const event = message && (await readWhole(connection, message)).event;
+  return event?.type === "checkpoint" ? event : undefined;
+}

@@ -1,0 +1,49 @@
+import type { Authority } from "../../libs/authority/index.ts";
+import type { NatsConnection } from "../../libs/bus/index.ts";
+import type { Logger } from "../../libs/logging/index.ts";
+import type { PillarPool } from "../../libs/pillar/pool.ts";
+import type { LiveConfig } from "./live-config.ts";
+import type { FleetState } from "./state/fleet-state.ts";
+import type { FollowedLog } from "./state/followed-log.ts";
+import type { MasterWriter } from "./state/master-writer.ts";
+
+/** What lasts as long as the process. */
+export interface Master {
+  readonly config: LiveConfig;
+  readonly authority: Authority;
+  readonly pillarPool: PillarPool;
+  readonly log: Logger;
+}
+
+/** One spell in the lead. It ends with its connection, and the next starts from the log alone. */
+export interface Term extends Master {
+  readonly connection: NatsConnection;
+  /** In the broker's system account. */
+  readonly system: NatsConnection;
+  readonly followed: FollowedLog;
+  readonly state: FleetState;
+  readonly writer: MasterWriter;
+  readonly signal: AbortSignal;
+  /** Names this term's clock. */
+  readonly epoch: string;
+  readonly beganAt: number;
+  /** The log's time at the term's start, carried on by a monotonic clock. Every master thus keeps the same time. */
+  now(): number;
+}
+
+/** Runs `work` again and again, with a pause between, until the term ends. A failure is logged. */
+export function repeat(term: Term, everyMs: number, task: string, work: () => Promise<void>): void {
+  let timer: NodeJS.Timeout;
+  const run = async (): Promise<void> => {
+    await work().catch((error: unknown) => reportFailure(term, task, error));
+    if (!term.signal.aborted) timer = setTimeout(run, everyMs);
+  };
+  timer = setTimeout(run, everyMs);
+  term.signal.addEventListener("abort", () => clearTimeout(timer));
+}
+
+export function reportFailure(term: Term, task: string, error: unknown): void {
+  if (term.signal.aborted) return;
+  const expected = error instanceof Error && "code" in error;
+  term.log.warn(expected ? {} : { err: error }, `${task} failed: ${(error as Error).message}`);
+}

@@ -1,0 +1,186 @@
+import * as v from "valibot";
+import { isNoResponder } from "../../../libs/bus/index.ts";
+import {
+  type Connection,
+  connectionId,
+  parseDaemonName,
+  serverOf,
+  subjects,
+  validate,
+} from "../../../libs/protocol/index.ts";
+import { coalesced } from "../coalesce.ts";
+import { repeat, reportFailure, type Term } from "../term.ts";
+
+const CHECK_EVERY_MS = 5000;
+const FULL_LISTING_EVERY_MS = 300_000;
+const PAGE = 1000;
+/** Connections that close between two pages shift the rest back. */
+const PAGE_OVERLAP = 100;
+const SILENCES_UNTIL_GONE = 3;
+
+const listingSchema = v.object({
+  data: v.object({
+    total: v.number(),
+    connections: v.nullish(
+      v.array(
+        v.object({
+          cid: v.number(),
+          name: v.optional(v.string(), ""),
+          ip: v.optional(v.string(), ""),
+          authorized_user: v.optional(v.string(), ""),
+        }),
+      ),
+      [],
+    ),
+  }),
+});
+
+const serverReplySchema = v.object({
+  server: v.object({ id: v.string(), name: v.string(), ver: v.optional(v.string(), "") }),
+});
+export type BrokerIdentity = v.InferOutput<typeof serverReplySchema>["server"];
+
+/** Asks every broker that is up to name itself. */
+export async function discoverBrokers(term: Term, waitMs: number): Promise<BrokerIdentity[]> {
+  const found: BrokerIdentity[] = [];
+  const alone = term.system.info?.cluster === undefined;
+  for await (const reply of await term.system.requestMany("$SYS.REQ.SERVER.PING", "", {
+    maxWait: alone ? 5000 : waitMs,
+  })) {
+    found.push(validate(serverReplySchema, reply.json()).server);
+    if (alone) break;
+  }
+  return found;
+}
+
+/**
+ * A stopping broker records no disconnects, and nothing acknowledges its advisories. So presence is compared
+ * with the brokers' own lists, and each difference is written to the log.
+ */
+export class Reconciler {
+  readonly #term: Term;
+  readonly #silences = new Map<string, number>();
+  /** For each broker, how many connections it had beyond those in presence, such as enrolling hosts. */
+  readonly #surplus = new Map<string, number>();
+  #listedAt = Number.NEGATIVE_INFINITY;
+
+  readonly run = coalesced(() => this.#reconcile());
+
+  constructor(term: Term) {
+    this.#term = term;
+    repeat(term, CHECK_EVERY_MS, "Checking presence", this.run);
+  }
+
+  /** A minion has spoken. If presence still doesn't know it in a moment, its advisory was lost. */
+  expect(minion: string, instance: string): void {
+    const term = this.#term;
+    const isKnown = (): boolean =>
+      term.state.presence
+        .of(minion)
+        .connections.some(({ name }) => parseDaemonName(name)?.instance === instance);
+    if (isKnown()) return;
+    const check = async (): Promise<void> => {
+      await term.followed.catchUp();
+      if (isKnown() || term.now() - this.#listedAt < 1000) return;
+      this.#surplus.clear();
+      await this.run();
+    };
+    setTimeout(
+      () => check().catch((error: unknown) => reportFailure(term, "Checking presence", error)),
+      1000,
+    ).unref();
+  }
+
+  async #reconcile(): Promise<void> {
+    const term = this.#term;
+    const servers = new Map<string, Connection[]>(
+      (await discoverBrokers(term, 250)).map(({ id }) => [id, []]),
+    );
+    await term.followed.catchUp();
+    for (const { connections } of term.state.presence.minions.values()) {
+      for (const connection of connections) {
+        const known = servers.get(serverOf(connection)) ?? [];
+        known.push(connection);
+        servers.set(serverOf(connection), known);
+      }
+    }
+    if (term.now() - this.#listedAt > FULL_LISTING_EVERY_MS) this.#surplus.clear();
+    await Promise.all(Array.from(servers, ([server, known]) => this.#reconcileServer(server, known)));
+  }
+
+  async #reconcileServer(server: string, known: Connection[]): Promise<void> {
+    let listed: Map<string, Connection>;
+    try {
+      const { total } = await this.#page(server, { limit: 1 });
+      this.#silences.delete(server);
+      if (total - known.length === this.#surplus.get(server)) return;
+      listed = await this.#list(server);
+    } catch (error) {
+      if (this.#term.system.isClosed()) throw error;
+      const silences = (this.#silences.get(server) ?? 0) + 1;
+      this.#silences.set(server, silences);
+      if (!isNoResponder(error) && silences < SILENCES_UNTIL_GONE) return;
+      this.#silences.delete(server);
+      this.#surplus.delete(server);
+      return this.#record([], known, "its broker went away", true);
+    }
+    this.#listedAt = this.#term.now();
+    // Advisories for what the listing showed may be in the log by now.
+    await this.#term.followed.catchUp();
+    const { presence } = this.#term.state;
+    const heldBy = ({ publicKey }: Connection) => presence.of(presence.minionOf(publicKey) ?? "").connections;
+    const isHeld = (connection: Connection): boolean =>
+      heldBy(connection).some(({ id }) => id === connection.id);
+    const daemons = Array.from(listed.values()).filter(
+      ({ name, publicKey }) => parseDaemonName(name) && presence.minionOf(publicKey),
+    );
+    const opened = daemons.filter((connection) => !isHeld(connection));
+    const closed = known.filter((connection) => !listed.has(connection.id) && isHeld(connection));
+    this.#surplus.set(server, listed.size - daemons.length);
+    await this.#record(opened, closed, "its broker no longer lists the connection", false);
+  }
+
+  async #record(
+    opened: Connection[],
+    closed: Connection[],
+    reason: string,
+    brokerGone: boolean,
+  ): Promise<void> {
+    if (opened.length + closed.length === 0) return;
+    this.#term.log.info(`Presence corrected: ${opened.length} connected, ${closed.length} gone (${reason}).`);
+    await this.#term.writer.write(subjects.observed, {
+      type: "observed",
+      opened,
+      closed,
+      reason,
+      brokerGone,
+    });
+  }
+
+  async #page(server: string, query: object): Promise<v.InferOutput<typeof listingSchema>["data"]> {
+    const request = JSON.stringify({ acc: this.#term.authority.edge.publicKey, ...query });
+    const reply = await this.#term.system.request(`$SYS.REQ.SERVER.${server}.CONNZ`, request, {
+      timeout: 4000,
+    });
+    return validate(listingSchema, reply.json()).data;
+  }
+
+  async #list(server: string): Promise<Map<string, Connection>> {
+    const listed = new Map<string, Connection>();
+    for (let offset = 0, lastCid = 0; ; ) {
+      const { connections } = await this.#page(server, { auth: true, offset, limit: PAGE });
+      if (offset > 0 && (connections[0]?.cid ?? Number.POSITIVE_INFINITY) > lastCid) {
+        // More closed than the overlap covers, so some may have been passed over.
+        offset = Math.max(0, offset - PAGE);
+        continue;
+      }
+      for (const { cid, name, ip, authorized_user } of connections) {
+        const id = connectionId(server, cid);
+        listed.set(id, { id, name, address: ip, publicKey: authorized_user });
+        lastCid = Math.max(lastCid, cid);
+      }
+      if (connections.length < PAGE) return listed;
+      offset += PAGE - PAGE_OVERLAP;
+    }
+  }
+}

@@ -1,0 +1,193 @@
+import { randomBytes } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { join } from "node:path";
+import {
+  describeFailure,
+  jittered,
+  keepLinked,
+  NameLookupError,
+  pause,
+  SetupError,
+} from "../../libs/bus/index.ts";
+import { type MinionConfig, minionPaths } from "../../libs/config/index.ts";
+import type { Logger } from "../../libs/logging/index.ts";
+import { daemonConnectionName, issuerOf } from "../../libs/protocol/index.ts";
+import { RemoteHost } from "./host/remote-host.ts";
+import { DispatchedJobs } from "./jobs/dispatched-jobs.ts";
+import { readSchedule, type ScheduleEntry } from "./jobs/schedule-entries.ts";
+import { Scheduler } from "./jobs/scheduler.ts";
+import { Workshop } from "./jobs/workshop.ts";
+import { greetMaster, listenForCommands, watchMaster } from "./link/connection-work.ts";
+import { Identity } from "./link/identity.ts";
+import { MasterClock } from "./link/master-clock.ts";
+import { Uplink } from "./link/uplink.ts";
+import type { Parts } from "./parts.ts";
+import { forbidSiteModules } from "./runtime/index.ts";
+import { Journal } from "./store/journal.ts";
+import { Spool } from "./store/spool.ts";
+import { claimStateFolder } from "./store/state-folder.ts";
+
+const MAX_RECONNECT_PAUSE_MS = 3000;
+const SCHEDULE_STARTS_WITHIN_MS = 2000;
+const DRAIN_WITHIN_MS = 1100;
+
+/**
+ * Runs a minion until the signal fires. `onSettled` is called once it is ready for jobs, or has found that
+ * it must wait for a broker, a master or the acceptance of its key.
+ */
+export async function runMinion(
+  config: MinionConfig,
+  log: Logger,
+  stop: AbortSignal,
+  onSettled?: () => void,
+): Promise<void> {
+  forbidSiteModules();
+  const identity = await Identity.load(config);
+  const [stopping, unlinking] = [new AbortController(), new AbortController()];
+  setMaxListeners(0, stopping.signal);
+  const parts = await assemble(config, identity, log, stopping.signal);
+  const jobs = new DispatchedJobs(parts);
+  const scheduler = new Scheduler(parts);
+  let settle = (): void => undefined;
+  const settled = new Promise<void>((resolve) => {
+    settle = resolve;
+  }).then(onSettled);
+  void Promise.race([settled, pause(SCHEDULE_STARTS_WITHIN_MS, parts.signal)]).then(() => {
+    for (const entry of readSchedule(config.opts, (message) => log.error(message)))
+      void scheduler.keep(entry);
+  });
+  const linked = stayLinked(parts, identity, { jobs, scheduler, settle, signal: unlinking.signal });
+  try {
+    await Promise.race([
+      linked,
+      new Promise((resolve) => (stop.aborted ? resolve(0) : stop.addEventListener("abort", resolve))),
+    ]);
+  } finally {
+    stopping.abort();
+    parts.workshop.terminateAll("the minion was stopped");
+    // The connection stays a moment longer, for those returns.
+    await Promise.race([Promise.all([jobs.drained(), scheduler.drained()]), pause(DRAIN_WITHIN_MS)]);
+    unlinking.abort();
+    await parts.uplink.line?.connection.closed();
+  }
+}
+
+async function assemble(
+  config: MinionConfig,
+  identity: Identity,
+  log: Logger,
+  signal: AbortSignal,
+): Promise<Parts> {
+  const folder = minionPaths(config).state;
+  claimStateFolder(folder);
+  const uplink = new Uplink(config.id, identity.seal);
+  const clock = new MasterClock(uplink);
+  const host = await RemoteHost.create(config, uplink, () => clock.now());
+  const journal = new Journal(join(folder, "journal"));
+  const spool = new Spool(join(folder, "spool"), uplink, log);
+  for (const { jid, event } of journal.unfinished()) {
+    if (!spool.holdsReturnOf(jid)) {
+      log.warn({ jid }, "The last process died with this job unfinished.");
+      void spool.put(jid, issuerOf(jid) === "minion" ? "return" : "run", event);
+    }
+    journal.end(jid);
+  }
+  const workshop = new Workshop(host, config.settings.process_count_max, log);
+  return {
+    config,
+    instance: randomBytes(9).toString("base64url"),
+    uplink,
+    clock,
+    host,
+    workshop,
+    journal,
+    spool,
+    log,
+    signal,
+  };
+}
+
+interface Duties {
+  readonly jobs: DispatchedJobs;
+  readonly scheduler: Scheduler;
+  readonly signal: AbortSignal;
+  settle(): void;
+}
+
+function stayLinked(
+  parts: Parts,
+  identity: Identity,
+  { jobs, scheduler, settle, signal }: Duties,
+): Promise<void> {
+  const { config, log, uplink, instance } = parts;
+  const { retry_dns, retry_dns_count, master_alive_interval } = config.settings;
+  let session = 0;
+  let failedLookups = 0;
+  let lastWarning = "";
+  let mining = false;
+  const waitFor = (text: string): void => {
+    if (text !== lastWarning) log.warn(text);
+    lastWarning = text;
+    settle();
+  };
+
+  async function mine(): Promise<void> {
+    if (mining || !config.settings.mine_enabled) return;
+    mining = true;
+    const entry = mineUpdate(config.settings.mine_interval);
+    await scheduler.runOnce(entry);
+    void scheduler.keep(entry);
+  }
+
+  return keepLinked({
+    brokers: identity.brokers,
+    signal,
+    maxPauseMs: MAX_RECONNECT_PAUSE_MS,
+    connect: (broker) =>
+      identity.connect(broker, daemonConnectionName(instance, session + 1), {
+        signal,
+        onStanding: (advice) => waitFor(`${advice} (fingerprint ${identity.fingerprint})`),
+      }),
+    async session(connection, broker) {
+      const line = { connection, broker, session: ++session };
+      [failedLookups, lastWarning] = [0, ""];
+      uplink.line = line;
+      log.info(`Connected to ${broker} as ${config.id}.`);
+      listenForCommands(parts, line, identity.seal, jobs);
+      jobs.resume(line);
+      void parts.spool.flush();
+      if (master_alive_interval > 0) void watchMaster(parts, line, master_alive_interval * 1000);
+      if (await greetMaster(parts, line, settle)) void mine().then(settle);
+    },
+    onFailure(errors) {
+      if (errors.every((error) => error instanceof SetupError)) throw errors[0];
+      const cause = describeFailure(errors[0]);
+      if (!errors.every((error) => error instanceof NameLookupError)) {
+        waitFor(`Can't join the fleet through ${identity.brokers.join(", ")}: ${cause}. Trying on.`);
+        return undefined;
+      }
+      if (retry_dns === 0 || ++failedLookups > (retry_dns_count ?? Number.POSITIVE_INFINITY)) {
+        throw new SetupError(
+          `${cause} Giving up, as retry_dns and retry_dns_count say. Correct the "master" key, or DNS.`,
+        );
+      }
+      waitFor(`${cause} Trying again every ${retry_dns} s.`);
+      return retry_dns * 900 + jittered(retry_dns * 100);
+    },
+    onLoss: (error) => log.warn(`The connection was lost${error ? `: ${describeFailure(error)}` : ""}.`),
+  });
+}
+
+function mineUpdate(minutes: number): ScheduleEntry {
+  const everyMs = minutes * 60_000;
+  const call = { fun: "mine.update", args: [], kwargs: new Map() };
+  return {
+    name: "mine_interval",
+    call,
+    everyMs,
+    splayMs: [0, everyMs / 20],
+    maxRunning: 1,
+    runsOnStart: false,
+    isRecorded: false,
+  };
+}

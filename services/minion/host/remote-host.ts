@@ -1,0 +1,141 @@
+import { grainsDigest } from "../../../libs/bus/index.ts";
+import { type MinionConfig, stampOf } from "../../../libs/config/index.ts";
+import {
+  ExecutionError,
+  type FileSource,
+  type Mine,
+  type MinionHost,
+  type RunningJob,
+} from "../../../libs/execution/index.ts";
+import { fetchPillar, readClock, readSharedSettings } from "../../../libs/protocol/index.ts";
+import type { Dict } from "../../../libs/protocol/value/index.ts";
+import { grainsFilePath } from "../grains/grains-file.ts";
+import { loadGrains } from "../grains/index.ts";
+import type { Uplink } from "../link/uplink.ts";
+import { type AskMaster, askerOver, FAIL_FAST, recordFacts } from "./ask-master.ts";
+import { RemoteFiles } from "./remote-files.ts";
+import { remoteMine } from "./remote-mine.ts";
+
+export interface JobDirectory {
+  list(): RunningJob[];
+  signal(jid: string, signal: NodeJS.Signals): number | undefined;
+}
+
+/** A minion with a master: its grains, and all that it gets over the uplink. */
+export class RemoteHost implements MinionHost {
+  readonly id: string;
+  readonly configDir: string;
+  readonly opts: Dict;
+  readonly files: FileSource;
+  readonly mine: Mine;
+  jobs: JobDirectory | undefined;
+  readonly #config: MinionConfig;
+  readonly #uplink: Uplink;
+  readonly #ask: AskMaster;
+  #grains: Dict = new Map();
+  #grainsStamp = "";
+  #reloading: Promise<unknown> = Promise.resolve();
+  #pillar: { digest: string; pillar: Dict } | undefined;
+
+  static async create(config: MinionConfig, uplink: Uplink, now: () => number): Promise<RemoteHost> {
+    const host = new RemoteHost(config, uplink, now);
+    await host.#readGrains();
+    return host;
+  }
+
+  private constructor(config: MinionConfig, uplink: Uplink, now: () => number) {
+    this.id = config.id;
+    this.configDir = config.configDir;
+    this.opts = new Map(config.opts);
+    this.#config = config;
+    this.#uplink = uplink;
+    this.#ask = askerOver(uplink);
+    this.files = new RemoteFiles(this.#ask, String(config.opts.get("cachedir")));
+    this.mine = remoteMine(uplink, now);
+  }
+
+  grains(): Dict {
+    return this.#grains;
+  }
+
+  async #readGrains(): Promise<void> {
+    this.#grainsStamp = stampOf([grainsFilePath(this.configDir)]);
+    this.#grains = await loadGrains(this);
+  }
+
+  /** One at a time, so that older grains never reach the log after newer ones. */
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    const done = this.#reloading.then(work);
+    this.#reloading = done.catch(() => undefined);
+    return done;
+  }
+
+  #record(): Promise<void> {
+    return recordFacts(this.#uplink, { type: "grains", grains: this.#grains });
+  }
+
+  recordGrains(): Promise<void> {
+    return this.#inTurn(() => this.#record());
+  }
+
+  reloadGrains(): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.#readGrains();
+      await this.#record().catch((cause: Error) => {
+        throw new ExecutionError(
+          `The grains are in effect on the minion, but targets don't see them yet. ${cause.message}`,
+          { cause },
+        );
+      });
+    });
+  }
+
+  /** Gives a promise only when the grains file was changed from outside, as by hand or by `brine-call`. */
+  noticeEditedGrains(): Promise<void> | undefined {
+    if (stampOf([grainsFilePath(this.configDir)]) === this.#grainsStamp) return undefined;
+    return this.#inTurn(async () => {
+      const before = grainsDigest(this.#grains);
+      await this.#readGrains();
+      if (grainsDigest(this.#grains) !== before) await this.#record();
+    });
+  }
+
+  /** Takes over the master's nodegroups and state settings, as they are now. */
+  async syncSettings(): Promise<void> {
+    const shared = await this.#ask(readSharedSettings, {});
+    this.opts.clear();
+    for (const [key, value] of [...this.#config.opts, ...shared]) this.opts.set(key, value);
+  }
+
+  async pillar({ pillarenv = this.#configuredPillarenv() }: { pillarenv?: string } = {}): Promise<Dict> {
+    const held = this.#pillar;
+    const { digest, pillar = held?.pillar } = await this.#ask(fetchPillar, {
+      heldDigest: held?.digest,
+      pillarenv,
+    });
+    if (!pillar) throw new ExecutionError("The master sent no pillar.");
+    this.#pillar = { digest, pillar };
+    return pillar;
+  }
+
+  #configuredPillarenv(): string | undefined {
+    const configured = this.opts.get("pillarenv");
+    return typeof configured === "string" ? configured : undefined;
+  }
+
+  async pingMaster(): Promise<string | undefined> {
+    const broker = this.#uplink.line?.broker;
+    return this.#ask(readClock, { wallClock: Date.now() }, FAIL_FAST).then(
+      () => broker,
+      () => undefined,
+    );
+  }
+
+  async runningJobs(): Promise<RunningJob[]> {
+    return this.jobs?.list() ?? [];
+  }
+
+  async signalJob(jid: string, signal: NodeJS.Signals): Promise<number | undefined> {
+    return this.jobs?.signal(jid, signal);
+  }
+}

@@ -1,0 +1,28 @@
+import type { Mine } from "../../../libs/execution/index.ts";
+import { readMine, readOwnMine, type StoredMineEntry } from "../../../libs/protocol/index.ts";
+import type { Uplink } from "../link/uplink.ts";
+import { askerOver, FAIL_FAST, recordFacts } from "./ask-master.ts";
+
+/** The mine, kept in the log. Each event holds all of this minion's entries. */
+export function remoteMine(uplink: Uplink, now: () => number): Mine {
+  const ask = askerOver(uplink);
+  let turn: Promise<unknown> = Promise.resolve();
+
+  function replace(keeps: (name: string) => boolean, added: StoredMineEntry[]): Promise<void> {
+    const done = turn.then(async () => {
+      const kept = (await ask(readOwnMine, {})).filter(({ name }) => keeps(name));
+      await recordFacts(uplink, { type: "mine", entries: [...kept, ...added] });
+    });
+    turn = done.catch(() => undefined);
+    return done;
+  }
+
+  return {
+    get: (target, name) => ask(readMine, { target, name }, FAIL_FAST),
+    store(entries, clear) {
+      const added = Array.from(entries, ([name, entry]) => ({ name, ...entry, updatedAt: now() }));
+      return replace((name) => !clear && !entries.has(name), added);
+    },
+    remove: (removed) => replace((name) => name !== removed, []),
+  };
+}

@@ -1,0 +1,147 @@
+import { constants } from "node:os";
+import type { RunningJob } from "../../../libs/execution/index.ts";
+import type { Call, RunResult, Target } from "../../../libs/protocol/index.ts";
+import { isDict, type Value } from "../../../libs/protocol/value/index.ts";
+import { JobAbort, signalCommand } from "../../../libs/system/index.ts";
+import type { CallResult, Job } from "../runtime/index.ts";
+
+export interface JobOrder {
+  readonly jid: string;
+  readonly calls: readonly Call[];
+  readonly user: string;
+  readonly target: Target;
+  readonly jobTimeoutSeconds?: number | undefined;
+}
+
+const TERM_GRACE_MS = 2000;
+/** How long a function gets to notice that it was killed, before the job is closed without it. */
+const KILL_GRACE_MS = 3000;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** One job in progress: its process groups, its time limit, and what ended it. */
+export class ActiveJob implements Job {
+  readonly jid: string;
+  readonly order: JobOrder;
+  onOutput: Job["onOutput"];
+  log: Job["log"];
+  #controller: AbortController | undefined;
+  readonly #groups = new Set<number>();
+  readonly #signalled = new Set<number>();
+  readonly #timers: NodeJS.Timeout[] = [];
+  #cause: string | undefined;
+  #abandon: (() => void) | undefined;
+
+  constructor(order: JobOrder) {
+    this.jid = order.jid;
+    this.order = order;
+  }
+
+  /** Made on demand, since most quick jobs never look at it. */
+  get #abort(): AbortController {
+    this.#controller ??= new AbortController();
+    return this.#controller;
+  }
+
+  get signal(): AbortSignal {
+    return this.#abort.signal;
+  }
+
+  /** Why it was told to end, if it was. */
+  get cause(): string | undefined {
+    return this.#cause;
+  }
+
+  /** The leader of its first live process group. */
+  get pid(): number | undefined {
+    return this.#groups.values().next().value;
+  }
+
+  readonly onSpawn = (pid: number): void => {
+    this.#groups.add(pid);
+    if (this.#cause !== undefined) this.send("SIGKILL");
+  };
+
+  readonly onExit = (pid: number): void => {
+    this.#groups.delete(pid);
+  };
+
+  describe(): RunningJob {
+    const { jid, calls, user, target } = this.order;
+    const { args = [], kwargs = new Map() } = calls[0] ?? {};
+    const fun = calls.map((call) => call.fun).join(",");
+    return {
+      jid,
+      pid: this.pid ?? process.pid,
+      fun,
+      args,
+      kwargs,
+      target: target.expr,
+      targetType: target.type,
+      user,
+    };
+  }
+
+  send(signal: NodeJS.Signals): void {
+    for (const pid of this.#groups) {
+      signalCommand(pid, signal);
+      if (this.#cause !== undefined) this.#signalled.add(pid);
+    }
+  }
+
+  /** Ends the job: nothing more is started, and every process group gets the signal. */
+  end(signal: "SIGTERM" | "SIGKILL", cause: string): void {
+    this.#cause ??= cause;
+    this.send(signal);
+    this.#abort.abort(new JobAbort(signal, cause));
+    if (signal === "SIGKILL") this.#after(KILL_GRACE_MS, () => this.#abandon?.());
+  }
+
+  /** Asks first, and insists after a moment. */
+  terminate(cause: string, graceMs = TERM_GRACE_MS): void {
+    this.end("SIGTERM", cause);
+    this.#after(graceMs, () => this.end("SIGKILL", cause));
+  }
+
+  #after(ms: number, action: () => void): void {
+    const next = ms > MAX_TIMER_MS ? () => this.#after(ms - MAX_TIMER_MS, action) : action;
+    this.#timers.push(setTimeout(next, Math.min(ms, MAX_TIMER_MS)));
+  }
+
+  /** Runs the work under the time limit, and gives the result as the log holds it. */
+  async supervise(work: () => Promise<CallResult>): Promise<RunResult> {
+    const began = performance.now();
+    const limit = this.order.jobTimeoutSeconds;
+    if (limit)
+      this.#after(limit * 1000, () => this.terminate(`it reached its time limit (--job-timeout ${limit})`));
+    const { value, retcode, success, outputter } = await new Promise<CallResult>((resolve) => {
+      this.#abandon = () => resolve({ value: null, retcode: -constants.signals.SIGKILL, success: false });
+      work().then(resolve, (error: Error) =>
+        resolve({ value: `ERROR: ${error.message}`, retcode: 1, success: false }),
+      );
+    });
+    for (const timer of this.#timers) clearTimeout(timer);
+    // Children may have outlived a leader that obeyed SIGTERM.
+    for (const pid of this.#signalled) signalCommand(pid, "SIGKILL");
+    const durationMs = Math.round(performance.now() - began);
+    const killed = this.#cause ?? (retcode < 0 ? `it was ended by ${signalName(-retcode)}` : undefined);
+    if (killed === undefined) return { value, retcode, success, outputter, durationMs };
+    return {
+      value: withCause(value, `The job was killed: ${killed}.`),
+      retcode: retcode || 1,
+      success: false,
+      killed,
+      durationMs,
+    };
+  }
+}
+
+function signalName(number: number): string {
+  const [name] = Object.entries(constants.signals).find(([, each]) => each === number) ?? [];
+  return name ? `signal ${number} (${name})` : `signal ${number}`;
+}
+
+/** Keeps what the job had put out by then. */
+function withCause(value: Value, cause: string): Value {
+  if (isDict(value)) return new Map([...value, ["killed", cause]]);
+  return typeof value === "string" && value !== "" ? `${value}\n${cause}` : cause;
+}

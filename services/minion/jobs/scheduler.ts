@@ -1,0 +1,105 @@
+import { describeFailure, pause } from "../../../libs/bus/index.ts";
+import { encode, nextJid, type RunResult, type Scheduled } from "../../../libs/protocol/index.ts";
+import type { Parts } from "../parts.ts";
+import { ActiveJob } from "./active-job.ts";
+import { modeOf } from "./execute-calls.ts";
+import type { ScheduleEntry } from "./schedule-entries.ts";
+import { encodeResult } from "./workshop.ts";
+
+/** While this many events wait for the log, recorded entries pause: no job runs unrecorded. */
+const MAX_BACKLOG = 20_000;
+const LONGEST_PAUSE_MS = 86_400_000;
+
+/** Runs the minion's own recurring jobs, with or without a master. */
+export class Scheduler {
+  readonly #parts: Parts;
+  readonly #work = new Set<Promise<unknown>>();
+  #lastJid = "0";
+  #lastComplaint = "";
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Keeps the entry until the minion stops. A run that is missed is not made up for. */
+  async keep(entry: ScheduleEntry): Promise<void> {
+    const { signal } = this.#parts;
+    const [from, to] = entry.splayMs;
+    let running = 0;
+    for (
+      let due = performance.now() + (entry.runsOnStart ? 0 : entry.everyMs);
+      ;
+      due = Math.max(due + entry.everyMs, performance.now())
+    ) {
+      const startAt = due + from + Math.random() * (to - from);
+      do await pause(Math.min(Math.max(startAt - performance.now(), 0), LONGEST_PAUSE_MS), signal);
+      while (!signal.aborted && performance.now() < startAt - 1);
+      if (signal.aborted) return;
+      if (running >= entry.maxRunning) continue;
+      running++;
+      void this.runOnce(entry).then(() => running--);
+    }
+  }
+
+  /** Never rejects. */
+  async runOnce(entry: ScheduleEntry): Promise<void> {
+    const work = this.#run(entry).catch((error: unknown) =>
+      this.#complain(`"${entry.name}" was not run: ${describeFailure(error)}`),
+    );
+    this.#work.add(work);
+    await work;
+    this.#work.delete(work);
+  }
+
+  async drained(): Promise<void> {
+    await Promise.all(this.#work);
+  }
+
+  #complain(text: string): void {
+    if (text !== this.#lastComplaint) this.#parts.log.warn(`The scheduled job ${text}`);
+    this.#lastComplaint = text;
+  }
+
+  async #run({ name, call, isRecorded }: ScheduleEntry): Promise<void> {
+    const { clock, workshop, journal, spool, host, config } = this.#parts;
+    if (isRecorded && spool.backlog >= MAX_BACKLOG)
+      throw new Error(`${MAX_BACKLOG} events are waiting for the log`);
+    const mode = await modeOf([call], host.opts);
+    const startedAt = clock.now();
+    const jid = nextJid("minion", startedAt, this.#lastJid);
+    this.#lastJid = jid;
+    const record = (result: RunResult): Scheduled => ({
+      type: "scheduled",
+      jid,
+      name,
+      call,
+      startedAt,
+      ...result,
+    });
+    const needsSlot = mode !== "quick" && isRecorded;
+    if (needsSlot && !(await workshop.slots.take(0)))
+      throw new Error(`${workshop.slots.limit} jobs are running (process_count_max)`);
+    try {
+      // No dispatch can name this jid, so it need be remembered only while it runs.
+      if (needsSlot)
+        await journal.begin(
+          jid,
+          0,
+          encode({ ...record({ value: null, retcode: 1, success: false }), interrupted: true }),
+        );
+      const job = new ActiveJob({
+        jid,
+        calls: [call],
+        user: `schedule@${config.id}`,
+        target: { type: "list", expr: [config.id] },
+      });
+      const result = await workshop.run(job, mode);
+      if (isRecorded) void spool.put(jid, "return", encodeResult(record(result)));
+      else if (!result.success) this.#complain(`"${name}" failed. Run ${call.fun} by hand to see why.`);
+    } finally {
+      journal.end(jid);
+      journal.sweep(clock.latest() ?? 0);
+      if (needsSlot) workshop.slots.release();
+    }
+  }
+}

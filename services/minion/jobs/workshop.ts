@@ -1,0 +1,101 @@
+import type { MinionHost, RunMode, RunningJob } from "../../../libs/execution/index.ts";
+import type { Logger } from "../../../libs/logging/index.ts";
+import { encode, MAX_EVENT_BYTES, type MinionEvent, type RunResult } from "../../../libs/protocol/index.ts";
+import type { JobDirectory, RemoteHost } from "../host/remote-host.ts";
+import type { ActiveJob } from "./active-job.ts";
+import { executeCalls, usesSharedSettings } from "./execute-calls.ts";
+import { Slots } from "./slots.ts";
+
+const DEFAULT_MAX_JOBS = 128;
+const STOP_GRACE_MS = 500;
+
+/** Where jobs run, whether the master sent them or the schedule did. */
+export class Workshop implements JobDirectory {
+  /** For jobs that aren't quick. */
+  readonly slots: Slots;
+  readonly #host: RemoteHost;
+  readonly #log: Logger;
+  readonly #running = new Map<string, { job: ActiveJob; mode: RunMode }>();
+
+  constructor(host: RemoteHost, processCountMax: number, log: Logger) {
+    this.#host = host;
+    this.#log = log;
+    this.slots = new Slots(processCountMax > 0 ? processCountMax : DEFAULT_MAX_JOBS);
+    host.jobs = this;
+  }
+
+  /** Never rejects. */
+  async run(job: ActiveJob, mode: RunMode): Promise<RunResult> {
+    this.#running.set(job.jid, { job, mode });
+    job.log = (level, message) => this.#log[level]({ jid: job.jid }, message);
+    const result = await job.supervise(() => this.#execute(job, mode));
+    this.#running.delete(job.jid);
+    return result;
+  }
+
+  async #execute(job: ActiveJob, mode: RunMode) {
+    const host = this.#host;
+    const { calls } = job.order;
+    await host.noticeEditedGrains()?.catch((error: Error) => this.#log.warn(error.message));
+    const prepared = usesSharedSettings(calls) ? host.syncSettings() : undefined;
+    if (mode === "isolated") {
+      // Its failure is reported by the job, once the module that awaits it has loaded.
+      prepared?.catch(() => undefined);
+      return (await import("./isolated.ts")).runIsolated(
+        this.#hostFor(job),
+        job,
+        prepared ?? Promise.resolve(),
+      );
+    }
+    await prepared;
+    return executeCalls(mode === "quick" ? host : this.#hostFor(job), job, calls);
+  }
+
+  /** A job doesn't see itself among the running ones. */
+  #hostFor(job: ActiveJob): MinionHost {
+    const host = this.#host;
+    const { id, opts, configDir, files, mine } = host;
+    return {
+      ...{ id, opts, configDir, files, mine },
+      grains: () => host.grains(),
+      reloadGrains: () => host.reloadGrains(),
+      pillar: (options) => host.pillar(options),
+      pingMaster: () => host.pingMaster(),
+      runningJobs: async () => this.list().filter(({ jid }) => jid !== job.jid),
+      signalJob: async (jid, signal) => this.signal(jid, signal, job.order.user),
+    };
+  }
+
+  list(): RunningJob[] {
+    return Array.from(this.#running.values()).flatMap(({ job, mode }) =>
+      mode === "quick" ? [] : [job.describe()],
+    );
+  }
+
+  signal(jid: string, signal: NodeJS.Signals, user = "an operator"): number | undefined {
+    const job = this.#running.get(jid)?.job;
+    const pid = job?.describe().pid;
+    if (signal === "SIGKILL" || signal === "SIGTERM")
+      job?.end(signal, `${user} sent it ${signal} (saltutil.${signal === "SIGKILL" ? "kill" : "term"}_job)`);
+    else job?.send(signal);
+    return pid;
+  }
+
+  terminateAll(cause: string): void {
+    for (const { job } of this.#running.values()) job.terminate(cause, STOP_GRACE_MS);
+  }
+}
+
+/** Encodes an event that holds a result. A value that can't travel is replaced by a failure that says why. */
+export function encodeResult(event: MinionEvent & RunResult): Uint8Array {
+  let problem: string;
+  try {
+    const bytes = encode(event);
+    if (bytes.length <= MAX_EVENT_BYTES) return bytes;
+    problem = `it takes ${bytes.length} bytes, and the limit is ${MAX_EVENT_BYTES}`;
+  } catch (error) {
+    problem = (error as Error).message;
+  }
+  const value = `ERROR: The job ran, but its return can't be sent: ${problem}`;
+  return encode({ ...event, value, retcode: event.retcode || 1, success: false, outputter: undefined });
+}

@@ -1,0 +1,92 @@
+import {
+  commandBinding,
+  describeFailure,
+  grainsDigest,
+  jittered,
+  pause,
+  type Seal,
+} from "../../../libs/bus/index.ts";
+import {
+  type Command,
+  commandSchema,
+  decode,
+  greet,
+  subjectOf,
+  validate,
+} from "../../../libs/protocol/index.ts";
+import type { DispatchedJobs } from "../jobs/dispatched-jobs.ts";
+import type { Parts } from "../parts.ts";
+import { thisMoment } from "./master-clock.ts";
+import type { Line } from "./uplink.ts";
+
+/** What a minion does on each connection: subscribe, report what it holds, then ask for what it missed. */
+
+export function listenForCommands(parts: Parts, line: Line, seal: Seal, jobs: DispatchedJobs): void {
+  const binding = commandBinding(parts.instance);
+  line.connection.subscribe(subjectOf("command", parts.config.id), {
+    callback(error, message) {
+      // What doesn't open is forged, or meant for another process with this key.
+      const opened = error ? undefined : seal.open(message.data, binding);
+      if (!opened) return;
+      let command: Command;
+      try {
+        command = validate(commandSchema, decode(opened));
+      } catch (problem) {
+        parts.log.warn(`Ignored a command that this version doesn't understand: ${describeFailure(problem)}`);
+        return;
+      }
+      if (command.type === "dispatch") jobs.receive(command, line);
+      else jobs.kill(command.jid, command.user);
+    },
+  });
+}
+
+/** Greets the master until one answers or the connection ends. Resolves to whether one did. */
+export async function greetMaster(parts: Parts, line: Line, onAbsent: () => void): Promise<boolean> {
+  const { uplink, clock, host, instance, log, signal } = parts;
+  for (let failures = 0; !line.connection.isClosed() && !signal.aborted; failures++) {
+    try {
+      const askedAt = thisMoment();
+      const request = { instance, grainsDigest: grainsDigest(host.grains()), wallClock: Date.now() };
+      const reply = await uplink.ask(greet, request, { timeoutMs: Math.min(5000 * (failures + 1), 30_000) });
+      clock.learn(reply, askedAt);
+      if (reply.conflict)
+        log.error(
+          "Conflict: another process is connected with this minion's key, and gets its jobs. See brine-run manage.doctor.",
+        );
+      if (reply.wantsGrains) await host.recordGrains();
+      return true;
+    } catch (error) {
+      if (failures === 0) {
+        log.warn(`Waiting for the master: ${describeFailure(error)}`);
+        // A master that starts later must not target by an earlier process's grains.
+        if (line.session === 1) await host.recordGrains().catch(() => undefined);
+        onAbsent();
+      }
+      await pause(jittered(Math.min(250 * 2 ** failures, 5000)), signal);
+    }
+  }
+  return false;
+}
+
+/** `master_alive_interval`: a broker that no longer answers is left for another. */
+export async function watchMaster(
+  { host, log, signal }: Parts,
+  { connection }: Line,
+  everyMs: number,
+): Promise<void> {
+  for (let wasAlive = true; ; ) {
+    await pause(everyMs, signal);
+    if (connection.isClosed() || signal.aborted) return;
+    const isAlive = (await host.pingMaster()) !== undefined;
+    if (isAlive !== wasAlive)
+      log[isAlive ? "info" : "warn"](isAlive ? "The master answers again." : "The master doesn't answer.");
+    wasAlive = isAlive;
+    if (isAlive) continue;
+    const answered = connection.flush().then(
+      () => true,
+      () => false,
+    );
+    if (!(await Promise.race([answered, pause(5000, signal)]))) return connection.close();
+  }
+}

@@ -1,0 +1,70 @@
+import { uptime } from "node:os";
+import { readClock } from "../../../libs/protocol/index.ts";
+import type { Uplink } from "./uplink.ts";
+
+/** Far more than two quartz clocks drift apart. */
+const DRIFT = 1.0002;
+const UPTIME_TICK_MS = 1000;
+
+export interface Moment {
+  readonly monotonic: number;
+  /** Unlike the monotonic clock, it counts the time that the host was suspended. */
+  readonly sinceBoot: number;
+}
+
+export function thisMoment(): Moment {
+  return { monotonic: performance.now(), sinceBoot: uptime() * 1000 };
+}
+
+/** The master's time as this minion knows it. The host's own wall clock plays no part. */
+export class MasterClock {
+  readonly #uplink: Uplink;
+  #reading: { epoch: string; now: number; askedAt: Moment } | undefined;
+
+  constructor(uplink: Uplink) {
+    this.#uplink = uplink;
+  }
+
+  /** The master read its clock after `askedAt`, so counting from then never gives too early a time. */
+  learn(reading: { epoch: string; now: number }, askedAt: Moment): void {
+    this.#reading = { epoch: reading.epoch, now: reading.now, askedAt };
+  }
+
+  /** The latest that the master's clock can show now; `undefined` before any reading. */
+  latest(): number | undefined {
+    if (!this.#reading) return undefined;
+    const { now, askedAt } = this.#reading;
+    const { monotonic, sinceBoot } = thisMoment();
+    return (
+      now + DRIFT * Math.max(monotonic - askedAt.monotonic, sinceBoot - askedAt.sinceBoot - UPTIME_TICK_MS)
+    );
+  }
+
+  /** For timestamps, which can make do with the host's clock. */
+  now(): number {
+    return this.latest() ?? Date.now();
+  }
+
+  /** Whether a deadline surely still holds; `undefined` while the master's time is unknown. */
+  async holds({
+    epoch,
+    sentAt,
+    startBy,
+  }: {
+    epoch: string;
+    sentAt: number;
+    startBy: number;
+  }): Promise<boolean | undefined> {
+    let latest = this.latest();
+    if (latest !== undefined && epoch === this.#reading?.epoch && latest >= sentAt && latest < startBy)
+      return true;
+    // The reading is old, or another master's. Should none answer, it stands: all masters keep the log's time.
+    const askedAt = thisMoment();
+    await this.#uplink.ask(readClock, { wallClock: Date.now() }, { timeoutMs: 3000 }).then(
+      (reading) => this.learn(reading, askedAt),
+      () => undefined,
+    );
+    latest = this.latest();
+    return latest === undefined ? undefined : latest < startBy;
+  }
+}

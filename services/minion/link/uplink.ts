@@ -1,0 +1,99 @@
+import {
+  append,
+  appendParts,
+  ask,
+  type NatsConnection,
+  NoServiceError,
+  pause,
+  type Seal,
+} from "../../../libs/bus/index.ts";
+import {
+  decode,
+  encode,
+  type Family,
+  type Method,
+  PART_BYTES,
+  RequestError,
+  subjectOf,
+} from "../../../libs/protocol/index.ts";
+
+/** One connection of the minion's. */
+export interface Line {
+  readonly connection: NatsConnection;
+  readonly broker: string;
+  /** Counts this process's connections. */
+  readonly session: number;
+}
+
+export interface Patience {
+  readonly timeoutMs: number;
+  /** How long to wait for a broker or a master that is away; by default, not at all. */
+  readonly waitMs?: number;
+}
+
+/** The minion's one way out. Jobs use it through the daemon, so none can hang on a name or a socket of its own. */
+export class Uplink {
+  readonly id: string;
+  readonly #seal: Seal;
+  #line: Line | undefined;
+
+  constructor(id: string, seal: Seal) {
+    this.id = id;
+    this.#seal = seal;
+  }
+
+  get line(): Line | undefined {
+    return this.#line?.connection.isClosed() ? undefined : this.#line;
+  }
+
+  set line(line: Line) {
+    this.#line = line;
+  }
+
+  /** Rejects with a `RequestError`. */
+  async #overLine<T>(waitMs: number, work: (line: Line) => Promise<T>): Promise<T> {
+    const giveUpAt = performance.now() + waitMs;
+    for (;;) {
+      const { line } = this;
+      try {
+        if (!line)
+          throw new NoServiceError(
+            "unavailable",
+            "The master can't be reached: this minion is not connected to a broker.",
+          );
+        return await work(line);
+      } catch (error) {
+        if (!(error instanceof RequestError) || error.code !== "unavailable" || performance.now() >= giveUpAt)
+          throw error;
+        await pause(250);
+      }
+    }
+  }
+
+  ask<Request, Reply>(
+    method: Method<Request, Reply>,
+    request: NoInfer<Request>,
+    { timeoutMs, waitMs = 0 }: Patience,
+  ): Promise<Reply> {
+    return this.#overLine(waitMs, ({ connection }) =>
+      ask({ connection, name: this.id, seal: this.#seal }, method, request, timeoutMs),
+    );
+  }
+
+  /** Resolves once the log has the event. */
+  async record(family: Family, event: Uint8Array, { timeoutMs, waitMs = 0 }: Patience): Promise<void> {
+    await this.#overLine(waitMs, (line) => this.recordOn(line, family, event, timeoutMs));
+  }
+
+  async recordOn({ connection }: Line, family: Family, event: Uint8Array, timeoutMs: number): Promise<void> {
+    const payload =
+      family === "return" && event.length > PART_BYTES ? await this.#headOf(connection, event) : event;
+    await append(connection, subjectOf(family, this.id), payload, { timeoutMs });
+  }
+
+  async #headOf(connection: NatsConnection, event: Uint8Array): Promise<Uint8Array> {
+    const { value, ...head } = decode(event) as { value: unknown };
+    const overflow = await appendParts(connection, subjectOf("part", this.id), encode(value));
+    return encode({ ...head, value: null, overflow });
+  }
+}
