@@ -1,6 +1,6 @@
 import { printable } from "../libs/output/printable.ts";
 import { RequestError } from "../libs/protocol/requests/method.ts";
-import { EarlyExit, UsageError } from "./parser.ts";
+import { EarlyExit, ExitError, UsageError } from "./errors.ts";
 
 export const EXIT = {
   ok: 0,
@@ -9,13 +9,24 @@ export const EXIT = {
   noFunction: 42,
   badOption: 64,
   unreachable: 69,
+  /** As a shell reports an end by SIGINT, SIGPIPE and SIGTERM. */
+  interrupted: 130,
+  closedPipe: 141,
+  terminated: 143,
+  unknownFunction: 255,
 } as const;
+
+/** A retcode as an exit code: a failure must not wrap round to 0. */
+export function failureCode(retcode: number): number {
+  return retcode >= 1 && retcode <= 255 ? retcode : EXIT.failed;
+}
 
 /** Errors of the language itself mean a bug in Brine, so they keep their stack. */
 const BUGS = [TypeError, ReferenceError, SyntaxError];
 
 function exitCodeOf(error: unknown): number {
   if (error instanceof UsageError) return EXIT.badOption;
+  if (error instanceof ExitError) return error.exitCode;
   if (error instanceof Error && error.name === "SetupError") return EXIT.unreachable;
   if (!(error instanceof RequestError)) return EXIT.failed;
   const codes = {

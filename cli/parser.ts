@@ -1,5 +1,9 @@
 import parseWords from "yargs-parser";
 import { VERSION } from "../libs/protocol/version.ts";
+import { EarlyExit, UsageError } from "./errors.ts";
+import { spellOut } from "./spelling.ts";
+
+export { EarlyExit, UsageError };
 
 /** Every command's one argument parser: yargs's. The rest of yargs is loaded only to lay out help. */
 
@@ -19,6 +23,20 @@ export interface CommandLine<Options extends Record<string, OptionSpec> = Record
   readonly usage: string;
   readonly options: Options;
   readonly examples?: readonly (readonly [command: string, purpose: string])[];
+  /** Salt's options that Brine lacks: their names, parted by spaces, and what to do instead. */
+  readonly unsupported?: Readonly<Record<string, string>>;
+  /** What the shell may offer for the next word, or for the value of `option`. */
+  suggest?(typed: Typed): Promise<readonly string[]>;
+}
+
+/** A command line that is still being typed. */
+export interface Typed {
+  readonly words: readonly string[];
+  /** The last value of each option given; empty for a flag. */
+  readonly options: ReadonlyMap<string, string>;
+  readonly option: string | undefined;
+  /** The word under the cursor. */
+  readonly partial: string;
 }
 
 type ValueOf<Spec extends OptionSpec> = {
@@ -32,15 +50,6 @@ export type OptionValues<Options extends Record<string, OptionSpec>> = {
   readonly [Name in keyof Options]: ValueOf<Options[Name]>;
 };
 
-export class UsageError extends Error {
-  override name = "UsageError";
-}
-
-/** The command has done all that was asked, such as printing its help. */
-export class EarlyExit extends Error {
-  override name = "EarlyExit";
-}
-
 const BUILT_IN = {
   help: { type: "flag", alias: ["h"], describe: "Show this help" },
   version: { type: "flag", describe: "Show the version" },
@@ -50,35 +59,40 @@ export async function parseCommandLine<Options extends Record<string, OptionSpec
   command: CommandLine<Options>,
   argv: readonly string[],
 ): Promise<{ options: OptionValues<Options>; words: string[] }> {
-  const specs: [string, OptionSpec][] = Object.entries({ ...command.options, ...BUILT_IN });
+  const whole = { ...command, options: { ...command.options, ...BUILT_IN } };
+  if (argv[0] === "--complete") {
+    await (await import("./shell/complete.ts")).printCandidates(whole, argv.slice(1));
+    throw new EarlyExit();
+  }
+  const specs: [string, OptionSpec][] = Object.entries(whole.options);
   const named = (flags: boolean): string[] =>
     specs.filter(([, spec]) => (spec.type === "flag") === flags).map(([name]) => name);
-  const { argv: parsed, error } = parseWords.detailed([...argv], {
-    alias: Object.fromEntries(specs.map(([name, spec]) => [name, [...(spec.alias ?? [])]])),
-    boolean: named(true),
-    string: named(false),
-    // A flag takes no value, so that a word such as `true` after it stays an argument.
-    narg: Object.fromEntries(specs.map(([name, spec]) => [name, spec.type === "flag" ? 0 : 1])),
-    configuration: {
-      "boolean-negation": false,
-      "camel-case-expansion": false,
-      "dot-notation": false,
-      "parse-numbers": false,
-      "parse-positional-numbers": false,
-      "strip-aliased": true,
+  const { given, words, awaitsValue } = spellOut(whole, argv);
+  if (awaitsValue) throw new UsageError(`--${awaitsValue} needs a value. See ${command.name} --help.`);
+  const parsed = parseWords(
+    given.flatMap(([name, value]) => (value === undefined ? [`--${name}`] : [`--${name}`, value])),
+    {
+      boolean: named(true),
+      string: named(false),
+      narg: Object.fromEntries(named(false).map((name) => [name, 1])),
+      configuration: {
+        "boolean-negation": false,
+        "camel-case-expansion": false,
+        "dot-notation": false,
+        "nargs-eats-options": true,
+        "parse-numbers": false,
+      },
     },
-  });
-  const hint = `See ${command.name} --help.`;
-  const unknown = Object.keys(parsed).find((key) => key !== "_" && !specs.some(([name]) => name === key));
-  if (unknown !== undefined)
-    throw new UsageError(`No such option: ${unknown.length > 1 ? "--" : "-"}${unknown}. ${hint}`);
-  if (error) throw new UsageError(`${error.message}. ${hint}`);
+  );
   if (parsed.help || parsed.version) {
-    process.stdout.write(`${parsed.help ? await helpText(command) : `${command.name} ${VERSION}`}\n`);
+    // The reader may be `head`, and gone.
+    process.stdout
+      .on("error", () => undefined)
+      .write(`${parsed.help ? await helpText(command) : `${command.name} ${VERSION}`}\n`);
     throw new EarlyExit();
   }
   const options = Object.fromEntries(specs.map(([name, spec]) => [name, convert(name, spec, parsed[name])]));
-  return { options: options as OptionValues<Options>, words: parsed._.map(String) };
+  return { options: options as OptionValues<Options>, words };
 }
 
 function convert(name: string, spec: OptionSpec, given: unknown): unknown {
@@ -90,7 +104,8 @@ function convert(name: string, spec: OptionSpec, given: unknown): unknown {
   if (spec.type === "strings") return values;
   const last = values.at(-1);
   if (spec.type === "string" || last === undefined) return last;
-  if (!/^-?\d+(\.\d+)?$/.test(last)) throw new UsageError(`--${name} takes a number, not "${last}".`);
+  if (!/^[-+]?(\d+\.?\d*|\.\d+)$/.test(last))
+    throw new UsageError(`--${name} takes a number, not "${last}".`);
   return Number(last);
 }
 

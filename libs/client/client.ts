@@ -1,5 +1,6 @@
-import type { JobState, Method, Output } from "../protocol/index.ts";
-import { type FollowOptions, JobFollower } from "./follow.ts";
+import { lookUpJob, type Method, type Output, type ReplyOf, type RequestOf } from "../protocol/index.ts";
+import { type FollowedJob, type FollowOptions, JobFollower, type JobLocation } from "./follow.ts";
+import { followJid } from "./follow-jid.ts";
 import { type LiveEvent, listenToEvents, listenToOutput } from "./live.ts";
 import { type JobRequest, type Publication, publish } from "./publish.ts";
 import { type ClientOptions, Session } from "./session.ts";
@@ -23,9 +24,18 @@ export class BrineClient {
     return publish(this.#session, request, onJid);
   }
 
-  /** Resolves once the job is closed. */
-  follow(job: { jid: string; sequence: number }, options: FollowOptions = {}): Promise<JobState> {
-    return new JobFollower(this.#session, job, options).follow();
+  /** Takes what `publish` gave, or any jid. It tells the job from its start, and resolves once it is closed. */
+  follow(job: JobLocation | string, options: FollowOptions = {}): Promise<FollowedJob> {
+    if (typeof job === "string") return followJid(this.#session, job, options);
+    return new JobFollower(this.#session, job, options, false).follow();
+  }
+
+  /** A job as the job cache has it, by default with its returns. An unknown jid gives no `job`. */
+  async lookUp(
+    jid: string,
+    parts: Omit<RequestOf<typeof lookUpJob>, "jid"> = { returns: true },
+  ): Promise<ReplyOf<typeof lookUpJob>> {
+    return /^\d{20}$/.test(jid) ? this.#session.ask(lookUpJob, { ...parts, jid }, 120_000) : {};
   }
 
   /** Makes any request of the master or the jobcache. */

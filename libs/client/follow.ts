@@ -11,6 +11,8 @@ import {
   isJobEntry,
   JobState,
   type LogEntry,
+  type Outcome,
+  type Published,
   RequestError,
   type Run,
   type RunResult,
@@ -27,9 +29,25 @@ export interface RunUpdate {
   readonly result?: RunResult;
 }
 
+/** Where a job's first event is in the log. */
+export interface JobLocation {
+  readonly jid: string;
+  readonly sequence: number;
+}
+
+/** A job as far as it has been followed. */
+export interface FollowedJob {
+  readonly published: Pick<Published, "jid" | "user" | "calls" | "target" | "batch">;
+  /** One for each minion on the roster. */
+  readonly runs: ReadonlyMap<string, Run>;
+  readonly counts: Readonly<Record<Outcome, number>>;
+  /** No minion is pending, queued or running. */
+  readonly isClosed: boolean;
+}
+
 export interface FollowOptions {
   /** Hears each change of a run, grouped by the event that caused it. The log waits for a promise that it gives. */
-  onUpdates?(updates: RunUpdate[], job: JobState): Promise<void> | void;
+  onUpdates?(updates: RunUpdate[], job: FollowedJob): Promise<void> | void;
   /** Hears that the bus or the master has gone away, while the client waits for it. */
   onNotice?(text: string): void;
   /** How long to wait for a bus or a master that has gone away. */
@@ -50,12 +68,11 @@ export class JobFollower {
   readonly #jidBytes: Buffer;
   #job: JobState | undefined;
   #cursor: Cursor | undefined;
+  /** A job that closed before we came may have late events, which correct `lost`. */
+  #readsBacklog: boolean;
 
-  constructor(
-    session: Session,
-    { jid, sequence }: { jid: string; sequence: number },
-    options: FollowOptions,
-  ) {
+  constructor(session: Session, { jid, sequence }: JobLocation, options: FollowOptions, joinsLate: boolean) {
+    this.#readsBacklog = joinsLate;
     this.#session = session;
     this.#jid = jid;
     this.#sequence = sequence;
@@ -102,16 +119,33 @@ export class JobFollower {
       onEntry: (entry, message) => {
         this.#cursor = message;
         const printing = this.#apply(entry);
-        return this.#job?.isClosed ? Promise.resolve(printing).then(() => reader.stop()) : printing;
+        return this.#job?.isClosed && !this.#readsBacklog
+          ? Promise.resolve(printing).then(() => reader.stop())
+          : printing;
       },
     });
     const stop = (): void => reader.stop();
+    reader.readBacklog().then(
+      () => {
+        this.#readsBacklog = false;
+        if (this.#job?.isClosed) stop();
+        else if (!this.#job) reader.stop(this.#vanished());
+      },
+      () => undefined,
+    );
     this.#options.signal?.addEventListener("abort", stop);
     const watch = this.#watchMaster(connection, reader);
     const cause = await reader.ended;
     clearInterval(watch);
     this.#options.signal?.removeEventListener("abort", stop);
     if (cause) throw cause;
+  }
+
+  #vanished(): JobInterruptedError {
+    const cause = new Error(
+      "The log no longer holds the job: it was trimmed, or the broker lost its last writes.",
+    );
+    return new JobInterruptedError(this.#jid, "can't be followed", cause);
   }
 
   /** Other jobs' events go by undecoded, so a small job stays quick beside a large one. */

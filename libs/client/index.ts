@@ -1,7 +1,25 @@
 export { SetupError } from "../bus/index.ts";
-export { type JobState, type Outcome, RequestError, type Run, silenceText } from "../protocol/index.ts";
+export { formatOutput, OUTPUTTERS, OutputError, type OutputOptions } from "../output/index.ts";
+export {
+  cancelJob,
+  hasReturned,
+  isOpen,
+  listActiveJobs,
+  listJobs,
+  listMinions,
+  type Outcome,
+  provablyNeverRan,
+  RequestError,
+  type Run,
+  resolveTarget,
+  type StoredJob,
+  type StoredRun,
+  silenceText,
+} from "../protocol/index.ts";
+export { toPlain, type Value } from "../protocol/value/index.ts";
 export { BrineClient } from "./client.ts";
-export type { FollowOptions, RunUpdate } from "./follow.ts";
+export type { FollowedJob, FollowOptions, JobLocation, RunUpdate } from "./follow.ts";
+export { UnknownJobError } from "./follow-jid.ts";
 export type { LiveEvent } from "./live.ts";
-export { JobInterruptedError, type JobRequest, type Publication } from "./publish.ts";
+export { type CallRequest, JobInterruptedError, type JobRequest, type Publication } from "./publish.ts";
 export type { ClientOptions } from "./session.ts";

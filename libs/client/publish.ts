@@ -1,8 +1,38 @@
 import { NoServiceError, pause } from "../bus/index.ts";
 import { publishJob, type ReplyOf, RequestError, type RequestOf, takeTicket } from "../protocol/index.ts";
+import { type Dict, fromPlain } from "../protocol/value/index.ts";
 import type { Session } from "./session.ts";
 
-export type JobRequest = Omit<RequestOf<typeof publishJob>, "ticket">;
+type WireRequest = Omit<RequestOf<typeof publishJob>, "ticket">;
+
+/** Arguments are ordinary JavaScript data, or Brine's own values. */
+export interface CallRequest {
+  readonly fun: string;
+  readonly args?: readonly unknown[];
+  readonly kwargs?: Readonly<Record<string, unknown>> | ReadonlyMap<unknown, unknown>;
+}
+
+export interface JobRequest extends Omit<WireRequest, "target" | "calls" | "timeoutSeconds"> {
+  /** Text alone is a glob on ids. */
+  readonly target: WireRequest["target"] | string;
+  /** Several make a compound command. */
+  readonly calls: readonly CallRequest[];
+  /** How long a minion has to start the job; 5 by default. */
+  readonly timeoutSeconds?: number;
+}
+
+function onTheWire({ target, calls, timeoutSeconds = 5, ...options }: JobRequest): WireRequest {
+  return {
+    ...options,
+    target: typeof target === "string" ? { type: "glob", expr: target } : target,
+    calls: calls.map(({ fun, args = [], kwargs = {} }) => ({
+      fun,
+      args: args.map((each) => fromPlain(each)),
+      kwargs: fromPlain(kwargs) as Dict,
+    })),
+    timeoutSeconds,
+  };
+}
 
 export interface Publication {
   /** Absent when the target selected no accepted minion, so that nothing was published. */
@@ -31,9 +61,10 @@ const RETRY_FOR_MS = 20_000;
 /** However often it must ask, the job gets one jid and one run. `onJid` hears the jid before anything can run. */
 export async function publish(
   session: Session,
-  request: JobRequest,
+  job: JobRequest,
   onJid?: (jid: string) => void,
 ): Promise<Publication> {
+  const request = onTheWire(job);
   const ticket = await session.ask(takeTicket, {}, 10_000);
   onJid?.(ticket.jid);
   const giveUpAt = Date.now() + RETRY_FOR_MS;

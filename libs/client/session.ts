@@ -46,6 +46,12 @@ export class Session {
     this.inboxPrefix = inboxOf("operator", this.user);
   }
 
+  /** A read-only credential can't. The broker enforces that; this only saves asking. */
+  get mayReadLog(): boolean {
+    const claims = Buffer.from(this.#credential.jwt.split(".")[1] ?? "", "base64url");
+    return claims.includes("$JS.API.CONSUMER.CREATE");
+  }
+
   get isClosed(): boolean {
     return this.#closed;
   }

@@ -1,0 +1,28 @@
+import type { Dict, Value } from "../../libs/protocol/value/index.ts";
+import type { Printer } from "../terminal/printer.ts";
+
+export interface Return {
+  readonly minion: string;
+  readonly value: Value;
+  readonly outputter?: string | undefined;
+}
+
+export function byMinion(a: { minion: string }, b: { minion: string }): number {
+  return a.minion < b.minion ? -1 : 1;
+}
+
+function asDict(returns: readonly Return[]): Dict {
+  return new Map(returns.map(({ minion, value }) => [minion, value]));
+}
+
+/** Prints a whole job at once, the silent minions last. */
+export function printReturns(printer: Printer, returns: Return[], silent: readonly Return[]): void {
+  returns.sort(byMinion);
+  const isForReading = [undefined, "nested", "highstate"].includes(printer.chosen);
+  if (!isForReading) {
+    printer.print(asDict([...returns, ...silent]));
+    return;
+  }
+  for (const each of returns) printer.print(asDict([each]), each.outputter);
+  printer.print(asDict(silent), "no_return", 1);
+}

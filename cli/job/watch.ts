@@ -1,0 +1,126 @@
+import type {
+  FollowedJob,
+  JobLocation,
+  JobRequest,
+  Publication,
+  RunUpdate,
+} from "../../libs/client/index.ts";
+import { isOpen } from "../../libs/protocol/index.ts";
+import { dict } from "../../libs/protocol/value/index.ts";
+import { ExitError } from "../errors.ts";
+import { EXIT } from "../exit.ts";
+import type { Operator } from "../operator.ts";
+import { untilInterrupted } from "../terminal/interruption.ts";
+import { counted, someOf } from "../terminal/wording.ts";
+import type { LiveOutput } from "./live-output.ts";
+import { Progress } from "./progress.ts";
+import { JobReport, type ReportOptions } from "./report.ts";
+
+const NOBODY_MATCHED = "No minions matched the target. No command was sent, no jid was assigned.";
+
+export function warnOfUndecided({ terminal }: Operator, undecided: Publication["undecided"]): void {
+  for (const { reason, minions } of undecided) {
+    const count = counted(minions.length, "minion");
+    terminal.warn(
+      `The target is undecided for ${count}, left off the roster: ${someOf(minions)} (${reason}).`,
+    );
+  }
+}
+
+/** One job, from its publication or its jid to the command's exit code. Ctrl-C leaves the job running. */
+export class JobWatch {
+  readonly #operator: Operator;
+  readonly #report: JobReport;
+  readonly #stopping = new AbortController();
+  #known: { jid: string; standing: string } | undefined;
+  #live: LiveOutput | undefined;
+
+  constructor(operator: Operator, options: ReportOptions) {
+    this.#operator = operator;
+    this.#report = new JobReport(operator, options);
+  }
+
+  publish(request: JobRequest, { waits }: { waits: boolean }): Promise<number> {
+    const { client, printer, terminal } = this.#operator;
+    return this.#interruptibly(async () => {
+      if (request.stream) await this.#listen();
+      const { job, undecided } = await client.publish(request, (jid) => {
+        this.#known = { jid, standing: "may have been published" };
+      });
+      warnOfUndecided(this.#operator, undecided);
+      if (!job) {
+        printer.remark(NOBODY_MATCHED);
+        if (printer.isJson) printer.print(dict());
+        return EXIT.badTarget;
+      }
+      terminal.info(`Published job ${job.jid} as ${client.user}, at sequence ${job.sequence} of the log.`);
+      if (waits) return this.#follow(job.jid, job);
+      printer.remark(`Executed command with job ID: ${job.jid}`);
+      if (printer.isJson) printer.print(dict({ jid: job.jid }));
+      return EXIT.ok;
+    });
+  }
+
+  resume(jid: string): Promise<number> {
+    return this.#interruptibly(() => this.#follow(jid, jid));
+  }
+
+  async #interruptibly(work: () => Promise<number>): Promise<number> {
+    try {
+      return await untilInterrupted(work, (exitCode) => {
+        if (!this.#known) throw new ExitError(exitCode, "Interrupted. Nothing was published.");
+        const { jid, standing } = this.#known;
+        const commands = [
+          `Follow it: ${this.#operator.hint(`brine-run jobs.follow ${jid}`)}`,
+          `Stop it:   ${this.#operator.hint(`brine-run jobs.cancel ${jid} kill=True`)}`,
+        ];
+        throw new ExitError(exitCode, `Interrupted. Job ${jid} ${standing}.\n  ${commands.join("\n  ")}`);
+      });
+    } finally {
+      this.#stopping.abort();
+    }
+  }
+
+  async #listen(): Promise<void> {
+    const { client, terminal, printer } = this.#operator;
+    const live = new (await import("./live-output.ts")).LiveOutput({
+      get backlog() {
+        return terminal.backlog;
+      },
+      show: (line) => terminal.writeLine(line, printer.isJson ? "stderr" : "stdout"),
+      warn: (text) => terminal.warn(text),
+    });
+    this.#live = live;
+    await client.listenToOutput(this.#stopping.signal, (minion, output) => {
+      if (output.jid === this.#known?.jid) live.add(minion, output);
+    });
+  }
+
+  async #follow(jid: string, job: JobLocation | string): Promise<number> {
+    const { client, terminal } = this.#operator;
+    const { signal } = this.#stopping;
+    this.#known = { jid, standing: "goes on" };
+    this.#report.announce(jid);
+    const progress = new Progress(terminal);
+    signal.addEventListener("abort", () => progress.stop());
+    const closed = await client.follow(job, {
+      signal,
+      onNotice: (text) => terminal.warn(text),
+      onUpdates: (updates, state) => {
+        for (const { minion, run } of updates) terminal.debug(`${minion} is ${run.outcome}.`);
+        this.#passOnOutput(updates, state);
+        this.#report.update(updates, state);
+        progress.update(updates, state);
+        return terminal.whenDrained();
+      },
+    });
+    progress.stop();
+    return this.#report.finish(closed);
+  }
+
+  #passOnOutput(updates: readonly RunUpdate[], { published, runs }: FollowedJob): void {
+    const ended = new Set(updates.flatMap(({ minion, run }) => (isOpen(run.outcome) ? [] : [minion])));
+    this.#live?.begin(published.jid, (minion) => runs.has(minion));
+    for (const minion of ended) this.#live?.end(minion);
+  }
+}

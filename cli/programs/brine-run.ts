@@ -1,0 +1,51 @@
+import { InvalidArgumentsError, UnknownFunctionError } from "../../libs/execution/index.ts";
+import { ExitError, UsageError } from "../errors.ts";
+import { EXIT } from "../exit.ts";
+import { readInvocation, unparsedNames } from "../invocation.ts";
+import { asOperator, type Operator } from "../operator.ts";
+import { atMostOne, checkSeconds } from "../option-checks.ts";
+import { runnerArguments } from "../run/arguments.ts";
+import { BRINE_RUN } from "../run/command-line.ts";
+import { runnerDoc } from "../run/docs.ts";
+import { RUNNERS } from "../run/index.ts";
+
+export async function main(argv: string[]): Promise<number> {
+  const { options, words } = await readInvocation(BRINE_RUN, argv);
+  const [fun, ...rest] = words;
+  checkSeconds(options, "timeout", "allowed");
+  atMostOne(options, ["hide-timeout", "show-timeout"]);
+  if (options.async && fun !== "jobs.retry")
+    throw new UsageError("--async is for jobs.retry only: the other functions are not jobs.");
+  return asOperator(options.quiet ? { ...options, out: "quiet" } : options, async (operator) => {
+    if (options.doc || fun === undefined) return describe(operator, fun ?? "");
+    const runner = RUNNERS.get(fun);
+    if (!runner) return refuse(operator, fun);
+    const { args, kwargs } = runnerArguments(runner, rest, unparsedNames(options));
+    try {
+      return await runner.invoke(args, kwargs, { operator, options });
+    } catch (error) {
+      if (!(error instanceof InvalidArgumentsError)) throw error;
+      throw new ExitError(
+        EXIT.failed,
+        `Passed invalid arguments to ${fun}: ${error.message}\n\n${runnerDoc(fun, runner)}`,
+      );
+    }
+  });
+}
+
+function describe(operator: Operator, prefix: string): number {
+  const { printer } = operator;
+  const docs = Array.from(RUNNERS, ([fun, runner]) => [fun, runnerDoc(fun, runner)] as const)
+    .filter(([fun]) => fun.startsWith(prefix))
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  if (docs.length === 0) return refuse(operator, prefix);
+  if (printer.chosen !== undefined) printer.print(new Map(docs));
+  else for (const [fun, doc] of docs) printer.printText(`${fun}:\n${doc.replace(/^(?=.)/gm, "    ")}\n`);
+  return EXIT.ok;
+}
+
+function refuse({ printer, terminal }: Operator, fun: string): number {
+  printer.print(new UnknownFunctionError(fun).message, undefined, 1);
+  terminal.warn("brine-run -d lists the functions.");
+  return EXIT.failed;
+}

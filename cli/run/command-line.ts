@@ -1,0 +1,59 @@
+import {
+  ARGUMENT_OPTIONS,
+  CONFIG_OPTION,
+  CREDENTIAL_OPTION,
+  LOG_OPTION,
+  UNSUPPORTED_EVERYWHERE,
+  VERSIONS_OPTION,
+} from "../common-options.ts";
+import { REPORT_OPTIONS } from "../job/command-line.ts";
+import type { CommandLine, OptionValues } from "../parser.ts";
+import { OUTPUT_OPTIONS } from "../terminal/output-options.ts";
+
+const OPTIONS = {
+  doc: {
+    type: "flag",
+    alias: ["d", "documentation"],
+    describe: "Describe the functions, or those of one name",
+  },
+  timeout: {
+    type: "number",
+    alias: ["t"],
+    describe: "Seconds to wait for a function that the master runs; for jobs.retry, as in brine",
+  },
+  async: { type: "flag", describe: "For jobs.retry: print the new jid, and don't wait" },
+  quiet: { type: "flag", describe: "Print no result" },
+  ...REPORT_OPTIONS,
+  ...OUTPUT_OPTIONS,
+  ...ARGUMENT_OPTIONS,
+  ...CONFIG_OPTION,
+  ...CREDENTIAL_OPTION,
+  ...LOG_OPTION,
+  ...VERSIONS_OPTION,
+} as const;
+
+export type RunOptions = OptionValues<typeof OPTIONS>;
+
+export const BRINE_RUN: CommandLine<typeof OPTIONS> = {
+  name: "brine-run",
+  usage:
+    "[options] FUNCTION [ARGUMENT...]\n\nAsks about jobs, minions and pillar. With no function, it lists them all.\n" +
+    'The options under "What is shown" are for jobs.follow and jobs.retry.',
+  options: OPTIONS,
+  unsupported: {
+    ...UNSUPPORTED_EVERYWHERE,
+    "--jid": "These functions are not jobs, so they have no jid.",
+    "--skip-grains": "No grains are loaded here; leave it out.",
+  },
+  examples: [
+    ["brine-run manage.status", "Who is connected?"],
+    ["brine-run jobs.lookup_jid 20260102030405000000", "What did a job return?"],
+    [
+      "brine-run jobs.explain 20260102030405000000 web01",
+      "Why was web01 on the roster or off it, and what happened?",
+    ],
+    ["brine-run jobs.retry 20260102030405000000", "Run it on those that it never reached"],
+    ["brine-run state.event 'brine/job/*/ret/*'", "Watch returns arrive"],
+  ],
+  suggest: async (typed) => (await import("./suggestions.ts")).forBrineRun(typed),
+};

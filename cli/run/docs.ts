@@ -1,0 +1,14 @@
+import type { Parameter } from "../../libs/execution/index.ts";
+import { pythonRepr } from "../../libs/protocol/value/index.ts";
+import { type Runner, unsupported } from "./runner.ts";
+
+export function offeredParameters(runner: Runner): [string, Parameter<unknown>][] {
+  return Object.entries(runner.params).filter(([, parameter]) => parameter !== unsupported);
+}
+
+export function runnerDoc(fun: string, runner: Runner): string {
+  const parameters = offeredParameters(runner).map(([name, { fallback }]) =>
+    fallback ? `[${name}=${pythonRepr(fallback.shown)}]` : name.toUpperCase(),
+  );
+  return `${runner.doc}\n\n${["brine-run", fun, ...parameters].join(" ")}`;
+}

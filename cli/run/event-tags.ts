@@ -1,0 +1,66 @@
+import type { LiveEvent } from "../../libs/client/index.ts";
+import { type Connection, parseDaemonName } from "../../libs/protocol/index.ts";
+import { saltCall } from "./job-description.ts";
+
+export type Tagged = [tag: string, data: Record<string, unknown>];
+
+/** A log event under tags and field names like Salt's. Tags lack their first part; `holders` names keys' minions. */
+export function tagged({ name: id, event }: LiveEvent, holders: ReadonlyMap<string, string>): Tagged[] {
+  const presence = (change: string, connection: Connection, reason?: string): Tagged[] => {
+    const minion =
+      parseDaemonName(connection.name) && (holders.get(connection.publicKey) ?? connection.publicKey);
+    return minion
+      ? [[`presence/${minion}/${change}`, { id: minion, address: connection.address, reason }]]
+      : [];
+  };
+  const { type, ...fields } = event;
+  switch (event.type) {
+    case "published": {
+      const { jid, user, target, roster: minions, calls, release, verdicts } = event;
+      const data = {
+        jid,
+        ...saltCall(calls),
+        tgt: target.expr,
+        tgt_type: target.type,
+        user,
+        minions,
+        release,
+        verdicts,
+      };
+      return [[`job/${jid}/new`, data]];
+    }
+    case "returned":
+    case "scheduled": {
+      const { jid, value, retcode, success, killed, outputter: out } = event;
+      const call = event.type === "scheduled" && { ...saltCall([event.call]), schedule: event.name };
+      return [[`job/${jid}/ret/${id}`, { id, jid, ...call, return: value, retcode, success, killed, out }]];
+    }
+    case "advanced":
+    case "cancelled":
+      return [[`job/${event.jid}/${type}`, fields]];
+    case "started":
+    case "declined":
+    case "interrupted":
+      return [[`job/${event.jid}/${type}/${id}`, { id, ...fields }]];
+    case "connected":
+      return presence(type, event.connection);
+    case "disconnected":
+      return presence(type, event.connection, event.reason);
+    case "observed":
+      return [
+        ...event.closed.flatMap((connection) => presence("disconnected", connection, event.reason)),
+        ...event.opened.flatMap((connection) => presence("connected", connection)),
+      ];
+    case "grains":
+    case "mine":
+      return [[`minion/${id}/${type}`, { id, ...fields }]];
+    case "key":
+    case "operator":
+      return [[`${type}/${id}`, { id, state: event.state, by: event.by }]];
+    case "unreadable":
+      return [[type, { id, ...fields }]];
+    default:
+      // The master's own bookkeeping.
+      return [];
+  }
+}

@@ -1,0 +1,48 @@
+import { text } from "../../libs/execution/index.ts";
+import type { StoredRun } from "../../libs/protocol/index.ts";
+import { dict } from "../../libs/protocol/value/index.ts";
+import { reasonedGroups } from "../job/explain-target.ts";
+import { type FoundJob, findJob, isoTime } from "./job-description.ts";
+import { defineQuery } from "./runner.ts";
+
+export const explain = defineQuery({
+  doc: "Why a minion was on or off a job's roster, as decided when it was published, and what happened when.",
+  params: { jid: text, minion: text },
+  async run({ jid, minion }, operator) {
+    const job = await findJob(operator, jid, { selection: true, minion });
+    if (!job) return dict();
+    const run = job.runs.find((each) => each.minion === minion);
+    const group =
+      job.selection && reasonedGroups(job.selection).find(({ minions }) => minions.includes(minion));
+    const undrawn = group?.verdict && !run ? ", but --subset did not draw it" : "";
+    return dict({
+      jid,
+      minion,
+      target: job.selection?.expanded,
+      on_roster: run !== undefined,
+      why: group ? group.reason + undrawn : withoutReasoning(job, run),
+      terms: group?.lines.join("\n"),
+      outcome: run?.outcome,
+      reason: run?.reason,
+      timeline: timeline(job, run),
+    });
+  },
+});
+
+function withoutReasoning({ schedule }: FoundJob, run: StoredRun | undefined): string {
+  if (schedule !== undefined)
+    return run
+      ? `its own schedule entry "${schedule}" ran it`
+      : "not selected: another minion's schedule ran this job";
+  return "not selected: the target doesn't name it, or it was not an accepted minion then";
+}
+
+function timeline(job: FoundJob, run: StoredRun | undefined): string[] {
+  const moments: [number | undefined, string][] = [
+    [job.publishedAt, `published by ${job.user}`],
+    [run?.releasedAt, `sent, to start by ${isoTime(run?.startBy)}`],
+    [run?.startedAt, run?.pid === undefined ? "started" : `started, as process ${run.pid}`],
+    [run?.finishedAt, run?.reason === undefined ? `${run?.outcome}` : `${run.outcome}: ${run.reason}`],
+  ];
+  return moments.flatMap(([time, what]) => (time === undefined ? [] : [`${isoTime(time)} ${what}`]));
+}

@@ -1,0 +1,114 @@
+import {
+  INVALID,
+  integer,
+  listOf,
+  oneOf,
+  optional,
+  parameter,
+  text,
+  withDefault,
+} from "../../libs/execution/index.ts";
+import { OUTPUTTERS } from "../../libs/output/index.ts";
+import { DEFAULT_LISTED_JOBS, listActiveJobs, listJobs, MAX_LISTED_JOBS } from "../../libs/protocol/index.ts";
+import { dict } from "../../libs/protocol/value/index.ts";
+import { EXIT } from "../exit.ts";
+import { describeJob, describeWithResults, findJob } from "./job-description.ts";
+import { defineQuery, defineRunner, unsupported, warnOfLag } from "./runner.ts";
+import { parseTime } from "./times.ts";
+
+const globs = optional(
+  parameter("globs, parted by commas", (value) => {
+    const items = listOf(text).convert(value);
+    return items === INVALID ? INVALID : items.flatMap((item) => item.split(",").map((glob) => glob.trim()));
+  }),
+);
+
+const time = optional(
+  parameter('a time such as "2026-01-02 03:04" or "2026, Jan 02 03:04:05"', (value) => {
+    const written = text.convert(value);
+    return (written === INVALID ? undefined : parseTime(written)) ?? INVALID;
+  }),
+);
+
+const limit = withDefault(
+  parameter(`a whole number from 1 to ${MAX_LISTED_JOBS}`, (value) => {
+    const count = integer.convert(value);
+    return count !== INVALID && count >= 1 && count <= MAX_LISTED_JOBS ? count : INVALID;
+  }),
+  DEFAULT_LISTED_JOBS,
+);
+
+const outputter = optional(oneOf(...OUTPUTTERS));
+
+function cutShort(count: number): string {
+  return `Only the newest ${count} jobs are listed. Raise limit=, up to ${MAX_LISTED_JOBS}, to see more.`;
+}
+
+export const listAllJobs = defineRunner({
+  doc: "The newest jobs that pass every filter. Times are UTC unless they name a zone.",
+  params: {
+    ext_source: unsupported,
+    outputter,
+    search_metadata: unsupported,
+    search_function: globs,
+    search_target: globs,
+    start_time: time,
+    end_time: time,
+    display_progress: unsupported,
+    limit,
+  },
+  async run(
+    { search_function: functions, search_target: targets, start_time, end_time, ...named },
+    operator,
+  ) {
+    const request = { functions, targets, from: start_time, to: end_time, limit: named.limit };
+    const { jobs, more, lag } = await operator.client.ask(listJobs, request, 120_000);
+    warnOfLag(operator, lag);
+    operator.printer.print(
+      new Map(jobs.reverse().map((job) => [job.jid, describeJob(job)])),
+      named.outputter,
+    );
+    if (more) operator.terminal.warn(cutShort(jobs.length));
+    return EXIT.ok;
+  },
+});
+
+export const lastRun = defineRunner({
+  doc: "The newest job that passes the filters, as jobs.print_job shows it; False if there is none.",
+  params: {
+    ext_source: unsupported,
+    outputter,
+    metadata: unsupported,
+    function: globs,
+    target: globs,
+    display_progress: unsupported,
+  },
+  async run(named, operator) {
+    const request = { functions: named.function, targets: named.target, limit: 1 };
+    const { jobs, lag } = await operator.client.ask(listJobs, request, 120_000);
+    const job = jobs[0] && (await findJob(operator, jobs[0].jid, { returns: true }));
+    if (!job) warnOfLag(operator, lag);
+    operator.printer.print(job ? dict({ [job.jid]: describeWithResults(job) }) : false, named.outputter);
+    return EXIT.ok;
+  },
+});
+
+export const active = defineQuery({
+  doc: "The jobs that are not closed: who is running each, who has returned, and who is still waiting.",
+  params: { display_progress: unsupported, limit },
+  async run(named, operator) {
+    const { jobs, more, lag } = await operator.client.ask(listActiveJobs, { limit: named.limit }, 120_000);
+    warnOfLag(operator, lag);
+    if (more) operator.terminal.warn(cutShort(jobs.length));
+    return new Map(
+      jobs.reverse().map((job) => [
+        job.jid,
+        describeJob(job, {
+          Running: job.running.map(({ minion, pid = null }) => new Map([[minion, pid]])),
+          Returned: job.returned,
+          ...(job.waiting.length > 0 && { Waiting: job.waiting }),
+        }),
+      ]),
+    );
+  },
+});

@@ -1,0 +1,75 @@
+import { pause } from "../bus/index.ts";
+import {
+  hasReturned,
+  locateJob,
+  lookUpJob,
+  OUTCOMES,
+  type Outcome,
+  RequestError,
+  type Run,
+  type StoredRun,
+  WAITING,
+} from "../protocol/index.ts";
+import { type FollowedJob, type FollowOptions, JobFollower, type RunUpdate } from "./follow.ts";
+import type { Session } from "./session.ts";
+
+const POLL_MS = 500;
+const LOOK_UP_TIMEOUT_MS = 120_000;
+
+export class UnknownJobError extends RequestError {
+  override name = "UnknownJobError";
+
+  constructor(jid: string) {
+    super(
+      "refused",
+      `No job has the jid ${jid}. It may be older than keep_jobs_seconds; see brine-run jobs.list_jobs.`,
+    );
+  }
+}
+
+/** Follows from the log where the master or the jobcache can say where the job is, and else from history. */
+export async function followJid(session: Session, jid: string, options: FollowOptions): Promise<FollowedJob> {
+  if (!/^\d{20}$/.test(jid)) throw new UnknownJobError(jid);
+  const sequence = session.mayReadLog ? await locate(session, jid) : undefined;
+  if (sequence === undefined) return followHistory(session, jid, options);
+  return new JobFollower(session, { jid, sequence }, options, true).follow();
+}
+
+async function locate(session: Session, jid: string): Promise<number | undefined> {
+  const located = await session.ask(locateJob, { jid }).catch((error: unknown) => {
+    if (error instanceof RequestError && error.code === "unavailable") return undefined;
+    throw error;
+  });
+  if (located?.sequence !== undefined) return located.sequence;
+  const { job } = await session.ask(lookUpJob, { jid, minion: "" }, LOOK_UP_TIMEOUT_MS);
+  return job && !job.closed ? job.sequence : undefined;
+}
+
+async function followHistory(session: Session, jid: string, options: FollowOptions): Promise<FollowedJob> {
+  const runs = new Map<string, Run>();
+  const lookUp = async (returns: boolean) => {
+    const { job } = await session.ask(lookUpJob, { jid, returns }, LOOK_UP_TIMEOUT_MS);
+    if (!job) throw new UnknownJobError(jid);
+    return job;
+  };
+  const isNews = (run: StoredRun): boolean => {
+    const known = runs.get(run.minion);
+    return run.outcome !== known?.outcome || run.startBy !== known.startBy;
+  };
+  for (;;) {
+    options.signal?.throwIfAborted();
+    let stored = await lookUp(false);
+    if (stored.runs.some((run) => isNews(run) && hasReturned(run.outcome))) stored = await lookUp(true);
+    const updates = stored.runs.filter(isNews).map(({ minion, result, ...run }): RunUpdate => {
+      const before = runs.get(minion) ?? WAITING;
+      runs.set(minion, run);
+      return { minion, run, before, result: result && { ...result, retcode: run.retcode ?? 0 } };
+    });
+    const counts = Object.fromEntries(OUTCOMES.map((outcome) => [outcome, 0])) as Record<Outcome, number>;
+    for (const run of runs.values()) counts[run.outcome]++;
+    const job = { published: stored, runs, counts, isClosed: stored.closed };
+    if (updates.length > 0) await options.onUpdates?.(updates, job);
+    if (job.isClosed) return job;
+    await pause(POLL_MS, options.signal);
+  }
+}
