@@ -5,8 +5,8 @@ const { Script } = require("node:vm");
 
 const chunks = new Map();
 
-function compile(path, cachedData) {
-  return new Script(readFileSync(path, "latin1"), { filename: path, cachedData });
+function compile(path, source, cachedData) {
+  return new Script(source, { filename: path, cachedData });
 }
 
 function cachePath(path) {
@@ -21,7 +21,13 @@ function loadChunk(path) {
     const requireHere = (name) =>
       name.startsWith("./") ? loadChunk(resolve(dirname(path), name)) : require(name);
     // A cached script can't call import() itself.
-    compile(path, cache).runInThisContext()(chunk, requireHere, (name) => import(name), path, dirname(path));
+    compile(path, readFileSync(path, "latin1"), cache).runInThisContext()(
+      chunk,
+      requireHere,
+      (name) => import(name),
+      path,
+      dirname(path),
+    );
   }
   return chunks.get(path).exports;
 }

@@ -47,6 +47,7 @@ async function buildProgram(name) {
     entryNames: "main",
     outdir: folder,
     splitting: true,
+    define: { "import.meta.url": "__filename" },
     write: false,
     plugins: [unbundled],
   });
@@ -82,7 +83,7 @@ function writeScript(path, script) {
   const { cachePath, compile } = require("../bin/load.cjs");
   const temporary = `${path}.${process.pid}`;
   writeFileSync(temporary, script);
-  const cache = compile(temporary).createCachedData();
+  const cache = compile(path, script).createCachedData();
   rmSync(cachePath(path), { force: true });
   renameSync(temporary, path);
   writeFileSync(temporary, cache);

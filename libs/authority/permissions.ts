@@ -51,7 +51,9 @@ const SERVICE_SUBJECTS = [
   subjects.projection,
   "_INBOX.service.>",
   "_R_.>",
-  "$JS.>",
+  "$JS.API.STREAM.>",
+  "$JS.API.CONSUMER.>",
+  "$JS.FC.>",
 ];
 
 export function operatorPermissions(name: string, role: Role): Permissions {
