@@ -47,8 +47,10 @@ export function operatorNames(typed: Typed): Promise<string[]> {
   return fromTheBus(typed, async (client) => (await client.ask(listOperators, {})).map(({ name }) => name));
 }
 
+/** The built-in ones: asking a minion would publish a job at each Tab. */
 export async function functionNames(typed: Typed): Promise<string[]> {
-  return afterCommas(typed, []);
+  const { listFunctions } = await import("../../services/minion/index.ts");
+  return afterCommas(typed, Array.from((await listFunctions(new Map())).keys()));
 }
 
 export async function forBrine(typed: Typed): Promise<string[]> {
