@@ -153,7 +153,8 @@ export class Packages {
       await work();
     } catch (failure) {
       if (!(failure instanceof ExecutionError)) throw failure;
-      error = failure.message;
+      // On a signature problem, dnf prints all of the repository's settings.
+      error = failure.message.replace(/^(\w*password): .+$/gm, "$1: XXX-REDACTED-XXX");
     }
     this.cache.delete(INVENTORY);
     return { changes: differences(before.installed, (await this.inventory()).installed), error };

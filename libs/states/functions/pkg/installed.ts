@@ -170,8 +170,9 @@ function withHolds(outcome: StateResult, holds: HoldResult[]): StateResult {
       [isDict(earlier) && earlier.get(side), hold.changes.get(side)].filter(Boolean).join("\n");
     changes.set(hold.name, dict({ old: joined("old"), new: joined("new") }));
   }
+  const separator = outcome.changes ? "\n" : ".\n";
   const results = [outcome.result, ...holds.map(({ result }) => result)];
-  const comment = [outcome.comment, ...holds.map((hold) => hold.comment)].join("\n");
+  const comment = [outcome.comment, ...holds.map((hold) => hold.comment)].join(separator);
   if (results.includes(false)) return { result: false, comment, changes };
   return { result: results.includes(null) ? null : true, comment, changes };
 }
