@@ -52,7 +52,8 @@ export function parseBroker(
   defaultPort = DEFAULT_BROKER_PORT,
 ): { host: string; port: number } {
   const bare = address.replace(/^(nats|tls):\/\//, "");
-  if (isIP(bare)) return { host: bare, port: defaultPort };
+  // Node's IPv6 pattern takes milliseconds to compile, so a plain HOST:PORT goes round it.
+  if (/:.*:/.test(bare) && isIP(bare)) return { host: bare, port: defaultPort };
   const [, bracketed, plain, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::(\d{1,5}))?$/i.exec(bare) ?? [];
   const host = bracketed ?? plain;
   if (host === undefined || Number(port) > 65_535) {
