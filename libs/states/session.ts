@@ -97,9 +97,6 @@ export class Session {
       .catch((cause) => {
         throw new PillarError(cause instanceof Error ? cause.message : String(cause), { cause });
       });
-    // The master's nodegroups come with the pillar.
-    const nodegroups = this.minion.opts.get("nodegroups");
-    if (nodegroups) this.opts.set("nodegroups", copyKeepingAliases(nodegroups));
     const strategy = MERGE_STRATEGIES.find((known) => known === settings.pillar_source_merging_strategy);
     this.pillar = options.pillar?.size
       ? mergeDicts(compiled, options.pillar, strategy, { mergeLists: settings.pillar_merge_lists })
