@@ -5,6 +5,7 @@ import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { setFlagsFromString } from "node:v8";
 import { build, transform } from "esbuild";
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
@@ -34,6 +35,18 @@ const unbundled = {
   },
 };
 
+/** These run once and briefly, so they are built to start fast; a service is built to stay small. */
+const COMMANDS = ["brine", "brine-call", "brine-key", "brine-run"];
+
+/** Brine speaks JetStream's API and signs with nkeys itself, but the client would load its own code for both. */
+const leanNats = {
+  name: "lean-nats",
+  setup(bundler) {
+    const filter = /\/nats\/lib\/(jetstream\/|nats-base-client\/(nkeys|service|serviceclient|bench)\.js)/;
+    bundler.onLoad({ filter }, () => ({ contents: "module.exports = {};" }));
+  },
+};
+
 /** Each `import()` in the source becomes a chunk of its own, so what a run doesn't need is never read. */
 async function buildProgram(name) {
   const contents = `
@@ -49,7 +62,7 @@ async function buildProgram(name) {
     splitting: true,
     define: { "import.meta.url": "__filename" },
     write: false,
-    plugins: [unbundled],
+    plugins: COMMANDS.includes(name) ? [unbundled, leanNats] : [unbundled],
   });
   const scripts = await Promise.all(
     outputFiles.map(async ({ path, text }) => [basename(path), await asScript(text)]),
@@ -57,7 +70,7 @@ async function buildProgram(name) {
   mkdirSync(folder, { recursive: true });
   // The entry goes last and old chunks stay, so a program that is running meanwhile keeps working.
   for (const [file, script] of scripts.sort(([file]) => (file === "main.js" ? 1 : -1)))
-    writeScript(join(folder, file), script);
+    writeScript(join(folder, file), script, COMMANDS.includes(name));
 }
 
 /** A function expression, in ASCII, for bin/load.cjs to compile. */
@@ -79,11 +92,15 @@ async function asScript(module) {
   return `(function (module, require, importModule, __filename, __dirname) {${ascii}\n})`;
 }
 
-function writeScript(path, script) {
+function writeScript(path, script, eagerly) {
   const { cachePath, compile } = require("../bin/load.cjs");
   const temporary = `${path}.${process.pid}`;
   writeFileSync(temporary, script);
-  const cache = compile(path, script).createCachedData();
+  // A cache holds only what has been compiled, and is valid only under the flags that it was made with.
+  if (eagerly) setFlagsFromString("--no-lazy");
+  const compiled = compile(path, script);
+  setFlagsFromString("--lazy");
+  const cache = compiled.createCachedData();
   rmSync(cachePath(path), { force: true });
   renameSync(temporary, path);
   writeFileSync(temporary, cache);
