@@ -6,14 +6,33 @@ import { runService, takeReadyNotifier } from "../service.ts";
 
 export const BRINE_MINION = {
   name: "brine-minion",
-  usage: "[options]\n\nRuns a minion in the foreground.",
-  options: { ...CONFIG_OPTION, ...LOG_OPTION },
+  usage: "[options] [join FILE]\n\nRuns a minion in the foreground. join makes this host known to a master.",
+  options: {
+    ...CONFIG_OPTION,
+    ...LOG_OPTION,
+    join: { type: "string", describe: "Install this join file, then run" },
+    id: { type: "string", describe: "The id to join with (default: the config's, else the host's name)" },
+  },
+  examples: [
+    ["brine-minion join join.json --id web01", "Make a key, and print the fingerprint to accept"],
+    ["brine-minion --join join.json", "Join and run in one command"],
+  ],
 } as const;
 
 export async function main(argv: string[]): Promise<number> {
   const { options, words } = await parseCommandLine(BRINE_MINION, argv);
-  if (words.length > 0) throw new UsageError(`Unknown command "${words[0]}". See brine-minion --help.`);
-  const config = loadMinionConfig(resolveConfigDir(options["config-dir"]));
+  const configDir = resolveConfigDir(options["config-dir"]);
+  const [command, file] = words;
+  if (command === "join") {
+    if (file === undefined || words.length > 2 || options.join !== undefined)
+      throw new UsageError("join takes one file: join.json, from the master's config folder.");
+    return (await import("../setup/join.ts")).joinFleet(configDir, file, options.id);
+  }
+  if (command !== undefined) throw new UsageError(`Unknown command "${command}". See brine-minion --help.`);
+  if (options.join !== undefined)
+    await (await import("../setup/join.ts")).installJoinFile(configDir, options.join, options.id);
+  else if (options.id !== undefined) throw new UsageError("--id goes with join or --join.");
+  const config = loadMinionConfig(configDir);
   const level = options["log-level"] ?? config.settings.log_level;
   const notifyReady = takeReadyNotifier();
   return runService("minion", { level, warnings: config.warnings }, (log, signal) =>

@@ -12,6 +12,17 @@ export interface BrokerSettings {
   readonly tls?: { readonly certFile: string; readonly keyFile: string; readonly caFile: string };
   /** `routes` are `host:port` of every broker's cluster port. */
   readonly cluster?: { readonly listen: string; readonly routes: readonly string[] };
+  /** From an earlier `accountJwts`. A broker prefers newer ones to its own, and so would forget its revocations. */
+  readonly accounts?: Readonly<Record<string, string>>;
+}
+
+/** Each account's JWT by its public key, with no revocations. */
+export async function accountJwts(authority: Authority): Promise<Record<string, string>> {
+  return {
+    [authority.system.publicKey]: await authority.systemJwt(),
+    [authority.core.publicKey]: await authority.coreJwt(),
+    [authority.edge.publicKey]: await authority.edgeJwt(),
+  };
 }
 
 export function canSyncEveryWrite(brokerProgram: string): boolean {
@@ -50,11 +61,7 @@ export async function brokerConfig(authority: Authority, settings: BrokerSetting
     operator: await authority.operatorJwt(),
     system_account: authority.system.publicKey,
     resolver: { type: "full", dir: join(storeDir, "accounts") },
-    resolver_preload: {
-      [authority.system.publicKey]: await authority.systemJwt(),
-      [authority.core.publicKey]: await authority.coreJwt(),
-      [authority.edge.publicKey]: await authority.edgeJwt(),
-    },
+    resolver_preload: settings.accounts ?? (await accountJwts(authority)),
   };
   // The broker's format takes JSON's values, but older ones refuse its outer braces.
   return Object.entries(config)

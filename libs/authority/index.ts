@@ -1,3 +1,4 @@
 export * from "./authority.ts";
 export * from "./broker-config.ts";
+export * from "./certificates.ts";
 export * from "./fleet-files.ts";

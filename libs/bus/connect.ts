@@ -142,6 +142,9 @@ export const isRefusedCredential = (error: unknown): boolean => natsCode(error) 
 export const isForbidden = (error: unknown): boolean => natsCode(error) === "PERMISSIONS_VIOLATION";
 export const isNoResponder = (error: unknown): boolean => natsCode(error) === "503";
 
+const FOREIGN_CERTIFICATE =
+  "the broker's certificate is not from this fleet's CA; check the address, or get join.json or bus.json from its master again";
+
 /** A failure in words, without the client's bare codes. */
 export function describeFailure(error: unknown): string {
   const words: Record<string, string> = {
@@ -149,6 +152,13 @@ export function describeFailure(error: unknown): string {
     CONNECTION_CLOSED: "the connection to the broker was lost",
     AUTHORIZATION_VIOLATION: "the broker refused the credential",
     SERVER_OPT_NA: "the broker doesn't offer TLS",
+    UNABLE_TO_VERIFY_LEAF_SIGNATURE: FOREIGN_CERTIFICATE,
+    SELF_SIGNED_CERT_IN_CHAIN: FOREIGN_CERTIFICATE,
+    DEPTH_ZERO_SELF_SIGNED_CERT: FOREIGN_CERTIFICATE,
+    CERT_HAS_EXPIRED:
+      "the broker's certificate has expired; check this host's clock, or renew it with brine-master init",
+    ERR_TLS_CERT_ALTNAME_INVALID:
+      "the broker's certificate is not for this name or address; add it with brine-master init --host",
     TIMEOUT: "no answer in time",
     "503": "nothing is answering",
   };

@@ -69,8 +69,7 @@ export class Identity {
   readonly #key: NKey;
   #credential: Credential | undefined;
 
-  static async load(config: MinionConfig): Promise<Identity> {
-    const join = readJoinFile(minionPaths(config).join);
+  static async load(config: MinionConfig, join = readJoinFile(minionPaths(config).join)): Promise<Identity> {
     return new Identity(config, join, await loadKey(config));
   }
 
@@ -126,6 +125,12 @@ export class Identity {
       mode: 0o600,
     }).catch(() => undefined);
     return connect(credential);
+  }
+
+  /** Asks once how the key stands, which also makes it known to the master. */
+  async introduce(connection: NatsConnection): Promise<{ state: EnrolmentReply["state"]; advice?: string }> {
+    const { state } = await enrol(connection, this.id, this.#key, this.seal);
+    return state === "accepted" ? { state } : { state, advice: ADVICE[state](this.id) };
   }
 
   async #awaitAcceptance(broker: string, { signal, onStanding }: Waiting): Promise<string> {

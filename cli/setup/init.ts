@@ -1,0 +1,235 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { findBroker } from "../../infra/sandbox/broker-program.ts";
+import { serverUnit } from "../../infra/systemd/units.ts";
+import {
+  Authority,
+  accountJwts,
+  brokerConfig,
+  canSyncEveryWrite,
+  certifyBroker,
+  createAuthority,
+  ensureCa,
+  writeBusFiles,
+  writeSecret,
+} from "../../libs/authority/index.ts";
+import { fingerprint, SetupError } from "../../libs/bus/index.ts";
+import { loadMasterConfig, type MasterConfig, masterPaths } from "../../libs/config/index.ts";
+import { type Dict, dict, pythonStr } from "../../libs/protocol/value/index.ts";
+import { writeFileAtomic } from "../../libs/system/index.ts";
+import { dumpYaml } from "../../libs/yaml/index.ts";
+import { EXIT } from "../exit.ts";
+import { type Broker, type Choices, type InitOptions, planBrokers, readChoices } from "./choices.ts";
+import { commandIn, makeConfigDir, ownName, say, serviceArgv, shellWord, writeUnit } from "./installation.ts";
+import { ServiceUser } from "./service-user.ts";
+
+const DEBIAN_BROKER = "/usr/sbin/nats-server";
+
+function setupPaths(config: MasterConfig) {
+  const { configDir, pkiDir } = config;
+  const paths = masterPaths(config);
+  return {
+    ...paths,
+    choices: join(configDir, "setup.json"),
+    defaults: join(configDir, "master.defaults"),
+    ca: { certFile: join(pkiDir, "ca.crt"), keyFile: join(pkiDir, "ca.key") },
+    of: ({ name }: Broker) => ({
+      conf: join(configDir, `${name}.conf`),
+      certFile: join(pkiDir, `${name}.crt`),
+      keyFile: join(pkiDir, `${name}.key`),
+      store: join(paths.brokerStore, "..", name),
+    }),
+  };
+}
+
+interface Setup {
+  readonly config: MasterConfig;
+  readonly paths: ReturnType<typeof setupPaths>;
+  readonly brokers: readonly Broker[];
+  readonly brokerProgram: string;
+  readonly user: ServiceUser;
+}
+
+/** `brine-master init`. It makes the keys that are missing, and writes everything else anew. */
+export async function init(configDir: string, options: InitOptions): Promise<number> {
+  const config = loadMasterConfig(configDir);
+  const paths = setupPaths(config);
+  const choices = readChoices(paths.choices, options);
+  const brokers = planBrokers(choices);
+  const isNew = !existsSync(paths.authority);
+  if (isNew && existsSync(paths.bus)) {
+    throw new SetupError(
+      `${configDir} belongs to a fleet, but ${paths.authority} is missing. Restore it, or use another folder.`,
+    );
+  }
+  const user = new ServiceUser(choices.user, configDir);
+  makeConfigDir(configDir);
+  const setup = { config, paths, brokers, user, brokerProgram: findBroker() ?? DEBIAN_BROKER };
+  const ca = await ensureCa(paths.ca);
+  const authority = isNew ? await createAuthority(config, ownName()) : Authority.read(paths.authority);
+  choices.accounts ??= await accountJwts(authority);
+  const expiry = await writeBrokerFiles(setup, authority, choices.accounts);
+  const addresses = brokers.flatMap((broker) => broker.addresses);
+  await writeBusFiles(config, authority, { brokers: addresses, ca });
+  await writeDefaults(setup, choices);
+  await writeSecret(paths.choices, `${JSON.stringify(choices, null, 2)}\n`);
+  handOver(setup);
+  const units = await writeUnits(setup);
+  say(
+    isNew ? `Set up a new fleet in ${configDir}.` : `Renewed the files in ${configDir}. All keys were kept.`,
+    `  Brokers:      ${addresses.join(", ")} (TLS, certified until ${expiry.toISOString().slice(0, 10)})`,
+    `  History:      ${(choices.postgres ?? config.settings.postgres) ? "PostgreSQL" : "embedded; for a large fleet, give --postgres URL"}`,
+    `  Services run: as ${user.name}`,
+    `  Master's key: ${fingerprint(authority.exchangeKey.publicKey)}`,
+    "",
+    ...nextSteps(setup, units, isNew),
+  );
+  for (const warning of warnings(setup, options)) process.stderr.write(`Warning: ${warning}\n`);
+  return EXIT.ok;
+}
+
+/** Gives the certificates' earliest expiry. */
+async function writeBrokerFiles(
+  { paths, brokers, brokerProgram }: Setup,
+  authority: Authority,
+  accounts: Record<string, string>,
+): Promise<Date> {
+  const routes = brokers.map(({ route }) => route.address);
+  const syncsEveryWrite = existsSync(brokerProgram) && canSyncEveryWrite(brokerProgram);
+  const expiries: number[] = [];
+  for (const broker of brokers) {
+    const { conf, store, ...certificate } = paths.of(broker);
+    expiries.push(Number(await certifyBroker(paths.ca, certificate, broker.hosts)));
+    const text = await brokerConfig(authority, {
+      name: broker.name,
+      listen: broker.listen,
+      storeDir: store,
+      syncsEveryWrite,
+      tls: { ...certificate, caFile: paths.ca.certFile },
+      cluster: brokers.length > 1 ? { listen: broker.route.listen, routes } : undefined,
+      accounts,
+    });
+    await writeFileAtomic(conf, `# Written by brine-master init, which replaces it.\n${text}`, {
+      mode: 0o644,
+    });
+  }
+  return new Date(Math.min(...expiries));
+}
+
+function writeDefaults({ paths, brokers }: Setup, { postgres }: Choices): Promise<void> {
+  const defaults = dict({ event_log_replicas: brokers.length });
+  if (postgres) defaults.set("postgres", postgres);
+  const heading = "# Written by brine-master init. The files master and master.d/*.conf override it.";
+  return writeSecret(paths.defaults, `${heading}\n${dumpYaml(defaults, { flowStyle: false }).trimEnd()}\n`);
+}
+
+/** The CA's key, the admin's credential and the join file stay with whoever ran set-up. */
+function handOver({ config, paths, brokers, user }: Setup): void {
+  const stores = [paths.embeddedDatabase, ...brokers.map((broker) => paths.of(broker).store)];
+  const dataDir = join(paths.brokerStore, "..");
+  mkdirSync(dataDir, { recursive: true, mode: 0o755 });
+  for (const store of stores) mkdirSync(store, { recursive: true, mode: 0o700 });
+  user.give(config.rootDir === "/" ? dataDir : config.rootDir, stores);
+  user.give(config.configDir, [
+    paths.defaults,
+    paths.authority,
+    paths.jobcacheCredential,
+    ...brokers.map((broker) => paths.of(broker).keyFile),
+  ]);
+}
+
+/** Gives their paths: the brokers', then the master's and the jobcache's. */
+async function writeUnits({ config, paths, brokers, brokerProgram, user }: Setup): Promise<string[]> {
+  const { configDir } = config;
+  const brokerFiles = brokers.map(paths.of).flatMap(({ keyFile, store }) => [keyFile, store]);
+  const gpgKeys = resolve(configDir, pythonStr(config.opts.get("gpg_keydir") ?? "gpgkeys"));
+  const units = [
+    ...brokers.map((broker) => ({
+      name: broker.name,
+      argv: [brokerProgram, "-c", paths.of(broker).conf],
+      writable: [paths.of(broker).store],
+      hidden: [paths.authority, paths.jobcacheCredential, paths.defaults, paths.embeddedDatabase, gpgKeys],
+      // SIGINT is its clean stop. Each minion takes a file descriptor.
+      further: ["KillSignal=SIGINT", "LimitNOFILE=524288"],
+    })),
+    {
+      name: "master",
+      argv: serviceArgv("brine-master", configDir),
+      writable: [gpgKeys],
+      hidden: [...brokerFiles, paths.embeddedDatabase],
+    },
+    {
+      name: "jobcache",
+      argv: serviceArgv("brine-jobcache", configDir),
+      writable: [paths.embeddedDatabase],
+      hidden: [...brokerFiles, paths.authority, gpgKeys],
+    },
+  ];
+  return Promise.all(
+    units.map(({ name, ...unit }) =>
+      writeUnit(
+        configDir,
+        `brine-${name}`,
+        serverUnit({ ...unit, description: `Brine ${name}`, user: user.name }),
+      ),
+    ),
+  );
+}
+
+function nextSteps(
+  { config, paths, brokers, brokerProgram }: Setup,
+  units: string[],
+  isNew: boolean,
+): string[] {
+  const { configDir } = config;
+  const here = (command: string): string => commandIn(configDir, command);
+  const enable = (chosen: string[]): string => `systemctl enable --now ${chosen.map(shellWord).join(" ")}`;
+  const start = (broker: Broker, at: number): string[] => [
+    ...(brokers.length > 1 ? [`   On ${broker.hosts[0]}:`] : []),
+    `     ${enable([units[at] ?? "", ...units.slice(brokers.length)])}`,
+    "   or run each of these in the foreground:",
+    `     ${shellWord(brokerProgram)} -c ${shellWord(paths.of(broker).conf)}`,
+    `     ${here("brine-master")}`,
+    `     ${here("brine-jobcache")}`,
+  ];
+  return [
+    ...(isNew
+      ? []
+      : ["Restart running services to use them. If an address changed, join the minions again.", ""]),
+    brokers.length > 1
+      ? `1. Copy ${configDir} to each broker's host, run "${here("brine-master init")}" there, and start the services.`
+      : "1. Start the services:",
+    ...brokers.flatMap(start),
+    `2. Copy ${paths.join} to each host to be managed, and run there:`,
+    "     brine-minion join join.json",
+    "3. Accept the fingerprint that it prints, and try it:",
+    `     ${here("brine-key")} -a FINGERPRINT`,
+    `     ${here("brine")} '*' test.ping`,
+  ];
+}
+
+function warnings({ config, paths, brokers, brokerProgram, user }: Setup, options: InitOptions): string[] {
+  const roots = ["file_roots", "pillar_roots"].flatMap((key) =>
+    Array.from((config.opts.get(key) as Dict).values())
+      .flat()
+      .map(pythonStr),
+  );
+  const [node = "", script = ""] = serviceArgv("brine-master", config.configDir);
+  const needed = [node, script, brokerProgram, paths.authority, ...config.watched, ...roots];
+  const found = user
+    .unreadable(needed)
+    .map((path) => `The user ${user.name} can't read ${path}. Allow that, or choose another with --user.`);
+  const postgresOrigin = config.origins.get("postgres") ?? paths.defaults;
+  if (options.postgres && postgresOrigin !== paths.defaults)
+    found.push(`The key "postgres" in ${postgresOrigin} overrides --postgres. Remove it.`);
+  if (!existsSync(brokerProgram))
+    found.push(
+      "nats-server is not installed here. Install it on each broker's host, and run init again there.",
+    );
+  else if (brokers.length === 1 && !canSyncEveryWrite(brokerProgram))
+    found.push(
+      "This nats-server syncs its disk only every two minutes, so a power loss can lose events. " +
+        "Install 2.10 or later and run init again.",
+    );
+  return found;
+}

@@ -1,0 +1,34 @@
+import { UsageError } from "../parser.ts";
+
+const group = "Options of init (each is remembered for the next run):";
+
+export const INIT_OPTIONS = {
+  host: {
+    group,
+    type: "strings",
+    describe: "A name or address at which minions reach the broker (default: this host's address)",
+  },
+  port: { group, type: "number", describe: "The brokers' port (default 4222)" },
+  cluster: {
+    group,
+    type: "strings",
+    describe: "Three or five brokers, as HOST or HOST:PORT, parted by commas; they meet on PORT + 2000",
+  },
+  listen: { group, type: "string", describe: "The address that a broker listens on (default: all)" },
+  postgres: { group, type: "string", describe: "The history's postgres:// URL (default: embedded database)" },
+  user: {
+    group,
+    type: "string",
+    describe: "Who runs the services (default: brine for /etc/brine, made if missing; else you)",
+  },
+} as const;
+
+/** Refuses options that only a subcommand reads. */
+export function refuseOptions(
+  options: Record<string, unknown>,
+  names: readonly string[],
+  home: string,
+): void {
+  const given = names.find((name) => [options[name] ?? []].flat().length > 0);
+  if (given) throw new UsageError(`--${given} goes with ${home}.`);
+}
