@@ -1,2 +1,3 @@
+export { isLoopback, isPrivate, rangeOf, Subnet, subnet } from "./addresses.ts";
 export { type FactTarget, matchFacts } from "./matcher.ts";
 export { pureFunctions } from "./registry.ts";

@@ -9,12 +9,12 @@ import {
   text,
   withDefault,
 } from "../../../libs/execution/index.ts";
+import { isLoopback, isPrivate, rangeOf, Subnet, subnet } from "../../../libs/functions/index.ts";
 import { type Dict, dict, type Value } from "../../../libs/protocol/value/index.ts";
 import { globMatches } from "../../../libs/targeting/index.ts";
 import { type Address, type NetworkInterface, readInterfaces, sortAddresses } from "../grains/interfaces.ts";
 import { nameGrains } from "../grains/network.ts";
 import { readSystemFile } from "../grains/system-files.ts";
-import { ipAddress, isPrivate, rangeOf, Subnet, subnet } from "./addresses.ts";
 import { query } from "./define.ts";
 
 type Family = "inet" | "inet6";
@@ -22,7 +22,6 @@ type Family = "inet" | "inet6";
 const IPV6_SCOPES: Record<string, string> = { loopback: "host", linkLocal: "link" };
 
 const subnetOf = ({ address, prefixLength }: Address) => new Subnet(address, prefixLength);
-const isLoopback = (address: string) => rangeOf(address) === "loopback";
 
 function describeIpv4(entry: Address): Dict {
   const { address, netmask, label, prefixLength } = entry;
@@ -130,33 +129,5 @@ export const network: ExecutionModule = {
       [...addressesOf("inet", undefined, false), ...addressesOf("inet6", undefined, false)].some(
         ({ address }) => cidr.contains(address),
       ),
-  ),
-  ip_in_subnet: query(
-    "Returns whether an address is in a subnet.",
-    { ip_addr: ipAddress, cidr: subnet },
-    ({ ip_addr, cidr }) => cidr.contains(ip_addr),
-  ),
-  is_private: query("Returns whether an address is private.", { ip_addr: ipAddress }, ({ ip_addr }) =>
-    isPrivate(ip_addr),
-  ),
-  is_loopback: query("Returns whether an address is a loopback one.", { ip_addr: ipAddress }, ({ ip_addr }) =>
-    isLoopback(ip_addr),
-  ),
-  convert_cidr: query(
-    "Returns a subnet's network, netmask and broadcast addresses.",
-    { cidr: subnet },
-    ({ cidr }) => dict({ network: cidr.network, netmask: cidr.netmask, broadcast: cidr.broadcast }),
-  ),
-  calc_net: query(
-    "Returns the subnet of an address and a netmask.",
-    { ip_addr: text, netmask: optional(text) },
-    ({ ip_addr, netmask }) => {
-      const found = Subnet.parse(netmask ? `${ip_addr}/${netmask}` : ip_addr);
-      if (!found)
-        throw new ExecutionError(
-          "Give an address and a netmask, such as 10.1.2.3 255.255.0.0, or 10.1.2.3/16.",
-        );
-      return String(found);
-    },
   ),
 };

@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import { INVALID, type Parameter, parameter } from "../../../libs/execution/index.ts";
+import { INVALID, type Parameter, parameter } from "../execution/index.ts";
 
 type Ip = ipaddr.IPv4 | ipaddr.IPv6;
 
@@ -18,6 +18,10 @@ export function isPrivate(address: string): boolean {
 
 export function rangeOf(address: string): string {
   return ipaddr.parse(address).range();
+}
+
+export function isLoopback(address: string): boolean {
+  return rangeOf(address) === "loopback";
 }
 
 export class Subnet {
