@@ -5,7 +5,7 @@ import type { FileSource, ServedFile } from "../execution/index.ts";
 import { RootsError, unlessAbsent } from "./errors.ts";
 import { FileHashes } from "./file-hashes.ts";
 import { ANY_ENVIRONMENT, expandRoot, type RootFolders } from "./root-folders.ts";
-import { type TreeEntry, walk } from "./walk.ts";
+import { type TreeEntry, type WalkRules, walk } from "./walk.ts";
 
 export interface Listing {
   files: string[];
@@ -26,11 +26,11 @@ const ENTRIES_PER_TURN = 500;
  */
 export class FileRoots implements FileSource {
   readonly #roots: ReadonlyMap<string, readonly string[]>;
-  readonly #isIgnored: (path: string) => boolean;
+  readonly #isIgnored: WalkRules["isIgnored"];
   readonly #hashes = new FileHashes();
 
-  /** `isIgnored` hides a path, and all under it, from listings. */
-  constructor(roots: RootFolders, options: { isIgnored?: (path: string) => boolean } = {}) {
+  /** `isIgnored` hides a path, and all under it, as if it weren't there. */
+  constructor(roots: RootFolders, options: Partial<Pick<WalkRules, "isIgnored">> = {}) {
     this.#roots = new Map(Object.entries(roots));
     this.#isIgnored = options.isIgnored ?? (() => false);
   }
@@ -108,6 +108,9 @@ export class FileRoots implements FileSource {
   }
 
   #resolve(env: string, folder: string, relative: string): FoundFile | undefined {
+    for (let part = relative; part !== "" && part !== "."; part = posix.dirname(part)) {
+      if (this.#isIgnored(part, posix.join(folder, part))) return undefined;
+    }
     const path = posix.join(folder, relative);
     return unlessAbsent(relative || folder, () => {
       const stats = statSync(path, { throwIfNoEntry: false });

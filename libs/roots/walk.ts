@@ -12,7 +12,7 @@ export interface TreeEntry {
 
 export interface WalkRules {
   isInside(realPath: string): boolean;
-  isIgnored(path: string): boolean;
+  isIgnored(path: string, localPath: string): boolean;
 }
 
 /** Links can make a small tree list as a huge one. */
@@ -41,8 +41,8 @@ function entriesOf(folder: string, prefix: string, rules: WalkRules): TreeEntry[
   try {
     for (const child of unlessAbsent(folder, () => readdirSync(folder, { withFileTypes: true })) ?? []) {
       const path = prefix === "" ? child.name : `${prefix}/${child.name}`;
-      if (rules.isIgnored(path)) continue;
       const localPath = `${folder === "/" ? "" : folder}/${child.name}`;
+      if (rules.isIgnored(path, localPath)) continue;
       const entry = child.isSymbolicLink() ? follow(path, localPath, rules) : entryOf(path, localPath, child);
       if (entry) entries.push(entry);
     }
