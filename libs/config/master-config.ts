@@ -32,6 +32,8 @@ const masterSettings = {
   event_log_replicas: v.optional(v.picklist([1, 3, 5]), 1),
   /** Events a second that a minion may log beyond what its jobs account for. */
   minion_event_rate: v.optional(v.pipe(countSetting, v.minValue(1)), 200),
+  /** Patterns of minions' ids, each with the patterns of the mine names that they may read. */
+  mine_get: v.optional(v.record(v.string(), v.array(v.string()))),
   metrics_host: v.optional(v.string(), "127.0.0.1"),
   master_metrics_port: v.optional(portSetting),
   jobcache_metrics_port: v.optional(portSetting),
@@ -46,8 +48,8 @@ export function loadMasterConfig(configDir: string): MasterConfig {
 
 /** The keys that hold on every minion when the master sets them, as in Salt. */
 const SHARED_WITH_MINIONS = new Set(
-  `nodegroups state_top top_file_merging_strategy env_order default_top state_auto_order failhard renderer
-  jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks`.split(/\s+/),
+  `nodegroups state_top state_top_saltenv top_file_merging_strategy env_order default_top state_auto_order failhard
+  renderer jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks`.split(/\s+/),
 );
 
 export function sharedSettings(opts: Dict): Dict {

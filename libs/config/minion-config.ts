@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import * as v from "valibot";
 import { isValidName, NAME_RULE } from "../protocol/fields.ts";
 import { ConfigError, readConfigFiles } from "./config-files.ts";
@@ -27,12 +27,14 @@ const minionSettings = {
   master_alive_interval: v.optional(secondsSetting, 0),
   /** Salt's "no limit", -1 or 0, means Brine's own bound. */
   process_count_max: v.optional(v.pipe(v.number(), v.integer(), v.minValue(-1)), -1),
+  module_dirs: v.optional(v.union([v.string(), v.array(v.string())])),
   mine_enabled: v.optional(v.boolean(), true),
   /** In minutes, as in Salt. */
   mine_interval: v.optional(v.pipe(secondsSetting, v.gtValue(0)), 60),
 };
 
-const MINION_KEYS = "grains grains_deep_merge mine_functions module_dirs schedule backup_mode";
+const MINION_KEYS = `grains grains_deep_merge mine_functions schedule backup_mode environment test
+  state_queue lock_saltenv cmd_blacklist_glob cmd_whitelist_glob http_request_timeout hosts.file test.foo`;
 
 export interface MinionConfig
   extends Config<v.InferOutput<v.ObjectSchema<typeof minionSettings, undefined>>> {
@@ -55,6 +57,13 @@ export function loadMinionConfig(configDir: string): MinionConfig {
     );
   }
   config.opts.set("id", id);
+  const moduleDirs = config.settings.module_dirs;
+  // The daemon and brine-call start in different folders, and must find the same modules.
+  if (moduleDirs)
+    config.opts.set(
+      "module_dirs",
+      [moduleDirs].flat().map((folder) => resolve(configDir, folder)),
+    );
   return { ...config, id };
 }
 

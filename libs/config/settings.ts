@@ -1,7 +1,15 @@
 import { join, resolve } from "node:path";
 import * as v from "valibot";
 import { validate } from "../protocol/fields.ts";
-import { type Dict, dict, isDict, pythonStr, toPlain, type Value } from "../protocol/value/index.ts";
+import {
+  type Dict,
+  dict,
+  isDict,
+  isTruthy,
+  pythonStr,
+  toPlain,
+  type Value,
+} from "../protocol/value/index.ts";
 import { ConfigError, type ConfigFiles, SYSTEM_CONFIG_DIR } from "./config-files.ts";
 
 export const LOG_LEVELS = [
@@ -35,12 +43,18 @@ export const commonSettings = {
 const SHARED_KEYS = `
   include default_include nodegroups file_roots file_ignore_glob file_ignore_regex
   output_indent state_output state_verbose state_tabular state_output_diff state_output_profile state_output_pct
-  renderer jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks allow_undefined gpg_keydir gpg_decrypt_must_succeed
+  nested_indent state_compress_ids state_output_exclude state_output_terse
+  renderer jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks gpg_keydir gpg_decrypt_must_succeed
   pillar_roots pillarenv pillarenv_from_saltenv pillar_source_merging_strategy pillar_merge_lists
   pillar_includes_override_sls pillar_raise_on_missing pillar_opts renderer_whitelist renderer_blacklist
   decrypt_pillar decrypt_pillar_delimiter decrypt_pillar_default
-  state_top saltenv environment top_file_merging_strategy env_order default_top state_auto_order failhard test
-  state_top_saltenv state_queue lock_saltenv`;
+  state_top saltenv top_file_merging_strategy env_order default_top state_auto_order failhard state_top_saltenv`;
+
+/** Going on without these would give wrong data, so they aren't merely ignored. */
+const REFUSED_KEYS = new Map([
+  ["ext_pillar", "no pillar compiles"],
+  ["allow_undefined", "no SLS file renders"],
+]);
 
 export interface Config<Settings> {
   readonly configDir: string;
@@ -97,15 +111,21 @@ export function buildConfig<Entries extends typeof commonSettings & v.ObjectEntr
   if (!isDict(opts.get("nodegroups") ?? dict()))
     throw fail("nodegroups", "nodegroups must map each name to a target");
   const known = new Set([...Object.keys(entries), ...`${SHARED_KEYS} ${furtherKeys}`.split(/\s+/)]);
+  // The master keeps nothing in a cache folder.
+  if (role === "master") known.delete("cachedir");
   return {
     configDir,
     settings: settings as v.InferOutput<v.ObjectSchema<Entries, undefined>>,
     opts,
     rootDir,
     pkiDir: paths.pki_dir ? underRoot(paths.pki_dir) : join(configDir, "pki", role),
-    warnings: Array.from(files.origins)
-      .filter(([key]) => !known.has(key))
-      .map(([key, file]) => `Brine ignores the key "${key}" in ${file}; only config.get sees it.`),
+    warnings: Array.from(files.origins).flatMap(([key, file]) => {
+      const effect = REFUSED_KEYS.get(key);
+      if (effect && isTruthy(opts.get(key)))
+        return `Brine doesn't support the key "${key}" in ${file}; ${effect} until it is removed.`;
+      if (known.has(key) || key.startsWith("out.table.")) return [];
+      return `Brine ignores the key "${key}" in ${file}; only config.get sees it.`;
+    }),
     watched: files.watched,
     origins: files.origins,
   };
