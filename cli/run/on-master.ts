@@ -35,17 +35,17 @@ const FORWARDED: Record<string, Forwarded> = {
     showsPillar: true,
   },
   "pillar.show_pillar": {
-    doc: "A minion's pillar, compiled now.",
-    params: { minion: optional(text), pillarenv: optional(text), saltenv: optional(text) },
+    doc: "A minion's pillar, compiled now. Further keywords stand in for grains.",
+    params: { minion: optional(text), saltenv: optional(text), pillarenv: optional(text) },
     showsPillar: true,
   },
   "pillar.show_top": {
     doc: "The pillar files that the top file gives a minion.",
-    params: { minion: optional(text) },
+    params: { minion: optional(text), saltenv: optional(text), pillarenv: optional(text) },
   },
   "state.check": {
     doc: "Compiles each minion's highstate without running it, and counts what Brine lacks.",
-    params: TARGET,
+    params: { ...TARGET, mods: optional(text), saltenv: optional(text) },
     showsPillar: true,
     waitSeconds: 3600,
   },

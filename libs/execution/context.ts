@@ -58,6 +58,12 @@ export interface Mine {
   remove(name: string): Promise<void>;
 }
 
+export interface PillarChoice {
+  readonly pillarenv?: string;
+  /** Has the templates run again, for those that read the clock or draw random values. */
+  readonly recompile?: boolean;
+}
+
 export interface RunningJob {
   readonly jid: string;
   readonly pid: number;
@@ -83,7 +89,7 @@ export interface MinionHost {
   /** Reads all grains afresh, and resolves once the log has them. */
   reloadGrains(): Promise<void>;
   /** Current pillar, shared: copy before changing. Rejects when it fails to render. */
-  pillar(options?: { pillarenv?: string }): Promise<Dict>;
+  pillar(options?: PillarChoice): Promise<Dict>;
   /** The address of the connected broker when a master answers through it, else `undefined`. */
   pingMaster(): Promise<string | undefined>;
   /** The other jobs running here. */

@@ -41,12 +41,13 @@ export class PillarPool {
   async compile(
     config: Dict,
     minions: readonly PillarMinion[],
-    { pillarenv }: PillarOptions = {},
+    options: PillarOptions = {},
   ): Promise<PillarResult[]> {
     const revision = await this.#currentRevision(config);
     const tasks: Task[] = [];
     const now = performance.now();
     const results = minions.map((minion) => {
+      const pillarenv = options.pillarenv ?? minion.pillarenv;
       const known = revision.results.get(minion.id)?.get(pillarenv);
       if (known && known.expiresAt > now && known.grainsRevision === minion.grainsRevision)
         return known.result;
@@ -72,12 +73,17 @@ export class PillarPool {
     return this.#report(config, { kind: "explain", key }, minion, options);
   }
 
+  /** Reports a pillar without caching it, so that made-up grains leave the minion's own alone. */
+  preview(config: Dict, minion: PillarMinion, options?: PillarOptions): Promise<PillarReport> {
+    return this.#report(config, { kind: "pillar" }, minion, options);
+  }
+
   /** Reports each environment with the SLS names that the minion gets there. */
   showTop(config: Dict, minion: PillarMinion, options?: PillarOptions): Promise<PillarReport> {
     return this.#report(config, { kind: "top" }, minion, options);
   }
 
-  /** Drops what is cached for a minion: it was deleted, or asks for templates that read the clock to run again. */
+  /** Drops what is cached for a minion, so that templates that read the clock run again. */
   forget(id: string): void {
     this.#revision?.results.delete(id);
   }
@@ -88,7 +94,12 @@ export class PillarPool {
 
   async #report(config: Dict, question: Question, minion: PillarMinion, options?: PillarOptions) {
     const revision = await this.#currentRevision(config);
-    const { task, answer } = this.#newTask(revision, question, minion, options?.pillarenv);
+    const { task, answer } = this.#newTask(
+      revision,
+      question,
+      minion,
+      options?.pillarenv ?? minion.pillarenv,
+    );
     this.#scheduler.submit([task]);
     return resultOf(await answer, (report) => ({ report }), revision);
   }

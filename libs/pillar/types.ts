@@ -5,6 +5,8 @@ export interface PillarMinion {
   readonly grains: Dict;
   /** Differs whenever the grains do. */
   readonly grainsRevision: string;
+  /** The environment that it gets unless another is asked for. */
+  readonly pillarenv?: string | undefined;
 }
 
 export interface PillarOptions {

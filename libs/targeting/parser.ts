@@ -25,12 +25,14 @@ export class TargetParser {
   readonly matchers: TermMatcher[] = [];
   private readonly leaves = new Map<string, TargetTree>();
   private readonly nodegroupsSetting: unknown;
+  private readonly exactPillar: boolean;
   private nodegroups: Nodegroups | undefined;
   private termUses = 0;
   private expandedLength = 0;
   private nesting = 0;
 
-  constructor(nodegroups: unknown) {
+  constructor(nodegroups: unknown, exactPillar = false) {
+    this.exactPillar = exactPillar;
     this.nodegroupsSetting = nodegroups;
   }
 
@@ -43,7 +45,12 @@ export class TargetParser {
     return tree;
   }
 
-  term(spec: TermSpec, place: Place): TargetTree {
+  term(written: TermSpec, place: Place): TargetTree {
+    const isExact = this.exactPillar && place.groups.length === 0;
+    const spec: TermSpec =
+      isExact && (written.type === "pillar" || written.type === "pillar_pcre")
+        ? { ...written, type: "pillar_exact" }
+        : written;
     this.countUse(place);
     const key = JSON.stringify(spec);
     const known = this.leaves.get(key);

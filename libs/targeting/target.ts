@@ -19,6 +19,8 @@ export interface TargetSpec {
   readonly delimiter?: string | null | undefined;
   /** A plain object or a `Map`, from name to definition. */
   readonly nodegroups?: unknown;
+  /** Reads each pillar term outside the nodegroups as `pillar_exact`. */
+  readonly exactPillar?: boolean;
 }
 
 export interface Target {
@@ -47,7 +49,7 @@ export interface Target {
  * @example compileTarget({ type: "compound", expr: "web* and G@os:Debian" }).matches({ id: "web1" }) // undefined
  */
 export function compileTarget(spec: TargetSpec): Target {
-  const parser = new TargetParser(spec.nodegroups);
+  const parser = new TargetParser(spec.nodegroups, spec.exactPillar);
   const tree = parseSpec(spec, parser);
   const { terms, matchers } = parser;
   const matches = compileTree(tree, ({ index }) => (matchers[index] as TermMatcher).test);

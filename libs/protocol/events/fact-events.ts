@@ -4,7 +4,10 @@ import { targetSchema } from "./job-events.ts";
 
 /** Each of these holds the whole truth about its subject, so only the last one need be kept. */
 
-export const grainsSchema = v.object({ type: v.literal("grains"), grains: dictField });
+/** What a minion's configuration pins it to. Targets must see the pillar that its jobs do. */
+export const environmentFields = { pillarenv: v.optional(v.string()), saltenv: v.optional(v.string()) };
+
+export const grainsSchema = v.object({ type: v.literal("grains"), grains: dictField, ...environmentFields });
 
 export const mineEntrySchema = v.object({
   name: v.string(),

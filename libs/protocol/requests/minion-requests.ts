@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { mineEntrySchema } from "../events/fact-events.ts";
+import { environmentFields, mineEntrySchema } from "../events/fact-events.ts";
 import { callSchema, targetSchema } from "../events/job-events.ts";
 import { instanceField } from "../events/run-events.ts";
 import {
@@ -71,14 +71,18 @@ export const readClock = method("ask", "clock", v.object({ wallClock: timeField 
 export const greet = method(
   "ask",
   "greet",
-  v.object({ instance: instanceField, grainsDigest: v.string(), wallClock: timeField }),
+  v.object({ instance: instanceField, grainsDigest: v.string(), wallClock: timeField, ...environmentFields }),
   v.object({ ...clockFields, wantsGrains: v.boolean(), conflict: v.boolean() }),
 );
 
 export const fetchPillar = method(
   "ask",
   "pillar",
-  v.object({ heldDigest: v.optional(v.string()), pillarenv: v.optional(v.string()) }),
+  v.object({
+    heldDigest: v.optional(v.string()),
+    pillarenv: v.optional(v.string()),
+    recompile: v.optional(v.boolean()),
+  }),
   /** With no pillar, the one that the minion holds is current. */
   v.object({ digest: v.string(), pillar: v.optional(dictField) }),
 );

@@ -29,7 +29,7 @@ function refusingBadTargets<T>(work: () => T): T {
   }
 }
 
-export function compileFor(term: Term, request: TargetRequest): Target {
+export function compileFor(term: Term, request: TargetRequest & { exactPillar?: boolean }): Target {
   const nodegroups = term.config.current().opts.get("nodegroups");
   return refusingBadTargets(() => compileTarget({ ...request, nodegroups }));
 }

@@ -1,6 +1,6 @@
-import { either, flag, listOf, text, withDefault } from "../../../libs/execution/index.ts";
+import { type ArgumentsOf, either, flag, listOf, text, withDefault } from "../../../libs/execution/index.ts";
 import { type Dict, dict } from "../../../libs/protocol/value/index.ts";
-import { candidatesFor, compileFor, resolveRoster } from "../jobs/roster.ts";
+import { candidatesFor, compileFor, type Roster, resolveRoster } from "../jobs/roster.ts";
 import { findMineEntries } from "../serving/mine.ts";
 import type { AcceptedMinion } from "../state/fleet-state.ts";
 import type { Term } from "../term.ts";
@@ -10,25 +10,26 @@ const targetText = either(text, listOf(text));
 
 export const TARGET_PARAMS = { tgt: withDefault(targetText, "*"), tgt_type: withDefault(text, "glob") };
 
-export async function selectMinions(
-  term: Term,
-  expr: string | string[],
-  type: string,
-): Promise<AcceptedMinion[]> {
-  const target = compileFor(term, { type, expr });
-  const { matched } = await resolveRoster(term, target, candidatesFor(term, target));
-  return matched.flatMap((id) => term.state.accepted.get(id) ?? []);
+type TargetArguments = ArgumentsOf<typeof TARGET_PARAMS>;
+
+function rosterOf(term: Term, { tgt, tgt_type }: TargetArguments): Promise<Roster> {
+  const target = compileFor(term, { type: tgt_type, expr: tgt });
+  return resolveRoster(term, target, candidatesFor(term, target));
+}
+
+/** Undecided minions are among them, since what leaves one undecided is a fault to report. */
+export async function minionsToCheck(term: Term, target: TargetArguments): Promise<AcceptedMinion[]> {
+  const { matched, selection } = await rosterOf(term, target);
+  const ids = [...matched, ...selection.undecided.flatMap(({ minions }) => minions)].sort();
+  return ids.flatMap((id) => term.state.accepted.get(id) ?? []);
 }
 
 export const cachedGrains = defineRunner({
   forReadOnly: true,
   params: TARGET_PARAMS,
-  async run({ tgt, tgt_type }, term) {
-    return {
-      value: new Map(
-        (await selectMinions(term, tgt, tgt_type)).map(({ id, grains }) => [id, grains ?? null]),
-      ),
-    };
+  async run(target, term) {
+    const { matched } = await rosterOf(term, target);
+    return { value: new Map(matched.map((id) => [id, term.state.accepted.get(id)?.grains ?? null])) };
   },
 });
 

@@ -11,6 +11,7 @@ import { doctor } from "./doctor.ts";
 import { cachedGrains, mineGet } from "./facts.ts";
 import { pillarCheck, pillarExplain, showPillar, showTop } from "./pillar.ts";
 import type { Runner, RunnerContext } from "./runner.ts";
+import { stateCheck } from "./state-check.ts";
 
 const RUNNERS = new Map<string, Runner>([
   ["cache.grains", cachedGrains],
@@ -20,6 +21,7 @@ const RUNNERS = new Map<string, Runner>([
   ["pillar.explain", pillarExplain],
   ["pillar.show_pillar", showPillar],
   ["pillar.show_top", showTop],
+  ["state.check", stateCheck],
 ]);
 
 export function runnerRoutes(context: RunnerContext): Route[] {

@@ -1,15 +1,15 @@
-import { optional, text } from "../../../libs/execution/index.ts";
-import type { PillarMinion, PillarReport } from "../../../libs/pillar/types.ts";
+import { type ArgumentsOf, optional, text } from "../../../libs/execution/index.ts";
+import type { PillarMinion, PillarOptions, PillarReport } from "../../../libs/pillar/types.ts";
 import { RequestError } from "../../../libs/protocol/index.ts";
-import { type Dict, dict } from "../../../libs/protocol/value/index.ts";
+import { type Dict, dict, isTruthy } from "../../../libs/protocol/value/index.ts";
 import { asPillarMinion, compilePillars, NO_GRAINS } from "../serving/pillar.ts";
 import type { Term } from "../term.ts";
-import { selectMinions, TARGET_PARAMS } from "./facts.ts";
+import { minionsToCheck, TARGET_PARAMS } from "./facts.ts";
 import { defineRunner, type RunnerResult } from "./runner.ts";
 
 /** As in Salt, `*` stands for a minion with no grains. */
 function minionNamed(term: Term, id: string): PillarMinion {
-  if (id === "*") return { id, grains: dict({ id }), grainsRevision: "" };
+  if (id === "*") return { id, grains: dict({ id, fqdn: id }), grainsRevision: "" };
   const accepted = term.state.accepted.get(id);
   const minion = accepted && asPillarMinion(term, accepted);
   if (minion) return minion;
@@ -25,13 +25,33 @@ function reported(result: PillarReport): RunnerResult {
   return { value: result.report };
 }
 
+const SHOWING_PARAMS = { minion: optional(text), saltenv: optional(text), pillarenv: optional(text) };
+
+/** As in Salt, `saltenv` chooses the pillar only where the configuration says so. */
+function environmentOf(
+  opts: Dict,
+  { saltenv, pillarenv }: ArgumentsOf<typeof SHOWING_PARAMS>,
+): PillarOptions {
+  const follows =
+    isTruthy(opts.get("pillarenv_from_saltenv")) || opts.get("pillar_source_merging_strategy") === "none";
+  return { pillarenv: pillarenv ?? (follows ? saltenv : undefined) };
+}
+
 export const showPillar = defineRunner({
   forReadOnly: false,
-  params: { minion: optional(text), pillarenv: optional(text), saltenv: optional(text) },
-  async run({ minion = "*", pillarenv, saltenv }, term) {
-    const [result] = await term.pillarPool.compile(term.config.current().opts, [minionNamed(term, minion)], {
-      pillarenv: pillarenv ?? saltenv,
-    });
+  params: SHOWING_PARAMS,
+  varkwargs: "grains",
+  async run(named, term, { kwargs: given }) {
+    const { opts } = term.config.current();
+    const id = named.minion ?? "*";
+    const options = environmentOf(opts, named);
+    if (given.size > 0 || id === "*") {
+      const known = term.state.accepted.get(id);
+      const grains = new Map([...(known?.grains ?? dict({ id, fqdn: id })), ...given]);
+      const minion = { id, grains, grainsRevision: "", pillarenv: known?.pillarenv };
+      return reported(await term.pillarPool.preview(opts, minion, options));
+    }
+    const [result] = await term.pillarPool.compile(opts, [minionNamed(term, id)], options);
     return reported(
       result && "error" in result ? result : { report: result?.pillar ?? dict(), warnings: [] },
     );
@@ -40,9 +60,12 @@ export const showPillar = defineRunner({
 
 export const showTop = defineRunner({
   forReadOnly: true,
-  params: { minion: optional(text) },
-  run: async ({ minion = "*" }, term) =>
-    reported(await term.pillarPool.showTop(term.config.current().opts, minionNamed(term, minion))),
+  params: SHOWING_PARAMS,
+  async run(named, term) {
+    const { opts } = term.config.current();
+    const minion = minionNamed(term, named.minion ?? "*");
+    return reported(await term.pillarPool.showTop(opts, minion, environmentOf(opts, named)));
+  },
 });
 
 export const pillarExplain = defineRunner({
@@ -55,8 +78,8 @@ export const pillarExplain = defineRunner({
 export const pillarCheck = defineRunner({
   forReadOnly: true,
   params: TARGET_PARAMS,
-  async run({ tgt, tgt_type }, term) {
-    const minions = await selectMinions(term, tgt, tgt_type);
+  async run(target, term) {
+    const minions = await minionsToCheck(term, target);
     const results = await compilePillars(term, minions);
     const failures: Dict = new Map(
       minions.flatMap(({ id }, at) => (results[at]?.problem ? [[id, results[at].problem]] : [])),

@@ -3,6 +3,7 @@ import {
   bindArguments,
   type ParameterList,
   type Signature,
+  type Surplus,
 } from "../../../libs/execution/index.ts";
 import type { Dict, Value } from "../../../libs/protocol/value/index.ts";
 import type { ClockSkews } from "../serving/greetings.ts";
@@ -27,11 +28,14 @@ export interface Runner {
 export function defineRunner<P extends ParameterList>(
   definition: Signature<P> & {
     forReadOnly: boolean;
-    run(named: ArgumentsOf<P>, context: RunnerContext): Promise<RunnerResult>;
+    run(named: ArgumentsOf<P>, context: RunnerContext, surplus: Surplus): Promise<RunnerResult>;
   },
 ): Runner {
   return {
     forReadOnly: definition.forReadOnly,
-    invoke: (args, kwargs, context) => definition.run(bindArguments(definition, args, kwargs).named, context),
+    invoke(args, kwargs, context) {
+      const { named, surplus } = bindArguments(definition, args, kwargs);
+      return definition.run(named, context, surplus);
+    },
   };
 }

@@ -39,7 +39,12 @@ export function greetingRoutes(
       reconciler.expect(minion, request.instance);
       // After the reply, so that the minion knows the clock by the time that a dispatch arrives.
       setImmediate(() => supervisor.offerOpenJobs(minion));
-      const grains = state.accepted.get(minion)?.grains;
+      const { grains, pillarenv, saltenv } = state.accepted.get(minion) ?? {};
+      const isCurrent =
+        grains &&
+        digestOf(grains) === request.grainsDigest &&
+        pillarenv === request.pillarenv &&
+        saltenv === request.saltenv;
       const conflict = (activeInstance(state.presence.of(minion)) ?? request.instance) !== request.instance;
       if (conflict)
         term.log.warn(`Conflict: two processes hold the key of ${minion}. Only the first gets jobs.`);
@@ -47,7 +52,7 @@ export function greetingRoutes(
         epoch,
         now: term.now(),
         conflict,
-        wantsGrains: !conflict && (!grains || digestOf(grains) !== request.grainsDigest),
+        wantsGrains: !conflict && !isCurrent,
       };
     }),
     route(listMinions, async () => {

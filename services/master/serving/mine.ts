@@ -27,17 +27,23 @@ export async function findMineEntries(
   return found;
 }
 
+/** The master's `mine_get` maps patterns of readers' ids to patterns of the names that they may read. */
+function mayAskFor(term: Term, reader: string, name: string): boolean {
+  const rules = term.config.current().settings.mine_get;
+  if (!rules) return true;
+  const matches = (expr: string, id: string) => compileFor(term, { type: "pcre", expr }).matches({ id });
+  return Object.entries(rules).some(
+    ([readers, names]) => matches(readers, reader) && names.some((pattern) => matches(pattern, name)),
+  );
+}
+
 export function mineRoutes(term: Term, floodGuard: FloodGuard): Route[] {
   /** With patterns, a minion could spell out another's pillar a character at a time. */
   function compileWithExactPillar(request: TargetRequest): Target {
-    const target = compileFor(term, request);
-    const probe = target.terms.find(
-      ({ type, text }) => type === "pillar_pcre" || (type === "pillar" && /[*?[]/.test(text)),
-    );
-    if (!probe || request.type === "nodegroup") return target;
+    if (request.type !== "pillar_pcre") return compileFor(term, { ...request, exactPillar: true });
     throw new RequestError(
       "bad_target",
-      `The mine matches pillar only exactly, so "${probe.text}" is refused. Write the whole value.`,
+      "The mine matches pillar only exactly, so pillar_pcre is refused. Use tgt_type=pillar with the whole value.",
     );
   }
 
@@ -58,6 +64,7 @@ export function mineRoutes(term: Term, floodGuard: FloodGuard): Route[] {
       return [...(term.state.accepted.get(minion)?.mine ?? [])];
     }),
     route(readMine, async ({ target, name }, reader) => {
+      if (!mayAskFor(term, reader, name)) return new Map();
       await term.followed.catchUp();
       const began = term.now();
       const found = await findMineEntries(term, compileWithExactPillar(target), name).catch(

@@ -17,10 +17,10 @@ export const NO_GRAINS = "its pillar can't be compiled, as it has not reported i
 
 export function asPillarMinion(
   term: Term,
-  { id, grains, grainsSequence }: AcceptedMinion,
+  { id, grains, grainsSequence, pillarenv }: AcceptedMinion,
 ): PillarMinion | undefined {
   // A sequence names one event only within a term: a log that loses its tail reuses them.
-  return grains && { id, grains, grainsRevision: `${term.epoch} ${grainsSequence}` };
+  return grains && { id, grains, pillarenv, grainsRevision: `${term.epoch} ${grainsSequence}` };
 }
 
 /** Each minion's pillar as the files are now, in the same order. */
@@ -57,7 +57,8 @@ export function pillarRoutes(term: Term): Route[] {
     return digest;
   };
   return [
-    route(fetchPillar, async ({ heldDigest, pillarenv }, minion) => {
+    route(fetchPillar, async ({ heldDigest, pillarenv, recompile }, minion) => {
+      if (recompile) term.pillarPool.forget(minion);
       const { result, index } = pillarenv
         ? { result: await compile([minion], pillarenv), index: 0 }
         : await compileTogether(minion);

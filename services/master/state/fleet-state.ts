@@ -15,6 +15,8 @@ export interface AcceptedMinion {
   grains?: Dict;
   /** Where its grains are in the log, which also serves as their revision. */
   grainsSequence?: number;
+  pillarenv?: string | undefined;
+  saltenv?: string | undefined;
   mine?: readonly StoredMineEntry[];
   mineSequence?: number;
 }
@@ -48,7 +50,12 @@ export class FleetState {
     if (event.type === "key") this.#applyKey(name, event, sequence);
     else if (event.type === "operator") this.operators.set(name, event);
     else if (event.type === "grains" && minion)
-      Object.assign(minion, { grains: event.grains, grainsSequence: sequence });
+      Object.assign(minion, {
+        grains: event.grains,
+        grainsSequence: sequence,
+        pillarenv: event.pillarenv,
+        saltenv: event.saltenv,
+      });
     else if (event.type === "mine" && minion)
       Object.assign(minion, { mine: event.entries, mineSequence: sequence });
     return { presence: this.presence.apply(entry) };

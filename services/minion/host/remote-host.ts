@@ -5,10 +5,11 @@ import {
   type FileSource,
   type Mine,
   type MinionHost,
+  type PillarChoice,
   type RunningJob,
 } from "../../../libs/execution/index.ts";
 import { fetchPillar, readClock, readSharedSettings } from "../../../libs/protocol/index.ts";
-import type { Dict } from "../../../libs/protocol/value/index.ts";
+import { type Dict, isTruthy, pythonStr } from "../../../libs/protocol/value/index.ts";
 import { grainsFilePath } from "../grains/grains-file.ts";
 import { loadGrains } from "../grains/index.ts";
 import type { Uplink } from "../link/uplink.ts";
@@ -21,6 +22,18 @@ export interface JobDirectory {
   signal(jid: string, signal: NodeJS.Signals): number | undefined;
 }
 
+interface Environments {
+  readonly saltenv: string | undefined;
+  readonly pillarenv: string | undefined;
+}
+
+function environmentsOf(opts: Dict): Environments {
+  const named = (key: string) => (isTruthy(opts.get(key)) ? pythonStr(opts.get(key) ?? null) : undefined);
+  const saltenv = named("saltenv") ?? named("environment");
+  const implied = isTruthy(opts.get("pillarenv_from_saltenv")) ? saltenv : undefined;
+  return { saltenv, pillarenv: named("pillarenv") ?? implied };
+}
+
 /** A minion with a master: its grains, and all that it gets over the uplink. */
 export class RemoteHost implements MinionHost {
   readonly id: string;
@@ -28,6 +41,7 @@ export class RemoteHost implements MinionHost {
   readonly opts: Dict;
   readonly files: FileSource;
   readonly mine: Mine;
+  readonly environments: Environments;
   jobs: JobDirectory | undefined;
   readonly #config: MinionConfig;
   readonly #uplink: Uplink;
@@ -47,6 +61,7 @@ export class RemoteHost implements MinionHost {
     this.id = config.id;
     this.configDir = config.configDir;
     this.opts = new Map(config.opts);
+    this.environments = environmentsOf(config.opts);
     this.#config = config;
     this.#uplink = uplink;
     this.#ask = askerOver(uplink);
@@ -71,7 +86,7 @@ export class RemoteHost implements MinionHost {
   }
 
   #record(): Promise<void> {
-    return recordFacts(this.#uplink, { type: "grains", grains: this.#grains });
+    return recordFacts(this.#uplink, { type: "grains", grains: this.#grains, ...this.environments });
   }
 
   recordGrains(): Promise<void> {
@@ -107,20 +122,16 @@ export class RemoteHost implements MinionHost {
     for (const [key, value] of [...this.#config.opts, ...shared]) this.opts.set(key, value);
   }
 
-  async pillar({ pillarenv = this.#configuredPillarenv() }: { pillarenv?: string } = {}): Promise<Dict> {
+  async pillar({ pillarenv = this.environments.pillarenv, recompile }: PillarChoice = {}): Promise<Dict> {
     const held = this.#pillar;
     const { digest, pillar = held?.pillar } = await this.#ask(fetchPillar, {
       heldDigest: held?.digest,
       pillarenv,
+      recompile,
     });
     if (!pillar) throw new ExecutionError("The master sent no pillar.");
     this.#pillar = { digest, pillar };
     return pillar;
-  }
-
-  #configuredPillarenv(): string | undefined {
-    const configured = this.opts.get("pillarenv");
-    return typeof configured === "string" ? configured : undefined;
   }
 
   async pingMaster(): Promise<string | undefined> {

@@ -47,7 +47,12 @@ export async function greetMaster(parts: Parts, line: Line, onAbsent: () => void
   for (let failures = 0; !line.connection.isClosed() && !signal.aborted; failures++) {
     try {
       const askedAt = thisMoment();
-      const request = { instance, grainsDigest: grainsDigest(host.grains()), wallClock: Date.now() };
+      const request = {
+        instance,
+        grainsDigest: grainsDigest(host.grains()),
+        wallClock: Date.now(),
+        ...host.environments,
+      };
       const reply = await uplink.ask(greet, request, { timeoutMs: Math.min(5000 * (failures + 1), 30_000) });
       clock.learn(reply, askedAt);
       if (reply.conflict)

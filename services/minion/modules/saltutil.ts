@@ -118,13 +118,13 @@ export const saltutil: ExecutionModule = {
   term_all_jobs: defineSignalAll("SIGTERM"),
   kill_all_jobs: defineSignalAll("SIGKILL"),
   refresh_pillar: query(
-    "Fetches the pillar, and fails if it doesn't render. Pillar is never stale, so this is only a check, and it always waits.",
+    "Compiles the pillar anew, and fails if it doesn't render. It always waits. Edits and grains apply without it.",
     {
       wait: withDefault(flag, false),
       timeout: withDefault(number, 30),
       clean_cache: withDefault(flag, true),
     },
-    (_named, context) => context.pillar().then(() => true),
+    (_named, context) => context.pillar({ recompile: true }).then(() => true),
   ),
   refresh_grains: action(
     "Reads all grains afresh and reports them to the master. The pillar follows by itself.",

@@ -47,7 +47,8 @@ function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
     },
     grains: () => host.grains(),
     reloadGrains: () => host.reloadGrains(),
-    pillar: async (options) => (scope.pillar && !options?.pillarenv ? scope.pillar : host.pillar(options)),
+    pillar: async (options) =>
+      scope.pillar && !options?.pillarenv && !options?.recompile ? scope.pillar : host.pillar(options),
     pingMaster: () => host.pingMaster(),
     runningJobs: () => host.runningJobs(),
     signalJob: (jid, signal) => host.signalJob(jid, signal),

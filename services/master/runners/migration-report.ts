@@ -1,0 +1,59 @@
+import { type Dict, dict } from "../../../libs/protocol/value/index.ts";
+import type { CheckFindings, Counts } from "../../../libs/states/index.ts";
+
+const KINDS = ["functions", "arguments", "template_calls"] as const;
+const MAX_NAMED_MINIONS = 20;
+const MAX_MESSAGES = 1000;
+const FURTHER_ERRORS = `Further errors, beyond the first ${MAX_MESSAGES} different ones. Check fewer minions to see them.`;
+
+/** Adds up what the check of each minion found. */
+export class MigrationReport {
+  readonly #counts = new Map<string, Map<string, number>>();
+  readonly #errors = new Map<string, Set<string>>();
+  #checked = 0;
+  #ready = 0;
+  #states = 0;
+
+  get isClean(): boolean {
+    return this.#ready === this.#checked;
+  }
+
+  add(minion: string, { states = 0, errors, missing, not_evaluated }: CheckFindings): void {
+    const lacks = KINDS.some((kind) => Object.keys(missing?.[kind] ?? {}).length > 0);
+    this.#checked++;
+    this.#ready += Number(errors.length === 0 && !lacks);
+    this.#states += states;
+    for (const kind of KINDS) this.#count(kind, missing?.[kind]);
+    this.#count("not_evaluated", not_evaluated);
+    for (const error of errors) {
+      const message = this.#errors.has(error) || this.#errors.size < MAX_MESSAGES ? error : FURTHER_ERRORS;
+      this.#errors.set(message, (this.#errors.get(message) ?? new Set<string>()).add(minion));
+    }
+  }
+
+  toValue(): Dict {
+    const errors = [...this.#errors]
+      .sort(([, a], [, b]) => b.size - a.size)
+      .map(([message, ids]) =>
+        dict({ message, count: ids.size, minions: [...ids].slice(0, MAX_NAMED_MINIONS) }),
+      );
+    return dict({
+      checked: this.#checked,
+      ready: this.#ready,
+      states: this.#states,
+      errors,
+      missing: new Map(KINDS.map((kind) => [kind, this.#commonestFirst(kind)])),
+      not_evaluated: this.#commonestFirst("not_evaluated"),
+    });
+  }
+
+  #count(kind: string, counts: Counts = {}): void {
+    const totals = this.#counts.get(kind) ?? new Map<string, number>();
+    for (const [name, count] of Object.entries(counts)) totals.set(name, (totals.get(name) ?? 0) + count);
+    this.#counts.set(kind, totals);
+  }
+
+  #commonestFirst(kind: string): Dict {
+    return new Map([...(this.#counts.get(kind) ?? [])].sort(([a, m], [b, n]) => n - m || (a < b ? -1 : 1)));
+  }
+}

@@ -1,0 +1,83 @@
+import { sharedSettings } from "../../../libs/config/index.ts";
+import { listOf, optional, text } from "../../../libs/execution/index.ts";
+import { encode, RequestError } from "../../../libs/protocol/index.ts";
+import { type Dict, dict } from "../../../libs/protocol/value/index.ts";
+import type { CheckFindings, CheckOrder } from "../../../libs/states/index.ts";
+import { compilePillars } from "../serving/pillar.ts";
+import type { AcceptedMinion } from "../state/fleet-state.ts";
+import type { Term } from "../term.ts";
+import { minionsToCheck, TARGET_PARAMS } from "./facts.ts";
+import { MigrationReport } from "./migration-report.ts";
+import { defineRunner } from "./runner.ts";
+import { StateChecker } from "./state-checker.ts";
+
+const LIMIT_MINUTES = 50;
+const MAX_AT_ONCE = 2;
+const MINIONS_PER_PILLAR_BATCH = 100;
+const OUT_OF_TIME: CheckFindings = {
+  errors: [`Not checked: the time limit of ${LIMIT_MINUTES} minutes was reached. Name fewer minions.`],
+};
+const SERVING_KEYS = ["file_roots", "file_ignore_glob", "file_ignore_regex", "config_dir", "gpg_keydir"];
+
+let checksUnderWay = 0;
+
+export const stateCheck = defineRunner({
+  // A state's id, and so an error, may be built from pillar.
+  forReadOnly: false,
+  params: { ...TARGET_PARAMS, mods: optional(listOf(text)), saltenv: optional(text) },
+  async run({ mods, saltenv, ...target }, term) {
+    const minions = await minionsToCheck(term, target);
+    if (minions.length === 0)
+      throw new RequestError("bad_target", "No accepted minion matches the target. See brine-key -L.");
+    if (checksUnderWay >= MAX_AT_ONCE)
+      throw new RequestError("refused", `${MAX_AT_ONCE} state checks are under way. Wait for one to end.`);
+    const names = mods?.flatMap((item) => item.split(",").map((name) => name.trim())).filter(Boolean);
+    const checker = new StateChecker(term.signal);
+    checksUnderWay++;
+    try {
+      const report = await checkAll(term, checker, minions, {
+        mods: names?.length ? names : undefined,
+        saltenv,
+      });
+      return { value: report.toValue(), failed: !report.isClean };
+    } finally {
+      checksUnderWay--;
+      checker.close();
+    }
+  },
+});
+
+async function checkAll(
+  term: Term,
+  checker: StateChecker,
+  minions: readonly AcceptedMinion[],
+  choice: Pick<CheckOrder, "mods" | "saltenv">,
+): Promise<MigrationReport> {
+  const report = new MigrationReport();
+  const settings = minionSettings(term.config.current().opts);
+  const endsAt = term.now() + LIMIT_MINUTES * 60_000;
+  for (let from = 0; from < minions.length; from += MINIONS_PER_PILLAR_BATCH) {
+    const batch = minions.slice(from, from + MINIONS_PER_PILLAR_BATCH);
+    const pillars = term.now() > endsAt ? [] : await compilePillars(term, batch);
+    for (const [at, { id, grains, saltenv, pillarenv }] of batch.entries()) {
+      term.signal.throwIfAborted();
+      const { pillar, problem } = pillars[at] ?? {};
+      if (term.now() > endsAt) report.add(id, OUT_OF_TIME);
+      else if (!pillar) report.add(id, { errors: [`Not checked: ${problem}`] });
+      else {
+        const facts = encode([grains, pillar, new Map([...settings, ...dict({ saltenv, pillarenv })])]);
+        report.add(id, await checker.check({ id, facts, ...choice }));
+      }
+    }
+  }
+  return report;
+}
+
+/** The master doesn't know a minion's own configuration, so templates see the defaults in its place. */
+function minionSettings(opts: Dict): Dict {
+  return new Map([
+    ...dict({ root_dir: "/", cachedir: "/var/cache/brine/minion" }),
+    ...Array.from(opts).filter(([key]) => SERVING_KEYS.includes(String(key))),
+    ...sharedSettings(opts),
+  ]);
+}
