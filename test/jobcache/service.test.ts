@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import pino from "pino";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { append } from "../../libs/bus/index.ts";
@@ -193,6 +194,20 @@ test("a newer schema, or an encoding that would lose text, is refused", async ()
     await expect(refused()).rejects.toThrow(/schema is newer than this program.*9999-future/);
   const latin = await postgres.createDatabase("encoding 'LATIN1' template template0");
   await expect(startJobcache(log.config({ postgres: latin })).ended).rejects.toThrow("ENCODING 'UTF8'");
+});
+
+test("an owner who may not create roles can run it, and give Grafana's role its rights", async () => {
+  await query(url, "create role plain login password 'plain'");
+  const owned = withLogin(await postgres.createDatabase("owner plain"), "plain", "plain");
+  startJobcache(log.config({ postgres: owned }));
+  await log.write(say.published(JOB, ["a"]));
+  await caughtUp();
+  const grants = readFileSync(new URL("../../infra/grafana/reader.sql", import.meta.url), "utf8");
+  await expect(query(owned, grants)).rejects.toThrow("plain may not create roles");
+  await query(url, "create role brine_reader login password 'reading'");
+  await query(owned, grants);
+  const reader = withLogin(owned, "brine_reader", "reading");
+  expect(await query(reader, "select jid from brine.outcomes")).toEqual([{ jid: JOB }]);
 });
 
 describe("rebuild", () => {

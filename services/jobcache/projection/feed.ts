@@ -2,7 +2,7 @@ import { LogError, LogReader, type NatsConnection, pause, type StartPoint } from
 import { INBOX_PREFIX } from "../bus.ts";
 import type { FedEntry } from "./batch.ts";
 
-const MAX_BATCH_ENTRIES = 5000;
+export const MAX_BATCH_ENTRIES = 5000;
 /** One event may be larger; it then ends its batch. */
 const MAX_BATCH_BYTES = 4 * 1024 * 1024;
 /** The first event after a quiet spell goes at once; a steady trickle is gathered for this long. */

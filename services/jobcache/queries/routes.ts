@@ -14,14 +14,19 @@ import type { Projector } from "../projector.ts";
 import { findActiveJobs, findJobs } from "./list.ts";
 import { findJob } from "./look-up.ts";
 
-/** These three add up to less than an asker waits, so that it always hears the cause. */
+/** These add up to less than an asker waits, so that it hears the cause. */
+const RETRY_MS = 250;
 const DATABASE_WAIT_MS = 1000;
 const PROJECTION_WAIT_MS = 3000;
 const QUERY_MS = 10_000;
 const QUERY_CANCELLED = "57014";
 
 export function historyRoutes(connection: NatsConnection, projector: Projector): Route[] {
-  async function answer<Reply>(query: (db: Db) => Promise<Reply>): Promise<Reply & { lag?: Lag }> {
+  async function answer<Reply>(
+    query: (db: Db) => Promise<Reply>,
+    isRetry = false,
+  ): Promise<Reply & { lag?: Lag }> {
+    const askedAt = performance.now();
     await waitForDatabase(projector);
     const lag = await projector.progress.lagAfter(connection, PROJECTION_WAIT_MS);
     const { db } = projector;
@@ -30,8 +35,12 @@ export function historyRoutes(connection: NatsConnection, projector: Projector):
       return { ...(await withinTime(inSnapshot(db, query), QUERY_MS)), lag };
     } catch (error) {
       if (error instanceof RequestError) throw error;
-      if (sqlStateOf(error) !== QUERY_CANCELLED) throw databaseDown(projector.describe(error));
-      throw new RequestError("refused", "The query took too long. Narrow it, with start_time for example.");
+      if (sqlStateOf(error) === QUERY_CANCELLED)
+        throw new RequestError("refused", "The query took too long. Narrow it, with start_time for example.");
+      if (isRetry || performance.now() - askedAt > RETRY_MS) throw databaseDown(projector.describe(error));
+      // The connection may be left over from before a quick restart.
+      await pause(RETRY_MS);
+      return answer(query, true);
     }
   }
   return [

@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: Brine
+    folder: Brine
+    type: file
+    options:
+      path: /var/lib/grafana/dashboards/brine

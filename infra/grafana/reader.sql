@@ -1,0 +1,28 @@
+-- Lets the role brine_reader read what the dashboards show, and nothing that a job was given or gave back.
+-- Run it as the database's owner, once brine-jobcache has made its views. It can be run again at any time.
+
+do $$
+begin
+  if not exists (select from pg_roles where rolname = 'brine_reader') then
+    create role brine_reader login;
+  end if;
+exception when insufficient_privilege then
+  raise exception 'The role brine_reader does not exist, and % may not create roles.', current_user
+    using hint = 'Have an administrator run CREATE ROLE brine_reader LOGIN, then run this file again.';
+end
+$$;
+
+revoke all on all tables in schema brine from brine_reader;
+grant usage on schema brine to brine_reader;
+
+grant select
+  on brine.jobs, brine.job_totals, brine.outcomes, brine.undecided, brine.state_runs,
+    brine.minions, brine.presence, brine.projection
+  to brine_reader;
+
+-- Not state_id, name, comment or changes.
+grant select (jid, minion, position, published_at, sls, label, fun, result, changed, duration_ms)
+  on brine.state_results to brine_reader;
+
+-- Not problem, which may quote the event.
+grant select (sequence, logged_at, subject) on brine.set_aside to brine_reader;

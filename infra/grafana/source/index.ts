@@ -1,0 +1,11 @@
+import type { Dashboard } from "@grafana/grafana-foundation-sdk/dashboard";
+import { fleetBoard } from "./fleet.ts";
+import { jobBoard } from "./job.ts";
+import { jobsBoard } from "./jobs.ts";
+import { minionBoard } from "./minion.ts";
+import { statesBoard } from "./states.ts";
+
+/** `npx vitest run test/grafana/files.test.ts --update` writes these to ../dashboards. */
+export function buildDashboards(): Dashboard[] {
+  return [fleetBoard(), jobsBoard(), statesBoard(), jobBoard(), minionBoard()];
+}
