@@ -1,0 +1,8 @@
+- { id: system1, grains: { hpc_internal: false, roles: [web] } }
+- { id: system2, grains: { hpc_internal: false, roles: [web] } }
+- { id: system3, grains: { hpc_internal: false, roles: [db] } }
+- { id: hpc-node01, grains: { hpc_internal: true, roles: [compute] } }
+- { id: backup-master, grains: { hpc_internal: false, roles: [backup] } }
+- { id: backup-slave, grains: { hpc_internal: false, roles: [backup] } }
+- { id: distro-master, grains: { hpc_internal: false, roles: [mirror] } }
+- { id: salt-master03, grains: { hpc_internal: false, roles: [admin] } }

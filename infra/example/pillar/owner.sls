@@ -1,0 +1,1 @@
+owner: {{ 'bob' if 'web' in grains['roles'] else 'carla' }}

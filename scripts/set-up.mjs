@@ -1,0 +1,77 @@
+// Makes a checkout ready to run: its npm packages and its build. With --tests, also the programs that tests use.
+// It imports only what Node brings, since it may run before anything is installed.
+import { execFileSync, spawnSync } from "node:child_process";
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = dirname(dirname(fileURLToPath(import.meta.url)));
+const SOURCES = ["cli", "infra", "libs", "scripts", "services"];
+
+/** Debian's packages that the tests use, each with a program or file that shows it is there. */
+const TEST_PACKAGES = {
+  postgresql: "ls /usr/lib/postgresql/*/bin/initdb || command -v initdb",
+  cron: "command -v crontab",
+  git: "command -v git",
+  gnupg: "command -v gpg && command -v gpg-agent",
+  iproute2: "command -v ip",
+  openssl: "command -v openssl",
+  procps: "command -v ps && command -v sysctl",
+  systemd: "command -v systemd-analyze",
+  unzip: "command -v unzip",
+  "xz-utils": "command -v xz",
+  zsh: "command -v zsh",
+};
+
+function run(program, args, env = {}) {
+  execFileSync(program, args, {
+    cwd: root,
+    stdio: ["ignore", "inherit", "inherit"],
+    env: { ...process.env, ...env },
+  });
+}
+
+function changedAt(path) {
+  return statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+}
+
+function installPackages() {
+  if (changedAt("node_modules/.package-lock.json") >= changedAt("package-lock.json")) return;
+  console.log("Installing the npm packages (npm ci)");
+  run("npm", ["ci", "--include=dev"]);
+}
+
+function build() {
+  const files = SOURCES.flatMap((folder) =>
+    readdirSync(join(root, folder), { recursive: true }).map((file) => join(folder, file)),
+  );
+  const builtAt = existsSync(join(root, "dist/types")) ? changedAt("dist/lib/client.js") : 0;
+  if (files.every((file) => changedAt(file) <= builtAt)) return;
+  console.log("Building Brine (npm run build)");
+  run(process.execPath, ["scripts/build.mjs"]);
+}
+
+function installTestPrograms() {
+  const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
+  const missing = Object.keys(TEST_PACKAGES).filter(
+    (name) => spawnSync("sh", ["-c", TEST_PACKAGES[name]], { env }).status !== 0,
+  );
+  if (missing.length === 0) return;
+  console.log(`Installing Debian packages for the tests: ${missing.join(" ")}`);
+  const asRoot = process.getuid() === 0 ? ["env"] : ["sudo", "env"];
+  const apt = (...args) =>
+    run(asRoot[0], [...asRoot.slice(1), "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", ...args]);
+  try {
+    apt("update");
+    apt("install", "--yes", "--no-install-recommends", ...missing);
+  } catch {
+    console.error(
+      `That failed. Install them as root, and run this again: apt-get install ${missing.join(" ")}`,
+    );
+    process.exit(1);
+  }
+}
+
+installPackages();
+build();
+if (process.argv.includes("--tests")) installTestPrograms();
