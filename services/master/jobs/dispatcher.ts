@@ -61,7 +61,7 @@ export class Dispatcher {
           stream,
         } satisfies Command);
       payloads.set(startBy, payload);
-      this.#floodGuard.credit(minion, sentAt);
+      this.#floodGuard.credit(minion);
       this.#send(minion, instance, payload);
     }
   }

@@ -1,52 +1,77 @@
 import { MAX_EVENT_BYTES } from "../../../libs/protocol/index.ts";
 import type { Term } from "../term.ts";
 
-const BURST_SECONDS = 10;
-/** A large message counts as one event for each this many bytes. */
-const BYTES_PER_EVENT = 256 * 1024;
-/** What a dispatch entitles a minion to: its start, retries, and a return of the largest size. */
-const EVENTS_PER_JOB = 16 + MAX_EVENT_BYTES / BYTES_PER_EVENT;
-const MAX_SAVED_JOBS = 32;
-
+/** In events. */
 export const COST = { event: 1, request: 0.05, runawayPattern: 400 } as const;
 
-/** A token bucket for each minion. One that empties its bucket is cut off. */
+/** For each of events and bytes: how it refills for each unit of `minion_event_rate`, and what a dispatch adds. */
+const EVENTS = { perSecond: 1, burstSeconds: 10, perJob: 16, mostEarned: 4000 };
+const BYTES = {
+  perSecond: 5 * 1024,
+  burstSeconds: 256,
+  perJob: 2 * MAX_EVENT_BYTES,
+  mostEarned: 8 * MAX_EVENT_BYTES,
+};
+
+class Bucket {
+  readonly #rule: typeof EVENTS;
+  #tokens = Number.POSITIVE_INFINITY;
+  /** What jobs entitle the minion to, beyond the rate. */
+  #earned = 0;
+  #at = 0;
+
+  constructor(rule: typeof EVENTS) {
+    this.#rule = rule;
+  }
+
+  credit(): void {
+    this.#earned = Math.min(this.#earned + this.#rule.perJob, this.#rule.mostEarned);
+  }
+
+  /** Gives whether there was enough. */
+  spend(amount: number, time: number, rate: number): boolean {
+    const perSecond = rate * this.#rule.perSecond;
+    const refill = (perSecond * Math.max(time - this.#at, 0)) / 1000;
+    this.#tokens = Math.min(this.#tokens + refill, perSecond * this.#rule.burstSeconds);
+    this.#at = Math.max(time, this.#at);
+    if (this.#earned >= amount) this.#earned -= amount;
+    else this.#tokens -= amount;
+    return this.#tokens >= 0;
+  }
+}
+
+/** Token buckets for each minion. One that empties a bucket is cut off. */
 export class FloodGuard {
   readonly #term: Term;
   readonly #cutOff: (minion: string) => void;
-  readonly #buckets = new Map<string, { tokens: number; earned: number; at: number }>();
+  readonly #buckets = new Map<string, { events: Bucket; bytes: Bucket }>();
 
   constructor(term: Term, cutOff: (minion: string) => void) {
     this.#term = term;
     this.#cutOff = cutOff;
   }
 
-  #bucket(minion: string, time: number): { tokens: number; earned: number } {
-    const rate = this.#term.config.lastGood.settings.minion_event_rate;
-    let bucket = this.#buckets.get(minion);
-    if (!bucket) {
-      bucket = { tokens: rate * BURST_SECONDS, earned: 0, at: time };
-      this.#buckets.set(minion, bucket);
+  #bucketsOf(minion: string): { events: Bucket; bytes: Bucket } {
+    let buckets = this.#buckets.get(minion);
+    if (!buckets) {
+      buckets = { events: new Bucket(EVENTS), bytes: new Bucket(BYTES) };
+      this.#buckets.set(minion, buckets);
     }
-    if (time > bucket.at) {
-      bucket.tokens = Math.min(rate * BURST_SECONDS, bucket.tokens + (rate * (time - bucket.at)) / 1000);
-      bucket.at = time;
-    }
-    return bucket;
+    return buckets;
   }
 
-  credit(minion: string, time: number): void {
-    const bucket = this.#bucket(minion, time);
-    bucket.earned = Math.min(bucket.earned + EVENTS_PER_JOB, MAX_SAVED_JOBS * EVENTS_PER_JOB);
+  /** A job was dispatched to it. */
+  credit(minion: string): void {
+    const { events, bytes } = this.#bucketsOf(minion);
+    events.credit();
+    bytes.credit();
   }
 
   /** `time` is when the minion acted, so a master that reads a backlog doesn't take it for a burst. */
-  charge(minion: string, cost: number, time: number, bytes = 0): void {
-    const bucket = this.#bucket(minion, time);
-    const total = cost + Math.floor(bytes / BYTES_PER_EVENT);
-    if (bucket.earned >= total) bucket.earned -= total;
-    else bucket.tokens -= total;
-    if (bucket.tokens >= 0) return;
+  charge(minion: string, cost: number, time: number, size = 0): void {
+    const rate = this.#term.config.lastGood.settings.minion_event_rate;
+    const { events, bytes } = this.#bucketsOf(minion);
+    if (events.spend(cost, time, rate) && bytes.spend(size, time, rate)) return;
     this.#buckets.delete(minion);
     this.#cutOff(minion);
   }

@@ -5,6 +5,7 @@ import {
   everySubjectOf,
   families,
   nameIn,
+  type ProjectionStatus,
   projectionStatusSchema,
   STREAM,
   subjectOf,
@@ -14,6 +15,7 @@ import {
 import { leadingEvent } from "../election.ts";
 import { MASTER_INBOX } from "../state/followed-log.ts";
 import { repeat, type Term } from "../term.ts";
+import { ensureStream } from "./stream.ts";
 
 const ENTRIES_BETWEEN_CHECKPOINTS = 10_000;
 const HISTORY = [
@@ -24,8 +26,6 @@ const HISTORY = [
 /** A large event's parts lie a little before it. */
 const PARTS_MARGIN = 1000;
 const TIDIED_PER_ROUND = 500;
-
-export type ProjectionStatus = v.InferOutput<typeof projectionStatusSchema>;
 
 export function askProjection(term: Term): Promise<ProjectionStatus | undefined> {
   return term.connection
@@ -43,11 +43,20 @@ function retentionMs(term: Term): number {
 export function keepLogTrimmed(term: Term): void {
   let trimmedBefore = 0;
   let nextTrimAt = 0;
-  repeat(term, 2000, "Trimming the log", async () => {
+  let config = term.config.lastGood;
+  repeat(term, 2000, "Writing a checkpoint", async () => {
     const { followed, state } = term;
     state.jobs.forgetSettled(term.now());
     const due = Math.max(ENTRIES_BETWEEN_CHECKPOINTS, 10 * state.accepted.size);
     if (followed.reader.position - followed.checkpointSequence > due) await writeCheckpoint(term);
+  });
+  repeat(term, 2000, "Trimming the log", async () => {
+    if (config !== term.config.lastGood) {
+      // An operator whose log is full changes its limits, and shouldn't have to wait.
+      config = term.config.lastGood;
+      nextTrimAt = 0;
+      await ensureStream(term.connection, config, term.log);
+    }
     if (term.now() < nextTrimAt) return;
     nextTrimAt = term.now() + Math.min(retentionMs(term) / 4, 600_000);
     const before = await trimPoint(term);
@@ -105,6 +114,8 @@ async function firstSequenceSince(term: Term, time: number, filter?: string): Pr
 }
 
 async function trimHistory(term: Term, before: number): Promise<void> {
+  // A log that is quite full gets the little room that the next two writes need.
+  await ensureStream(term.connection, term.config.lastGood, term.log);
   // Presence must outlive its events, and the compare-and-set needs a last message on its subject.
   if (term.followed.checkpointSequence < before) await writeCheckpoint(term);
   await term.writer.writeFenced(leadingEvent(term.epoch));
