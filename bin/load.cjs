@@ -1,33 +1,64 @@
-// Loads a program's bundle from dist/, with V8's code cache when the build left one that fits this Node.
-const { existsSync, readFileSync } = require("node:fs");
-const { dirname, join, resolve } = require("node:path");
+// Loads a program's bundle from dist/, with V8's code cache.
+const { existsSync, readFileSync, renameSync, rmSync, writeFileSync } = require("node:fs");
+const { dirname, join } = require("node:path");
 const { Script } = require("node:vm");
 
+/** A script starts with a comment that holds its digest, and so does its cache: V8 compares only lengths. */
+const STAMP_LENGTH = 24;
 const chunks = new Map();
-
-function compile(path, source, cachedData) {
-  return new Script(source, { filename: path, cachedData });
-}
+/** Scripts that had no cache which fits this Node. */
+const uncached = [];
 
 function cachePath(path) {
   return `${path}.${process.versions.v8}.cache`;
+}
+
+function readCache(path, source) {
+  try {
+    const bytes = readFileSync(cachePath(path));
+    const fits = bytes.toString("latin1", 0, STAMP_LENGTH) === source.slice(0, STAMP_LENGTH);
+    return fits ? bytes.subarray(STAMP_LENGTH) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function writeCache(path, source, script) {
+  const temporary = `${cachePath(path)}.${process.pid}`;
+  try {
+    const stamp = Buffer.from(source.slice(0, STAMP_LENGTH));
+    writeFileSync(temporary, Buffer.concat([stamp, script.createCachedData()]), { flush: true });
+    renameSync(temporary, cachePath(path));
+  } finally {
+    rmSync(temporary, { force: true });
+  }
+}
+
+/** After an upgrade of Node, the first run by someone who may write to dist/ makes the caches anew. */
+function renewCaches() {
+  try {
+    for (const { path, source, script } of uncached) writeCache(path, source, script);
+  } catch {
+    // Without a cache the program only starts a little later.
+  }
+}
+
+function compile(path) {
+  const source = readFileSync(path, "latin1");
+  const script = new Script(source, { filename: path, cachedData: readCache(path, source) });
+  if (script.cachedDataRejected !== false && uncached.push({ path, source, script }) === 1)
+    process.once("exit", renewCaches);
+  return script;
 }
 
 function loadChunk(path) {
   if (!chunks.has(path)) {
     const chunk = { exports: {} };
     chunks.set(path, chunk);
-    const cache = existsSync(cachePath(path)) ? readFileSync(cachePath(path)) : undefined;
-    const requireHere = (name) =>
-      name.startsWith("./") ? loadChunk(resolve(dirname(path), name)) : require(name);
+    const folder = dirname(path);
+    const requireHere = (name) => (name.startsWith("./") ? loadChunk(folder + name.slice(1)) : require(name));
     // A cached script can't call import() itself.
-    compile(path, readFileSync(path, "latin1"), cache).runInThisContext()(
-      chunk,
-      requireHere,
-      (name) => import(name),
-      path,
-      dirname(path),
-    );
+    compile(path).runInThisContext()(chunk, requireHere, (name) => import(name), path, folder);
   }
   return chunks.get(path).exports;
 }
@@ -41,4 +72,4 @@ function run(program, argv) {
   loadChunk(path).start(argv);
 }
 
-module.exports = { cachePath, compile, run };
+module.exports = { STAMP_LENGTH, run, writeCache };

@@ -1,12 +1,16 @@
 // Builds dist/: a bundle for each program in cli/programs, the library, and its types.
 // `node scripts/build.mjs NAME...` builds only those programs.
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { setFlagsFromString } from "node:v8";
+import { Script } from "node:vm";
 import { build, transform } from "esbuild";
+import { STAMP_LENGTH, writeCache } from "../bin/load.cjs";
+import { coreNatsOnly, onlyUsedFiles, unbundled } from "./bundler-plugins.mjs";
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
 const require = createRequire(import.meta.url);
@@ -24,28 +28,8 @@ const common = {
   logLevel: "warning",
 };
 
-/** These find files of their own at run time, or are rarely needed. */
-const UNBUNDLED = ["@electric-sql/pglite", "pg-native", "pino-pretty", "yargs"];
-const unbundled = {
-  name: "unbundled",
-  setup(bundler) {
-    bundler.onResolve({ filter: /^[@a-z]/ }, ({ path }) =>
-      UNBUNDLED.includes(path) ? { path, external: true } : undefined,
-    );
-  },
-};
-
-/** These run once and briefly, so they are built to start fast; a service is built to stay small. */
-const COMMANDS = ["brine", "brine-call", "brine-key", "brine-run"];
-
-/** Brine speaks JetStream's API and signs with nkeys itself, but the client would load its own code for both. */
-const leanNats = {
-  name: "lean-nats",
-  setup(bundler) {
-    const filter = /\/nats\/lib\/(jetstream\/|nats-base-client\/(nkeys|service|serviceclient|bench)\.js)/;
-    bundler.onLoad({ filter }, () => ({ contents: "module.exports = {};" }));
-  },
-};
+/** These start for each command or job, so their caches hold every function, not only the outermost code. */
+const SHORT_LIVED = ["brine", "brine-call", "brine-key", "brine-run", "job-process"];
 
 /** Each `import()` in the source becomes a chunk of its own, so what a run doesn't need is never read. */
 async function buildProgram(name) {
@@ -54,7 +38,7 @@ async function buildProgram(name) {
     import { main } from "./cli/programs/${name}.ts";
     export const start = (argv) => runProgram(${JSON.stringify(name)}, main, argv);`;
   const folder = join(root, "dist", "programs", name);
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     ...common,
     stdin: { contents, resolveDir: root },
     entryNames: "main",
@@ -62,7 +46,10 @@ async function buildProgram(name) {
     splitting: true,
     define: { "import.meta.url": "__filename" },
     write: false,
-    plugins: COMMANDS.includes(name) ? [unbundled, leanNats] : [unbundled],
+    metafile: true,
+    // Unused parts can be dropped only from ES modules.
+    mainFields: ["module", "main"],
+    plugins: [unbundled, onlyUsedFiles, coreNatsOnly],
   });
   const scripts = await Promise.all(
     outputFiles.map(async ({ path, text }) => [basename(path), await asScript(text)]),
@@ -70,7 +57,24 @@ async function buildProgram(name) {
   mkdirSync(folder, { recursive: true });
   // The entry goes last and old chunks stay, so a program that is running meanwhile keeps working.
   for (const [file, script] of scripts.sort(([file]) => (file === "main.js" ? 1 : -1)))
-    writeScript(join(folder, file), script, COMMANDS.includes(name));
+    writeScript(join(folder, file), script, SHORT_LIVED.includes(name));
+  writeFileSync(join(folder, "start-up.json"), JSON.stringify(startUpSources(metafile), null, 2));
+}
+
+/** The bytes that each source file adds to what a program loads before its first `import()`. */
+function startUpSources({ outputs }) {
+  const loaded = new Set(Object.keys(outputs).filter((path) => basename(path) === "main.js"));
+  const sources = {};
+  for (const chunk of loaded) {
+    for (const [source, { bytesInOutput }] of Object.entries(outputs[chunk].inputs))
+      if (bytesInOutput > 0) sources[source.replace(/^.*node_modules\//, "")] = bytesInOutput;
+    for (const { path, kind, external } of outputs[chunk].imports) {
+      if (kind === "dynamic-import") continue;
+      if (external) sources[path] = 0;
+      else loaded.add(path);
+    }
+  }
+  return sources;
 }
 
 /** A function expression, in ASCII, for bin/load.cjs to compile. */
@@ -89,22 +93,19 @@ async function asScript(module) {
     /[^\0-\x7f]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
-  return `(function (module, require, importModule, __filename, __dirname) {${ascii}\n})`;
+  const digest = createHash("sha256").update(ascii).digest("hex");
+  const stamp = `/*${digest.slice(0, STAMP_LENGTH - 4)}*/`;
+  return `${stamp}(function (module, require, importModule, __filename, __dirname) {${ascii}\n})`;
 }
 
-function writeScript(path, script, eagerly) {
-  const { cachePath, compile } = require("../bin/load.cjs");
-  const temporary = `${path}.${process.pid}`;
-  writeFileSync(temporary, script);
-  // A cache holds only what has been compiled, and is valid only under the flags that it was made with.
-  if (eagerly) setFlagsFromString("--no-lazy");
-  const compiled = compile(path, script);
+function writeScript(path, source, compilesAll) {
+  if (compilesAll) setFlagsFromString("--no-lazy");
+  const script = new Script(source, { filename: path });
+  // A cache is taken only by a process with the flags that were set when it was written.
   setFlagsFromString("--lazy");
-  const cache = compiled.createCachedData();
-  rmSync(cachePath(path), { force: true });
-  renameSync(temporary, path);
-  writeFileSync(temporary, cache);
-  renameSync(temporary, cachePath(path));
+  writeCache(path, source, script);
+  writeFileSync(`${path}.${process.pid}`, source);
+  renameSync(`${path}.${process.pid}`, path);
 }
 
 async function buildLibrary() {

@@ -1,0 +1,54 @@
+// What scripts/build.mjs leaves out of the programs' bundles.
+import { resolve } from "node:path";
+
+/** These find files of their own at run time, or are rarely needed. */
+const UNBUNDLED = ["@electric-sql/pglite", "pg-native", "pino-pretty", "yargs"];
+
+export const unbundled = {
+  name: "unbundled",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[@a-z]/ }, ({ path }) =>
+      UNBUNDLED.includes(path) ? { path, external: true } : undefined,
+    );
+  },
+};
+
+/** Brine's files do no work when imported, so one that an index names but nobody uses can be dropped. */
+export const onlyUsedFiles = {
+  name: "only-used-files",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir }) => ({
+      path: resolve(resolveDir, path),
+      sideEffects: false,
+    }));
+  },
+};
+
+const leftOut = (name, part) =>
+  `Object.defineProperty(exports, "${name}", { get() {
+    throw new Error("The bundles leave out the NATS client's ${part}. See scripts/bundler-plugins.mjs.");
+  } });`;
+
+/** By path in nats/lib. libs/bus speaks JetStream's API itself, and signs with node:crypto. */
+const NATS_STAND_INS = {
+  "jetstream/jsm.js": leftOut("JetStreamManagerImpl", "JetStream manager"),
+  "jetstream/jsclient.js": leftOut("JetStreamClientImpl", "JetStream client"),
+  "nats-base-client/service.js": leftOut("ServiceImpl", "services"),
+  "nats-base-client/serviceclient.js": leftOut("ServiceClientImpl", "services"),
+  "nats-base-client/nkeys.js": leftOut("nkeys", "nkeys"),
+  // The transport takes a few names from an index of the whole package.
+  "src/nats-base-client.js": ["core", "databuffer", "options", "protocol", "transport", "util"]
+    .map((file) => `Object.assign(exports, require("../nats-base-client/${file}"));`)
+    .join("\n"),
+};
+
+/** The nats package is CommonJS, so the bundler can't tell that three quarters of it are never used. */
+export const coreNatsOnly = {
+  name: "core-nats-only",
+  setup(bundler) {
+    bundler.onLoad({ filter: /node_modules\/nats\/lib\// }, ({ path }) => {
+      const contents = NATS_STAND_INS[path.split("node_modules/nats/lib/").at(-1)];
+      return contents === undefined ? undefined : { contents };
+    });
+  },
+};
