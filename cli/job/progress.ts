@@ -55,7 +55,7 @@ export class Progress {
     this.#newlySilent.clear();
     for (const [outcome, minions] of groups) {
       const label = outcome.replace("_", " ").replace(/^./, (initial) => initial.toUpperCase());
-      const evidence = minions.length === 1 ? ` (${runs.get(minions[0] ?? "")?.reason})` : "";
+      const evidence = minions.length === 1 ? `, ${runs.get(minions[0] ?? "")?.reason}` : "";
       this.#terminal.warn(`${label}: ${someOf(minions)}${evidence.replaceAll("\n", " ")}`);
     }
   }

@@ -7,7 +7,7 @@ import type { Operator } from "../operator.ts";
 import type { OptionValues } from "../parser.ts";
 import type { REPORT_OPTIONS } from "./command-line.ts";
 import { printDocs } from "./docs.ts";
-import { byMinion, printReturns, type Return } from "./returns.ts";
+import { byMinion, ownOutputter, printReturns, type Return } from "./returns.ts";
 import { RULE, summaryText, tally } from "./summary.ts";
 
 export type ReportOptions = OptionValues<typeof REPORT_OPTIONS>;
@@ -46,7 +46,7 @@ export class JobReport {
       if (this.#options.static || this.#wantsDocs(job)) this.#held.push({ minion, value, outputter });
       else {
         const data: Dict = new Map<Value, Value>(batch ? Object.entries({ retcode, jid }) : []);
-        printer.print(data.set(minion, value), outputter, retcode);
+        printer.print(data.set(minion, value), ownOutputter(outputter), retcode);
       }
       if (run.outcome === "killed") terminal.warn(printableLine(`${minion} was killed: ${run.reason}`));
     }

@@ -1,3 +1,4 @@
+import type { Outputter } from "../../libs/output/index.ts";
 import type { Dict, Value } from "../../libs/protocol/value/index.ts";
 import type { Printer } from "../terminal/printer.ts";
 
@@ -9,6 +10,11 @@ export interface Return {
 
 export function byMinion(a: { minion: string }, b: { minion: string }): number {
   return a.minion < b.minion ? -1 : 1;
+}
+
+/** The name comes from a minion, so only those count that show both the return and whose it is. */
+export function ownOutputter(name: string | undefined): Outputter | undefined {
+  return (["highstate", "json", "pprint", "text", "txt", "yaml"] as const).find((each) => each === name);
 }
 
 function asDict(returns: readonly Return[]): Dict {
@@ -23,6 +29,6 @@ export function printReturns(printer: Printer, returns: Return[], silent: readon
     printer.print(asDict([...returns, ...silent]));
     return;
   }
-  for (const each of returns) printer.print(asDict([each]), each.outputter);
+  for (const each of returns) printer.print(asDict([each]), ownOutputter(each.outputter));
   printer.print(asDict(silent), "no_return", 1);
 }

@@ -100,6 +100,7 @@ export class JobWatch {
     const { client, terminal } = this.#operator;
     const { signal } = this.#stopping;
     this.#known = { jid, standing: "goes on" };
+    terminal.afterFailure = `Job ${jid} goes on. Follow it: ${this.#operator.hint(`brine-run jobs.follow ${jid}`)}`;
     this.#report.announce(jid);
     const progress = new Progress(terminal);
     signal.addEventListener("abort", () => progress.stop());

@@ -9,6 +9,7 @@ import { UsageError } from "../errors.ts";
 import { EXIT, failureCode } from "../exit.ts";
 import { readInvocation, unparsedNames } from "../invocation.ts";
 import { printDocs } from "../job/docs.ts";
+import { ownOutputter } from "../job/returns.ts";
 import { atMostOne, checkSeconds } from "../option-checks.ts";
 import { helpText } from "../parser.ts";
 import { Printer } from "../terminal/printer.ts";
@@ -56,7 +57,7 @@ async function run(call: Call, options: CallChoices, terminal: Terminal): Promis
   else if (options.metadata) {
     const { fun, args: fun_args } = call;
     printer.print(dict({ local: dict({ fun, fun_args, id: config.id, retcode, return: value, success }) }));
-  } else printer.print(dict({ local: value }), outputter, retcode);
+  } else printer.print(dict({ local: value }), ownOutputter(outputter), retcode);
   if (signal.aborted) return exitCode();
   if (success && retcode === 0) return EXIT.ok;
   return options["retcode-passthrough"] ? failureCode(retcode) : EXIT.failed;

@@ -5,6 +5,7 @@ import {
   OUTPUTTERS,
   OutputError,
   type OutputOptions,
+  type Outputter,
   printable,
 } from "../../libs/output/index.ts";
 import { type Dict, dict, pythonStr, toPlain, type Value } from "../../libs/protocol/value/index.ts";
@@ -25,19 +26,13 @@ export class Printer {
   constructor(terminal: Terminal, choices: OutputChoices, config: Dict) {
     atMostOne(choices, ["no-color", "force-color"]);
     requireFor(choices, ["out-file-append"], ["out-file"]);
-    const configured = config.get("output");
-    this.chosen = choices.out ?? (typeof configured === "string" ? configured : undefined);
-    if (this.chosen !== undefined && !isOutputter(this.chosen)) {
-      const remedy = `Set it to one of ${OUTPUTTERS.join(", ")}, or pass --out.`;
-      throw new UsageError(`The config key "output" names "${this.chosen}", which Brine lacks. ${remedy}`);
-    }
+    this.chosen = choices.out ?? configuredOutputter(config, terminal);
     this.#terminal = terminal;
     this.#options = outputOptions(choices, config);
     this.#rehearse(this.chosen ?? "nested");
     const path = choices["out-file"];
     this.#file = path === undefined ? undefined : { path, append: choices["out-file-append"] };
-    // Opened for appending, so that a command which then fails leaves the old content.
-    if (path !== undefined) openOutFile(path, "a");
+    if (path !== undefined) assertWritable(path);
   }
 
   #rehearse(outputter: string): void {
@@ -56,10 +51,8 @@ export class Printer {
     return this.#options.color === true;
   }
 
-  /** `suggested` comes from a minion, so it may name anything. */
-  print(data: Value, suggested?: string, retcode = 0): void {
-    const outputter =
-      this.chosen ?? (suggested !== undefined && isOutputter(suggested) ? suggested : "nested");
+  print(data: Value, byDefault: Outputter = "nested", retcode = 0): void {
+    const outputter = this.chosen ?? byDefault;
     this.#emit(this.#format(data, outputter, retcode));
   }
 
@@ -86,16 +79,31 @@ export class Printer {
 
   #emit(text: string): void {
     const file = this.#file;
-    if (file) {
-      file.descriptor ??= openOutFile(file.path, file.append ? "a" : "w");
+    if (!file) {
+      if (text !== "") this.#terminal.writeLine(text);
+      return;
+    }
+    try {
+      file.descriptor ??= openSync(file.path, file.append ? "a" : "w");
       if (text !== "") appendFileSync(file.descriptor, `${text}\n`);
-    } else if (text !== "") this.#terminal.writeLine(text);
+    } catch (error) {
+      this.#terminal.failToWrite(file.path, error as Error);
+    }
   }
 }
 
-function openOutFile(path: string, mode: "a" | "w"): number {
+function configuredOutputter(config: Dict, terminal: Terminal): string | undefined {
+  const name = config.get("output");
+  if (typeof name !== "string") return undefined;
+  if (isOutputter(name)) return name;
+  terminal.warn(`Ignoring "output: ${name}" in the config file. Use one of: ${OUTPUTTERS.join(", ")}.`);
+  return undefined;
+}
+
+/** Opens for appending, so that a command which then fails leaves the old content. */
+function assertWritable(path: string): void {
   try {
-    return openSync(path, mode);
+    openSync(path, "a");
   } catch (error) {
     throw new UsageError(`--out-file can't be written: ${(error as Error).message}`);
   }

@@ -15,6 +15,8 @@ const CHATTINESS: Record<string, number> = { quiet: 0, critical: 0, error: 0, wa
 export class Terminal {
   /** Whether a person is watching standard error. */
   readonly isInteractive = process.stderr.isTTY === true && process.env.TERM !== "dumb";
+  /** What the operator must still learn if the output can't be written. */
+  afterFailure = "";
   readonly #chattiness: number;
   #pending = "";
   #pendingFor: NodeJS.WriteStream = process.stdout;
@@ -25,12 +27,20 @@ export class Terminal {
   constructor(logLevel = "warning") {
     this.#chattiness = CHATTINESS[logLevel] ?? 3;
     process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+      if (error.code !== "EPIPE") this.failToWrite("Standard output", error);
       this.#eraseStatus();
-      if (error.code === "EPIPE") process.exit(EXIT.closedPipe);
-      process.stderr.write(`Standard output can't be written: ${error.message}\n`);
-      process.exit(EXIT.failed);
+      process.exit(EXIT.closedPipe);
     });
     process.stderr.on("error", () => undefined);
+  }
+
+  /** Ends the command. */
+  failToWrite(destination: string, error: Error): never {
+    this.#eraseStatus();
+    process.stderr.write(
+      `${`${destination} can't be written: ${error.message}\n${this.afterFailure}`.trim()}\n`,
+    );
+    process.exit(EXIT.failed);
   }
 
   /** The text must be safe for a terminal already, as an outputter's is. */

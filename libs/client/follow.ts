@@ -11,6 +11,7 @@ import {
   isJobEntry,
   JobState,
   type LogEntry,
+  locateJob,
   type Outcome,
   type Published,
   RequestError,
@@ -175,12 +176,20 @@ export class JobFollower {
   /** Only a master closes a start window or releases a batch, so without one such a job would never end. */
   #watchMaster(connection: NatsConnection, reader: LogReader): NodeJS.Timeout {
     let missed = 0;
+    // A broker that crashed may have lost the job's first event, and then nobody will close the job.
+    let mayBeGone = this.#job !== undefined;
     const check = async (): Promise<void> => {
       const answered = await connection.request(subjects.leader, "", { timeout: MASTER_CHECK_MS }).then(
         () => true,
         () => false,
       );
       missed = answered ? 0 : missed + 1;
+      if (answered && mayBeGone) {
+        const { sequence } = await this.#session.ask(locateJob, { jid: this.#jid });
+        mayBeGone = false;
+        if (sequence === undefined)
+          await reader.catchUp().then(() => this.#job?.isClosed || reader.stop(this.#vanished()));
+      }
       if (missed === 2)
         this.#options.onNotice?.(`No master is answering. Waiting for one; job ${this.#jid} goes on.`);
       const onlyRunning = this.#job !== undefined && this.#job.counts.pending + this.#job.counts.queued === 0;

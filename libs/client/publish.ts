@@ -56,7 +56,15 @@ export class JobInterruptedError extends RequestError {
   }
 }
 
-const RETRY_FOR_MS = 20_000;
+const RETRY_FOR_MS = 25_000;
+const FIRST_WAIT_MS = 3000;
+const LAST_WAIT_MS = 60_000;
+
+/** A request dies with its master, and nothing says so. So waits start short, and the last suits a slow master. */
+function patienceAfter(elapsedMs: number): number {
+  const waitMs = FIRST_WAIT_MS + elapsedMs;
+  return elapsedMs + waitMs < RETRY_FOR_MS ? waitMs : LAST_WAIT_MS;
+}
 
 /** However often it must ask, the job gets one jid and one run. `onJid` hears the jid before anything can run. */
 export async function publish(
@@ -67,11 +75,13 @@ export async function publish(
   const request = onTheWire(job);
   const ticket = await session.ask(takeTicket, {}, 10_000);
   onJid?.(ticket.jid);
-  const giveUpAt = Date.now() + RETRY_FOR_MS;
+  const began = Date.now();
+  const giveUpAt = began + RETRY_FOR_MS;
   let cause: RequestError | undefined;
   do {
     try {
-      const { sequence, undecided } = await session.ask(publishJob, { ...request, ticket }, 60_000);
+      const timeoutMs = patienceAfter(Date.now() - began);
+      const { sequence, undecided } = await session.ask(publishJob, { ...request, ticket }, timeoutMs);
       return { job: sequence === undefined ? undefined : { jid: ticket.jid, sequence }, undecided };
     } catch (error) {
       if (!(error instanceof RequestError)) throw error;
