@@ -76,10 +76,29 @@ export class LogReader {
   /** Resolves once the reader has had nothing left to read, for the first time. */
   async readBacklog(): Promise<void> {
     await Promise.race([this.#backlogRead, this.ended]);
+    const { connection, from } = this.#options;
+    // In a cluster the consumer may sit on a replica that lags, and only the leader knows where the log ends.
+    if (connection.info?.cluster !== undefined && "sequence" in from)
+      await this.reach(await this.#lastSequence());
     await this.#assertRunning();
   }
 
-  /** Resolves once the entry at `sequence` has been dealt with. Not for a reader with a filter. */
+  async #lastSequence(): Promise<number> {
+    const { connection, filter } = this.#options;
+    while (!this.#stopped) {
+      try {
+        if (filter) return (await readMessage(connection, { last_by_subj: filter }))?.sequence ?? 0;
+        const { state } = await readStreamInfo(connection, 2000);
+        return state.messages > 0 ? state.last_seq : 0;
+      } catch (error) {
+        if (!(error instanceof LogError)) throw error;
+        await pause(250);
+      }
+    }
+    return 0;
+  }
+
+  /** Resolves once the entry at `sequence` has been dealt with. With a filter, it must be one that passes. */
   async reach(sequence: number): Promise<void> {
     if (this.position < sequence && !this.#stopped) {
       await new Promise<void>((resolve) => this.#waiters.push({ sequence, resolve }));
@@ -96,8 +115,14 @@ export class LogReader {
     while (!this.#stopped && !connection.isClosed()) {
       let started = false;
       let broken = false;
+      let firstWanted = 0;
       const consumer = new LogConsumer(connection, inboxPrefix, {
         onMessage: (delivery) => {
+          // A replica that lags starts at its own end, which is before the start that was asked for.
+          if (delivery.sequence < firstWanted) {
+            if (delivery.pending === 0) this.#enqueue(this.#markBacklogRead);
+            return;
+          }
           this.#lastReceived = delivery;
           this.#enqueue(delivery);
         },
@@ -111,6 +136,7 @@ export class LogReader {
       try {
         const last = this.#lastReceived;
         const from = last ? await resumePoint(connection, last) : this.#options.from;
+        if ("sequence" in from) firstWanted = from.sequence;
         if ((await consumer.start(from, filter)) === 0) this.#enqueue(this.#markBacklogRead);
         started = true;
         if (!broken) return;

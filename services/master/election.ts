@@ -3,13 +3,17 @@ import { hostname } from "node:os";
 import { isNoResponder, type NatsConnection, pause, readMessage } from "../../libs/bus/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import { type LogEvent, subjects } from "../../libs/protocol/index.ts";
+import { WINDOW_MARGIN_MS } from "./jobs/plan-step.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
-import { MasterWriter } from "./state/master-writer.ts";
+import { FencedError, MasterWriter } from "./state/master-writer.ts";
 import type { Term } from "./term.ts";
 
 const CHECK_EVERY_MS = 500;
 const ANSWER_WITHIN_MS = 3000;
 const SILENCES_UNTIL_TAKEOVER = 3;
+/** Under the margin after which a start window is closed. */
+const MAX_CLOCK_LAG_MS = WINDOW_MARGIN_MS / 2;
+const MAX_CLOCK_READINGS = 5;
 
 export function leadingEvent(epoch: string): LogEvent {
   return { type: "leading", epoch, host: hostname(), at: Date.now() };
@@ -42,15 +46,21 @@ export async function winLead(
   const writer = new MasterWriter(connection, followed, last?.sequence ?? 0);
   const epoch = randomUUID();
   let beganAt = 0;
-  let monotonicStart = 0;
+  let offsetMs = Number.NEGATIVE_INFINITY;
   followed.listener = ({ event, time }) => {
-    if (event.type === "leading" && event.epoch === epoch)
-      [beganAt, monotonicStart] = [time, performance.now()];
+    if (event.type !== "leading") return;
+    if (event.epoch === epoch) [beganAt, offsetMs] = [time, Math.max(offsetMs, time - performance.now())];
+    else if (beganAt !== 0) throw new FencedError();
   };
   // With no backlog, the entry is read as soon as it is stamped, which keeps the clock close to the log's.
   await followed.catchUp();
-  await writer.writeFenced(leadingEvent(epoch));
-  return { writer, epoch, beganAt, now: () => beganAt + performance.now() - monotonicStart };
+  // A stall in between would set this clock behind the next master's, which would close windows that are open.
+  for (let reading = 0; reading < MAX_CLOCK_READINGS; reading++) {
+    const writtenAt = performance.now();
+    await writer.writeFenced(leadingEvent(epoch));
+    if (performance.now() - writtenAt < MAX_CLOCK_LAG_MS) break;
+  }
+  return { writer, epoch, beganAt, now: () => offsetMs + performance.now() };
 }
 
 function askForLeader(connection: NatsConnection): Promise<"present" | "absent" | "silent"> {

@@ -28,6 +28,7 @@ export class MasterClock {
   /** The master read its clock after `askedAt`, so counting from then never gives too early a time. */
   learn(reading: { epoch: string; now: number }, askedAt: Moment): void {
     this.#reading = { epoch: reading.epoch, now: reading.now, askedAt };
+    this.#uplink.epoch = reading.epoch;
   }
 
   /** The latest that the master's clock can show now; `undefined` before any reading. */

@@ -1,4 +1,5 @@
 import {
+  type Asker,
   append,
   appendParts,
   ask,
@@ -14,6 +15,7 @@ import {
   type Method,
   PART_BYTES,
   RequestError,
+  readClock,
   subjectOf,
 } from "../../../libs/protocol/index.ts";
 
@@ -31,9 +33,13 @@ export interface Patience {
   readonly waitMs?: number;
 }
 
+const CHECK_MASTER_EVERY_MS = 2000;
+
 /** The minion's one way out. Jobs use it through the daemon, so none can hang on a name or a socket of its own. */
 export class Uplink {
   readonly id: string;
+  /** Names the term of the master that was last heard from. */
+  epoch: string | undefined;
   readonly #seal: Seal;
   #line: Line | undefined;
 
@@ -75,9 +81,33 @@ export class Uplink {
     request: NoInfer<Request>,
     { timeoutMs, waitMs = 0 }: Patience,
   ): Promise<Reply> {
-    return this.#overLine(waitMs, ({ connection }) =>
-      ask({ connection, name: this.id, seal: this.#seal }, method, request, timeoutMs),
-    );
+    return this.#overLine(waitMs, ({ connection }) => {
+      const asker = { connection, name: this.id, seal: this.#seal };
+      const askOnce = (): Promise<Reply> => ask(asker, method, request, timeoutMs);
+      return waitMs === 0 ? askOnce() : this.#askEachNewMaster(asker, askOnce);
+    });
+  }
+
+  /**
+   * A request dies with its master, and nothing says so. While it is unanswered, a cheap one finds out who
+   * leads; asking again only then adds no work for a master that is merely slow.
+   */
+  #askEachNewMaster<Reply>(asker: Asker, askOnce: () => Promise<Reply>): Promise<Reply> {
+    let askedEpoch = this.epoch;
+    let watch: NodeJS.Timeout | undefined;
+    return new Promise<Reply>((resolve, reject) => {
+      const check = async (): Promise<void> => {
+        const { epoch } = await ask(asker, readClock, { wallClock: Date.now() }, CHECK_MASTER_EVERY_MS);
+        if (epoch === askedEpoch || !watch) return;
+        askedEpoch = epoch;
+        askOnce().then(resolve, reject);
+      };
+      watch = setInterval(() => check().catch(() => undefined), CHECK_MASTER_EVERY_MS);
+      askOnce().then(resolve, reject);
+    }).finally(() => {
+      clearInterval(watch);
+      watch = undefined;
+    });
   }
 
   /** Resolves once the log has the event. */
