@@ -14,7 +14,7 @@ export function byMinion(a: { minion: string }, b: { minion: string }): number {
 
 /** The name comes from a minion, so only those count that show both the return and whose it is. */
 export function ownOutputter(name: string | undefined): Outputter | undefined {
-  return (["highstate", "json", "pprint", "text", "txt", "yaml"] as const).find((each) => each === name);
+  return (["highstate", "json", "pprint", "txt", "yaml"] as const).find((each) => each === name);
 }
 
 function asDict(returns: readonly Return[]): Dict {

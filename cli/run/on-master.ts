@@ -1,4 +1,4 @@
-import { flag, optional, type ParameterList, text, withDefault } from "../../libs/execution/index.ts";
+import { flag, listOf, optional, type ParameterList, text, withDefault } from "../../libs/execution/index.ts";
 import { runOperatingRunner, runReadingRunner } from "../../libs/protocol/index.ts";
 import { EXIT } from "../exit.ts";
 import { TARGET, targetText } from "./manage.ts";
@@ -44,7 +44,7 @@ const FORWARDED: Record<string, Forwarded> = {
     params: { minion: optional(text), saltenv: optional(text), pillarenv: optional(text) },
   },
   "state.check": {
-    doc: "Compiles each minion's highstate without running it, and counts what Brine lacks.",
+    doc: "Compiles each minion's highstate, or the SLS files in mods, without running it, and counts what Brine lacks.",
     params: { ...TARGET, mods: optional(text), saltenv: optional(text) },
     showsPillar: true,
     waitSeconds: 3600,
