@@ -12,6 +12,7 @@ import { OUTPUTTERS } from "../../libs/output/index.ts";
 import { DEFAULT_LISTED_JOBS, listActiveJobs, listJobs, MAX_LISTED_JOBS } from "../../libs/protocol/index.ts";
 import { dict } from "../../libs/protocol/value/index.ts";
 import { EXIT } from "../exit.ts";
+import { counted } from "../terminal/wording.ts";
 import { describeJob, describeWithResults, findJob } from "./job-description.ts";
 import { defineQuery, defineRunner, unsupported, warnOfLag } from "./runner.ts";
 import { parseTime } from "./times.ts";
@@ -41,7 +42,7 @@ const limit = withDefault(
 const outputter = optional(oneOf(...OUTPUTTERS));
 
 function cutShort(count: number): string {
-  return `Only the newest ${count} jobs are listed. Raise limit=, up to ${MAX_LISTED_JOBS}, to see more.`;
+  return `The list stops at ${counted(count, "job")}. Raise limit=, up to ${MAX_LISTED_JOBS}, to see more.`;
 }
 
 export const listAllJobs = defineRunner({

@@ -45,7 +45,7 @@ const FORWARDED: Record<string, Forwarded> = {
   },
   "state.check": {
     doc: "Compiles each minion's highstate, or the SLS files in mods, without running it, and counts what Brine lacks.",
-    params: { ...TARGET, mods: optional(text), saltenv: optional(text) },
+    params: { ...TARGET, mods: optional(listOf(text)), saltenv: optional(text) },
     showsPillar: true,
     waitSeconds: 3600,
   },
