@@ -83,6 +83,7 @@ async function assemble(
   const uplink = new Uplink(config.id, identity.seal);
   const clock = new MasterClock(uplink);
   const host = await RemoteHost.create(config, uplink, () => clock.now());
+  host.watchGrains(signal, (message) => log.warn(message));
   const journal = new Journal(join(folder, "journal"));
   const spool = new Spool(join(folder, "spool"), uplink, log);
   for (const { jid, event } of journal.unfinished()) {

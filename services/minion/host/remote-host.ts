@@ -16,6 +16,7 @@ import type { Uplink } from "../link/uplink.ts";
 import { type AskMaster, askerOver, FAIL_FAST, recordFacts } from "./ask-master.ts";
 import { RemoteFiles } from "./remote-files.ts";
 import { remoteMine } from "./remote-mine.ts";
+import { watchFile } from "./watch-file.ts";
 
 export interface JobDirectory {
   list(): RunningJob[];
@@ -48,7 +49,8 @@ export class RemoteHost implements MinionHost {
   readonly #ask: AskMaster;
   #grains: Dict = new Map();
   #grainsStamp = "";
-  #reloading: Promise<unknown> = Promise.resolve();
+  #reloading: Promise<void> = Promise.resolve();
+  #reloadsUnderWay = 0;
   #pillar: { digest: string; pillar: Dict } | undefined;
 
   static async create(config: MinionConfig, uplink: Uplink, now: () => number): Promise<RemoteHost> {
@@ -80,7 +82,8 @@ export class RemoteHost implements MinionHost {
 
   /** One at a time, so that older grains never reach the log after newer ones. */
   #inTurn(work: () => Promise<void>): Promise<void> {
-    const done = this.#reloading.then(work);
+    this.#reloadsUnderWay++;
+    const done = this.#reloading.then(work).finally(() => this.#reloadsUnderWay--);
     this.#reloading = done.catch(() => undefined);
     return done;
   }
@@ -105,14 +108,31 @@ export class RemoteHost implements MinionHost {
     });
   }
 
-  /** Gives a promise only when the grains file was changed from outside, as by hand or by `brine-call`. */
+  /** Gives a promise only when the grains are changing, or their file was edited, as by hand or by `brine-call`. */
   noticeEditedGrains(): Promise<void> | undefined {
-    if (stampOf([grainsFilePath(this.configDir)]) === this.#grainsStamp) return undefined;
+    if (stampOf([grainsFilePath(this.configDir)]) === this.#grainsStamp)
+      return this.#reloadsUnderWay > 0 ? this.#reloading : undefined;
     return this.#inTurn(async () => {
       const before = grainsDigest(this.#grains);
       await this.#readGrains();
       if (grainsDigest(this.#grains) !== before) await this.#record();
     });
+  }
+
+  /** Reports an edit of the grains file at once, so that targets see it before any job comes here. */
+  watchGrains(signal: AbortSignal, warn: (message: string) => void): void {
+    const path = grainsFilePath(this.configDir);
+    try {
+      watchFile(
+        path,
+        signal,
+        () => void this.noticeEditedGrains()?.catch((error: Error) => warn(error.message)),
+      );
+    } catch (error) {
+      warn(
+        `Can't watch ${path}, so targets see an edit only after the next job here: ${(error as Error).message}`,
+      );
+    }
   }
 
   /** Takes over the master's nodegroups and state settings, as they are now. */
