@@ -60,7 +60,8 @@ export async function brokerConfig(authority: Authority, settings: BrokerSetting
     },
     operator: await authority.operatorJwt(),
     system_account: authority.system.publicKey,
-    resolver: { type: "full", dir: join(storeDir, "accounts") },
+    // A broker that was away learns of revocations from its peers at this interval, even with no master.
+    resolver: { type: "full", dir: join(storeDir, "accounts"), interval: "2s" },
     resolver_preload: settings.accounts ?? (await accountJwts(authority)),
   };
   // The broker's format takes JSON's values, but older ones refuse its outer braces.

@@ -51,7 +51,7 @@ export class LogConsumer {
   }
 
   /** Resolves to how many messages it has to deliver, as of now. */
-  async start(from: StartPoint, filter: string | undefined): Promise<number> {
+  async start(from: StartPoint, filter: string | undefined, timeoutMs: number): Promise<number> {
     const start =
       "sequence" in from
         ? { deliver_policy: "by_start_sequence", opt_start_seq: Math.max(from.sequence, 1) }
@@ -75,7 +75,7 @@ export class LogConsumer {
       action,
       { stream_name: STREAM, config },
       createdSchema,
-      3000,
+      timeoutMs,
     );
     return created.num_pending + created.delivered.consumer_seq;
   }

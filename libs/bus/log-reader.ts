@@ -19,6 +19,9 @@ import { pause } from "./link.ts";
 import { type Delivery, LogConsumer } from "./log-consumer.ts";
 import { sha256 } from "./seal.ts";
 
+const FIRST_START_MS = 400;
+const LONGEST_START_MS = 3000;
+
 export interface LogReaderOptions {
   readonly connection: NatsConnection;
   readonly inboxPrefix: string;
@@ -112,6 +115,8 @@ export class LogReader {
 
   async #subscribe(): Promise<void> {
     const { connection, inboxPrefix, filter } = this.#options;
+    // A cluster may place the consumer on a broker that has died, and then nothing answers.
+    let timeoutMs = connection.info?.cluster === undefined ? LONGEST_START_MS : FIRST_START_MS;
     while (!this.#stopped && !connection.isClosed()) {
       let started = false;
       let broken = false;
@@ -137,13 +142,14 @@ export class LogReader {
         const last = this.#lastReceived;
         const from = last ? await resumePoint(connection, last) : this.#options.from;
         if ("sequence" in from) firstWanted = from.sequence;
-        if ((await consumer.start(from, filter)) === 0) this.#enqueue(this.#markBacklogRead);
+        if ((await consumer.start(from, filter, timeoutMs)) === 0) this.#enqueue(this.#markBacklogRead);
         started = true;
         if (!broken) return;
       } catch (error) {
         consumer.close();
         if (!(error instanceof LogError)) return this.stop(error as Error);
-        await pause(250);
+        timeoutMs = Math.min(timeoutMs * 1.25, LONGEST_START_MS);
+        await pause(100);
       }
     }
   }

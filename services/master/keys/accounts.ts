@@ -73,8 +73,8 @@ export class Accounts {
         .map(({ id }) => id)
         .sort()
         .join();
-      if (brokers !== this.#pushedTo && this.#pushedTo !== "") this.#pushed.clear();
-      else if (!this.#isStale && this.#pushedTo !== "") return;
+      if (brokers !== this.#pushedTo) this.#pushed.clear();
+      else if (!this.#isStale) return;
       await this.push();
       this.#pushedTo = brokers;
     });
