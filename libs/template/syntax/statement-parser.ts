@@ -88,11 +88,11 @@ class StatementParser {
       case "from":
         return this.fromImport(line);
       case "import":
-        return this.import([], line);
+        return this.wholeImport([], line);
       case "import_yaml":
       case "import_json":
       case "import_text":
-        return this.import([{ name: name.replace("import", "load"), args: [], line }], line);
+        return this.wholeImport([{ name: name.replace("import", "load"), args: [], line }], line);
       case "load_yaml":
       case "load_json":
       case "load_text": {
@@ -227,7 +227,7 @@ class StatementParser {
     return { type: "block", name, scoped, required, body, line };
   }
 
-  private import(filters: Application[], line: number): Statement {
+  private wholeImport(filters: Application[], line: number): Statement {
     const template = this.expressions.expression();
     this.tokens.expect("as");
     return {
