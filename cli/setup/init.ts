@@ -156,7 +156,8 @@ async function writeUnits({ config, paths, brokers, brokerProgram, user }: Setup
       name: "master",
       argv: serviceArgv("brine-master", configDir),
       writable: [gpgKeys],
-      hidden: [...brokerFiles, paths.embeddedDatabase],
+      // It watches the free space of the broker's store, whose content it can read through the log anyway.
+      hidden: [...brokers.map((broker) => paths.of(broker).keyFile), paths.embeddedDatabase],
     },
     {
       name: "jobcache",

@@ -71,7 +71,7 @@ export async function ask<Request, Reply>(
     if (isNoResponder(cause)) {
       throw new NoServiceError(
         "unavailable",
-        `The ${service} can't be reached: none is running. Start brine-${service}.`,
+        `The ${service} can't be reached: none is running. Start brine-${service}. If it runs, read its log: the broker may be out of disk space.`,
       );
     }
     throw new RequestError("unavailable", `The ${service} can't be reached: ${describeFailure(cause)}.`, {

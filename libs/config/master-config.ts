@@ -13,7 +13,7 @@ import {
 
 const DAY_SECONDS = 86_400;
 
-const masterSettings = {
+export const masterSettings = {
   ...commonSettings,
   auto_accept: v.optional(v.boolean(), false),
   timeout: v.optional(v.pipe(secondsSetting, v.gtValue(0)), 5),

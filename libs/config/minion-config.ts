@@ -13,7 +13,7 @@ import {
   secondsSetting,
 } from "./settings.ts";
 
-const minionSettings = {
+export const minionSettings = {
   ...commonSettings,
   id: v.optional(v.union([v.string(), v.pipe(countSetting, v.transform(String))])),
   /** Brokers' addresses, in place of those in the join file. */

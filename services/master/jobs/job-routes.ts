@@ -19,6 +19,7 @@ import {
 } from "../../../libs/protocol/index.ts";
 import { Turns } from "../coalesce.ts";
 import type { Term } from "../term.ts";
+import { brokerDiskProblem } from "../upkeep/broker-disk.ts";
 import { fullness, HIGH_WATER } from "../upkeep/stream.ts";
 import { batchSizes } from "./batch-size.ts";
 import type { Dispatcher } from "./dispatcher.ts";
@@ -36,6 +37,12 @@ export function jobRoutes(term: Term, supervisor: Supervisor, dispatcher: Dispat
   let lastJid = state.jobs.lastJid;
   return [
     route(takeTicket, () => {
+      const problem = brokerDiskProblem(term.config.lastGood);
+      if (problem)
+        throw new RequestError(
+          "refused",
+          `${problem}. Nothing was published, since no job runs unrecorded. Free disk space there.`,
+        );
       lastJid = nextJid("master", term.now(), lastJid);
       return { jid: lastJid, expiresAt: term.now() + TICKET_LIFE_MS };
     }),

@@ -1,6 +1,7 @@
 import { readStreamInfo, type StreamInfo } from "../../../libs/bus/index.ts";
 import { type Dict, dict } from "../../../libs/protocol/value/index.ts";
 import { compilePillars } from "../serving/pillar.ts";
+import { brokerDiskProblem } from "../upkeep/broker-disk.ts";
 import { discoverBrokers } from "../upkeep/reconcile.ts";
 import { fullness, HIGH_WATER } from "../upkeep/stream.ts";
 import { askProjection } from "../upkeep/trim.ts";
@@ -36,7 +37,9 @@ async function checkBroker(context: RunnerContext, info: StreamInfo): Promise<Fi
   return { detail, remedy: unreplicated ? "Set event_log_replicas: 3, and restart the master." : undefined };
 }
 
-function checkLogSpace(info: StreamInfo): Finding {
+function checkLogSpace({ config }: RunnerContext, info: StreamInfo): Finding {
+  const problem = brokerDiskProblem(config.lastGood);
+  if (problem) return { detail: problem, remedy: "Free disk space there. Jobs are refused meanwhile." };
   const mebibytes = (bytes: number): string => `${Math.round(bytes / 1024 ** 2)} MiB`;
   const detail = `${mebibytes(info.state.bytes)} of ${mebibytes(info.config.max_bytes)}; jobs are refused from ${100 * HIGH_WATER}%`;
   const remedy =
@@ -122,7 +125,7 @@ export const doctor = defineRunner({
     const info = await readStreamInfo(context.connection);
     const checks: Record<string, () => Finding | Promise<Finding>> = {
       broker: () => checkBroker(context, info),
-      log_space: () => checkLogSpace(info),
+      log_space: () => checkLogSpace(context, info),
       projection_lag: () => checkProjection(context, info),
       id_conflicts: () => checkConflicts(context),
       clock_skew: () => checkClocks(context),
