@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { sql } from "kysely";
 import { decodeEvent, encode, subjectOf, subjects } from "../libs/protocol/index.ts";
 import { readCursor } from "../services/jobcache/database/cursor.ts";
@@ -18,6 +19,8 @@ const HOUR_MS = 3_600_000;
 /** About 100,000 returns, which span about 21 hours. */
 const BLOCK_RETURNS = 100_000;
 const BLOCK_HOURS = 24;
+/** About what one read from the broker's socket brings. */
+const EVENTS_PER_READ = 250;
 
 async function withDb<T>(url: string, work: (db: Db) => Promise<T>): Promise<T> {
   const database = await openPostgres(url);
@@ -44,10 +47,18 @@ function modelEntries(log: ModelLog, returns: number): FedEntry[] {
   return entries;
 }
 
+/** As the service does, it reads the next batch while the database works on this one. */
 async function project<Item>(db: Db, items: readonly Item[], read: (item: Item) => FedEntry): Promise<void> {
+  async function readBatch(start: number): Promise<FedEntry[]> {
+    const batch: FedEntry[] = [];
+    for (const item of items.slice(start, start + MAX_BATCH_ENTRIES))
+      if (batch.push(read(item)) % EVENTS_PER_READ === 0) await setImmediate();
+    return batch;
+  }
   let cursor = await readCursor(db);
-  for (let at = 0; at < items.length; at += MAX_BATCH_ENTRIES)
-    ({ cursor } = await commitBatch(db, cursor, items.slice(at, at + MAX_BATCH_ENTRIES).map(read)));
+  let batch = await readBatch(0);
+  for (let next = MAX_BATCH_ENTRIES; batch.length > 0; next += MAX_BATCH_ENTRIES)
+    [{ cursor }, batch] = await Promise.all([commitBatch(db, cursor, batch), readBatch(next)]);
 }
 
 /**
@@ -203,10 +214,10 @@ export function compareProjection(url: string, returns = 30_000, rounds = 5): Pr
     let rows = new Map<string, unknown[]>();
     for (let round = 0; round < rounds; round++) {
       await empty();
-      const decoded = ({ payload, ...message }: (typeof messages)[number]): FedEntry => ({
-        ...message,
-        ...decodeEvent(message.subject, payload),
-      });
+      const decoded = ({ sequence, time, subject, payload }: (typeof messages)[number]): FedEntry => {
+        const { name, event } = decodeEvent(subject, payload);
+        return { sequence, time, name, event, subject };
+      };
       projections.push(await timed(() => project(db, messages, decoded)));
       if (round === 0) rows = await readRows(db);
       await empty();

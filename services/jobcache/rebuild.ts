@@ -25,13 +25,13 @@ export interface RebuildResult {
   readonly setAside: number;
 }
 
+/** The rebuild waits for a promise that it gives. */
+type OnProgress = (progress: RebuildProgress) => Promise<void> | void;
+
 const ATTEMPTS = 5;
 
 /** All or nothing: readers see the old rows until it commits, and a running jobcache waits for it. */
-export async function rebuild(
-  config: MasterConfig,
-  onProgress: (progress: RebuildProgress) => void,
-): Promise<RebuildResult> {
+export async function rebuild(config: MasterConfig, onProgress: OnProgress): Promise<RebuildResult> {
   try {
     return await withBus(config, (connection) =>
       withDatabase(config, (db) => rebuildInto(db, connection, onProgress)),
@@ -49,7 +49,7 @@ export async function rebuild(
 async function rebuildInto(
   db: Db,
   connection: NatsConnection,
-  onProgress: (progress: RebuildProgress) => void,
+  onProgress: OnProgress,
 ): Promise<RebuildResult> {
   await migrate(db);
   for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
@@ -65,11 +65,7 @@ async function rebuildInto(
   );
 }
 
-async function replayLog(
-  tx: Db,
-  connection: NatsConnection,
-  onProgress: (progress: RebuildProgress) => void,
-): Promise<RebuildResult> {
+async function replayLog(tx: Db, connection: NatsConnection, onProgress: OnProgress): Promise<RebuildResult> {
   const replay = await Replay.begin(tx, connection);
   const { messages: total, last_seq: end } = (await readStreamInfo(connection)).state;
   const feed = new LogFeed(connection, { sequence: 1 }, new AbortController().signal);
@@ -79,7 +75,7 @@ async function replayLog(
       const { entries, endsBacklog } = await feed.take();
       await replay.take(entries);
       events += entries.length;
-      onProgress({ events, total: Math.max(total, events) });
+      await onProgress({ events, total: Math.max(total, events) });
       done = endsBacklog || replay.position.sequence >= end;
     }
   } finally {

@@ -79,8 +79,11 @@ export class Replay {
     if (!last) return;
     await this.#assertNotOvertaken(entries);
     const whole = entries.filter((entry) => !(mayLackParts(entry) && isBehind(entry, this.#stored)));
-    await this.#forget(whole.filter(({ time }) => time > this.#doubtedUntil));
-    await projectBatch(this.#tx, await this.#toProject(whole));
+    const isUndoubted = ({ time }: FedEntry): boolean => time > this.#doubtedUntil;
+    await this.#forgetJobs(whole.filter(isUndoubted));
+    const projected = await this.#toProject(whole);
+    await this.#forgetSetAside(projected.filter(isUndoubted));
+    await projectBatch(this.#tx, projected);
     this.position = { sequence: last.sequence, time: last.time };
   }
 
@@ -105,10 +108,8 @@ export class Replay {
     }
   }
 
-  /** Removes the jobs that these very entries made, and the notes that they were set aside. */
-  async #forget(entries: readonly FedEntry[]): Promise<void> {
-    const [first, last] = [entries[0], entries.at(-1)];
-    if (!first || !last) return;
+  /** Removes the jobs that these very entries made. */
+  async #forgetJobs(entries: readonly FedEntry[]): Promise<void> {
     const openings = entries.flatMap(({ event, name, time }) =>
       event.type === "published" || event.type === "scheduled"
         ? { jid: event.jid, proposal: `${event.jid} ${name}`, logged_at: time }
@@ -126,6 +127,11 @@ export class Replay {
           ) as job`,
     );
     await deleteJobs(this.#tx, jobs);
+  }
+
+  async #forgetSetAside(entries: readonly FedEntry[]): Promise<void> {
+    const [first, last] = [entries[0], entries.at(-1)];
+    if (!first || !last) return;
     await sql`delete from brine_private.set_aside
       where logged_at between ${timestamp(first.time)} and ${timestamp(last.time)}
         and sequence = any (${entries.map(({ sequence }) => sequence)}::bigint[])`.execute(this.#tx);

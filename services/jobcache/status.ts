@@ -24,8 +24,8 @@ export interface HistoryStatus
 export async function readStatus(config: MasterConfig): Promise<HistoryStatus> {
   const database = config.settings.postgres === undefined ? "embedded" : "postgres";
   try {
-    const status = await withDatabase(config, (db) =>
-      withBus(config, (connection) => inspect(db, connection)),
+    const status = await withBus(config, (connection) =>
+      withDatabase(config, (db) => inspect(db, connection)),
     );
     return { database, ...status };
   } catch (error) {

@@ -4,7 +4,6 @@ import { cpSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { connect, type NatsConnection } from "nats";
-import { vi } from "vitest";
 import { createAuthority, writeBusFiles } from "../../libs/authority/index.ts";
 import { append, appendParts } from "../../libs/bus/index.ts";
 import { BrineClient } from "../../libs/client/index.ts";
@@ -18,10 +17,9 @@ import {
   subjects,
 } from "../../libs/protocol/index.ts";
 import { which } from "../../libs/system/index.ts";
+import { until } from "../support/commands.ts";
 import { freePort } from "../support/postgres.ts";
 import type { Said } from "./events.ts";
-
-export const PATIENTLY = { timeout: 60_000, interval: 25 };
 
 /** A real broker with the log and no master, so that a test can write any event and trim at any point. */
 export class BareLog {
@@ -52,10 +50,7 @@ export class BareLog {
   async #start(): Promise<void> {
     const options = ["-a", "127.0.0.1", "-p", String(this.#port), "-js", "-sd", join(this.dir, "store")];
     this.#broker = spawn(which("nats-server") ?? "/usr/sbin/nats-server", options, { stdio: "ignore" });
-    this.connection = await vi.waitFor(
-      () => connect({ servers: `127.0.0.1:${this.#port}`, reconnect: false }),
-      PATIENTLY,
-    );
+    this.connection = await until(() => connect({ servers: `127.0.0.1:${this.#port}`, reconnect: false }));
   }
 
   async #stop(): Promise<void> {

@@ -14,10 +14,11 @@ import {
 import { dict, float, MAX_VALUE_DEPTH, type Value } from "../../libs/protocol/value/index.ts";
 import { readStatus, rebuild, runJobcache } from "../../services/jobcache/index.ts";
 import { freePort, query, TestPostgres, viewContents, withLogin } from "../support/postgres.ts";
-import { BareLog, PATIENTLY } from "./bare-log.ts";
+import { BareLog } from "./bare-log.ts";
 import * as say from "./events.ts";
 
 const [JOB, OTHER, THIRD] = [say.jidOf(2), say.jidOf(4), say.jidOf(6)];
+const PATIENTLY = { timeout: 60_000, interval: 25 };
 
 let postgres: TestPostgres;
 let log: BareLog;
@@ -242,6 +243,31 @@ describe("rebuild", () => {
     expect(await viewContents(url)).toEqual(undisturbed);
     await log.write(say.published(THIRD, ["a"]), say.returned(THIRD, "a", "after"));
     expect(await returnsOf(THIRD)).toEqual(new Map([["a", "after"]]));
+  });
+
+  test("takes an event that was set aside, once the database accepts it", async () => {
+    startJobcache();
+    await caughtUp();
+    await query(url, "alter table brine_private.returns add constraint rule check (false)");
+    await log.write(say.published(JOB, ["a"]), say.returned(JOB, "a", "second try"));
+    await caughtUp();
+    expect(await readStatus(config)).toMatchObject({ setAside: 1, lag: undefined });
+    await query(url, "alter table brine_private.returns drop constraint rule");
+    expect(await rebuildNow()).toMatchObject({ setAside: 0 });
+    expect(await returnsOf(JOB)).toEqual(new Map([["a", "second try"]]));
+  });
+
+  test("starts again when the log is trimmed under it", async () => {
+    startJobcache();
+    // Each of these ends a batch, so the reader has yet to fetch the last when the trim comes.
+    const large = ["a", "b", "c"].map((name) => say.returned(JOB, name, "x".repeat(4_200_000)));
+    const end = await log.write(say.published(JOB, ["a", "b", "c"]), ...large, say.key("a"));
+    await caughtUp();
+    const fingerprint = "select minion, md5(raw) from brine.returns order by minion";
+    const before = await query(url, fingerprint);
+    let trimming: Promise<void> | undefined;
+    await rebuild(config, () => (trimming ??= log.trimBefore(end)));
+    expect(await query(url, fingerprint)).toEqual(before);
   });
 
   test("keeps what has been trimmed from the log", async () => {

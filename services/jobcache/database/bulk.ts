@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { type RawBuilder, sql } from "kysely";
 import { cleanJson } from "./clean.ts";
 import type { Db } from "./database.ts";
@@ -32,30 +33,30 @@ export function milliseconds(column: string): RawBuilder<number> {
 /** A query that gives the rows, cleaned, under their columns' names. */
 export function rowSource<C extends Columns>(columns: C, rows: readonly RowOf<C>[]): RawBuilder<unknown> {
   // Short keys, since the server parses and sorts them again for every row.
-  const fields = Object.entries(columns).map(([name, type], at) => ({
-    name,
-    type,
-    key: `c${at.toString(36)}`,
-  }));
+  const fields = Object.entries(columns).map(([name, type], at) => {
+    const key = `c${at.toString(36)}`;
+    return { name, type, key, lead: `,"${key}":` };
+  });
   const blobs: Uint8Array[] = [];
   let blobBytes = 0;
   const records = rows.map((row) => {
     let record = "";
-    for (const { name, type, key } of fields) {
+    for (const { name, type, key, lead } of fields) {
       const field = row[name];
       if (field === undefined) continue;
-      if (field instanceof Uint8Array) {
-        record += `,"${key}":${blobBytes + 1},"${key}n":${field.length}`;
+      record += record === "" ? lead.slice(1) : lead;
+      if (typeof field === "string") {
+        // JSON goes in a list, or its null would turn into SQL's.
+        record += type === "jsonb" ? `[${field}]` : JSON.stringify(field);
+      } else if (field instanceof Uint8Array) {
+        record += `${blobBytes + 1},"${key}n":${field.length}`;
         blobs.push(field);
         blobBytes += field.length;
-      } else if (type === "jsonb") {
-        // In a list, or JSON's null would turn into SQL's.
-        record += `,"${key}":[${field}]`;
       } else {
-        record += `,"${key}":${type === "text" ? JSON.stringify(field) : field}`;
+        record += field;
       }
     }
-    return `{${record.slice(1)}}`;
+    return `{${record}}`;
   });
   const bytes = Buffer.concat(blobs, blobBytes);
   const selected = fields.map(({ name, type, key }) => {
@@ -71,20 +72,38 @@ export function rowSource<C extends Columns>(columns: C, rows: readonly RowOf<C>
     from jsonb_to_recordset(${cleanJson(`[${records.join(",")}]`)}::text::jsonb) as r (${sql.raw(declared.join(", "))})`;
 }
 
+/** `undefined` when there is nothing to write. */
+export type Statement = RawBuilder<unknown> | undefined;
+
 /** With `key`, a row takes the place of the one that has the same values in those columns. */
-export async function insertRows<C extends Columns>(
-  db: Db,
+export function insertion<C extends Columns>(
   table: string,
   columns: C,
   rows: readonly RowOf<C>[],
   key?: readonly (keyof C & string)[],
-): Promise<void> {
-  if (rows.length === 0) return;
+): Statement {
+  if (rows.length === 0) return undefined;
   const names = Object.keys(columns);
   const changes = names
     .filter((name) => !key?.includes(name))
     .map((name) => `"${name}" = excluded."${name}"`);
   const onConflict = key ? `on conflict (${key.join(", ")}) do update set ${changes.join(", ")}` : "";
-  await sql`insert into ${sql.id("brine_private", table)} (${sql.join(names.map((name) => sql.id(name)))})
-    ${rowSource(columns, rows)} ${sql.raw(onConflict)}`.execute(db);
+  return sql`insert into ${sql.id("brine_private", table)} (${sql.join(names.map((name) => sql.id(name)))})
+    ${rowSource(columns, rows)} ${sql.raw(onConflict)}`;
+}
+
+/** Runs the statements in order. A generator builds each one while the server works on the one before. */
+export async function writeAll(db: Db, statements: Iterable<Statement>): Promise<void> {
+  let running: Promise<unknown> | undefined;
+  try {
+    for (const statement of statements) {
+      if (!statement) continue;
+      await running;
+      running = statement.execute(db);
+      // Long enough for it to be sent.
+      await Promise.race([running, setImmediate()]);
+    }
+  } finally {
+    await running;
+  }
 }

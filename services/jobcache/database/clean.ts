@@ -22,7 +22,7 @@ export const NO_COPY = JSON.stringify("[This value has no copy in JSON.]");
 
 /** The text of a value's copy in a jsonb column, not yet cleaned. */
 export function jsonCopy(value: Value): string {
-  const json = dumpJson(value, JSON_STYLE);
+  const json = typeof value === "string" ? JSON.stringify(value) : dumpJson(value, JSON_STYLE);
   return json.length > MAX_JSON_CHARACTERS ? NO_COPY : json;
 }
 

@@ -45,11 +45,18 @@ async function startEngine(dataDir: string): Promise<PGlite> {
   return PGlite.create(dataDir);
 }
 
+const BYTEA = 17;
+/** PGlite's own conversion goes byte by byte, which takes minutes and gigabytes for a large return. */
+const BYTES_AS_BUFFERS = {
+  serializers: { [BYTEA]: (bytes: Buffer) => `\\x${bytes.toString("hex")}` },
+  parsers: { [BYTEA]: (text: string) => Buffer.from(text.slice(2), "hex") },
+};
+
 /** PGlite is a single session, so its users take turns. */
 function poolOfOne(engine: PGlite): PostgresPool {
   let lastTurn = Promise.resolve();
   const query = async (text: string, parameters: unknown[]) => ({
-    rows: (await engine.query(text, parameters)).rows,
+    rows: (await engine.query(text, parameters, BYTES_AS_BUFFERS)).rows,
   });
   return {
     async connect() {

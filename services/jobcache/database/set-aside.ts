@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import type { Cursor } from "../../../libs/bus/index.ts";
 import type { SetAsideEvent } from "../../../libs/protocol/index.ts";
-import { insertRows, milliseconds } from "./bulk.ts";
+import { insertion, milliseconds, writeAll } from "./bulk.ts";
 import { type Db, rowsOf } from "./database.ts";
 
 const COLUMNS = { logged_at: "time", sequence: "bigint", subject: "text", problem: "text" } as const;
@@ -13,7 +13,7 @@ export function setAsideEvent({ sequence, time }: Cursor, subject: string, probl
 
 export function storeSetAside(db: Db, events: readonly SetAsideEvent[]): Promise<void> {
   const rows = events.map((event) => ({ ...event, logged_at: event.time }));
-  return insertRows(db, "set_aside", COLUMNS, rows, ["logged_at", "sequence"]);
+  return writeAll(db, [insertion("set_aside", COLUMNS, rows, ["logged_at", "sequence"])]);
 }
 
 export interface SetAsideSummary {

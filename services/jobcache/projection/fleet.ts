@@ -12,7 +12,7 @@ import {
   validate,
 } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/protocol/value/index.ts";
-import { insertRows, rowSource, timestamp } from "../database/bulk.ts";
+import { insertion, rowSource, type Statement, timestamp, writeAll } from "../database/bulk.ts";
 import { cleanText, jsonCopy } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";
 
@@ -50,7 +50,7 @@ export async function projectFleet(db: Db, batch: readonly LogEntry[]): Promise<
   const fleet = new FleetBatch();
   await fleet.load(db, entries);
   for (const entry of entries) fleet.apply(entry);
-  await fleet.store(db);
+  await writeAll(db, fleet.statements());
   const first = entries.find(isPresenceEntry);
   if (!first) return;
   // While the log still has this event, a rebuild knows that none of presence has been trimmed.
@@ -138,7 +138,7 @@ class FleetBatch {
     }
   }
 
-  async store(db: Db): Promise<void> {
+  *statements(): Generator<Statement> {
     const minions = Array.from(this.#changed, (minion) => {
       const presence = this.#presence.of(minion);
       return {
@@ -151,25 +151,25 @@ class FleetBatch {
         presence: encode(presence),
       };
     });
-    await insertRows(db, "minions", MINION_COLUMNS, minions, ["minion"]);
-    await this.#storeGrains(db);
+    yield insertion("minions", MINION_COLUMNS, minions, ["minion"]);
+    yield* this.#grainsStatements();
     const endings = this.#stretches.filter(({ connected_at }) => connected_at === undefined);
     if (endings.length > 0) {
-      await sql`update brine_private.presence set disconnected_at = ending.disconnected_at, reason = ending.reason
+      yield sql`update brine_private.presence set disconnected_at = ending.disconnected_at, reason = ending.reason
         from (${rowSource(ENDING_COLUMNS, endings)}) as ending
-        where presence.minion = ending.minion and presence.disconnected_at is null`.execute(db);
+        where presence.minion = ending.minion and presence.disconnected_at is null`;
     }
     const opened = this.#stretches.filter(({ connected_at }) => connected_at !== undefined);
-    await insertRows(db, "presence", STRETCH_COLUMNS, opened);
+    yield insertion("presence", STRETCH_COLUMNS, opened);
   }
 
-  async #storeGrains(db: Db): Promise<void> {
+  *#grainsStatements(): Generator<Statement> {
     const changes = [...this.#grains];
     const forgotten = changes.flatMap(([minion, grains]) => (grains ? [] : minion));
     if (forgotten.length > 0)
-      await sql`delete from brine_private.grains where minion = any (${forgotten}::text[])`.execute(db);
+      yield sql`delete from brine_private.grains where minion = any (${forgotten}::text[])`;
     const rows = changes.flatMap(([minion, grains]) => (grains ? { minion, grains: jsonCopy(grains) } : []));
-    await insertRows(db, "grains", { minion: "text", grains: "jsonb" }, rows, ["minion"]);
+    yield insertion("grains", { minion: "text", grains: "jsonb" }, rows, ["minion"]);
   }
 }
 

@@ -8,9 +8,10 @@ import {
   type Outcome,
   type Published,
   type Run,
+  type RunResult,
 } from "../../../libs/protocol/index.ts";
 import { dict } from "../../../libs/protocol/value/index.ts";
-import { insertRows, milliseconds, type RowOf, rowSource } from "../database/bulk.ts";
+import { insertion, milliseconds, type RowOf, rowSource, type Statement } from "../database/bulk.ts";
 import { jsonCopy, keyText, NO_COPY } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";
 import { RUN_COLUMNS, RUN_FIELDS, type RunFields, readRun, runRow } from "../database/runs.ts";
@@ -29,6 +30,13 @@ export interface BatchJob {
   cancelledBy: string | undefined;
   /** Present when this batch publishes it. */
   readonly source?: JobSource & LogEntry<Published>;
+}
+
+/** A return that the fold took. */
+export interface TakenReturn {
+  readonly job: BatchJob;
+  readonly minion: string;
+  readonly result: RunResult;
 }
 
 const perOutcome = <T>(value: T) =>
@@ -130,21 +138,19 @@ async function loadRuns(db: Db, wanted: readonly { job: BatchJob; minion: string
   }
 }
 
-export async function storeJobs(db: Db, jobs: readonly BatchJob[], withCopies: boolean): Promise<void> {
+export function* jobStatements(jobs: readonly BatchJob[], withCopies: boolean): Generator<Statement> {
   const created = jobs.filter(({ source }) => source);
   const continued = jobs.filter(({ source }) => !source);
   const createdRows = created.flatMap((job) => (job.source ? jobRow(job, job.source, withCopies) : []));
-  await insertRows(db, "jobs", JOB_COLUMNS, createdRows);
-  await insertRows(db, "undecided", UNDECIDED_COLUMNS, created.flatMap(undecidedRows));
-  await insertRows(db, "runs", RUN_COLUMNS, created.flatMap(changedRuns));
+  yield insertion("jobs", JOB_COLUMNS, createdRows);
+  yield insertion("undecided", UNDECIDED_COLUMNS, created.flatMap(undecidedRows));
+  yield insertion("runs", RUN_COLUMNS, created.flatMap(changedRuns));
   if (continued.length === 0) return;
-  await insertRows(db, "runs", RUN_COLUMNS, continued.flatMap(changedRuns), ["jid", "minion"]);
+  yield insertion("runs", RUN_COLUMNS, continued.flatMap(changedRuns), ["jid", "minion"]);
   const changes = ["cancelled_by", "closed_at", ...OUTCOMES].map((name) => `${name} = progress.${name}`);
-  await sql`update brine_private.jobs set ${sql.raw(changes.join(", "))}
+  yield sql`update brine_private.jobs set ${sql.raw(changes.join(", "))}
     from (${rowSource(PROGRESS_COLUMNS, continued.map(progressRow))}) as progress
-    where jobs.jid = progress.jid and jobs.jid = any (${continued.map(({ jid }) => jid)}::text[])`.execute(
-    db,
-  );
+    where jobs.jid = progress.jid and jobs.jid = any (${continued.map(({ jid }) => jid)}::text[])`;
 }
 
 function changedRuns({ jid, publishedAt, runs, changed }: BatchJob): RowOf<typeof RUN_COLUMNS>[] {

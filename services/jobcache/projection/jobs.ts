@@ -6,12 +6,12 @@ import {
   type LogEntry,
   type Run,
 } from "../../../libs/protocol/index.ts";
-import { insertRows, type RowOf } from "../database/bulk.ts";
+import { insertion, type Statement, writeAll } from "../database/bulk.ts";
 import { jsonCopy, keyText, NO_COPY } from "../database/clean.ts";
 import type { Db } from "../database/database.ts";
-import { type BatchJob, loadJobs, newJob, storeJobs } from "./job-rows.ts";
+import { type BatchJob, jobStatements, loadJobs, newJob, type TakenReturn } from "./job-rows.ts";
 import { expandScheduled } from "./scheduled.ts";
-import { StateRows } from "./states.ts";
+import { stateStatements } from "./states.ts";
 
 const RETURN_COLUMNS = {
   jid: "text",
@@ -27,8 +27,7 @@ export async function projectJobs(db: Db, batch: readonly LogEntry[], withCopies
   const entries = (await expandScheduled(db, batch)).filter(isJobEntry);
   if (entries.length === 0) return;
   const jobs = await loadJobs(db, entries);
-  const returns: RowOf<typeof RETURN_COLUMNS>[] = [];
-  const states = new StateRows();
+  const returns: TakenReturn[] = [];
   for (const entry of entries) {
     const { event } = entry;
     if (event.type === "published") {
@@ -36,22 +35,26 @@ export async function projectJobs(db: Db, batch: readonly LogEntry[], withCopies
       jobs.set(event.jid, newJob({ ...entry, event }));
     }
     const job = jobs.get(event.jid);
-    if (!job || !advance(job, entry) || event.type !== "returned") continue;
-    const { jid, success, outputter, value } = event;
-    const minion = keyText(entry.name);
-    returns.push({
+    if (job && advance(job, entry) && event.type === "returned")
+      returns.push({ job, minion: keyText(entry.name), result: event });
+  }
+  await writeAll(db, statements([...jobs.values()], returns, withCopies));
+}
+
+function* statements(jobs: BatchJob[], returns: TakenReturn[], withCopies: boolean): Generator<Statement> {
+  yield* jobStatements(jobs, withCopies);
+  const rows = returns.map(({ job: { jid }, minion, result: { success, outputter, value } }) => {
+    return {
       jid,
       minion,
       success,
       outputter,
       value: withCopies ? jsonCopy(value) : NO_COPY,
       raw: encode(value),
-    });
-    if (withCopies) states.add(job, minion, value);
-  }
-  await storeJobs(db, [...jobs.values()], withCopies);
-  await insertRows(db, "returns", RETURN_COLUMNS, returns);
-  await states.store(db);
+    };
+  });
+  yield insertion("returns", RETURN_COLUMNS, rows);
+  if (withCopies) yield* stateStatements(returns);
 }
 
 /** Gives whether the fold took the entry. */

@@ -7,10 +7,9 @@ import {
   toNumber,
   type Value,
 } from "../../../libs/protocol/value/index.ts";
-import { insertRows, type RowOf } from "../database/bulk.ts";
+import { insertion, type RowOf, type Statement } from "../database/bulk.ts";
 import { cut, jsonCopy } from "../database/clean.ts";
-import type { Db } from "../database/database.ts";
-import type { BatchJob } from "./job-rows.ts";
+import type { TakenReturn } from "./job-rows.ts";
 
 const KEY_COLUMNS = { jid: "text", minion: "text", published_at: "time" } as const;
 
@@ -45,31 +44,27 @@ const TAG_SEPARATOR = "_|-";
 /** Their names are paths, packages, services and accounts. Another's may be a command or a URL with a token. */
 const PLAINLY_NAMED = new Set(["file", "pkg", "service", "user", "group", "sysctl"]);
 
-/** Collects a row for each state in a batch's returns. */
-export class StateRows {
-  readonly #runs: RowOf<typeof STATE_RUN_COLUMNS>[] = [];
-  readonly #states: StateRow[] = [];
-
-  add({ jid, fun, publishedAt }: BatchJob, minion: string, value: Value): void {
-    if (!fun.includes("state.")) return;
-    const states = stateReturnsIn(fun.split(","), value).flatMap(readStates);
-    if (states.length === 0) return;
-    const key = { jid, minion, published_at: publishedAt };
-    this.#runs.push({
-      ...key,
+/** A row for each state in the returns, and one for each return that has any. */
+export function* stateStatements(returns: readonly TakenReturn[]): Generator<Statement> {
+  const runs: RowOf<typeof STATE_RUN_COLUMNS>[] = [];
+  const rows: StateRow[] = [];
+  for (const { job, minion, result } of returns) {
+    if (!job.fun.includes("state.")) continue;
+    const states = stateReturnsIn(job.fun.split(","), result.value).flatMap(readStates);
+    if (states.length === 0) continue;
+    const key = { jid: job.jid, minion, published_at: job.publishedAt };
+    runs.push({
       states: states.length,
       changed: states.filter(({ result, changed }) => result && changed).length,
       would_change: states.filter(({ result }) => result === undefined).length,
       failed: states.filter(({ result }) => result === false).length,
+      ...key,
     });
     for (const [at, state] of states.slice(0, MAX_STATE_ROWS_PER_RETURN).entries())
-      this.#states.push(Object.assign(state, key, { position: at + 1 }));
+      rows.push(Object.assign(state, key, { position: at + 1 }));
   }
-
-  async store(db: Db): Promise<void> {
-    await insertRows(db, "state_runs", STATE_RUN_COLUMNS, this.#runs);
-    await insertRows(db, "state_results", STATE_COLUMNS, this.#states);
-  }
+  yield insertion("state_results", STATE_COLUMNS, rows);
+  yield insertion("state_runs", STATE_RUN_COLUMNS, runs);
 }
 
 /** A compound command's return is keyed by function. */
@@ -116,7 +111,7 @@ function stateRow([module = "", taggedId = "", ...rest]: string[], fields: Dict)
 function textIn(fields: Dict, key: string, maxCharacters: number): string | undefined {
   const value = fields.get(key) ?? null;
   if (value === null) return undefined;
-  return cut([value].flat().map(pythonStr).join("\n"), maxCharacters);
+  return cut(Array.isArray(value) ? value.map(pythonStr).join("\n") : pythonStr(value), maxCharacters);
 }
 
 function numberIn(fields: Dict, key: string): number | undefined {

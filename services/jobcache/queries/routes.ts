@@ -1,5 +1,12 @@
 import { sql } from "kysely";
-import { type NatsConnection, pause, type Route, route } from "../../../libs/bus/index.ts";
+import {
+  LogError,
+  type NatsConnection,
+  NO_SUCH_STREAM,
+  pause,
+  type Route,
+  route,
+} from "../../../libs/bus/index.ts";
 import {
   askJobcacheStatus,
   type Lag,
@@ -49,7 +56,10 @@ export function historyRoutes(connection: NatsConnection, projector: Projector):
     route(listActiveJobs, (request) => answer((db) => findActiveJobs(db, request))),
     route(askJobcacheStatus, async () => {
       // Before the master has made the log there is nothing to lag behind.
-      const lag = await projector.progress.lagAfter(connection, 0).catch(() => undefined);
+      const lag = await projector.progress.lagAfter(connection, 0).catch((error: unknown) => {
+        if (error instanceof LogError && error.errorCode === NO_SUCH_STREAM) return undefined;
+        throw error;
+      });
       const status = projector.status();
       return { ...projector.progress.setAside, ...status, ready: status.databaseUp, pid: process.pid, lag };
     }),
