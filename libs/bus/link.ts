@@ -19,8 +19,9 @@ const FIRST_PAUSE_MS = 200;
 export async function keepLinked(options: LinkOptions): Promise<void> {
   const { signal, maxPauseMs = 1000 } = options;
   let failedRounds = 0;
+  let lost: string | undefined;
   while (!signal.aborted) {
-    const attempt = await connectToAny(options.brokers, options.connect);
+    const attempt = await connectToAny(options.brokers, options.connect, lost);
     let pauseMs: number | undefined;
     if ("errors" in attempt) {
       failedRounds++;
@@ -28,6 +29,7 @@ export async function keepLinked(options: LinkOptions): Promise<void> {
     } else {
       failedRounds = 0;
       await serve(attempt.connection, attempt.broker, options);
+      lost = attempt.broker;
     }
     await pause(pauseMs ?? jittered(Math.min(FIRST_PAUSE_MS * 2 ** failedRounds, maxPauseMs)), signal);
   }
@@ -49,14 +51,15 @@ async function serve(connection: NatsConnection, broker: string, options: LinkOp
   if (!options.signal.aborted) options.onLoss?.(failure ?? closedBy);
 }
 
-/** Tries the brokers in a random order. */
+/** Tries the brokers in a random order. One that was just lost comes last: if frozen, it costs a whole timeout. */
 export async function connectToAny(
   brokers: readonly string[],
   connect: (broker: string) => Promise<NatsConnection>,
+  lost?: string,
 ): Promise<{ connection: NatsConnection; broker: string } | { errors: unknown[] }> {
   const errors: unknown[] = [];
-  const first = Math.floor(Math.random() * brokers.length);
-  for (const broker of [...brokers.slice(first), ...brokers.slice(0, first)]) {
+  const lots = brokers.map((broker) => ({ broker, lot: broker === lost ? 1 : Math.random() }));
+  for (const { broker } of lots.sort((a, b) => a.lot - b.lot)) {
     try {
       return { connection: await connect(broker), broker };
     } catch (error) {
