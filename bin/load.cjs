@@ -5,7 +5,8 @@ const { Script } = require("node:vm");
 
 /** A script starts with a comment that holds its digest, and so does its cache: V8 compares only lengths. */
 const STAMP_LENGTH = 24;
-const chunks = new Map();
+const chunks = {};
+const modules = new Map();
 /** Scripts that had no cache which fits this Node. */
 const uncached = [];
 
@@ -51,25 +52,28 @@ function compile(path) {
   return script;
 }
 
-function loadChunk(path) {
-  if (!chunks.has(path)) {
+/** A script maps names to chunks. `main.js` holds all that a program starts with, and any other holds one. */
+function loadChunk(folder, name) {
+  if (!modules.has(name)) {
+    const path = `${folder}/${name}`;
+    if (!chunks[name]) Object.assign(chunks, compile(path).runInThisContext());
     const chunk = { exports: {} };
-    chunks.set(path, chunk);
-    const folder = dirname(path);
-    const requireHere = (name) => (name.startsWith("./") ? loadChunk(folder + name.slice(1)) : require(name));
+    modules.set(name, chunk);
+    const requireHere = (other) =>
+      other.startsWith("./") ? loadChunk(folder, other.slice(2)) : require(other);
     // A cached script can't call import() itself.
-    compile(path).runInThisContext()(chunk, requireHere, (name) => import(name), path, folder);
+    chunks[name](chunk, requireHere, (other) => import(other), path, folder);
   }
-  return chunks.get(path).exports;
+  return modules.get(name).exports;
 }
 
 function run(program, argv) {
-  const path = join(__dirname, "..", "dist", "programs", program, "main.js");
-  if (!existsSync(path)) {
+  const folder = join(__dirname, "..", "dist", "programs", program);
+  if (!existsSync(join(folder, "main.js"))) {
     process.stderr.write(`${program} is not built. Run "npm ci" in ${dirname(__dirname)}.\n`);
     process.exit(70);
   }
-  loadChunk(path).start(argv);
+  loadChunk(folder, "main.js").start(argv);
 }
 
 module.exports = { STAMP_LENGTH, run, writeCache };

@@ -51,18 +51,22 @@ async function buildProgram(name) {
     mainFields: ["module", "main"],
     plugins: [unbundled, onlyUsedFiles, coreNatsOnly],
   });
-  const scripts = await Promise.all(
-    outputFiles.map(async ({ path, text }) => [basename(path), await asScript(text)]),
-  );
+  const chunks = new Map();
+  for (const { path, text } of outputFiles) chunks.set(basename(path), await asFunction(text));
+  const startUp = startUpOf(metafile);
+  const write = (file, held) => {
+    const entries = held.map((chunk) => `${JSON.stringify(chunk)}: ${chunks.get(chunk)}`);
+    writeScript(join(folder, file), `({${entries.join(",\n")}})`, SHORT_LIVED.includes(name));
+  };
   mkdirSync(folder, { recursive: true });
+  for (const chunk of chunks.keys()) if (!startUp.chunks.includes(chunk)) write(chunk, [chunk]);
   // The entry goes last and old chunks stay, so a program that is running meanwhile keeps working.
-  for (const [file, script] of scripts.sort(([file]) => (file === "main.js" ? 1 : -1)))
-    writeScript(join(folder, file), script, SHORT_LIVED.includes(name));
-  writeFileSync(join(folder, "start-up.json"), JSON.stringify(startUpSources(metafile), null, 2));
+  write("main.js", startUp.chunks);
+  writeFileSync(join(folder, "start-up.json"), JSON.stringify(startUp.sources, null, 2));
 }
 
-/** The bytes that each source file adds to what a program loads before its first `import()`. */
-function startUpSources({ outputs }) {
+/** What a program loads before its first `import()`: the chunks, and the bytes that each source adds to them. */
+function startUpOf({ outputs }) {
   const loaded = new Set(Object.keys(outputs).filter((path) => basename(path) === "main.js"));
   const sources = {};
   for (const chunk of loaded) {
@@ -74,11 +78,11 @@ function startUpSources({ outputs }) {
       else loaded.add(path);
     }
   }
-  return sources;
+  return { chunks: Array.from(loaded, (path) => basename(path)), sources };
 }
 
-/** A function expression, in ASCII, for bin/load.cjs to compile. */
-async function asScript(module) {
+/** A function expression, in ASCII, for bin/load.cjs to call. */
+async function asFunction(module) {
   const source = module
     .replace(/\bimport\(("\.\/[^"]+"|"node:[^"]+")\)/g, "Promise.resolve().then(() => require($1))")
     .replace(/(?<![.\w])import\(/g, "importModule(");
@@ -89,16 +93,16 @@ async function asScript(module) {
     legalComments: "none",
     lineLimit: 200,
   });
-  const ascii = code.replace(
-    /[^\0-\x7f]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-  const digest = createHash("sha256").update(ascii).digest("hex");
-  const stamp = `/*${digest.slice(0, STAMP_LENGTH - 4)}*/`;
-  return `${stamp}(function (module, require, importModule, __filename, __dirname) {${ascii}\n})`;
+  const body = code
+    // That copy puts a second getter, which V8 can't inline, before every name that crosses chunks.
+    .replace(/module\.exports=\s*__toCommonJS\(\s*(stdin_exports)\)/, "module.exports=$1")
+    .replace(/[^\0-\x7f]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return `(function (module, require, importModule, __filename, __dirname) {${body}\n})`;
 }
 
-function writeScript(path, source, compilesAll) {
+function writeScript(path, code, compilesAll) {
+  const digest = createHash("sha256").update(code).digest("hex");
+  const source = `/*${digest.slice(0, STAMP_LENGTH - 4)}*/${code}`;
   if (compilesAll) setFlagsFromString("--no-lazy");
   const script = new Script(source, { filename: path });
   // A cache is taken only by a process with the flags that were set when it was written.

@@ -36,6 +36,9 @@ const NATS_STAND_INS = {
   "nats-base-client/service.js": leftOut("ServiceImpl", "services"),
   "nats-base-client/serviceclient.js": leftOut("ServiceClientImpl", "services"),
   "nats-base-client/nkeys.js": leftOut("nkeys", "nkeys"),
+  // The package's own ids come from Web Crypto, which takes Node two milliseconds to load.
+  "nats-base-client/nuid.js": `const { randomUUID } = require("node:crypto");
+    exports.nuid = { next: () => randomUUID() };`,
   // The transport takes a few names from an index of the whole package.
   "src/nats-base-client.js": ["core", "databuffer", "options", "protocol", "transport", "util"]
     .map((file) => `Object.assign(exports, require("../nats-base-client/${file}"));`)

@@ -1,4 +1,3 @@
-import { lookup } from "node:dns/promises";
 import { createConnection, isIP, type Socket } from "node:net";
 import type { ConnectionOptions, NatsConnection } from "nats";
 import { NatsConnectionImpl } from "nats/lib/nats-base-client/nats.js";
@@ -81,6 +80,7 @@ async function addressesOf(host: string): Promise<string[]> {
   if (isIP(host)) return [host];
   lookupsInFlight++;
   try {
+    const { lookup } = await import("node:dns/promises");
     return (await lookup(host, { all: true })).map(({ address }) => address);
   } catch (cause) {
     throw new NameLookupError(

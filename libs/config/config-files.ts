@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { type Dict, isDict, pythonStr, typeName, type Value } from "../protocol/value/index.ts";
-import { globMatches } from "../targeting/index.ts";
+// Through the index, every command would load the whole matcher at start.
+import { globMatches } from "../targeting/glob.ts";
 import { loadYamlFile } from "../yaml/index.ts";
 
 export const SYSTEM_CONFIG_DIR = "/etc/brine";

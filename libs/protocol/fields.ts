@@ -30,7 +30,9 @@ export const NAME_RULE =
 
 /** Whether text may be a minion's id or an operator's name. */
 export function isValidName(name: string): boolean {
-  return /^[^\p{C}\p{Z}/\\,]{1,255}$/u.test(name) && name !== "." && name !== "..";
+  if (name === "." || name === "..") return false;
+  // The second pattern takes a millisecond to compile, and few names need it.
+  return /^[\w.-]{1,255}$/.test(name) || /^[^\p{C}\p{Z}/\\,]{1,255}$/u.test(name);
 }
 
 export const nameField = v.pipe(v.string(), v.check(isValidName, `A name is ${NAME_RULE}`));
