@@ -57,6 +57,11 @@ export function loadMinionConfig(configDir: string): MinionConfig {
     );
   }
   config.opts.set("id", id);
+  // Salt's templates read these whether or not they are set.
+  const { file_client, mine_enabled, mine_interval } = config.settings;
+  const paths = { conf_file: join(configDir, "minion"), pki_dir: config.pkiDir };
+  for (const [key, value] of Object.entries({ file_client, mine_enabled, mine_interval, ...paths }))
+    if (!config.opts.has(key)) config.opts.set(key, value);
   const moduleDirs = config.settings.module_dirs;
   // The daemon and brine-call start in different folders, and must find the same modules.
   if (moduleDirs)

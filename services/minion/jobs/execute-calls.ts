@@ -18,9 +18,11 @@ export async function modeOf(calls: readonly Call[], opts: Dict): Promise<RunMod
   return MODES[rank] ?? "isolated";
 }
 
+const MAY_MATCH_OR_RENDER = /^(state\.|match\.|(mine\.(update|send)|cp\.get_template|slsutil\.renderer)$)/;
+
 /** Whether the master's nodegroups and state settings bear on the calls. */
 export function usesSharedSettings(calls: readonly Call[]): boolean {
-  return calls.some(({ fun }) => fun.startsWith("state.") || fun.startsWith("match."));
+  return calls.some(({ fun, kwargs }) => MAY_MATCH_OR_RENDER.test(fun) || kwargs.has("template"));
 }
 
 /** Runs a job's calls in order. A compound command's return is keyed by function, and fails if any does. */

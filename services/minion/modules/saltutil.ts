@@ -90,6 +90,16 @@ function defineSync(kind: string) {
 
 const cleanPillarCache = withDefault(flag, false);
 
+const refresh_pillar = query(
+  "Compiles the pillar anew, and fails if it doesn't render. It always waits. Edits and grains apply without it.",
+  {
+    wait: withDefault(flag, false),
+    timeout: withDefault(number, 30),
+    clean_cache: withDefault(flag, true),
+  },
+  (_named, context) => context.pillar({ recompile: true }).then(() => true),
+);
+
 export const saltutil: ExecutionModule = {
   running: query("Returns the other jobs running on this minion.", {}, async (_named, context) =>
     (await context.runningJobs()).map(describe),
@@ -117,15 +127,8 @@ export const saltutil: ExecutionModule = {
   kill_job: defineSignalOne("SIGKILL"),
   term_all_jobs: defineSignalAll("SIGTERM"),
   kill_all_jobs: defineSignalAll("SIGKILL"),
-  refresh_pillar: query(
-    "Compiles the pillar anew, and fails if it doesn't render. It always waits. Edits and grains apply without it.",
-    {
-      wait: withDefault(flag, false),
-      timeout: withDefault(number, 30),
-      clean_cache: withDefault(flag, true),
-    },
-    (_named, context) => context.pillar({ recompile: true }).then(() => true),
-  ),
+  refresh_pillar,
+  pillar_refresh: refresh_pillar,
   refresh_grains: action(
     "Reads all grains afresh and reports them to the master. The pillar follows by itself.",
     { refresh_pillar: withDefault(flag, true), clean_pillar_cache: cleanPillarCache },

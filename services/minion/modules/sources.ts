@@ -11,7 +11,7 @@ export interface SourceOptions {
 
 /** The environment asked for, or else the minion's own, or else `base`. */
 export function environmentOf(saltenv: string | undefined, { opts }: ExecutionContext): string {
-  return saltenv || String(opts.get("saltenv") || "base");
+  return saltenv || String(opts.get("saltenv") || opts.get("environment") || "base");
 }
 
 /** A copy on this host of a `salt://` or web URL or of a local path; `undefined` when there is no such file. */

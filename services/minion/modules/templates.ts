@@ -9,6 +9,7 @@ import {
   text,
 } from "../../../libs/execution/index.ts";
 import { type Dict, deepCopy, isDict, pythonStr, type Value } from "../../../libs/protocol/value/index.ts";
+import type { TemplateHost } from "../../../libs/template/index.ts";
 import { readBounded } from "./paths.ts";
 import { environmentOf } from "./sources.ts";
 
@@ -33,6 +34,28 @@ export async function renderIfAsked(
 ): Promise<string> {
   if (!options.template) return source;
   const { renderTemplate, TemplateError } = await import("../../../libs/template/index.ts");
+  const { readRenderSettings } = await import("../../../libs/sls/index.ts");
+  const { opts } = context;
+  const settings = readRenderSettings(new Map(opts).set("jinja_sls_env", opts.get("jinja_env") ?? null));
+  const host = await templateHost(options, context, extra);
+  try {
+    return await renderTemplate(source, path, { ...host, options: settings.template });
+  } catch (cause) {
+    throw cause instanceof TemplateError ? new ExecutionError(cause.message, { cause }) : cause;
+  }
+}
+
+export async function readTemplate(localPath: string): Promise<string> {
+  const { decodeText } = await import("../../../libs/yaml/index.ts");
+  return decodeText(await readBounded(localPath));
+}
+
+/** What a template sees of this minion. */
+export async function templateHost(
+  options: Partial<ArgumentsOf<typeof templateParams>>,
+  context: ExecutionContext,
+  extra: Dict,
+): Promise<TemplateHost> {
   const saltenv = environmentOf(options.saltenv, context);
   const pillar = deepCopy(await context.pillar({ pillarenv: options.pillarenv }));
   for (const [key, value] of options.pillar ?? []) pillar.set(key, value);
@@ -46,19 +69,15 @@ export async function renderIfAsked(
   for (const [key, value] of [...extra, ...(isDict(given) ? given : [])])
     variables.set(pythonStr(key), value);
   const inner = context.withPillar(pillar);
-  try {
-    return await renderTemplate(source, path, {
-      variables,
-      async load(name) {
-        const file = await context.files.locate(saltenv, name);
-        return file && (await readBounded(file.localPath)).toString();
-      },
-      hasFunction: await functionTest(context),
-      callFunction: (name, args, kwargs) => inner.call(name, args, kwargs),
-    });
-  } catch (cause) {
-    throw cause instanceof TemplateError ? new ExecutionError(cause.message, { cause }) : cause;
-  }
+  return {
+    variables,
+    async load(name) {
+      const file = await context.files.locate(saltenv, name);
+      return file && readTemplate(file.localPath);
+    },
+    hasFunction: await functionTest(context),
+    callFunction: (name, args, kwargs) => inner.call(name, args, kwargs),
+  };
 }
 
 async function functionTest(context: ExecutionContext): Promise<(name: string) => boolean> {

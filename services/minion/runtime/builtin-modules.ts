@@ -13,6 +13,7 @@ export const builtinModules: Readonly<Record<string, () => Promise<ExecutionModu
   mine: async () => (await import("../modules/mine.ts")).mine,
   network: async () => (await import("../modules/network.ts")).network,
   saltutil: async () => (await import("../modules/saltutil.ts")).saltutil,
+  slsutil: async () => (await import("../modules/slsutil.ts")).slsutil,
   status: async () => (await import("../modules/status/index.ts")).status,
   test: async () => (await import("../modules/test.ts")).test,
   user: async () => (await import("../modules/user.ts")).user,
