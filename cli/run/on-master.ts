@@ -15,13 +15,28 @@ interface Forwarded {
 
 const FORWARDED: Record<string, Forwarded> = {
   "cache.grains": { doc: "The grains that each minion last reported.", params: TARGET },
+  "cache.mine": { doc: "All of each minion's entries in the mine.", params: TARGET },
+  "cache.pillar": { doc: "Each minion's pillar, as targets see it now.", params: TARGET, showsPillar: true },
+  "fileserver.dir_list": {
+    doc: "The folders that salt:// serves.",
+    params: { saltenv: withDefault(text, "base") },
+  },
+  "fileserver.envs": { doc: "The environments of file_roots.", params: {} },
+  "fileserver.file_list": {
+    doc: "The files that salt:// serves.",
+    params: { saltenv: withDefault(text, "base") },
+  },
+  "fileserver.update": {
+    doc: "Checks the file server's settings. Edits are served at once without it.",
+    params: {},
+  },
   "manage.doctor": {
     doc: "Checks the broker, log space, projection lag, id conflicts, clocks and pillar, with a remedy for each fault.",
     params: {},
     waitSeconds: 600,
   },
   "mine.get": {
-    doc: "The mine's entries of one name. age=True says how old each is.",
+    doc: "The mine's entries of a name, or of several with commas between them. age=True says how old each is.",
     params: { tgt: targetText, fun: text, tgt_type: TARGET.tgt_type, age: withDefault(flag, false) },
   },
   "pillar.check": {

@@ -28,6 +28,7 @@ beforeAll(async () => {
         "mine_functions:",
         "  network.interfaces: []",
         "  who: [{mine_function: grains.get}, id]",
+        "  in_group: [{mine_function: match.compound}, 'N@caches']",
         "  for_web: {mine_function: test.ping, allow_tgt: 'roles:web', allow_tgt_type: grain}",
       ),
       "site/app.mjs": lines(
@@ -47,6 +48,11 @@ describe("the mine", () => {
       site: { redis1: "ams" },
       who: { redis1: "redis1", redis2: "redis2", web1: "web1" },
     });
+    expect(await sandbox.runJson("mine.get", "*1", "site,in_group")).toEqual({
+      site: { redis1: "ams" },
+      in_group: { redis1: true, web1: false },
+    });
+    expect(await sandbox.runJson("cache.mine", "web1")).toMatchObject({ web1: { who: "web1" } });
   });
 
   test("a minion that has no grains matches no target on them, nor its negation", async () => {

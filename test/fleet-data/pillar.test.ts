@@ -32,7 +32,8 @@ beforeAll(async () => {
         "draw: {{ salt['random.get_str'](24, punctuation=False) | yaml_dquote }}",
       ),
       "pillar/later.sls": lines("modules:", "{% for name in [] %}", "  {{ name }}: 1", "{% endfor %}"),
-      "pillar/web.sls": "port: 8080\n",
+      "pillar/web.sls": "{% import_yaml 'ports.yaml' as ports %}port: {{ ports.web }}\n",
+      "pillar/ports.yaml": "web: 8080\n",
       "pillar/db.sls": "db_password: only-for-db1\n",
       "pillar-dev/top.sls": "dev: {dev1: [dev]}\n",
       "pillar-dev/dev.sls": "stage: dev\n",
@@ -203,6 +204,10 @@ describe("brine-run", () => {
         { file: "web.sls", action: "overrode", value: 8080 },
       ],
     });
+  });
+
+  test("cache.pillar gives what targets see", async () => {
+    expect(await sandbox.runJson("cache.pillar", "dev*")).toEqual({ dev1: { stage: "dev" } });
   });
 
   test("pillar.show_top and show_pillar, with keywords for grains", async () => {

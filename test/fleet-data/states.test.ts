@@ -35,13 +35,20 @@ beforeAll(async () => {
       "states/site.sls": lines("base:", "  webs: [{match: nodegroup}, motd]", "  db1: [db]"),
       "states/db.sls": "db: test.nop\n",
       "states/motd.sls": lines(
+        "{% from 'map.jinja' import paths with context %}",
         "motd:",
         "  file.managed:",
-        "    - name: {{ pillar.out }}/motd",
+        "    - name: {{ paths.motd }}",
         "    - source: salt://motd.j2",
         "    - template: jinja",
         "    - makedirs: True",
       ),
+      "states/map.jinja": lines(
+        "{% import_yaml 'defaults.yaml' as defaults %}{% import_json 'defaults.json' as more %}",
+        "{% set paths = salt['grains.filter_by']({'web': {'motd': pillar.out ~ defaults.slash ~ more.name}}, 'role') %}",
+      ),
+      "states/defaults.yaml": "\ufeffslash: /\r\n",
+      "states/defaults.json": '{"name": "motd"}',
       "states/motd.j2": "{{ pillar.greeting }} from {{ grains.id }}\n",
       "states/halt.sls": lines("first: test.fail_without_changes", "second: test.nop"),
       "states/gate.sls": lines(
@@ -151,6 +158,22 @@ describe("the file server", () => {
     });
   });
 
+  test("slsutil.renderer renders a served file or a string", async () => {
+    expect(await sandbox.returns("web1", "slsutil.renderer", "salt://defaults.yaml")).toEqual({
+      web1: { slash: "/" },
+    });
+    const text =
+      "string={% import_yaml 'defaults.yaml' as d %}[{{ d.slash }}{{ n }}, {{ salt.match.compound('N@webs') }}]";
+    expect(await called(sandbox, "web1", "slsutil.renderer", text, "n=1")).toEqual(["/1", true]);
+  });
+
+  test("the fileserver runners list what is served", async () => {
+    expect(await sandbox.runJson("fileserver.update")).toBe(true);
+    expect(await sandbox.runJson("fileserver.envs")).toEqual(["base", "dev"]);
+    expect(await sandbox.runJson("fileserver.file_list", "saltenv=dev")).toEqual(["db.sls"]);
+    expect(await sandbox.runJson("fileserver.dir_list")).toEqual([]);
+  });
+
   test("nothing outside file_roots is served, nor what is ignored", async () => {
     symlinkSync(sandbox.path("pillar/app.sls"), sandbox.path("states/link"));
     for (const path of ["../pillar/app.sls", "link"]) {
@@ -182,6 +205,7 @@ describe("brine-run state.check", () => {
       states: 1,
     });
     expect((await sandbox.run("state.check", "nobody")).code).toBe(2);
+    expect((await sandbox.run("state.check", "saltenv=misspelt")).code).toBe(1);
   });
 
   test("adds up what Brine lacks, and groups the errors", () =>
@@ -199,6 +223,7 @@ describe("brine-run state.check", () => {
           checked: 2,
           ready: 0,
           states: 6,
+          without_states: { count: 0, minions: [] },
           errors: [
             { message: expect.stringContaining("python.sls"), count: 2, minions: ["db1", "web1"] },
             { message: expect.stringContaining("loop.sls"), count: 1, minions: ["db1"] },

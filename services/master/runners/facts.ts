@@ -1,5 +1,6 @@
 import { type ArgumentsOf, either, flag, listOf, text, withDefault } from "../../../libs/execution/index.ts";
-import { type Dict, dict } from "../../../libs/protocol/value/index.ts";
+import type { StoredMineEntry } from "../../../libs/protocol/index.ts";
+import { type Dict, dict, isTruthy, type Value } from "../../../libs/protocol/value/index.ts";
 import { candidatesFor, compileFor, type Roster, resolveRoster } from "../jobs/roster.ts";
 import { findMineEntries } from "../serving/mine.ts";
 import type { AcceptedMinion } from "../state/fleet-state.ts";
@@ -24,33 +25,51 @@ export async function minionsToCheck(term: Term, target: TargetArguments): Promi
   return ids.flatMap((id) => term.state.accepted.get(id) ?? []);
 }
 
-export const cachedGrains = defineRunner({
-  forReadOnly: true,
-  params: TARGET_PARAMS,
-  async run(target, term) {
-    const { matched } = await rosterOf(term, target);
-    return { value: new Map(matched.map((id) => [id, term.state.accepted.get(id)?.grains ?? null])) };
-  },
-});
+export async function selectMinions(term: Term, target: TargetArguments): Promise<AcceptedMinion[]> {
+  return (await rosterOf(term, target)).matched.flatMap((id) => term.state.accepted.get(id) ?? []);
+}
+
+function defineFactList(factOf: (minion: AcceptedMinion) => Value) {
+  return defineRunner({
+    forReadOnly: true,
+    params: TARGET_PARAMS,
+    run: async (target, term) => ({
+      value: new Map((await selectMinions(term, target)).map((minion) => [minion.id, factOf(minion)])),
+    }),
+  });
+}
+
+export const cachedGrains = defineFactList(({ grains }) => grains ?? null);
+
+export const cachedMine = defineFactList(
+  ({ mine = [] }) => new Map(mine.map(({ name, value }) => [name, value])),
+);
+
+function withAge({ value, updatedAt }: StoredMineEntry, now: number): Dict {
+  const age_seconds = Math.max(0, Math.round((now - updatedAt) / 1000));
+  return dict({ value, age_seconds, updated: new Date(updatedAt).toISOString() });
+}
 
 export const mineGet = defineRunner({
   forReadOnly: true,
-  params: { tgt: targetText, fun: text, tgt_type: TARGET_PARAMS.tgt_type, age: withDefault(flag, false) },
+  params: {
+    tgt: targetText,
+    fun: targetText,
+    tgt_type: TARGET_PARAMS.tgt_type,
+    age: withDefault(flag, false),
+  },
   async run({ tgt, fun, tgt_type, age }, term) {
-    const value: Dict = new Map();
-    for (const [id, entry] of await findMineEntries(
-      term,
-      compileFor(term, { type: tgt_type, expr: tgt }),
-      fun,
-    )) {
-      const age_seconds = Math.max(0, Math.round((term.now() - entry.updatedAt) / 1000));
-      value.set(
-        id,
-        age
-          ? dict({ value: entry.value, age_seconds, updated: new Date(entry.updatedAt).toISOString() })
-          : entry.value,
+    const target = compileFor(term, { type: tgt_type, expr: tgt });
+    const read = async (name: string): Promise<Dict> =>
+      new Map(
+        Array.from(await findMineEntries(term, target, name), ([id, entry]) => [
+          id,
+          age ? withAge(entry, term.now()) : entry.value,
+        ]),
       );
-    }
-    return { value };
+    if (typeof fun === "string" && !fun.includes(",")) return { value: await read(fun) };
+    const byName: Dict = new Map();
+    for (const name of typeof fun === "string" ? fun.split(",") : fun) byName.set(name, await read(name));
+    return { value: new Map([...byName].filter(([, found]) => isTruthy(found))) };
   },
 });

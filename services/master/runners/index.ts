@@ -8,13 +8,20 @@ import {
   runReadingRunner,
 } from "../../../libs/protocol/index.ts";
 import { doctor } from "./doctor.ts";
-import { cachedGrains, mineGet } from "./facts.ts";
-import { pillarCheck, pillarExplain, showPillar, showTop } from "./pillar.ts";
+import { cachedGrains, cachedMine, mineGet } from "./facts.ts";
+import { fileEnvironments, listing, updateFiles } from "./files.ts";
+import { cachedPillar, pillarCheck, pillarExplain, showPillar, showTop } from "./pillar.ts";
 import type { Runner, RunnerContext } from "./runner.ts";
 import { stateCheck } from "./state-check.ts";
 
 const RUNNERS = new Map<string, Runner>([
   ["cache.grains", cachedGrains],
+  ["cache.mine", cachedMine],
+  ["cache.pillar", cachedPillar],
+  ["fileserver.dir_list", listing("directories")],
+  ["fileserver.envs", fileEnvironments],
+  ["fileserver.file_list", listing("files")],
+  ["fileserver.update", updateFiles],
   ["manage.doctor", doctor],
   ["mine.get", mineGet],
   ["pillar.check", pillarCheck],

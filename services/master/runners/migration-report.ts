@@ -6,16 +6,20 @@ const MAX_NAMED_MINIONS = 20;
 const MAX_MESSAGES = 1000;
 const FURTHER_ERRORS = `Further errors, beyond the first ${MAX_MESSAGES} different ones. Check fewer minions to see them.`;
 
+const naming = (ids: string[]) => ({ count: ids.length, minions: ids.slice(0, MAX_NAMED_MINIONS) });
+
 /** Adds up what the check of each minion found. */
 export class MigrationReport {
   readonly #counts = new Map<string, Map<string, number>>();
   readonly #errors = new Map<string, Set<string>>();
+  readonly #withoutStates: string[] = [];
   #checked = 0;
   #ready = 0;
   #states = 0;
 
+  /** A check that found no state at all has shown nothing. */
   get isClean(): boolean {
-    return this.#ready === this.#checked;
+    return this.#ready === this.#checked && this.#states > 0;
   }
 
   add(minion: string, { states = 0, errors, missing, not_evaluated }: CheckFindings): void {
@@ -23,6 +27,7 @@ export class MigrationReport {
     this.#checked++;
     this.#ready += Number(errors.length === 0 && !lacks);
     this.#states += states;
+    if (states === 0 && errors.length === 0) this.#withoutStates.push(minion);
     for (const kind of KINDS) this.#count(kind, missing?.[kind]);
     this.#count("not_evaluated", not_evaluated);
     for (const error of errors) {
@@ -34,13 +39,12 @@ export class MigrationReport {
   toValue(): Dict {
     const errors = [...this.#errors]
       .sort(([, a], [, b]) => b.size - a.size)
-      .map(([message, ids]) =>
-        dict({ message, count: ids.size, minions: [...ids].slice(0, MAX_NAMED_MINIONS) }),
-      );
+      .map(([message, ids]) => dict({ message, ...naming([...ids]) }));
     return dict({
       checked: this.#checked,
       ready: this.#ready,
       states: this.#states,
+      without_states: dict(naming(this.#withoutStates)),
       errors,
       missing: new Map(KINDS.map((kind) => [kind, this.#commonestFirst(kind)])),
       not_evaluated: this.#commonestFirst("not_evaluated"),

@@ -4,7 +4,7 @@ import { RequestError } from "../../../libs/protocol/index.ts";
 import { type Dict, dict, isTruthy } from "../../../libs/protocol/value/index.ts";
 import { asPillarMinion, compilePillars, NO_GRAINS } from "../serving/pillar.ts";
 import type { Term } from "../term.ts";
-import { minionsToCheck, TARGET_PARAMS } from "./facts.ts";
+import { minionsToCheck, selectMinions, TARGET_PARAMS } from "./facts.ts";
 import { defineRunner, type RunnerResult } from "./runner.ts";
 
 /** As in Salt, `*` stands for a minion with no grains. */
@@ -73,6 +73,21 @@ export const pillarExplain = defineRunner({
   params: { minion: text, key: text },
   run: async ({ minion, key }, term) =>
     reported(await term.pillarPool.explain(term.config.current().opts, minionNamed(term, minion), key)),
+});
+
+export const cachedPillar = defineRunner({
+  forReadOnly: false,
+  params: TARGET_PARAMS,
+  async run(target, term) {
+    const minions = await selectMinions(term, target);
+    const results = await compilePillars(term, minions);
+    return {
+      value: new Map(
+        minions.map(({ id }, at) => [id, results[at]?.pillar ?? `ERROR: ${results[at]?.problem}`]),
+      ),
+      failed: results.some(({ pillar }) => !pillar),
+    };
+  },
 });
 
 export const pillarCheck = defineRunner({

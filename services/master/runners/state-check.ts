@@ -76,7 +76,7 @@ async function checkAll(
 /** The master doesn't know a minion's own configuration, so templates see the defaults in its place. */
 function minionSettings(opts: Dict): Dict {
   return new Map([
-    ...dict({ root_dir: "/", cachedir: "/var/cache/brine/minion" }),
+    ...dict({ root_dir: "/", cachedir: "/var/cache/brine/minion", file_client: "remote" }),
     ...Array.from(opts).filter(([key]) => SERVING_KEYS.includes(String(key))),
     ...sharedSettings(opts),
   ]);

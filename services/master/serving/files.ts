@@ -13,31 +13,32 @@ import {
 import { type FileRoots, fileRootsOf, RootsError } from "../../../libs/roots/index.ts";
 import type { Term } from "../term.ts";
 
+const rootsByConfig = new WeakMap<MasterConfig, FileRoots>();
+
+export async function withFileRoots<T>(term: Term, work: (roots: FileRoots) => Promise<T>): Promise<T> {
+  try {
+    const config = term.config.current();
+    const roots = rootsByConfig.get(config) ?? fileRootsOf(config.opts);
+    rootsByConfig.set(config, roots);
+    return await work(roots);
+  } catch (error) {
+    const isExpected = error instanceof RootsError || (error instanceof Error && "syscall" in error);
+    throw isExpected ? new RequestError("refused", error.message) : error;
+  }
+}
+
 /** `salt://`: the master's `file_roots`, which every accepted minion may read. */
 export function fileRoutes(term: Term): Route[] {
-  let cached: { config: MasterConfig; roots: FileRoots } | undefined;
-
-  async function withRoots<T>(work: (roots: FileRoots) => Promise<T>): Promise<T> {
-    try {
-      const config = term.config.current();
-      if (cached?.config !== config) cached = { config, roots: fileRootsOf(config.opts) };
-      return await work(cached.roots);
-    } catch (error) {
-      const isExpected = error instanceof RootsError || (error instanceof Error && "syscall" in error);
-      throw isExpected ? new RequestError("refused", error.message) : error;
-    }
-  }
-
   return [
     route(readSharedSettings, () => sharedSettings(term.config.current().opts)),
-    route(listEnvironments, () => withRoots((roots) => roots.environments())),
-    route(listFiles, ({ env, path }) => withRoots((roots) => roots.list(env, path))),
+    route(listEnvironments, () => withFileRoots(term, (roots) => roots.environments())),
+    route(listFiles, ({ env, path }) => withFileRoots(term, (roots) => roots.list(env, path))),
     route(locateFile, async ({ env, path }) => {
-      const found = await withRoots((roots) => roots.locate(env, path));
+      const found = await withFileRoots(term, (roots) => roots.locate(env, path));
       return { file: found && { sha256: found.sha256, size: found.size, mode: found.mode } };
     }),
     route(readFileChunk, ({ env, path, offset }) =>
-      withRoots(async (roots) => {
+      withFileRoots(term, async (roots) => {
         const found = await roots.locate(env, path);
         if (!found) throw new RequestError("refused", `salt://${path} was removed while it was being read.`);
         const file = await open(found.localPath);
