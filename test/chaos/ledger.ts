@@ -58,6 +58,7 @@ export class Ledger {
       job.jid = jid;
       onJid?.();
     });
+    if (!location) throw new Error(`The master found nobody for the target ${request.target.expr}.`);
     job.confirmed = true;
     return Object.assign(job, { location });
   }

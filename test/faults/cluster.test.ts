@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { readStreamInfo } from "../../libs/bus/index.ts";
+import { readMessage, readStreamInfo } from "../../libs/bus/index.ts";
 import { until } from "../support/commands.ts";
 import { FaultFleet, lacksPostgres, timed } from "./fleet.ts";
 import { revokeBoth } from "./revocations.ts";
@@ -39,6 +39,25 @@ describe.skipIf(lacksPostgres)("three brokers (needs PostgreSQL's server)", () =
     const leader = await logLeader();
     await expectNothingLostWithout(leader, "the log's leader");
     await fleet.sandbox.start(leader);
+  });
+
+  it("keeps its keys when all restart after the log was due to be trimmed", async () => {
+    const { sandbox, ledger } = fleet;
+    sandbox.write("master", "event_log_seconds: 1\n");
+    const job = await ledger.publish(minions);
+    await ledger.follow(job);
+    const connection = await fleet.connect("operator.creds", 0, sandbox.client.user);
+    await until(
+      async () =>
+        sandbox.read("log/master.log").includes("The log is not being trimmed") ||
+        !(await readMessage(connection, { seq: job.location.sequence })),
+    ).finally(() => connection.close());
+    sandbox.write("master", "");
+    await sandbox.kill("master");
+    await Promise.all(BROKERS.map((name) => sandbox.kill(name)));
+    await Promise.all(BROKERS.map((name) => sandbox.start(name)));
+    await sandbox.start("master");
+    await fleet.expectJobsToRun();
   });
 
   it("loses nothing with a follower, which learns of the revocations that it missed", async () => {

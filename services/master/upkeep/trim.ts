@@ -15,6 +15,7 @@ import {
 import { leadingEvent } from "../election.ts";
 import { MASTER_INBOX } from "../state/followed-log.ts";
 import { repeat, type Term } from "../term.ts";
+import { discoverBrokers } from "./reconcile.ts";
 import { ensureStream } from "./stream.ts";
 
 const ENTRIES_BETWEEN_CHECKPOINTS = 10_000;
@@ -39,6 +40,20 @@ function retentionMs(term: Term): number {
   return 1000 * Math.min(event_log_seconds, keep_jobs_seconds || Number.POSITIVE_INFINITY);
 }
 
+/**
+ * A clustered nats-server 2.9.10 that restarts replays each purge without its filter and its bound, and so
+ * drops the whole log up to then, keys included.
+ */
+async function mayPurge(term: Term): Promise<boolean> {
+  if (term.connection.info?.cluster === undefined) return true;
+  const brokers = await discoverBrokers(term, 1000);
+  return brokers.length > 0 && !brokers.some(({ ver }) => /^2\.\d\./.test(ver));
+}
+
+const NOT_TRIMMED =
+  "The log is not being trimmed: in a cluster, a nats-server before 2.10 can lose all of a trimmed log when " +
+  "it restarts. Upgrade the brokers before the log is full; brine-run manage.doctor shows how full it is.";
+
 /** Keeps the log short to store and quick to load. */
 export function keepLogTrimmed(term: Term): void {
   let trimmedBefore = 0;
@@ -61,19 +76,21 @@ export function keepLogTrimmed(term: Term): void {
     nextTrimAt = term.now() + Math.min(retentionMs(term) / 4, 600_000);
     const before = await trimPoint(term);
     if (before === undefined) return;
+    if (!(await mayPurge(term))) return term.log.warn(NOT_TRIMMED);
     if (before > trimmedBefore) await trimHistory(term, before);
     trimmedBefore = before;
     await tidyFacts(term, before);
   });
 }
 
-async function writeCheckpoint({ followed, state, writer, connection }: Term): Promise<void> {
+async function writeCheckpoint(term: Term): Promise<void> {
+  const { followed, state, writer } = term;
   const asOf = followed.reader.position;
   const presence = Array.from(state.presence.minions).filter(([minion]) => state.accepted.has(minion));
   const jobsFrom = state.jobs.oldestSequence ?? asOf + 1;
   const sequence = await writer.write(subjects.checkpoint, { type: "checkpoint", asOf, jobsFrom, presence });
   followed.checkpointSequence = asOf;
-  await purge({ connection }, subjects.checkpoint, sequence);
+  if (await mayPurge(term)) await purge(term, subjects.checkpoint, sequence);
 }
 
 /** The first sequence to keep: nothing goes that is young, not yet projected, or part of an open job. */
