@@ -71,7 +71,7 @@ export class JobReport {
     if (job.counts.succeeded === job.runs.size) return EXIT.ok;
     const { jid, batch } = job.published;
     terminal.warn("ERROR: Minions returned with non-zero exit code");
-    terminal.warn(`Job ${jid}: ${tally(job)}. See: ${hint(`brine-run jobs.outcomes ${jid}`)}`);
+    terminal.warn(`Job ${jid}: ${tally(job)}.\nSee: ${hint(`brine-run jobs.outcomes ${jid}`)}`);
     if (!batch) return EXIT.failed;
     return Array.from(job.runs.values()).reduce(
       (worst, run) => Math.max(worst, failureCode(run.retcode ?? 0)),
