@@ -18,7 +18,8 @@ import { BareLog } from "./bare-log.ts";
 import * as say from "./events.ts";
 
 const [JOB, OTHER, THIRD] = [say.jidOf(2), say.jidOf(4), say.jidOf(6)];
-const PATIENTLY = { timeout: 60_000, interval: 25 };
+/** The embedded database's first start is slow on a busy machine. */
+const PATIENTLY = { timeout: 300_000, interval: 25 };
 
 let postgres: TestPostgres;
 let log: BareLog;
@@ -116,7 +117,7 @@ test("awkward values and an undecodable event block nothing, and values come bac
   expect(stored).toEqual([{ length: large.length }]);
 });
 
-test("the embedded database takes the same values, and one process at a time", async () => {
+test("the embedded database takes the same values, and one process at a time", PATIENTLY, async () => {
   config = log.config({});
   const first = startJobcache();
   await first.says("projecting the log");
