@@ -51,8 +51,9 @@ async function buildProgram(name) {
     mainFields: ["module", "main"],
     plugins: [unbundled, onlyUsedFiles, coreNatsOnly],
   });
-  const chunks = new Map();
-  for (const { path, text } of outputFiles) chunks.set(basename(path), await asFunction(text));
+  const chunks = new Map(
+    await Promise.all(outputFiles.map(async ({ path, text }) => [basename(path), await asFunction(text)])),
+  );
   const startUp = startUpOf(metafile);
   const write = (file, held) => {
     const entries = held.map((chunk) => `${JSON.stringify(chunk)}: ${chunks.get(chunk)}`);
