@@ -69,9 +69,12 @@ export async function ask<Request, Reply>(
       );
     }
     if (isNoResponder(cause)) {
+      // A master answers only once it can write to the log.
+      const hint =
+        service === "master" ? " If it runs, read its log: the broker may be out of disk space." : "";
       throw new NoServiceError(
         "unavailable",
-        `The ${service} can't be reached: none is running. Start brine-${service}. If it runs, read its log: the broker may be out of disk space.`,
+        `The ${service} can't be reached: none is running. Start brine-${service}.${hint}`,
       );
     }
     throw new RequestError("unavailable", `The ${service} can't be reached: ${describeFailure(cause)}.`, {

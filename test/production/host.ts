@@ -120,7 +120,7 @@ export class Host {
   }
 
   sh(script: string): Promise<string> {
-    return this.must("bash", "-ec", script);
+    return this.must("bash", "--norc", "-ec", script);
   }
 
   /** Sets a fleet up on loopback in the folder `master`, and waits until its master leads. */
