@@ -17,8 +17,7 @@ export class LiveConfig {
 
   /** Throws while the files are broken: old nodegroups could send a job to hosts that the edit excluded. */
   current(): MasterConfig {
-    const stamp = stampOf(this.lastGood.watched);
-    if (stamp !== this.#stamp) this.#reload(stamp);
+    this.refresh();
     if (this.#problem === undefined) return this.lastGood;
     throw new RequestError(
       "refused",
@@ -26,7 +25,9 @@ export class LiveConfig {
     );
   }
 
-  #reload(stamp: string): void {
+  refresh(): void {
+    const stamp = stampOf(this.lastGood.watched);
+    if (stamp === this.#stamp) return;
     this.#stamp = stamp;
     try {
       const config = loadMasterConfig(this.lastGood.configDir);

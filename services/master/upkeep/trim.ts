@@ -66,6 +66,7 @@ export function keepLogTrimmed(term: Term): void {
     if (followed.reader.position - followed.checkpointSequence > due) await writeCheckpoint(term);
   });
   repeat(term, 2000, "Trimming the log", async () => {
+    term.config.refresh();
     if (config !== term.config.lastGood) {
       // An operator whose log is full changes its limits, and shouldn't have to wait.
       config = term.config.lastGood;
