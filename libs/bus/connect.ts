@@ -4,6 +4,7 @@ import { NatsConnectionImpl } from "nats/lib/nats-base-client/nats.js";
 import { setTransportFactory } from "nats/lib/nats-base-client/transport.js";
 import { NodeTransport } from "nats/lib/src/node_transport.js";
 import { type Credential, SetupError } from "./credentials.ts";
+import { leanRequest } from "./lean-request.ts";
 
 export type { NatsConnection };
 
@@ -123,10 +124,10 @@ export async function connectTo(broker: string, options: ConnectOptions): Promis
   let failure: unknown;
   for (const address of await addressesOf(host)) {
     try {
-      return await NatsConnectionImpl.connect({
-        ...settings,
-        servers: formatBroker({ host: address, port }),
-      });
+      const servers = formatBroker({ host: address, port });
+      const connection = await NatsConnectionImpl.connect({ ...settings, servers });
+      connection.request = leanRequest(connection as NatsConnectionImpl);
+      return connection;
     } catch (error) {
       failure = error;
     }

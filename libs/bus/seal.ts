@@ -3,7 +3,6 @@ import {
   createDecipheriv,
   createHash,
   createHmac,
-  createPrivateKey,
   createPublicKey,
   diffieHellman,
   type KeyObject,
@@ -11,14 +10,13 @@ import {
 } from "node:crypto";
 import { type Enrolment, encode } from "../protocol/index.ts";
 import type { Dict } from "../protocol/value/index.ts";
-import { type NKey, rawPublicKey } from "./nkey.ts";
+import { type NKey, privateKeyFrom, rawPublicKey } from "./nkey.ts";
 
 /**
  * A minion can aim a reply at another's subject, so the broker's permissions don't prove who sent a message.
  * All that the master sends a minion is therefore sealed with a secret that only those two can derive.
  */
 
-const PKCS8_HEADER = Buffer.from("302e020100300506032b656e04220420", "hex");
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
@@ -28,11 +26,7 @@ export class ExchangeKey {
 
   constructor(key: NKey) {
     const secret = createHmac("sha256", key.secret).update("brine exchange key").digest();
-    this.#private = createPrivateKey({
-      key: Buffer.concat([PKCS8_HEADER, secret]),
-      format: "der",
-      type: "pkcs8",
-    });
+    this.#private = privateKeyFrom("X25519", secret);
   }
 
   get publicKey(): Buffer {
