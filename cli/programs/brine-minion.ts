@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { loadMinionConfig, resolveConfigDir } from "../../libs/config/index.ts";
 import { runMinion } from "../../services/minion/index.ts";
 import { CONFIG_OPTION, LOG_OPTION } from "../common-options.ts";
@@ -33,6 +34,8 @@ export async function main(argv: string[]): Promise<number> {
     await (await import("../setup/join.ts")).installJoinFile(configDir, options.join, options.id);
   else if (options.id !== undefined) throw new UsageError("--id goes with join or --join.");
   const config = loadMinionConfig(configDir);
+  // Under a stream of jobs V8 would let its heap grow by tens of megabytes, to collect it less often.
+  for (const flag of ["--semi-space-growth-factor=1", "--optimize-for-size"]) setFlagsFromString(flag);
   const level = options["log-level"] ?? config.settings.log_level;
   const notifyReady = takeReadyNotifier();
   return runService("minion", { level, warnings: config.warnings }, (log, signal) =>

@@ -39,7 +39,9 @@ function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
     files: host.files,
     mine: host.mine,
     jid: job.jid,
-    signal: job.signal,
+    get signal() {
+      return job.signal;
+    },
     log: job.log,
     callDepth: scope.callDepth,
     get retcode() {

@@ -92,8 +92,10 @@ export class Journal {
   sweep(now: number): void {
     if (Math.abs(now - this.#sweptAt) < SWEEP_EVERY_MS) return;
     this.#sweptAt = now;
-    for (const [jid, { startBy, lastWords }] of this.#entries) {
-      if (!lastWords && startBy + REMEMBER_PAST_DEADLINE_MS < now) this.#entries.delete(jid);
+    for (const [jid, { startBy, lastWords, onDisk }] of this.#entries) {
+      // Quick jobs can come by the thousand each second, and a repeat of one would do no harm.
+      const rememberMs = onDisk ? REMEMBER_PAST_DEADLINE_MS : SWEEP_EVERY_MS;
+      if (!lastWords && startBy + rememberMs < now) this.#entries.delete(jid);
     }
     if (this.#bytes > COMPACT_AT_BYTES) this.#compact();
   }
