@@ -3,15 +3,18 @@ import { family, median, medianOf, residentMb } from "../measure.ts";
 import { atMost, figure, type Row } from "../row.ts";
 
 const megabytes = (amount: number): string => `${figure(amount)} MB`;
+/** V8 gives back what a start needed after about ten quiet seconds. */
+const IDLE_MS = 15_000;
 const JOBS_AT_ONCE = 32;
 const SAMPLES = 100;
 /** How much the last fifth of the jobs may hold beyond the second fifth, for memory to count as flat. */
 const FLAT = 1.05;
 
 /** A Salt minion is several processes that share pages, so only the largest counts. */
-function idleMb(pid: number): Promise<number> {
+async function idleMb(pid: number): Promise<number> {
+  await sleep(IDLE_MS);
   return medianOf(5, async () => {
-    await sleep(500);
+    await sleep(200);
     return Math.max(...family([pid]).map(residentMb));
   });
 }
