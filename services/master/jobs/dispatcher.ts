@@ -4,6 +4,9 @@ import {
   type Command,
   encode,
   type JobState,
+  type MinionPresence,
+  parseDaemonName,
+  type Run,
   subjectOf,
   type Target,
 } from "../../../libs/protocol/index.ts";
@@ -39,12 +42,9 @@ export class Dispatcher {
     const payloads = new Map<number, Uint8Array>();
     for (const minion of minions) {
       const run = job.runs.get(minion);
-      if (run?.startBy === undefined || run.startBy <= sentAt || run.interrupted) continue;
-      const instance = activeInstance(state.presence.of(minion));
-      // A process whose `started` was stored but not acknowledged is still waiting to begin.
-      const mayStart =
-        run.outcome === "pending" || (run.outcome !== "no_response" && run.instances?.at(-1) === instance);
-      if (instance === undefined || !mayStart) continue;
+      if (run?.startBy === undefined || run.startBy <= sentAt) continue;
+      const instance = recipientOf(run, state.presence.of(minion));
+      if (instance === undefined) continue;
       const { startBy } = run;
       const payload =
         payloads.get(startBy) ??
@@ -78,6 +78,18 @@ export class Dispatcher {
     const { connection } = this.#term;
     if (sealed && !connection.isClosed()) connection.publish(subjectOf("command", minion), sealed);
   }
+}
+
+/** The one process that may be sent a released job now, if any. */
+export function recipientOf(run: Run, presence: MinionPresence): string | undefined {
+  const instance = activeInstance(presence);
+  if (run.interrupted || run.outcome === "no_response") return undefined;
+  // A process whose `started` was stored but not acknowledged is still waiting to begin.
+  if (run.outcome !== "pending") return run.instances?.at(-1) === instance ? instance : undefined;
+  // A broker that was given up for gone may only be frozen, and still deliver the dispatch that it holds.
+  const { lastEnded } = presence;
+  const mayYetReach = lastEnded?.brokerGone && lastEnded.at >= (run.releasedAt ?? 0);
+  return mayYetReach && parseDaemonName(lastEnded.name)?.instance !== instance ? undefined : instance;
 }
 
 function shortened(target: Target): Target {
