@@ -97,7 +97,8 @@ async function addressesOf(host: string): Promise<string[]> {
 export async function connectTo(broker: string, options: ConnectOptions): Promise<NatsConnection> {
   const { host, port } = parseBroker(broker);
   const { ca, credential } = options;
-  if (ca === undefined && !isLoopback(host)) {
+  const addresses = await addressesOf(host);
+  if (ca === undefined && !addresses.every(isLoopback)) {
     throw new SetupError(
       `The broker ${broker} is not on loopback, so TLS is required, but no CA is set up. ` +
         "Run `brine-master init --host NAME`, and hand out the files that it writes.",
@@ -122,7 +123,7 @@ export async function connectTo(broker: string, options: ConnectOptions): Promis
     noAsyncTraces: true,
   };
   let failure: unknown;
-  for (const address of await addressesOf(host)) {
+  for (const address of addresses) {
     try {
       const servers = formatBroker({ host: address, port });
       const connection = await NatsConnectionImpl.connect({ ...settings, servers });
