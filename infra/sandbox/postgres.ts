@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import {
   chownSync,
@@ -35,21 +35,28 @@ export function findPostgres(): string | undefined {
 const UNPRIVILEGED_ID = 65_534;
 const isRoot = (): boolean => process.getuid?.() === 0;
 
+const AS_NOBODY = [`--reuid=${UNPRIVILEGED_ID}`, `--regid=${UNPRIVILEGED_ID}`, "--clear-groups"];
+
+/** Without the last bit, access(2), which PostgreSQL uses, would not heed the capability. */
+const keeping = (capability: string): string[] => [
+  `--inh-caps=+${capability}`,
+  `--ambient-caps=+${capability}`,
+  "--securebits=+no_setuid_fixup",
+];
+
 /**
- * PostgreSQL refuses to run as root. The right to search folders lets its user reach a data folder under
- * a private one, such as root's home, without loosening that folder's mode.
+ * PostgreSQL refuses to run as root. To reach a folder under a private one, such as root's home, its user gets
+ * the least capability that does it and that this system grants; no folder's mode is loosened.
  */
-function unprivileged(argv: string[]): string[] {
+function unprivileged(argv: string[], folder: string): string[] {
   if (!isRoot()) return argv;
-  const capability = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"];
-  // Without this bit, access(2), which PostgreSQL uses, would not heed the capability.
-  const identity = [
-    `--reuid=${UNPRIVILEGED_ID}`,
-    `--regid=${UNPRIVILEGED_ID}`,
-    "--clear-groups",
-    "--securebits=+no_setuid_fixup",
-  ];
-  return ["setpriv", ...identity, ...capability, ...argv];
+  const options = [[], keeping("dac_read_search"), keeping("dac_override")]
+    .map((rights) => [...AS_NOBODY, ...rights])
+    .find((each) => spawnSync("setpriv", [...each, "test", "-x", folder]).status === 0);
+  if (options) return ["setpriv", ...options, ...argv];
+  throw new Error(
+    `PostgreSQL can't run as root, and no other user can reach ${folder}. Use a folder under /tmp, or --database embedded.`,
+  );
 }
 
 export class PrivatePostgres {
@@ -76,7 +83,8 @@ export class PrivatePostgres {
     if (existsSync(this.dataDir)) return;
     const unfinished = `${this.dataDir}.new`;
     rmSync(unfinished, { recursive: true, force: true });
-    mkdirSync(unfinished, { recursive: true, mode: 0o700 });
+    mkdirSync(this.#folder, { recursive: true });
+    mkdirSync(unfinished, { mode: 0o700 });
     writeFileSync(this.#passwordFile, randomBytes(18).toString("hex"), { mode: 0o600 });
     if (isRoot())
       for (const path of [unfinished, this.#passwordFile]) chownSync(path, UNPRIVILEGED_ID, UNPRIVILEGED_ID);
@@ -91,12 +99,10 @@ export class PrivatePostgres {
       "--no-locale",
       "--no-sync",
     ];
-    const [program = "", ...args] = unprivileged([
-      join(this.#programs, "initdb"),
-      "-D",
-      unfinished,
-      ...options,
-    ]);
+    const [program = "", ...args] = unprivileged(
+      [join(this.#programs, "initdb"), "-D", unfinished, ...options],
+      this.#folder,
+    );
     await run(program, args, { cwd: "/" });
     renameSync(unfinished, this.dataDir);
   }
@@ -106,14 +112,10 @@ export class PrivatePostgres {
     const settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "timezone=UTC"].flatMap(
       (setting) => ["-c", setting],
     );
-    return unprivileged([
-      join(this.#programs, "postgres"),
-      "-D",
-      this.dataDir,
-      "-p",
-      String(this.#port),
-      ...settings,
-    ]);
+    return unprivileged(
+      [join(this.#programs, "postgres"), "-D", this.dataDir, "-p", String(this.#port), ...settings],
+      this.#folder,
+    );
   }
 
   get url(): string {
