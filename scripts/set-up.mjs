@@ -11,6 +11,7 @@ const SOURCES = ["cli", "infra", "libs", "scripts", "services"];
 /** Debian's packages that the tests use, each with a program or file that shows it is there. */
 const TEST_PACKAGES = {
   postgresql: "ls /usr/lib/postgresql/*/bin/initdb || command -v initdb",
+  bzip2: "command -v bzip2",
   cron: "command -v crontab",
   git: "command -v git",
   gnupg: "command -v gpg && command -v gpg-agent",
@@ -20,6 +21,7 @@ const TEST_PACKAGES = {
   systemd: "command -v systemd-analyze",
   unzip: "command -v unzip",
   "xz-utils": "command -v xz",
+  zip: "command -v zip",
   zsh: "command -v zsh",
 };
 

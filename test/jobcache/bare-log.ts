@@ -4,6 +4,7 @@ import { cpSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { connect, type NatsConnection } from "nats";
+import { ensureBroker } from "../../infra/sandbox/index.ts";
 import { createAuthority, writeBusFiles } from "../../libs/authority/index.ts";
 import { append, appendParts } from "../../libs/bus/index.ts";
 import { BrineClient } from "../../libs/client/index.ts";
@@ -16,7 +17,6 @@ import {
   subjectOf,
   subjects,
 } from "../../libs/protocol/index.ts";
-import { which } from "../../libs/system/index.ts";
 import { until } from "../support/commands.ts";
 import { freePort } from "../support/postgres.ts";
 import type { Said } from "./events.ts";
@@ -49,7 +49,7 @@ export class BareLog {
 
   async #start(): Promise<void> {
     const options = ["-a", "127.0.0.1", "-p", String(this.#port), "-js", "-sd", join(this.dir, "store")];
-    this.#broker = spawn(which("nats-server") ?? "/usr/sbin/nats-server", options, { stdio: "ignore" });
+    this.#broker = spawn(ensureBroker(console.log), options, { stdio: "ignore" });
     this.connection = await until(() => connect({ servers: `127.0.0.1:${this.#port}`, reconnect: false }));
   }
 

@@ -66,8 +66,8 @@ describe("what the master reads from a target", () => {
     const target = compound("N@patch not N@excluded or G@hpc:False");
     expect(target.expanded).toBe("( ( G@hpc:False and not L@b1,b2 ) and not ( not * ) ) or G@hpc:False");
     expect(target.terms).toEqual([
-      { text: "G@hpc:False", reads: "grains", nodegroup: "patch" },
-      { text: "L@b1,b2", reads: "id", nodegroup: "backups" },
+      { text: "G@hpc:False", type: "grain", reads: "grains", nodegroup: "patch" },
+      { text: "L@b1,b2", type: "list", reads: "id", nodegroup: "backups" },
     ]);
     expect(target).toMatchObject({ needsGrains: true, needsPillar: false, listedIds: ["b1", "b2"] });
   });
