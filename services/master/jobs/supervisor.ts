@@ -16,6 +16,9 @@ interface Watch {
 /** Planning reads a whole roster, so a burst of events is dealt with at once. */
 const SETTLE_MS = 5;
 const RETRY_MS = 1000;
+/** While answers pour in from this many, the silent are most likely queued, and a resend would only slow them. */
+const BUSY_FROM_PENDING = 500;
+const BUSY_FOR_MS = 500;
 const LONGEST_SLEEP_MS = 60_000;
 
 export function circumstancesOf(term: Term, lastStartAt: number): Circumstances {
@@ -125,6 +128,9 @@ export class Supervisor {
       ({ step, wakeAt } = plan());
     }
     if (step) await term.writer.writeFenced({ type: "advanced", jid: job.state.published.jid, ...step });
+    const isFlowing =
+      job.state.counts.pending > BUSY_FROM_PENDING && term.now() - job.changedAt < BUSY_FOR_MS;
+    if (isFlowing) watch.resendAt = Math.max(watch.resendAt, term.now() + BUSY_FOR_MS);
     if (job.state.counts.pending > 0 && term.now() >= watch.resendAt) {
       watch.resendAt = this.#nextResend(job);
       const unanswered = Array.from(job.state.runs).filter(([, run]) => run.outcome === "pending");

@@ -177,8 +177,8 @@ export class DispatchedJobs {
     output?.flush();
     const event = encodeResult({ type: "returned", jid: job.jid, ...result });
     if (mode === "quick" && !held.announced && event.length <= PART_BYTES) {
-      // The spool is for when this one attempt fails.
-      const sent = await uplink.record("return", event, { timeoutMs: 2000 }).then(
+      // The spool is for when this one attempt fails. Giving up early would double a busy broker's load.
+      const sent = await uplink.record("return", event, { timeoutMs: 4000 }).then(
         () => true,
         () => false,
       );
