@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { loadMinionConfig } from "../../libs/config/index.ts";
 import { runMinion } from "../../services/minion/index.ts";
@@ -10,16 +9,23 @@ const STARTED_AT_ONCE = 50;
 export function main([folder = "", ...ids]: string[]): Promise<number> {
   const notifyReady = takeReadyNotifier();
   return runService("simulator", { level: "error", warnings: [] }, async (log, signal) => {
-    setMaxListeners(0, signal);
+    // One signal each, since adding a listener takes longer with each that a signal has.
+    const stops = new Map(ids.map((id) => [id, new AbortController()]));
+    signal.addEventListener("abort", () => {
+      for (const stop of stops.values()) stop.abort();
+    });
     const running: Promise<void>[] = [];
-    const queue = ids.values();
+    const queue = stops.entries();
     const startSome = async (): Promise<void> => {
-      for (const id of queue) {
+      for (const [id, stop] of queue) {
         await new Promise<void>((settled, failed) => {
           running.push(
-            runMinion(loadMinionConfig(join(folder, id)), log.child({ minion: id }), signal, settled).catch(
-              failed,
-            ),
+            runMinion(
+              loadMinionConfig(join(folder, id)),
+              log.child({ minion: id }),
+              stop.signal,
+              settled,
+            ).catch(failed),
           );
         });
       }

@@ -41,6 +41,11 @@ class ClosingTransport extends NodeTransport {
     return super.close(error);
   }
 
+  /** The stock one makes a promise for each write, only to ignore it: a failed write closes the socket. */
+  override send(frame: Uint8Array): void {
+    if (!this.isClosed) this.socket?.write(frame);
+  }
+
   override disconnect(): void {
     void this.close(new Error("The broker stopped answering."));
   }

@@ -60,12 +60,11 @@ export async function resolveRoster(
   results.forEach((termResults, at) => {
     const minion = candidates[at];
     const id = minion?.id ?? strangers[at - candidates.length]?.id ?? "";
-    const group = groups.get(termResults) ?? {
-      results: termResults,
-      minions: [],
-      verdict: decide(target.tree, termResults),
-    };
-    groups.set(termResults, group);
+    let group = groups.get(termResults);
+    if (!group) {
+      group = { results: termResults, minions: [], verdict: decide(target.tree, termResults) };
+      groups.set(termResults, group);
+    }
     if (minion || group.verdict) group.minions.push(id);
     if (group.verdict) (minion ? matched : unknown).push(id);
     if (!minion || group.verdict !== undefined) return;

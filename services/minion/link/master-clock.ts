@@ -12,8 +12,15 @@ export interface Moment {
   readonly sinceBoot: number;
 }
 
+const UPTIME_REUSE_MS = 100;
+let lastRead = { monotonic: Number.NEGATIVE_INFINITY, wall: 0, sinceBoot: 0 };
+
+/** The uptime is read from a file, so a burst of jobs shares a reading. A suspension moves the wall clock too. */
 export function thisMoment(): Moment {
-  return { monotonic: performance.now(), sinceBoot: uptime() * 1000 };
+  const [monotonic, wall] = [performance.now(), Date.now()];
+  if (Math.max(monotonic - lastRead.monotonic, Math.abs(wall - lastRead.wall)) > UPTIME_REUSE_MS)
+    lastRead = { monotonic, wall, sinceBoot: uptime() * 1000 };
+  return { monotonic, sinceBoot: lastRead.sinceBoot };
 }
 
 /** The master's time as this minion knows it. The host's own wall clock plays no part. */

@@ -7,7 +7,8 @@ const MODULE_FILE = /^([A-Za-z0-9][\w-]*)\.[cm]?js$/;
 /** Module name to file, from the folders of `module_dirs`. An earlier folder wins. */
 export async function findSiteFiles(opts: Dict): Promise<Map<string, string>> {
   const files = new Map<string, string>();
-  for (const folder of [opts.get("module_dirs")].flat()) {
+  const folders = opts.get("module_dirs");
+  for (const folder of Array.isArray(folders) ? folders : [folders]) {
     if (typeof folder !== "string") continue;
     // A folder that can't be read must not take the built-in functions down with it.
     const entries = await readdir(folder).catch(() => []);
