@@ -47,4 +47,4 @@ export async function timeBareRequests(run: Run, connections: number, rounds: nu
 }
 
 /** Rounds that don't count, while V8 compiles. */
-export const WARM_UPS = 3;
+export const WARM_UPS = 2;

@@ -16,6 +16,11 @@ const commandLine = (name: string, args: readonly string[]): string[] => [
   ...args,
 ];
 
+interface PingOptions {
+  readonly timeoutSeconds?: number;
+  onPublished?(): void;
+}
+
 /** A sandbox, driven through the real commands. */
 export class BrineFleet {
   readonly dir: string;
@@ -87,9 +92,13 @@ export class BrineFleet {
   }
 
   /** Runs a job through the library, and gives the time from its publication to its last outcome. */
-  async ping(target: string, minions: number, onPublished?: () => void): Promise<number> {
+  async ping(
+    target: string,
+    minions: number,
+    { timeoutSeconds = 60, onPublished }: PingOptions = {},
+  ): Promise<number> {
     const began = performance.now();
-    const { job } = await this.client.publish({ target, calls: [{ fun: "test.ping" }] });
+    const { job } = await this.client.publish({ target, calls: [{ fun: "test.ping" }], timeoutSeconds });
     check(job !== undefined, `nobody matched ${target}.`);
     onPublished?.();
     let answers = 0;

@@ -102,5 +102,6 @@ function onEveryMinion(name: string, words: string[], each: string, recorded: nu
 }
 
 export const fleetPing = onEveryMinion("fleet-ping", ["test.ping"], TRUE, 5300, 20);
-// It prints nothing but each id, so the exit code is what says that all succeeded.
-export const fleetCommand = onEveryMinion("fleet-cmd", ["cmd.run", "true"], ":\n", 6100, 10);
+// Salt would read a bare `true` as a boolean. Nothing is printed but each id, so
+// the exit code is what says that all succeeded.
+export const fleetCommand = onEveryMinion("fleet-cmd", ["cmd.run", "/bin/true"], ":\n", 6100, 10);

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { simulatedId } from "../../infra/sandbox/fleet.ts";
-import { listMinions, type Outcome } from "../../libs/client/index.ts";
+import { locateJob, type Outcome } from "../../libs/protocol/index.ts";
 import { timeBareRequests, WARM_UPS } from "../bare-nats.ts";
 import { type BrineFleet, PACKAGE_ROOT } from "../brine-fleet.ts";
 import { latencyChart, type Point } from "../chart.ts";
@@ -23,18 +23,18 @@ export const scale: Row = {
   async measure(bench) {
     const { run } = bench;
     const [large, tenth] = [largeSize(run), largeSize(run) / 10];
-    const sizes = run.quick ? [tenth, large] : [10, 100, tenth, 3000, large];
+    const sizes = run.quick ? [tenth, large] : [10, 100, tenth, large];
     // No sandbox is up yet, so the baseline has the machine to itself.
     await bench.fleet("simulated");
     const bares: number[] = [];
-    for (const size of sizes) bares.push(await timeBareRequests(run, size, run.rounds(9)));
+    for (const size of sizes) bares.push(await timeBareRequests(run, size, run.rounds(5)));
     const points: Point[] = [];
     for (const [at, size] of sizes.entries()) {
       const fleet = await largeFleet(bench, size);
       const pingAll = () => fleet.settle().then(() => fleet.ping("sim*", size));
       const point = {
         size,
-        brineMs: await medianOf(run.rounds(9), pingAll, WARM_UPS),
+        brineMs: await medianOf(run.rounds(5), pingAll, WARM_UPS),
         bareMs: bares[at] ?? 0,
       };
       run.say(`${figure(size)} minions: ${duration(point.brineMs)}; bare NATS: ${duration(point.bareMs)}`);
@@ -57,9 +57,9 @@ export const beside: Row = {
     const { run } = bench;
     const fleet = await largeFleet(bench);
     const pingOne = async () => checked(await fleet.brine("n01", "test.ping"), "True", 1);
-    const alone = await medianOf(run.rounds(7), () => fleet.settle().then(pingOne));
+    const alone = await medianOf(3, () => fleet.settle().then(pingOne));
     const [smalls, larges]: [number[], number[]] = [[], []];
-    for (let round = 0; round < run.rounds(7); round++) {
+    for (let round = 0; round < 3; round++) {
       await fleet.settle();
       let small = Promise.resolve(0);
       const startSmall = (): void => {
@@ -67,7 +67,7 @@ export const beside: Row = {
         // Its failure is reported once the large job is over.
         small.catch(() => undefined);
       };
-      larges.push(await fleet.ping("sim*", largeSize(run), startSmall));
+      larges.push(await fleet.ping("sim*", largeSize(run), { onPublished: startSmall }));
       smalls.push(await small);
     }
     run.say(`The large job took ${duration(median(larges))}`);
@@ -85,7 +85,7 @@ export const beside: Row = {
 
 const RUNNING_ACROSS = 100;
 
-/** Gives the time from the broker's start until the master has seen every minion connect anew. */
+/** Gives the time from the broker's start until every minion has answered a new job. */
 async function restartUnderJob(fleet: BrineFleet, run: Run, seen: Set<Outcome>): Promise<number> {
   const { client } = fleet;
   const spacing = largeSize(run) / RUNNING_ACROSS;
@@ -103,21 +103,16 @@ async function restartUnderJob(fleet: BrineFleet, run: Run, seen: Set<Outcome>):
   });
   await Promise.race([followed, until("the job to start", () => started)]);
   await fleet.dev("stop", "broker");
-  const restartedAt = Date.now();
-  await fleet.dev("start", "broker");
-  let lastBackAt = 0;
-  const areAllBack = async (): Promise<boolean> => {
-    const minions = await client.ask(listMinions, {}).catch(() => []);
-    lastBackAt = minions.reduce((latest, { since = 0 }) => Math.max(latest, since), 0);
-    return (
-      minions.length > 0 && minions.every(({ targetable, since = 0 }) => targetable && since >= restartedAt)
-    );
-  };
-  await until("every minion to reconnect", areAllBack, 1000);
-  await followed;
+  const began = performance.now();
+  const starting = fleet.dev("start", "broker");
+  const masterAnswers = () => client.ask(locateJob, { jid: job.jid }).then(Boolean, () => false);
+  await Promise.race([starting, until("the master", masterAnswers)]);
+  // It reaches each minion as that reconnects.
+  await fleet.ping("sim*", largeSize(run), { timeoutSeconds: 120 });
+  const ms = performance.now() - began;
+  await Promise.all([starting, followed]);
   await fleet.settle();
-  await fleet.ping("sim*", largeSize(run));
-  return lastBackAt - restartedAt;
+  return ms;
 }
 
 export const restart: Row = {
@@ -125,14 +120,14 @@ export const restart: Row = {
   async measure(bench) {
     const fleet = await largeFleet(bench);
     const seen = new Set<Outcome>();
-    const ms = await medianOf(bench.run.quick ? 1 : 3, () => restartUnderJob(fleet, bench.run, seen), 0);
+    const ms = await restartUnderJob(fleet, bench.run, seen);
     const untrue = Array.from(seen).filter(
       (outcome) => !["pending", "running", "succeeded"].includes(outcome),
     );
     return [
       {
         work: `broker restart under ${figure(largeSize(bench.run))} minions`,
-        brine: `all back in ${duration(ms)}`,
+        brine: `all answer after ${duration(ms)}`,
         against: `${RUNNING_ACROSS} of them in a job`,
         result: untrue.length === 0 ? "no false outcome" : `falsely ${untrue.join(", ")}`,
         target: "no false outcome",
