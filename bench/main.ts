@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { runProgram } from "../cli/exit.ts";
 import { parseCommandLine, UsageError } from "../cli/parser.ts";
 import { BrineFleet } from "./brine-fleet.ts";
-import type { Bench, Finding, Row } from "./row.ts";
+import { type Bench, type Finding, figure, type Row } from "./row.ts";
 import { down, fleetCommand, fleetPing, ping, state } from "./rows/commands.ts";
 import { lookup, projection, queries } from "./rows/history.ts";
 import { pillar, target } from "./rows/master-work.ts";
@@ -48,6 +48,7 @@ async function measureSalt(run: Run, installation: string, rows: readonly Row[])
   for (const row of SALT_ROWS.filter((each) => rows.includes(each))) {
     run.say(`Salt: ${row.name}`);
     if (row.salt) figures.set(row, await row.salt.measure(fleet, run));
+    run.say(`Salt's figure: ${figure(figures.get(row) ?? Number.NaN)}`);
   }
   await fleet.down();
   return figures;

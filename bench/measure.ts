@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { listProcessIds, processStat } from "../libs/system/index.ts";
 import type { Finished } from "./run.ts";
@@ -56,14 +56,20 @@ function readProc(path: string): string {
   }
 }
 
+function threadsOf(pid: number): string[] {
+  try {
+    return readdirSync(`/proc/${pid}/task`).map((task) => `${pid}/task/${task}`);
+  } catch {
+    // It has ended meanwhile.
+    return [];
+  }
+}
+
 /** The time that all threads of these processes have spent on a CPU. */
 export function cpuMs(pids: readonly number[]): number {
   return pids
-    .filter((pid) => existsSync(`/proc/${pid}`))
-    .flatMap((pid) =>
-      readdirSync(`/proc/${pid}/task`).map((task) => readProc(`${pid}/task/${task}/schedstat`)),
-    )
-    .reduce((sum, line) => sum + Number(line.split(" ")[0]) / 1e6, 0);
+    .flatMap(threadsOf)
+    .reduce((sum, thread) => sum + Number(readProc(`${thread}/schedstat`).split(" ")[0]) / 1e6, 0);
 }
 
 export function residentMb(pid: number): number {

@@ -86,7 +86,8 @@ export class SaltFleet {
       const pids = family(servers.map(({ pid }) => pid));
       const before = cpuMs(pids);
       await sleep(2000);
-      return cpuMs(pids) - before < 2 * QUIET_CPU_MS_PER_SECOND;
+      // A process that ends takes its time with it.
+      return Math.abs(cpuMs(pids) - before) < 2 * QUIET_CPU_MS_PER_SECOND;
     });
   }
 

@@ -39,7 +39,7 @@ export const ping: Row = {
 export const state: Row = {
   name: "state",
   salt: {
-    recorded: 4000,
+    recorded: 4900,
     async measure(fleet, run) {
       fleet.write(stateTree(join(fleet.dir, "managed")));
       await fleet.grow(1);

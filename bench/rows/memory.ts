@@ -10,12 +10,12 @@ const SAMPLES = 100;
 /** How much the last fifth of the jobs may hold beyond the second fifth, for memory to count as flat. */
 const FLAT = 1.05;
 
-/** A Salt minion is several processes that share pages, so only the largest counts. */
+/** Over all of a minion's processes: Salt's has two, and Brine's one. */
 async function idleMb(pid: number): Promise<number> {
   await sleep(IDLE_MS);
   return medianOf(5, async () => {
     await sleep(200);
-    return Math.max(...family([pid]).map(residentMb));
+    return family([pid]).reduce((sum, each) => sum + residentMb(each), 0);
   });
 }
 
