@@ -1,4 +1,3 @@
-import { simulatedId } from "../../infra/sandbox/fleet.ts";
 import { resolveTarget } from "../../libs/client/index.ts";
 import type { BrineFleet } from "../brine-fleet.ts";
 import { check, cpuMs, family, medianOf } from "../measure.ts";
@@ -14,10 +13,7 @@ async function cpuToResolve(fleet: BrineFleet, expr: string, expected: number): 
   const before = masterCpuMs();
   const { matched } = await fleet.client.ask(resolveTarget, { target: { type: "compound", expr } }, 120_000);
   const ms = masterCpuMs() - before;
-  check(
-    matched.length === expected,
-    `${expr.slice(-100)} selected ${matched.length} minions, not ${expected}.`,
-  );
+  check(matched.length === expected, `${expr} selected ${matched.length} minions, not ${expected}.`);
   return ms;
 }
 
@@ -73,19 +69,14 @@ def work():
     },
   },
   async measure(bench, salt) {
-    const size = largeSize(bench.run) / 5;
+    const size = largeSize(bench.run);
     const fleet = await largeFleet(bench);
-    const listed = `L@${Array.from({ length: size }, (_, at) => simulatedId(at + 1)).join(",")}`;
     let release = 0;
     const compileAll = (): Promise<number> => {
       fleet.write(pillarTree(++release));
-      return cpuToResolve(
-        fleet,
-        `${listed} and I@release:${release} and I@users:eve:uid:2005 and I@app:node:SIM*`,
-        size,
-      );
+      return cpuToResolve(fleet, `I@release:${release} and I@users:eve:uid:2005 and I@app:node:SIM*`, size);
     };
-    const ms = await medianOf(3, compileAll);
+    const ms = await medianOf(3, compileAll, 0);
     fleet.write({ "pillar/top.sls": "" });
     return [fasterThanSalt("compiling a five-file pillar, CPU per minion", ms / size, salt, 40)];
   },

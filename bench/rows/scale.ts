@@ -104,13 +104,12 @@ async function restartUnderJob(fleet: BrineFleet, run: Run, seen: Set<Outcome>):
   await Promise.race([followed, until("the job to start", () => started)]);
   await fleet.dev("stop", "broker");
   const began = performance.now();
-  const starting = fleet.dev("start", "broker");
   const masterAnswers = () => client.ask(locateJob, { jid: job.jid }).then(Boolean, () => false);
-  await Promise.race([starting, until("the master", masterAnswers)]);
+  await Promise.all([fleet.dev("start", "broker"), until("the master", masterAnswers)]);
   // It reaches each minion as that reconnects.
   await fleet.ping("sim*", largeSize(run), { timeoutSeconds: 120 });
   const ms = performance.now() - began;
-  await Promise.all([starting, followed]);
+  await followed;
   await fleet.settle();
   return ms;
 }
