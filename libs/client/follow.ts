@@ -3,6 +3,7 @@ import {
   LogReader,
   type NatsConnection,
   pause,
+  readMessage,
   resumePoint,
   type StoredMessage,
 } from "../bus/index.ts";
@@ -130,7 +131,7 @@ export class JobFollower {
       () => {
         this.#readsBacklog = false;
         if (this.#job?.isClosed) stop();
-        else if (!this.#job) reader.stop(this.#vanished());
+        else if (!this.#job) void this.#stopIfVanished(connection, reader);
       },
       () => undefined,
     );
@@ -140,6 +141,18 @@ export class JobFollower {
     clearInterval(watch);
     this.#options.signal?.removeEventListener("abort", stop);
     if (cause) throw cause;
+  }
+
+  /** On a busy broker a new reader can seem to have run dry before the job's first entry has come. */
+  async #stopIfVanished(connection: NatsConnection, reader: LogReader): Promise<void> {
+    try {
+      const first = await readMessage(connection, { seq: this.#sequence });
+      const isThere = first && Buffer.from(first.payload).includes(this.#jidBytes);
+      // Without a cause, the follower starts reading anew.
+      if (!this.#job) reader.stop(isThere ? undefined : this.#vanished());
+    } catch (error) {
+      reader.stop(error as Error);
+    }
   }
 
   #vanished(): JobInterruptedError {
