@@ -16,6 +16,8 @@ export interface Delivery extends StoredMessage {
 
 export interface ConsumerHandlers {
   onMessage(delivery: Delivery): void;
+  /** It has nothing to send, and has come as far as this sequence. */
+  onIdle(sequence: number): void;
   /** The broker sends no more until `resume` is called. */
   onPause(resume: () => void): void;
   /** A message went missing or the broker fell silent. The consumer is closed. */
@@ -125,6 +127,7 @@ export class LogConsumer {
       this.#break();
       return;
     }
+    if (lastSent) this.#handlers.onIdle(Number(headers.get("Nats-Last-Stream")));
     const flowControl = reply || headers.get("Nats-Consumer-Stalled");
     if (!flowControl) return;
     this.#handlers.onPause(() => {

@@ -22,6 +22,9 @@ import { sha256 } from "./seal.ts";
 const FIRST_START_MS = 400;
 const LONGEST_START_MS = 3000;
 
+/** A number is the sequence that an idle consumer says it has reached. */
+type Queued = Delivery | number | (() => void);
+
 export interface LogReaderOptions {
   readonly connection: NatsConnection;
   readonly inboxPrefix: string;
@@ -49,7 +52,7 @@ export class LogReader {
   #stopped = false;
   #consumer: LogConsumer | undefined;
   #lastReceived: StoredMessage | undefined;
-  #queue: (Delivery | (() => void))[] = [];
+  #queue: Queued[] = [];
   #draining = false;
   #waiters: { sequence: number; resolve(): void }[] = [];
   #markBacklogRead: () => void = () => undefined;
@@ -131,6 +134,7 @@ export class LogReader {
           this.#lastReceived = delivery;
           this.#enqueue(delivery);
         },
+        onIdle: (sequence) => this.#enqueue(sequence),
         onPause: (resume) => this.#enqueue(resume),
         onBroken: () => {
           broken = true;
@@ -154,7 +158,7 @@ export class LogReader {
     }
   }
 
-  #enqueue(item: Delivery | (() => void)): void {
+  #enqueue(item: Queued): void {
     this.#queue.push(item);
     if (!this.#draining) this.#drain().catch((error: Error) => this.stop(error));
   }
@@ -170,6 +174,9 @@ export class LogReader {
           item();
           continue;
         }
+        const before = typeof item === "number" ? item : item.sequence - 1;
+        if (this.#mayHaveMissed(before)) await this.#fetchMissed(before);
+        if (typeof item === "number" || this.#stopped) continue;
         // Most entries need no wait, and are dealt with as they come off the socket.
         const waiting = this.#options.skips?.(item) ? undefined : this.#handle(item);
         if (waiting) await waiting;
@@ -177,6 +184,23 @@ export class LogReader {
       }
     }
     this.#draining = false;
+  }
+
+  #mayHaveMissed(upTo: number): boolean {
+    const { filter, from } = this.#options;
+    return upTo > this.position && filter === undefined && (this.position > 0 || "sequence" in from);
+  }
+
+  /** A gap in the sequences should mean trimming. It is checked, since a skipped return would be lost in silence. */
+  async #fetchMissed(upTo: number): Promise<void> {
+    while (this.position < upTo) {
+      const stored = await readMessage(this.#options.connection, { seq: this.position + 1 });
+      if (!stored || this.#stopped) return;
+      const delivery = { ...stored, pending: 1 };
+      if (!this.#options.skips?.(delivery)) await this.#handle(delivery);
+      this.#advanceTo(delivery);
+      if (delivery.sequence > (this.#lastReceived?.sequence ?? 0)) this.#lastReceived = delivery;
+    }
   }
 
   #handle(delivery: Delivery): Promise<void> | void {
