@@ -5,6 +5,7 @@ import { atMost, figure, type Row } from "../row.ts";
 const megabytes = (amount: number): string => `${figure(amount)} MB`;
 /** V8 gives back what a start needed after about ten quiet seconds. */
 const IDLE_MS = 15_000;
+const FOLLOW_EVERY = 500;
 const JOBS_AT_ONCE = 32;
 const SAMPLES = 100;
 /** How much the last fifth of the jobs may hold beyond the second fifth, for memory to count as flat. */
@@ -40,7 +41,9 @@ export const flat: Row = {
     const keepPinging = async (): Promise<void> => {
       while (begun < jobs) {
         if (++begun % (jobs / SAMPLES) === 0) samples.push(residentMb(brine.pid("minion-n01")));
-        await brine.ping("n01", 1);
+        // Following each job would spend the run on making consumers; a followed one bounds the backlog.
+        if (begun % FOLLOW_EVERY === 0) await brine.ping("n01", 1);
+        else await brine.client.publish({ target: "n01", calls: [{ fun: "test.ping" }] });
       }
     };
     const began = performance.now();
