@@ -1,5 +1,5 @@
 import { type LogEvent, nextJid, type Verdict } from "../libs/protocol/index.ts";
-import { dict, type Value } from "../libs/protocol/value/index.ts";
+import { dict, type Value } from "../libs/python/index.ts";
 import type { FedEntry } from "../services/jobcache/projection/batch.ts";
 
 /** The log of a model fleet: a job every minute, on all minions, a tenth of them or one. */

@@ -10,7 +10,7 @@ import { commitBatch, type FedEntry } from "../services/jobcache/projection/batc
 import { MAX_BATCH_ENTRIES } from "../services/jobcache/projection/feed.ts";
 import { findActiveJobs, findJobs } from "../services/jobcache/queries/list.ts";
 import { findJob } from "../services/jobcache/queries/look-up.ts";
-import { dashboardQueries, expand } from "../test/grafana/queries.ts";
+import { dashboardQueries, expand } from "../test/infra/grafana/queries.ts";
 import { JOB_SPACING_MS, ModelLog } from "./history-events.ts";
 
 /** Benchmarks of the job history. Each takes the URL of a scratch PostgreSQL database. */

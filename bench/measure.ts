@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { listProcessIds, processStat } from "../libs/system/index.ts";
+import { listProcessIds, processStat } from "../libs/host/system/index.ts";
 import type { Finished } from "./run.ts";
 
 export function median(numbers: readonly number[]): number {

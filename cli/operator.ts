@@ -1,6 +1,6 @@
 import { BrineClient } from "../libs/client/client.ts";
 import { ConfigError, loadMasterConfig, resolveConfigDir } from "../libs/config/index.ts";
-import type { Dict } from "../libs/protocol/value/index.ts";
+import type { Dict } from "../libs/python/index.ts";
 import type { OutputChoices } from "./terminal/output-options.ts";
 import { Printer } from "./terminal/printer.ts";
 import { Terminal } from "./terminal/terminal.ts";

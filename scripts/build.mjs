@@ -17,7 +17,7 @@ const require = createRequire(import.meta.url);
 const LIBRARY = {
   client: "libs/client/index.ts",
   pillar: "libs/pillar/public.ts",
-  targeting: "libs/targeting/index.ts",
+  targeting: "libs/targeting/public.ts",
 };
 const common = {
   absWorkingDir: root,

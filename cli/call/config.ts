@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { loadMinionConfig, type MinionConfig, resolveConfigDir } from "../../libs/config/index.ts";
 import { isValidName, NAME_RULE } from "../../libs/protocol/fields.ts";
-import { type Dict, dict } from "../../libs/protocol/value/index.ts";
+import { type Dict, dict } from "../../libs/python/index.ts";
 import { UsageError } from "../errors.ts";
 import type { CallChoices } from "./command-line.ts";
 

@@ -1,4 +1,4 @@
-import { type Dict, isDict, pythonStr } from "../../libs/protocol/value/index.ts";
+import { type Dict, isDict, pythonStr } from "../../libs/python/index.ts";
 import type { Printer } from "../terminal/printer.ts";
 import type { Return } from "./returns.ts";
 

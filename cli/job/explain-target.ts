@@ -1,6 +1,6 @@
 import { printableLine } from "../../libs/output/index.ts";
 import { resolveTarget, type Selection, type Target } from "../../libs/protocol/index.ts";
-import { dict, type Value } from "../../libs/protocol/value/index.ts";
+import { dict, type Value } from "../../libs/python/index.ts";
 import { type Explanation, explainDecision, parseTargetTree } from "../../libs/targeting/index.ts";
 import { EXIT } from "../exit.ts";
 import type { Operator } from "../operator.ts";

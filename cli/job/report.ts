@@ -1,7 +1,7 @@
 import type { FollowedJob, RunUpdate } from "../../libs/client/index.ts";
 import { printableLine } from "../../libs/output/index.ts";
 import { hasReturned, silenceText } from "../../libs/protocol/index.ts";
-import { type Dict, pythonRepr, type Value } from "../../libs/protocol/value/index.ts";
+import { type Dict, pythonRepr, type Value } from "../../libs/python/index.ts";
 import { EXIT, failureCode } from "../exit.ts";
 import type { Operator } from "../operator.ts";
 import type { OptionValues } from "../parser.ts";

@@ -1,5 +1,5 @@
 import type { Outputter } from "../../libs/output/index.ts";
-import type { Dict, Value } from "../../libs/protocol/value/index.ts";
+import type { Dict, Value } from "../../libs/python/index.ts";
 import type { Printer } from "../terminal/printer.ts";
 
 export interface Return {

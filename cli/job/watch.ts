@@ -6,7 +6,7 @@ import type {
   RunUpdate,
 } from "../../libs/client/index.ts";
 import { isOpen } from "../../libs/protocol/index.ts";
-import { dict } from "../../libs/protocol/value/index.ts";
+import { dict } from "../../libs/python/index.ts";
 import { ExitError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import type { Operator } from "../operator.ts";

@@ -1,5 +1,5 @@
 import { changeKeys, type RequestOf } from "../../libs/protocol/index.ts";
-import { dict } from "../../libs/protocol/value/index.ts";
+import { dict } from "../../libs/python/index.ts";
 import { ExitError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import type { Operator } from "../operator.ts";

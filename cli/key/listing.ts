@@ -1,6 +1,6 @@
 import type { listKeys, ReplyOf } from "../../libs/protocol/index.ts";
-import type { Dict, Value } from "../../libs/protocol/value/index.ts";
-import { globMatches } from "../../libs/targeting/index.ts";
+import type { Dict, Value } from "../../libs/python/index.ts";
+import { globMatches } from "../../libs/python/index.ts";
 import { UsageError } from "../errors.ts";
 
 export type Key = ReplyOf<typeof listKeys>["keys"][number];

@@ -7,7 +7,7 @@ import {
   NAME_RULE,
   revokeOperator,
 } from "../../libs/protocol/index.ts";
-import { dict } from "../../libs/protocol/value/index.ts";
+import { dict } from "../../libs/python/index.ts";
 import { ExitError, UsageError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import type { Operator } from "../operator.ts";

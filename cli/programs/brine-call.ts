@@ -1,7 +1,7 @@
 import { parseArguments } from "../../libs/arguments/index.ts";
+import { JobAbort } from "../../libs/host/system/errors.ts";
 import type { Call } from "../../libs/protocol/index.ts";
-import { dict } from "../../libs/protocol/value/index.ts";
-import { JobAbort } from "../../libs/system/errors.ts";
+import { dict } from "../../libs/python/index.ts";
 import { callOnThisHost } from "../../services/minion/index.ts";
 import { BRINE_CALL, type CallChoices } from "../call/command-line.ts";
 import { configFor } from "../call/config.ts";

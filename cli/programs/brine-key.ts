@@ -1,5 +1,5 @@
 import { listKeys } from "../../libs/protocol/index.ts";
-import { dict } from "../../libs/protocol/value/index.ts";
+import { dict } from "../../libs/python/index.ts";
 import { UsageError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import { readInvocation } from "../invocation.ts";

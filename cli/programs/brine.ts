@@ -1,5 +1,5 @@
 import { resolveTarget, type Target } from "../../libs/protocol/index.ts";
-import { isNumeric, toNumber } from "../../libs/protocol/value/index.ts";
+import { isNumeric, toNumber } from "../../libs/python/index.ts";
 import { EXIT } from "../exit.ts";
 import { readInvocation } from "../invocation.ts";
 import { BRINE, type BrineOptions } from "../job/command-line.ts";

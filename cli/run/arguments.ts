@@ -1,5 +1,5 @@
 import { type Arguments, parseArguments } from "../../libs/arguments/index.ts";
-import type { Value } from "../../libs/protocol/value/index.ts";
+import type { Value } from "../../libs/python/index.ts";
 import type { Runner } from "./runner.ts";
 
 /** YAML would turn the minion `007` into 7, and `no` into False. */

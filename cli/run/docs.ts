@@ -1,5 +1,5 @@
 import type { Parameter } from "../../libs/execution/index.ts";
-import { pythonRepr } from "../../libs/protocol/value/index.ts";
+import { pythonRepr } from "../../libs/python/index.ts";
 import { type Runner, unsupported } from "./runner.ts";
 
 export function offeredParameters(runner: Runner): [string, Parameter<unknown>][] {

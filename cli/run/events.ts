@@ -8,7 +8,7 @@ import {
 } from "../../libs/execution/index.ts";
 import { formatOutput, printableLine } from "../../libs/output/index.ts";
 import { listKeys } from "../../libs/protocol/index.ts";
-import { compilePythonRegex, globMatches } from "../../libs/targeting/index.ts";
+import { compilePythonRegex, globMatches } from "../../libs/python/index.ts";
 import { EXIT } from "../exit.ts";
 import { MAX_WAITING_BYTES } from "../job/live-output.ts";
 import type { Operator } from "../operator.ts";

@@ -1,7 +1,7 @@
 import { UnknownJobError } from "../../libs/client/index.ts";
 import { flag, text, withDefault } from "../../libs/execution/index.ts";
 import { cancelJob, locateJob } from "../../libs/protocol/index.ts";
-import { dict } from "../../libs/protocol/value/index.ts";
+import { dict } from "../../libs/python/index.ts";
 import { JobWatch } from "../job/watch.ts";
 import { someOf } from "../terminal/wording.ts";
 import { defineQuery, defineRunner } from "./runner.ts";

@@ -1,6 +1,6 @@
 import { UnknownJobError } from "../../libs/client/index.ts";
 import type { Call, lookUpJob, ReplyOf, RequestOf, StoredJob } from "../../libs/protocol/index.ts";
-import { type Dict, dict, type Value } from "../../libs/protocol/value/index.ts";
+import { type Dict, dict, type Value } from "../../libs/python/index.ts";
 import type { Operator } from "../operator.ts";
 import { warnOfLag } from "./runner.ts";
 

@@ -1,6 +1,6 @@
 import { text } from "../../libs/execution/index.ts";
 import type { StoredRun } from "../../libs/protocol/index.ts";
-import { dict } from "../../libs/protocol/value/index.ts";
+import { dict } from "../../libs/python/index.ts";
 import { reasonedGroups } from "../job/explain-target.ts";
 import { type FoundJob, findJob, isoTime } from "./job-description.ts";
 import { defineQuery } from "./runner.ts";

@@ -10,7 +10,7 @@ import {
 } from "../../libs/execution/index.ts";
 import { OUTPUTTERS } from "../../libs/output/index.ts";
 import { DEFAULT_LISTED_JOBS, listActiveJobs, listJobs, MAX_LISTED_JOBS } from "../../libs/protocol/index.ts";
-import { dict } from "../../libs/protocol/value/index.ts";
+import { dict } from "../../libs/python/index.ts";
 import { EXIT } from "../exit.ts";
 import { counted } from "../terminal/wording.ts";
 import { describeJob, describeWithResults, findJob } from "./job-description.ts";

@@ -1,6 +1,6 @@
 import { flag, optional, text, withDefault } from "../../libs/execution/index.ts";
 import { evidenceTime, type StoredRun, silenceText } from "../../libs/protocol/index.ts";
-import { dict, type Value } from "../../libs/protocol/value/index.ts";
+import { dict, type Value } from "../../libs/python/index.ts";
 import { EXIT } from "../exit.ts";
 import { printReturns, type Return } from "../job/returns.ts";
 import { someOf } from "../terminal/wording.ts";

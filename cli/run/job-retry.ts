@@ -9,7 +9,7 @@ import {
   provablyNeverRan,
   RequestError,
 } from "../../libs/protocol/index.ts";
-import { dict } from "../../libs/protocol/value/index.ts";
+import { dict } from "../../libs/python/index.ts";
 import { EXIT } from "../exit.ts";
 import { JobWatch } from "../job/watch.ts";
 import type { Operator } from "../operator.ts";

@@ -1,6 +1,6 @@
 import { either, flag, listOf, number, optional, text, withDefault } from "../../libs/execution/index.ts";
 import { listKeys, listMinions, type ReplyOf, resolveTarget, VERSION } from "../../libs/protocol/index.ts";
-import { type Dict, dict, type Value } from "../../libs/protocol/value/index.ts";
+import { type Dict, dict, type Value } from "../../libs/python/index.ts";
 import { byMinion } from "../job/returns.ts";
 import { warnOfUndecided } from "../job/watch.ts";
 import { changeInParts } from "../key/change.ts";

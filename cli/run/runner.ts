@@ -7,7 +7,7 @@ import {
   parameter,
 } from "../../libs/execution/index.ts";
 import type { Lag } from "../../libs/protocol/index.ts";
-import type { Dict, Value } from "../../libs/protocol/value/index.ts";
+import type { Dict, Value } from "../../libs/python/index.ts";
 import { EXIT } from "../exit.ts";
 import type { Operator } from "../operator.ts";
 import { counted } from "../terminal/wording.ts";

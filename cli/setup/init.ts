@@ -15,8 +15,8 @@ import {
 } from "../../libs/authority/index.ts";
 import { fingerprint, SetupError } from "../../libs/bus/index.ts";
 import { loadMasterConfig, type MasterConfig, masterPaths } from "../../libs/config/index.ts";
-import { type Dict, dict, pythonStr } from "../../libs/protocol/value/index.ts";
-import { writeFileAtomic } from "../../libs/system/index.ts";
+import { writeFileAtomic } from "../../libs/host/system/index.ts";
+import { type Dict, dict, pythonStr } from "../../libs/python/index.ts";
 import { dumpYaml } from "../../libs/yaml/index.ts";
 import { EXIT } from "../exit.ts";
 import { type Broker, type Choices, type InitOptions, planBrokers, readChoices } from "./choices.ts";

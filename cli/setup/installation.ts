@@ -2,8 +2,8 @@ import { mkdirSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { packageRoot, SYSTEM_CONFIG_DIR } from "../../libs/config/index.ts";
+import { errorCode, writeFileAtomic } from "../../libs/host/system/index.ts";
 import { printable } from "../../libs/output/printable.ts";
-import { errorCode, writeFileAtomic } from "../../libs/system/index.ts";
 import { ExitError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 

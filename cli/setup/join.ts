@@ -11,8 +11,8 @@ import {
   readJoinFile,
 } from "../../libs/bus/index.ts";
 import { loadMinionConfig, minionPaths } from "../../libs/config/index.ts";
+import { writeFileAtomic } from "../../libs/host/system/index.ts";
 import { isValidName, NAME_RULE } from "../../libs/protocol/index.ts";
-import { writeFileAtomic } from "../../libs/system/index.ts";
 import { Identity } from "../../services/minion/index.ts";
 import { ExitError, UsageError } from "../errors.ts";
 import { EXIT } from "../exit.ts";

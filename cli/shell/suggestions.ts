@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { BrineClient } from "../../libs/client/index.ts";
 import { loadMasterConfig, resolveConfigDir } from "../../libs/config/index.ts";
 import { listJobs, listKeys, listOperators } from "../../libs/protocol/index.ts";
-import { isDict, pythonStr } from "../../libs/protocol/value/index.ts";
+import { isDict, pythonStr } from "../../libs/python/index.ts";
 import type { Typed } from "../parser.ts";
 
 /** A person is waiting at the Tab key. */

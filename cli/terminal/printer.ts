@@ -8,7 +8,7 @@ import {
   type Outputter,
   printable,
 } from "../../libs/output/index.ts";
-import { type Dict, dict, pythonStr, toPlain, type Value } from "../../libs/protocol/value/index.ts";
+import { type Dict, dict, pythonStr, toPlain, type Value } from "../../libs/python/index.ts";
 import { UsageError } from "../errors.ts";
 import { atMostOne, requireFor } from "../option-checks.ts";
 import type { OutputChoices } from "./output-options.ts";

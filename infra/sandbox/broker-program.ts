@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { which } from "../../libs/system/index.ts";
+import { which } from "../../libs/host/system/index.ts";
 import { SandboxError } from "./layout.ts";
 
 function fetchedPath(): string {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isValidName, NAME_RULE } from "../../libs/protocol/index.ts";
-import { type Dict, dict, isDict, isInt, pythonStr, type Value } from "../../libs/protocol/value/index.ts";
+import { type Dict, dict, isDict, isInt, pythonStr, type Value } from "../../libs/python/index.ts";
 import { dumpYaml, loadYamlFile } from "../../libs/yaml/index.ts";
 import { type Layout, SandboxError } from "./layout.ts";
 

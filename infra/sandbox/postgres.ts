@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { which } from "../../libs/system/index.ts";
+import { which } from "../../libs/host/system/index.ts";
 
 /** A private PostgreSQL in a folder of its own. */
 

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { closeSync, existsSync, openSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { listProcessIds, processStat } from "../../libs/system/index.ts";
+import { listProcessIds, processStat } from "../../libs/host/system/index.ts";
 import { type Layout, SandboxError } from "./layout.ts";
 
 const MARK = "BRINE_SANDBOX";

@@ -1,4 +1,4 @@
-import { type Dict, isDict, type Value } from "../protocol/value/index.ts";
+import { type Dict, isDict, type Value } from "../python/index.ts";
 import { typeWord } from "./type-word.ts";
 
 export interface Arguments {

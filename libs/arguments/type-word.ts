@@ -1,4 +1,4 @@
-import { isDict, type Value } from "../protocol/value/index.ts";
+import { isDict, type Value } from "../python/index.ts";
 import { loadYaml, resolvePlain, YamlError } from "../yaml/index.ts";
 
 /** A word that YAML is sure to read as one unquoted scalar. */

@@ -5,7 +5,7 @@ import { isIP } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SetupError } from "../bus/index.ts";
-import { errorCode, writeFileAtomic } from "../system/index.ts";
+import { errorCode, writeFileAtomic } from "../host/system/index.ts";
 import { writeSecret } from "./fleet-files.ts";
 
 export interface CertificateFiles {

@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { type BusProfile, formatCredential, type JoinFile, NKey } from "../bus/index.ts";
 import { type MasterConfig, masterPaths } from "../config/index.ts";
-import { writeFileAtomic } from "../system/index.ts";
+import { writeFileAtomic } from "../host/system/index.ts";
 import { Authority } from "./authority.ts";
 
 export async function writeSecret(path: string, text: string): Promise<void> {

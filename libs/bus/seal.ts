@@ -9,7 +9,7 @@ import {
   randomFillSync,
 } from "node:crypto";
 import { type Enrolment, encode } from "../protocol/index.ts";
-import type { Dict } from "../protocol/value/index.ts";
+import type { Dict } from "../python/index.ts";
 import { type NKey, privateKeyFrom, rawPublicKey } from "./nkey.ts";
 
 /**

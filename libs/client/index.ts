@@ -16,7 +16,7 @@ export {
   type StoredRun,
   silenceText,
 } from "../protocol/index.ts";
-export { toPlain, type Value } from "../protocol/value/index.ts";
+export { toPlain, type Value } from "../python/index.ts";
 export { BrineClient } from "./client.ts";
 export type { FollowedJob, FollowOptions, JobLocation, RunUpdate } from "./follow.ts";
 export { UnknownJobError } from "./follow-jid.ts";

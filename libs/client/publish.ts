@@ -1,6 +1,6 @@
 import { NoServiceError, pause } from "../bus/index.ts";
 import { publishJob, type ReplyOf, RequestError, type RequestOf, takeTicket } from "../protocol/index.ts";
-import { type Dict, fromPlain } from "../protocol/value/index.ts";
+import { type Dict, fromPlain } from "../python/index.ts";
 import type { Session } from "./session.ts";
 
 type WireRequest = Omit<RequestOf<typeof publishJob>, "ticket">;

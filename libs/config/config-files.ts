@@ -1,8 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { type Dict, isDict, pythonStr, typeName, type Value } from "../protocol/value/index.ts";
 // Through the index, every command would load the whole matcher at start.
-import { globMatches } from "../targeting/glob.ts";
+import { type Dict, globMatches, isDict, pythonStr, typeName, type Value } from "../python/index.ts";
 import { loadYamlFile } from "../yaml/index.ts";
 
 export const SYSTEM_CONFIG_DIR = "/etc/brine";

@@ -1,15 +1,7 @@
 import { join, resolve } from "node:path";
 import * as v from "valibot";
 import { validate } from "../protocol/fields.ts";
-import {
-  type Dict,
-  dict,
-  isDict,
-  isTruthy,
-  pythonStr,
-  toPlain,
-  type Value,
-} from "../protocol/value/index.ts";
+import { type Dict, dict, isDict, isTruthy, pythonStr, toPlain, type Value } from "../python/index.ts";
 import { ConfigError, type ConfigFiles, SYSTEM_CONFIG_DIR } from "./config-files.ts";
 
 export const LOG_LEVELS = [

@@ -1,4 +1,4 @@
-import type { Dict, Value } from "../protocol/value/index.ts";
+import type { Dict, Value } from "../python/index.ts";
 import type { ExecutionContext } from "./context.ts";
 import type { ArgumentsOf, ParameterList } from "./parameters.ts";
 import { bindArguments, type Signature, type Surplus } from "./signature.ts";

@@ -1,4 +1,4 @@
-import { type Dict, isDict, isNumeric, pythonStr, toNumber, type Value } from "../protocol/value/index.ts";
+import { type Dict, isDict, isNumeric, pythonStr, toNumber, type Value } from "../python/index.ts";
 
 /** One typed parameter of an execution function or a state function. */
 export interface Parameter<T> {

@@ -1,4 +1,4 @@
-import { type Dict, pythonStr, typeName, type Value } from "../protocol/value/index.ts";
+import { type Dict, pythonStr, typeName, type Value } from "../python/index.ts";
 import { InvalidArgumentsError, UnknownKeywordsError } from "./errors.ts";
 import { type ArgumentsOf, INVALID, type ParameterList } from "./parameters.ts";
 

@@ -1,4 +1,4 @@
-import { fromPlain, type Value } from "../protocol/value/index.ts";
+import { fromPlain, type Value } from "../python/index.ts";
 import { formatHighstate } from "./highstate.ts";
 import { formatNested } from "./nested.ts";
 import { printableLine } from "./printable.ts";

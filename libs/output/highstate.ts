@@ -1,5 +1,5 @@
-import { type Dict, fromPlain, isDict, isTruthy, type Value } from "../protocol/value/index.ts";
-import { prettyPrint } from "../protocol/value/pretty-print.ts";
+import { type Dict, fromPlain, isDict, isTruthy, type Value } from "../python/index.ts";
+import { prettyPrint } from "../python/value/pretty-print.ts";
 import type { Color } from "./colors.ts";
 import { type Settings, ShapeMismatch } from "./settings.ts";
 import { fullState, stateColor, terseState } from "./state-lines.ts";

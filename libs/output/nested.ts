@@ -1,4 +1,4 @@
-import { isDict, type Value } from "../protocol/value/index.ts";
+import { isDict, type Value } from "../python/index.ts";
 import type { Settings } from "./settings.ts";
 import { framedLines, shownName, sortedEntries, textOf } from "./text.ts";
 

@@ -1,6 +1,6 @@
-import { isDict, type Value } from "../protocol/value/index.ts";
-import { dumpJson } from "../protocol/value/json.ts";
-import { prettyPrint } from "../protocol/value/pretty-print.ts";
+import { isDict, type Value } from "../python/index.ts";
+import { dumpJson } from "../python/value/json.ts";
+import { prettyPrint } from "../python/value/pretty-print.ts";
 import { dumpYaml } from "../yaml/index.ts";
 import type { Color } from "./colors.ts";
 import { isPrintable, printableJson } from "./printable.ts";

@@ -1,4 +1,4 @@
-import { isDict, isTruthy, type Value } from "../protocol/value/index.ts";
+import { isDict, isTruthy, type Value } from "../python/index.ts";
 import type { Color } from "./colors.ts";
 import { indentedTree } from "./nested.ts";
 import { MAX_WIDTH, type Settings } from "./settings.ts";

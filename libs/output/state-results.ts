@@ -1,12 +1,4 @@
-import {
-  type Dict,
-  float,
-  isDict,
-  isNumeric,
-  isTruthy,
-  toNumber,
-  type Value,
-} from "../protocol/value/index.ts";
+import { type Dict, float, isDict, isNumeric, isTruthy, toNumber, type Value } from "../python/index.ts";
 import { ShapeMismatch } from "./settings.ts";
 import { fixed, shownName, textOf } from "./text.ts";
 

@@ -1,4 +1,4 @@
-import { floatText } from "../protocol/value/index.ts";
+import { floatText } from "../python/index.ts";
 import type { Color } from "./colors.ts";
 import type { Settings } from "./settings.ts";
 import { numberIn, type StateResult } from "./state-results.ts";

@@ -1,4 +1,4 @@
-import { isDict, type Value } from "../protocol/value/index.ts";
+import { isDict, type Value } from "../python/index.ts";
 import { type Settings, ShapeMismatch } from "./settings.ts";
 import { align, lengthOf, shown, shownName, sortedEntries, sortedValues } from "./text.ts";
 

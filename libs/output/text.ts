@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { type Dict, pythonStr, type Value } from "../protocol/value/index.ts";
-import { compareKeys } from "../protocol/value/key-order.ts";
+import { type Dict, pythonStr, type Value } from "../python/index.ts";
+import { compareKeys } from "../python/value/key-order.ts";
 import { printable, printableLine } from "./printable.ts";
 
 /** Where Python's `splitlines` breaks, besides at a newline. */

@@ -1,4 +1,4 @@
-import type { Dict } from "../protocol/value/index.ts";
+import type { Dict } from "../python/index.ts";
 import { SlsCache } from "../sls/index.ts";
 import { compile } from "./compile.ts";
 import type { CompileRequest } from "./renderer.ts";

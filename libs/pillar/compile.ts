@@ -1,4 +1,4 @@
-import { type Dict, isDict, traverse } from "../protocol/value/index.ts";
+import { type Dict, isDict, traverse } from "../python/index.ts";
 import { decryptValue } from "../sls/index.ts";
 import { assignmentsOf } from "./assignments.ts";
 import { type Contribution, EnvironmentLoader } from "./environment.ts";

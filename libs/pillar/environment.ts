@@ -1,4 +1,4 @@
-import { type Dict, deepCopy } from "../protocol/value/index.ts";
+import { type Dict, deepCopy } from "../python/index.ts";
 import { expandSlsPattern, resolveRelativeSls, SlsError, slsPaths } from "../sls/index.ts";
 import type { Assignment } from "./assignments.ts";
 import { mergeLayer } from "./layers.ts";

@@ -1,4 +1,4 @@
-import { type Dict, dict, isDict, isEqual, traverse, type Value } from "../protocol/value/index.ts";
+import { type Dict, dict, isDict, isEqual, traverse, type Value } from "../python/index.ts";
 import type { Compiled } from "./compile.ts";
 import { BLANK, finished, mergeLayer } from "./layers.ts";
 import type { PillarSettings } from "./settings.ts";

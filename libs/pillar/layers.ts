@@ -1,11 +1,4 @@
-import {
-  copyKeepingAliases,
-  type Dict,
-  isDict,
-  isEqual,
-  mergeInto,
-  type Value,
-} from "../protocol/value/index.ts";
+import { copyKeepingAliases, type Dict, isDict, isEqual, mergeInto, type Value } from "../python/index.ts";
 import { SlsError } from "../sls/index.ts";
 import { isEmptyValue } from "../yaml/index.ts";
 import type { PillarSettings } from "./settings.ts";

@@ -1,4 +1,4 @@
-import type { Dict } from "../protocol/value/index.ts";
+import type { Dict } from "../python/index.ts";
 import { FileHashes } from "../roots/index.ts";
 import { fingerprint } from "./pool/fingerprint.ts";
 import type { Answer, Question } from "./pool/messages.ts";

@@ -1,4 +1,4 @@
-import { type Dict, fromPlain, isDict, type Json, toPlain } from "../protocol/value/index.ts";
+import { type Dict, fromPlain, isDict, type Json, toPlain } from "../python/index.ts";
 import { compilePillarSync } from "./compile-here.ts";
 import type { PillarLog } from "./types.ts";
 

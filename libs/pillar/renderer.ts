@@ -1,5 +1,5 @@
 import { ExecutionError, type Facts } from "../execution/index.ts";
-import { type Dict, deepCopy, pythonStr, type Value } from "../protocol/value/index.ts";
+import { type Dict, deepCopy, pythonStr, type Value } from "../python/index.ts";
 import {
   asSlsError,
   type RenderSettings,

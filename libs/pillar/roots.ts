@@ -1,4 +1,4 @@
-import type { Dict } from "../protocol/value/index.ts";
+import type { Dict } from "../python/index.ts";
 import { FileRoots, type RootFolders, readRootFolders } from "../roots/index.ts";
 
 export function pillarFolders(config: Dict): RootFolders {

@@ -1,12 +1,5 @@
 import { anyValue, flag, oneOf, optional, text, withDefault } from "../execution/index.ts";
-import {
-  type Dict,
-  isDict,
-  isTruthy,
-  type MergeStrategy,
-  pythonStr,
-  type Value,
-} from "../protocol/value/index.ts";
+import { type Dict, isDict, isTruthy, type MergeStrategy, pythonStr, type Value } from "../python/index.ts";
 import { type RenderSettings, readRenderSettings, readSettings, SettingsError } from "../sls/index.ts";
 
 export interface PillarSettings {

@@ -1,4 +1,4 @@
-import { type Dict, isDict, isTruthy, pythonStr, typeName, type Value } from "../protocol/value/index.ts";
+import { type Dict, isDict, isTruthy, pythonStr, typeName, type Value } from "../python/index.ts";
 import { SlsError } from "../sls/index.ts";
 import { withBlanks } from "./layers.ts";
 

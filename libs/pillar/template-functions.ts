@@ -10,8 +10,8 @@ import {
   UnknownKeywordsError,
   withDefault,
 } from "../execution/index.ts";
-import { pureFunctions } from "../functions/index.ts";
-import { type Dict, pythonStr, type Value } from "../protocol/value/index.ts";
+import { pureFunctions } from "../modules/pure.ts";
+import { type Dict, pythonStr, type Value } from "../python/index.ts";
 import type { FileRoots } from "../roots/index.ts";
 import type { PathKind } from "./probe.ts";
 

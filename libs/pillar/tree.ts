@@ -1,6 +1,6 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { dirname, normalize } from "node:path";
-import type { Dict } from "../protocol/value/index.ts";
+import type { Dict } from "../python/index.ts";
 import { BoundedCache, type FileRoots, RootsError, StampedCache, unlessAbsent } from "../roots/index.ts";
 import { slsNames } from "../sls/index.ts";
 import { decodeText } from "../yaml/index.ts";

@@ -1,4 +1,4 @@
-import type { Dict } from "../protocol/value/index.ts";
+import type { Dict } from "../python/index.ts";
 
 export interface PillarMinion {
   readonly id: string;

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { decodeValue } from "../protocol/index.ts";
-import type { Dict } from "../protocol/value/index.ts";
+import type { Dict } from "../python/index.ts";
 import { SlsCache } from "../sls/index.ts";
 import { answerOrder } from "./pool/answer-order.ts";
 import type { Batch, FromWorker, ToWorker } from "./pool/messages.ts";

@@ -1,6 +1,6 @@
 import { Decoder, Encoder, ExtData, ExtensionCodec } from "@msgpack/msgpack";
+import { type Dict, int, MAX_VALUE_DEPTH, type Value, WholeFloat } from "../python/index.ts";
 import { assertPlausibleSizes } from "./size-check.ts";
-import { type Dict, int, MAX_VALUE_DEPTH, type Value, WholeFloat } from "./value/index.ts";
 
 /**
  * Messages are ordinary msgpack. The few values that a JavaScript decoder would blur or refuse travel

@@ -1,6 +1,6 @@
 import * as v from "valibot";
+import { type Dict, isDict, type Value } from "../python/index.ts";
 import { valueFromWire } from "./codec.ts";
-import { type Dict, isDict, type Value } from "./value/index.ts";
 
 /** Field types that events and requests share. */
 

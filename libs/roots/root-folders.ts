@@ -1,7 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { isDict, pythonStr, type Value } from "../protocol/value/index.ts";
-import { globMatches } from "../targeting/index.ts";
+import { globMatches, isDict, pythonStr, type Value } from "../python/index.ts";
 import { RootsError, unlessAbsent } from "./errors.ts";
 
 /** Folders by environment, as in `file_roots` and `pillar_roots`. */

@@ -1,5 +1,4 @@
-import { type Dict, pythonStr } from "../protocol/value/index.ts";
-import { compileGlob, compilePythonRegex, PythonRegexError } from "../targeting/index.ts";
+import { compileGlob, compilePythonRegex, type Dict, PythonRegexError, pythonStr } from "../python/index.ts";
 import { RootsError } from "./errors.ts";
 import { FileRoots } from "./file-roots.ts";
 import { readRootFolders } from "./root-folders.ts";

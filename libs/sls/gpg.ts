@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { ExecutionError } from "../execution/index.ts";
-import { isDict, pythonStr, type Value } from "../protocol/value/index.ts";
+import { isDict, pythonStr, type Value } from "../python/index.ts";
 import type { BoundedCache } from "../roots/index.ts";
 import { isEmptyValue, markEmptyValue } from "../yaml/index.ts";
 

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import type { Value } from "../protocol/value/index.ts";
-import { globMatches } from "../targeting/index.ts";
+import type { Value } from "../python/index.ts";
+import { globMatches } from "../python/index.ts";
 
 /** Where the SLS may be, best first: `a.b` is `a/b.sls`, or else `a/b/init.sls`. */
 export function slsPaths(name: string): [string, string] {

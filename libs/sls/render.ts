@@ -1,4 +1,4 @@
-import { type Dict, isTruthy, JsonError, parseJson, type Value } from "../protocol/value/index.ts";
+import { type Dict, isTruthy, JsonError, parseJson, type Value } from "../python/index.ts";
 import { BoundedCache } from "../roots/index.ts";
 import { renderTemplate, renderTemplateSync, type TemplateHost } from "../template/index.ts";
 import { loadYaml, YamlError } from "../yaml/index.ts";

@@ -12,7 +12,7 @@ import {
   text,
   withDefault,
 } from "../execution/index.ts";
-import { type Dict, isTruthy, pythonStr } from "../protocol/value/index.ts";
+import { type Dict, isTruthy, pythonStr } from "../python/index.ts";
 import type { TemplateOptions } from "../template/index.ts";
 import type { GpgSettings } from "./gpg.ts";
 

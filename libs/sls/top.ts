@@ -1,6 +1,6 @@
 import type { Facts } from "../execution/index.ts";
-import { matchFacts } from "../functions/index.ts";
-import { type Dict, isDict, isNumeric, isTruthy, pythonStr, type Value } from "../protocol/value/index.ts";
+import { matchFacts } from "../modules/match/matcher.ts";
+import { type Dict, isDict, isNumeric, isTruthy, pythonStr, type Value } from "../python/index.ts";
 import { isTargetType, TARGET_TYPES } from "../targeting/index.ts";
 import { asSlsError, SlsError } from "./errors.ts";
 

@@ -1,6 +1,6 @@
 import { ExecutionError } from "../execution/index.ts";
 import { decodeValue } from "../protocol/index.ts";
-import { type Dict, dict, toPlain } from "../protocol/value/index.ts";
+import { type Dict, dict, toPlain } from "../python/index.ts";
 import { fileRootsOf } from "../roots/index.ts";
 import { checkHighstate } from "./check.ts";
 

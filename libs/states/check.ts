@@ -1,20 +1,13 @@
 import { readFileSync } from "node:fs";
 import { bindArguments, ExecutionError, type Facts, type FileSource } from "../execution/index.ts";
-import { pureFunctions } from "../functions/index.ts";
-import {
-  copyKeepingAliases,
-  type Dict,
-  dict,
-  isDict,
-  pythonStr,
-  type Value,
-} from "../protocol/value/index.ts";
+import { calledFunctions } from "../modules/module/states.ts";
+import { pureFunctions } from "../modules/pure.ts";
+import { copyKeepingAliases, type Dict, dict, isDict, pythonStr, type Value } from "../python/index.ts";
 import { SlsError } from "../sls/index.ts";
 import { type Chunk, NO_FUNCTION } from "./compile/chunks.ts";
 import { compileStates } from "./compile/compile.ts";
 import { describeState } from "./compile/high-data.ts";
 import { describeReference } from "./compile/references.ts";
-import { calledFunctions } from "./functions/module.ts";
 import { readStateSettings } from "./render/settings.ts";
 import { openStateTree, type StateTree } from "./render/state-tree.ts";
 import { describeFailure } from "./run/failure.ts";

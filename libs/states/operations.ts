@@ -1,6 +1,5 @@
 import { ExecutionError } from "../execution/index.ts";
-import { type Dict, dict, isDict, type Value } from "../protocol/value/index.ts";
-import { globMatches } from "../targeting/index.ts";
+import { type Dict, dict, globMatches, isDict, type Value } from "../python/index.ts";
 import { type Chunk, chunkValue } from "./compile/chunks.ts";
 import { type Compiled, compileStates } from "./compile/compile.ts";
 import { readDefinitions } from "./compile/definitions.ts";

@@ -1,4 +1,4 @@
-import type { Value } from "../protocol/value/index.ts";
+import type { Value } from "../python/index.ts";
 import { SlsError } from "../sls/index.ts";
 
 import { type Gathered, gatherStates } from "./render/gather.ts";

@@ -1,5 +1,5 @@
 import { type ExecutionContext, ExecutionError, type Facts, type Signature } from "../execution/index.ts";
-import { pureFunctions } from "../functions/index.ts";
+import { pureFunctions } from "../modules/pure.ts";
 import {
   copyKeepingAliases,
   type Dict,
@@ -7,7 +7,7 @@ import {
   MERGE_STRATEGIES,
   mergeDicts,
   pythonStr,
-} from "../protocol/value/index.ts";
+} from "../python/index.ts";
 import { readStateSettings, type StateSettings } from "./render/settings.ts";
 import { openStateTree, type StateTree, type TemplateFunctions } from "./render/state-tree.ts";
 

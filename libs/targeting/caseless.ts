@@ -1,4 +1,4 @@
-import { compileGlob, isLiteralGlob } from "./glob.ts";
+import { compileGlob, isLiteralGlob } from "../python/index.ts";
 import type { TextTest } from "./key-path.ts";
 
 export function caselessEquality(pattern: string): TextTest {

@@ -1,5 +1,5 @@
+import { TimeLimitError, withTimeLimit } from "../python/index.ts";
 import { quoted, TargetError } from "./errors.ts";
-import { TimeLimitError, withTimeLimit } from "./time-limit.ts";
 
 const MATCH_LIMIT_MS = 500;
 /** Many times what an honest term costs, so that a large fleet on a busy master is not refused. */

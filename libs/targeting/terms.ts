@@ -1,10 +1,9 @@
+import { compileAnchoredRegex, compileGlob, isLiteralGlob, PythonRegexError } from "../python/index.ts";
 import { caselessEquality, caselessGlob } from "./caseless.ts";
 import { quoted, TermProblem } from "./errors.ts";
 import type { FactSet, MinionFacts } from "./facts.ts";
-import { compileGlob, isLiteralGlob } from "./glob.ts";
 import { compileKeyPath, type TextTest } from "./key-path.ts";
 import { guardMatch } from "./match-guard.ts";
-import { compileAnchoredRegex, PythonRegexError } from "./python-regex.ts";
 import { compileSubnet } from "./subnet.ts";
 import type { FactSource, Verdict } from "./tree.ts";
 

@@ -1,5 +1,5 @@
+import { globTokens } from "../python/index.ts";
 import { quoted, TermProblem } from "./errors.ts";
-import { globTokens } from "./glob.ts";
 import { splitIds, type TermSpec } from "./terms.ts";
 
 export const OPERATORS: readonly string[] = ["and", "or", "not", "(", ")"];

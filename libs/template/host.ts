@@ -1,4 +1,4 @@
-import type { Dict, Value } from "../protocol/value/index.ts";
+import type { Dict, Value } from "../python/index.ts";
 
 export interface TemplateOptions {
   trimBlocks?: boolean;

@@ -9,7 +9,7 @@ import {
   type ScalarEvent,
   type SequenceEvent,
 } from "js-yaml";
-import { type Dict, isDict, pythonRepr, type Value, WholeFloat } from "../protocol/value/index.ts";
+import { type Dict, isDict, pythonRepr, type Value, WholeFloat } from "../python/index.ts";
 import { copyWithEmptyValues, isEmptyValue, markEmptyValue } from "./empty-values.ts";
 import { resolvePlain, SCALAR_TAGS } from "./scalars.ts";
 import { YamlError } from "./yaml-error.ts";

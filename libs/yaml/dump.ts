@@ -1,4 +1,4 @@
-import { type Dict, sortedEntries, type Value } from "../protocol/value/index.ts";
+import { type Dict, sortedEntries, type Value } from "../python/index.ts";
 import { base64Lines, escapeText, literalText, textStyle } from "./scalar-text.ts";
 
 export interface DumpOptions {

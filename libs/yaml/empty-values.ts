@@ -1,4 +1,4 @@
-import type { Dict, Value } from "../protocol/value/index.ts";
+import type { Dict, Value } from "../python/index.ts";
 
 const emptyKeys = new WeakMap<Dict, Set<Value>>();
 

@@ -1,5 +1,5 @@
 import { type Event, parseEvents, YAMLException } from "js-yaml";
-import type { Value } from "../protocol/value/index.ts";
+import type { Value } from "../python/index.ts";
 import { construct, type LoadOptions, MAX_DEPTH, TOO_DEEP } from "./construct.ts";
 import { relax } from "./relax.ts";
 import { readTextFile } from "./text-file.ts";

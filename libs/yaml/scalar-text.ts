@@ -7,7 +7,7 @@ import {
   toNumber,
   typeName,
   type Value,
-} from "../protocol/value/index.ts";
+} from "../python/index.ts";
 import { looksNumeric, resolvePlain } from "./scalars.ts";
 
 const UNPRINTABLE = /[^\n -~\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd]/;

@@ -1,4 +1,4 @@
-import { float, int, type Value } from "../protocol/value/index.ts";
+import { float, int, type Value } from "../python/index.ts";
 
 /** Converting digits takes quadratic time; Python has the same limit. */
 const MAX_INTEGER_LENGTH = 4300;

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { FileSource } from "../../libs/execution/index.ts";
-import { type Dict, fromPlain } from "../../libs/protocol/value/index.ts";
+import { type Dict, fromPlain } from "../../libs/python/index.ts";
 import { FileRoots } from "../../libs/roots/index.ts";
 import { createContext, createLocalHost, type JobContext } from "../../services/minion/runtime/index.ts";
 

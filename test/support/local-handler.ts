@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { type Dict, fromPlain, type Json, toPlain } from "../../libs/protocol/value/index.ts";
+import { type Dict, fromPlain, type Json, toPlain } from "../../libs/python/index.ts";
 import { type LocalContextOptions, localContext } from "./local-context.ts";
 
 export type Request = { fun: string; args: unknown[]; kwargs: Record<string, unknown> } | { script: string };

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import type { Json } from "../../libs/protocol/value/index.ts";
+import type { Json } from "../../libs/python/index.ts";
 import type { Request } from "./local-handler.ts";
 
 type Arguments = Record<string, unknown>;

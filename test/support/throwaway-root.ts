@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { afterAll, beforeAll, beforeEach, expect } from "vitest";
-import { which } from "../../libs/system/index.ts";
+import { which } from "../../libs/host/system/index.ts";
 import { TestMachine } from "./test-machine.ts";
 
 /** Writes to these folders land in memory. With its own network namespace, the root can reach nothing. */

@@ -1,8 +1,8 @@
 import { ExecutionError } from "../../execution/index.ts";
 import { decodeValue, encode } from "../../protocol/index.ts";
-import type { Dict, Value } from "../../protocol/value/index.ts";
+import type { Dict, Value } from "../../python/index.ts";
+import { TimeLimitError, withTimeLimit } from "../../python/index.ts";
 import { type SlsCache, SlsError } from "../../sls/index.ts";
-import { TimeLimitError, withTimeLimit } from "../../targeting/index.ts";
 import { compile, showTop } from "../compile.ts";
 import { explainKey } from "../explain.ts";
 import type { CompileContext } from "../renderer.ts";

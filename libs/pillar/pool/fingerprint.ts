@@ -2,7 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { statSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { encode } from "../../protocol/index.ts";
-import type { Dict } from "../../protocol/value/index.ts";
+import type { Dict } from "../../python/index.ts";
 import { type FileHashes, RootsError, stampOf, type TreeEntry } from "../../roots/index.ts";
 import { pillarFolders, pillarRoots } from "../roots.ts";
 

@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import { getHeapStatistics } from "node:v8";
 import { decodeValue, encode } from "../../protocol/index.ts";
-import type { Dict, Value } from "../../protocol/value/index.ts";
+import type { Dict, Value } from "../../python/index.ts";
 import { type PathKind, probePath } from "../probe.ts";
 import type { PillarResult } from "../types.ts";
 import type { Answer } from "./messages.ts";

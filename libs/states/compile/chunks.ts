@@ -9,7 +9,7 @@ import {
   pythonStr,
   toNumber,
   type Value,
-} from "../../protocol/value/index.ts";
+} from "../../python/index.ts";
 import type { Arguments, Definition } from "./definitions.ts";
 import { describeState, type Origin } from "./high-data.ts";
 import type { RequisiteKind } from "./keywords.ts";

@@ -1,5 +1,4 @@
-import { isDict, pythonStr, type Value } from "../../protocol/value/index.ts";
-import { compileGlob } from "../../targeting/index.ts";
+import { compileGlob, isDict, pythonStr, type Value } from "../../python/index.ts";
 import { type Declaration, describeOrigin, describeState, type HighData, type Origin } from "./high-data.ts";
 import { REQUISITE_KEYWORDS } from "./keywords.ts";
 

@@ -1,4 +1,4 @@
-import { type Dict, dict, isDict, pythonStr, typeName, type Value } from "../../protocol/value/index.ts";
+import { type Dict, dict, isDict, pythonStr, typeName, type Value } from "../../python/index.ts";
 
 /** Where a state was written. */
 export interface Origin {

@@ -1,5 +1,4 @@
-import { isDict, isNumeric, pythonStr } from "../../protocol/value/index.ts";
-import { compileGlob } from "../../targeting/index.ts";
+import { compileGlob, isDict, isNumeric, pythonStr } from "../../python/index.ts";
 import type { Chunk } from "./chunks.ts";
 import { describeState } from "./high-data.ts";
 

@@ -1,4 +1,4 @@
-import { dict, isEqual, type Value } from "../../protocol/value/index.ts";
+import { dict, isEqual, type Value } from "../../python/index.ts";
 import type { Chunk } from "./chunks.ts";
 import { cannotExtend } from "./definitions.ts";
 import { describeState } from "./high-data.ts";

@@ -1,5 +1,5 @@
 import { ExecutionError } from "../../execution/index.ts";
-import { dict, isDict, isNumeric, isTruthy, pythonStr, type Value } from "../../protocol/value/index.ts";
+import { dict, isDict, isNumeric, isTruthy, pythonStr, type Value } from "../../python/index.ts";
 import { resolveRelativeSls } from "../../sls/index.ts";
 import {
   type Declaration,

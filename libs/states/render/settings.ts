@@ -8,7 +8,7 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
-import type { Dict } from "../../protocol/value/index.ts";
+import type { Dict } from "../../python/index.ts";
 import { readSettings } from "../../sls/index.ts";
 
 const KEYS = {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { ExecutionError, type Facts, type FileSource, UnknownKeywordsError } from "../../execution/index.ts";
-import { copyKeepingAliases, type Dict, pythonStr, type Value } from "../../protocol/value/index.ts";
+import { copyKeepingAliases, type Dict, pythonStr, type Value } from "../../python/index.ts";
 import {
   asSlsError,
   expandSlsPattern,

@@ -1,4 +1,4 @@
-import { isTruthy } from "../../protocol/value/index.ts";
+import { isTruthy } from "../../python/index.ts";
 import { parseTop, SlsError, type TopEntry, topEntryMatches } from "../../sls/index.ts";
 import { append } from "../compile/references.ts";
 import type { StateSettings } from "./settings.ts";

@@ -1,3 +1,4 @@
+import type { StateFunction } from "../../execution/index.ts";
 import {
   type ArgumentsOf,
   anyValue,
@@ -11,10 +12,9 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
-import { type Dict, isDict, isTruthy, pythonStr, type Value } from "../../protocol/value/index.ts";
+import { type Dict, isDict, isTruthy, pythonStr, type Value } from "../../python/index.ts";
 import type { Chunk } from "../compile/chunks.ts";
 import { REQUISITE_KEYWORDS } from "../compile/keywords.ts";
-import type { StateFunction } from "../state-function.ts";
 
 const seconds = parameter("a number that isn't negative", (value) => {
   const converted = number.convert(value);

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
+import type { StateContext } from "../../execution/index.ts";
 import { ExecutionError, InvalidArgumentsError } from "../../execution/index.ts";
-import { type Dict, dict, isTruthy, pythonStr, traverse, type Value } from "../../protocol/value/index.ts";
+import { type Dict, dict, isTruthy, pythonStr, traverse, type Value } from "../../python/index.ts";
 import type { Chunk } from "../compile/chunks.ts";
-import type { StateContext } from "../state-function.ts";
 import { describeFailure } from "./failure.ts";
 import { type GlobalArguments, GUARD_OPTIONS } from "./global-arguments.ts";
 import type { Outcome } from "./outcome.ts";

@@ -1,8 +1,8 @@
+import type { StateContext, StateFunction, StateResult } from "../../execution/index.ts";
 import { InvalidArgumentsError } from "../../execution/index.ts";
-import type { Dict } from "../../protocol/value/index.ts";
+import type { Dict } from "../../python/index.ts";
 import type { Chunk } from "../compile/chunks.ts";
 import { describeState } from "../compile/high-data.ts";
-import type { StateContext, StateFunction, StateResult } from "../state-function.ts";
 import { describeFailure } from "./failure.ts";
 import { type GlobalArguments, readGlobalArguments, splitArguments } from "./global-arguments.ts";
 import { applyCheckCommands, checkGuards } from "./guards.ts";

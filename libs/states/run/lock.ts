@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExecutionContext } from "../../execution/index.ts";
-import { errorCode, processStat } from "../../system/index.ts";
+import { errorCode, processStat } from "../../host/system/index.ts";
 
 const POLL_MS = 50;
 

@@ -1,7 +1,7 @@
+import type { StateFunction } from "../../execution/index.ts";
+import { stateModules } from "../../modules/states.ts";
 import { type Chunk, NO_FUNCTION } from "../compile/chunks.ts";
 import { describeState } from "../compile/high-data.ts";
-import { stateModules } from "../functions/index.ts";
-import type { StateFunction } from "../state-function.ts";
 
 export async function findStateFunction({
   module,

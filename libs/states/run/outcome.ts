@@ -1,6 +1,6 @@
-import { type Dict, dict, float } from "../../protocol/value/index.ts";
+import type { StateResult } from "../../execution/index.ts";
+import { type Dict, dict, float } from "../../python/index.ts";
 import type { Chunk } from "../compile/chunks.ts";
-import type { StateResult } from "../state-function.ts";
 
 /** What became of one state. */
 export interface Outcome extends StateResult {

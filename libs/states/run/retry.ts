@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { pythonStr } from "../../protocol/value/index.ts";
-import type { StateContext } from "../state-function.ts";
+import type { StateContext } from "../../execution/index.ts";
+import { pythonStr } from "../../python/index.ts";
 import type { RetryPolicy } from "./global-arguments.ts";
 import type { Outcome } from "./outcome.ts";
 

@@ -1,6 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { type Dict, isTruthy } from "../../protocol/value/index.ts";
-import { globMatches } from "../../targeting/index.ts";
+import { type Dict, globMatches, isTruthy } from "../../python/index.ts";
 import { type Chunk, tagOf } from "../compile/chunks.ts";
 import type { Compiled } from "../compile/compile.ts";
 import { describeState } from "../compile/high-data.ts";

@@ -1,6 +1,6 @@
+import type { StateContext } from "../../execution/index.ts";
 import { ExecutionError } from "../../execution/index.ts";
-import { type Dict, isDict, traverse, type Value } from "../../protocol/value/index.ts";
-import type { StateContext } from "../state-function.ts";
+import { type Dict, isDict, traverse, type Value } from "../../python/index.ts";
 
 const PREFIX = "__slot__:";
 const SLOT = /^__slot__:salt:\s*(\w+\.\w+)\(((?:"[^"]*"|'[^']*'|[^"'()])*)\)(?:\.([^~\s]+))?\s*(?:~(.*))?$/s;

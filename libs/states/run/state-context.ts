@@ -1,7 +1,6 @@
-import type { ExecutionContext } from "../../execution/index.ts";
-import type { Dict } from "../../protocol/value/index.ts";
+import type { ExecutionContext, StateContext } from "../../execution/index.ts";
+import type { Dict } from "../../python/index.ts";
 import type { Session } from "../session.ts";
-import type { StateContext } from "../state-function.ts";
 import type { Call } from "./invoke.ts";
 
 /** What one call of a state function can reach. `runas` and `umask` become the defaults of its commands. */

@@ -1,4 +1,4 @@
-import { isInt, traverse, type Value } from "../../protocol/value/index.ts";
+import { isInt, traverse, type Value } from "../../python/index.ts";
 import { refuse } from "../errors.ts";
 import { checkNesting, reserveItems } from "../limits.ts";
 import { attributeOf } from "../methods/access.ts";

@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import ipaddr from "ipaddr.js";
-import { int } from "../../protocol/value/index.ts";
+import { int } from "../../python/index.ts";
 import { refuse } from "../errors.ts";
 import { checkItemCount, spend } from "../limits.ts";
 import { type Builtin, type Builtins, entryOf, plain, takes } from "../values/builtin.ts";

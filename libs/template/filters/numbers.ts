@@ -1,4 +1,4 @@
-import { float, isInt, type Numeric, toNumber } from "../../protocol/value/index.ts";
+import { float, isInt, type Numeric, toNumber } from "../../python/index.ts";
 import { refuse } from "../errors.ts";
 import { applySign, calculate } from "../values/arithmetic.ts";
 import { type Builtins, plain, takes } from "../values/builtin.ts";

@@ -5,7 +5,7 @@ import {
   PythonRegexError,
   TimeLimitError,
   withTimeLimit,
-} from "../../targeting/index.ts";
+} from "../../python/index.ts";
 import { refuse } from "../errors.ts";
 import { checkClock, checkTextLength, MAX_REGEX_MS, spend } from "../limits.ts";
 import { type Builtin, type Builtins, plain, takes } from "../values/builtin.ts";

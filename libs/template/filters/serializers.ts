@@ -1,11 +1,4 @@
-import {
-  dumpJson,
-  JsonError,
-  parseJson,
-  prettyPrint,
-  pythonStr,
-  type Value,
-} from "../../protocol/value/index.ts";
+import { dumpJson, JsonError, parseJson, prettyPrint, pythonStr, type Value } from "../../python/index.ts";
 import { dumpYaml, loadYaml, YamlError, yamlDquote, yamlEncode, yamlSquote } from "../../yaml/index.ts";
 import { refuse } from "../errors.ts";
 import { checkClock, spendOnItems } from "../limits.ts";

@@ -1,4 +1,4 @@
-import { isFloat, isInt } from "../../protocol/value/index.ts";
+import { isFloat, isInt } from "../../python/index.ts";
 import { Fault } from "../errors.ts";
 import { isLower, isUpper } from "../methods/text-tools.ts";
 import { calculate } from "../values/arithmetic.ts";

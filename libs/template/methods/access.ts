@@ -1,4 +1,4 @@
-import { isFloat, isInt } from "../../protocol/value/index.ts";
+import { isFloat, isInt } from "../../python/index.ts";
 import { type Builtins, boundMethod, plain } from "../values/builtin.ts";
 import { asNumber } from "../values/coerce.ts";
 import {

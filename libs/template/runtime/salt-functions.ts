@@ -1,4 +1,4 @@
-import type { Dict, Value } from "../../protocol/value/index.ts";
+import type { Dict, Value } from "../../python/index.ts";
 import { fail } from "../errors.ts";
 import { boundMethod, takes } from "../values/builtin.ts";
 import { makePlain, toValue } from "../values/export.ts";

@@ -1,4 +1,4 @@
-import type { Value } from "../../protocol/value/index.ts";
+import type { Value } from "../../python/index.ts";
 
 export type ArithmeticOperator = "+" | "-" | "*" | "/" | "//" | "%" | "**";
 export type ComparisonOperator = "==" | "!=" | "<" | "<=" | ">" | ">=" | "in" | "not in";

@@ -1,4 +1,4 @@
-import { float, int, type Value } from "../../protocol/value/index.ts";
+import { float, int, type Value } from "../../python/index.ts";
 import { SyntaxFault, type Token } from "./lexer.ts";
 
 export const NAMED_CONSTANTS = new Map<string, Value>([

@@ -1,4 +1,4 @@
-import { isInt, isNumeric, type Numeric, toNumber } from "../../protocol/value/index.ts";
+import { isInt, isNumeric, type Numeric, toNumber } from "../../python/index.ts";
 import { fail, refuse } from "../errors.ts";
 import { spendOnItems, spendOnText } from "../limits.ts";
 import {

@@ -1,4 +1,4 @@
-import { isEqual, type Value, WholeFloat } from "../../protocol/value/index.ts";
+import { isEqual, type Value, WholeFloat } from "../../python/index.ts";
 import { fail } from "../errors.ts";
 import { checkItemCount, checkNesting, spendOnItems, spendOnText } from "../limits.ts";
 import { isIterable, iterate, numeric } from "./coerce.ts";

@@ -1,4 +1,4 @@
-import type { Value } from "../../protocol/value/index.ts";
+import type { Value } from "../../python/index.ts";
 import { fail } from "../errors.ts";
 import { checkNesting, checkTextLength, spendOnItems, spendOnText } from "../limits.ts";
 import { isIterable, iterate } from "./coerce.ts";

@@ -1,4 +1,4 @@
-import { isInt } from "../../protocol/value/index.ts";
+import { isInt } from "../../python/index.ts";
 import { fail } from "../errors.ts";
 import { checkTextLength, spendOnText } from "../limits.ts";
 import { asInteger, numeric } from "./coerce.ts";

@@ -1,4 +1,4 @@
-import { floatText, isInt, type Numeric, toNumber } from "../../protocol/value/index.ts";
+import { floatText, isInt, type Numeric, toNumber } from "../../python/index.ts";
 import { fail } from "../errors.ts";
 import { repeatText, reserveText } from "../limits.ts";
 import { characters, numeric } from "./coerce.ts";

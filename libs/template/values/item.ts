@@ -1,4 +1,4 @@
-import { isTruthy, typeName, type Value, type WholeFloat } from "../../protocol/value/index.ts";
+import { isTruthy, typeName, type Value, type WholeFloat } from "../../python/index.ts";
 import { Fault, type MissingFeature } from "../errors.ts";
 import type { Eventual } from "../pending.ts";
 

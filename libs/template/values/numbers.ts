@@ -1,4 +1,4 @@
-import { float, int, isInt, type Numeric, toNumber } from "../../protocol/value/index.ts";
+import { float, int, isInt, type Numeric, toNumber } from "../../python/index.ts";
 import { fail } from "../errors.ts";
 import { MAX_INT_BITS, reserveText, spend } from "../limits.ts";
 

@@ -1,4 +1,4 @@
-import { pythonRepr } from "../../protocol/value/index.ts";
+import { pythonRepr } from "../../python/index.ts";
 import { checkNesting, checkTextLength, spendOnItems, spendOnText } from "../limits.ts";
 import { type Item, TemplateObject } from "./item.ts";
 

@@ -1,4 +1,4 @@
-import { isInt } from "../../protocol/value/index.ts";
+import { isInt } from "../../python/index.ts";
 import { fail } from "../errors.ts";
 import { spendOnItems } from "../limits.ts";
 import { characters, numeric, sequenceOf } from "./coerce.ts";

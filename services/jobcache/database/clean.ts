@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { dumpJson, type Value } from "../../../libs/protocol/value/index.ts";
+import { dumpJson, type Value } from "../../../libs/python/index.ts";
 
 /** PostgreSQL's text and jsonb hold neither NUL nor a lone surrogate; each becomes U+FFFD. */
 

@@ -3,7 +3,7 @@ import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { PGlite } from "@electric-sql/pglite";
 import { Kysely, PostgresDialect, type PostgresPool, type PostgresPoolClient, sql } from "kysely";
-import { takeFileLock } from "../../../libs/system/index.ts";
+import { takeFileLock } from "../../../libs/host/system/index.ts";
 import type { Database } from "./database.ts";
 
 export class FolderInUseError extends Error {

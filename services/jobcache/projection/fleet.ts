@@ -11,7 +11,7 @@ import {
   type PresenceChange,
   validate,
 } from "../../../libs/protocol/index.ts";
-import type { Dict } from "../../../libs/protocol/value/index.ts";
+import type { Dict } from "../../../libs/python/index.ts";
 import { insertion, rowSource, type Statement, timestamp, writeAll } from "../database/bulk.ts";
 import { cleanText, jsonCopy } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";

@@ -10,7 +10,7 @@ import {
   type Run,
   type RunResult,
 } from "../../../libs/protocol/index.ts";
-import { dict } from "../../../libs/protocol/value/index.ts";
+import { dict } from "../../../libs/python/index.ts";
 import { insertion, milliseconds, type RowOf, rowSource, type Statement } from "../database/bulk.ts";
 import { jsonCopy, keyText, NO_COPY } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";

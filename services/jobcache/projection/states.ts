@@ -6,7 +6,7 @@ import {
   pythonStr,
   toNumber,
   type Value,
-} from "../../../libs/protocol/value/index.ts";
+} from "../../../libs/python/index.ts";
 import { insertion, type RowOf, type Statement } from "../database/bulk.ts";
 import { cut, jsonCopy } from "../database/clean.ts";
 import type { TakenReturn } from "./job-rows.ts";

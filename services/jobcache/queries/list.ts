@@ -10,7 +10,7 @@ import {
   type RequestOf,
   type StoredJob,
 } from "../../../libs/protocol/index.ts";
-import { compileGlob } from "../../../libs/targeting/index.ts";
+import { compileGlob } from "../../../libs/python/index.ts";
 import { timestamp } from "../database/bulk.ts";
 import { cleanText } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";

@@ -1,5 +1,5 @@
 import { readStreamInfo, type StreamInfo } from "../../../libs/bus/index.ts";
-import { type Dict, dict } from "../../../libs/protocol/value/index.ts";
+import { type Dict, dict } from "../../../libs/python/index.ts";
 import { compilePillars } from "../serving/pillar.ts";
 import { brokerDiskProblem } from "../upkeep/broker-disk.ts";
 import { discoverBrokers } from "../upkeep/reconcile.ts";

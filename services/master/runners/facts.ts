@@ -1,6 +1,6 @@
 import { type ArgumentsOf, either, flag, listOf, text, withDefault } from "../../../libs/execution/index.ts";
 import type { StoredMineEntry } from "../../../libs/protocol/index.ts";
-import { type Dict, dict, isTruthy, type Value } from "../../../libs/protocol/value/index.ts";
+import { type Dict, dict, isTruthy, type Value } from "../../../libs/python/index.ts";
 import { candidatesFor, compileFor, type Roster, resolveRoster } from "../jobs/roster.ts";
 import { findMineEntries } from "../serving/mine.ts";
 import type { AcceptedMinion } from "../state/fleet-state.ts";

@@ -1,4 +1,4 @@
-import { type Dict, dict } from "../../../libs/protocol/value/index.ts";
+import { type Dict, dict } from "../../../libs/python/index.ts";
 import type { CheckFindings, Counts } from "../../../libs/states/index.ts";
 
 const KINDS = ["functions", "arguments", "template_calls"] as const;

@@ -1,7 +1,7 @@
 import { type ArgumentsOf, optional, text } from "../../../libs/execution/index.ts";
 import type { PillarMinion, PillarOptions, PillarReport } from "../../../libs/pillar/types.ts";
 import { RequestError } from "../../../libs/protocol/index.ts";
-import { type Dict, dict, isTruthy } from "../../../libs/protocol/value/index.ts";
+import { type Dict, dict, isTruthy } from "../../../libs/python/index.ts";
 import { asPillarMinion, compilePillars, NO_GRAINS } from "../serving/pillar.ts";
 import type { Term } from "../term.ts";
 import { minionsToCheck, selectMinions, TARGET_PARAMS } from "./facts.ts";

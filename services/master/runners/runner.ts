@@ -5,7 +5,7 @@ import {
   type Signature,
   type Surplus,
 } from "../../../libs/execution/index.ts";
-import type { Dict, Value } from "../../../libs/protocol/value/index.ts";
+import type { Dict, Value } from "../../../libs/python/index.ts";
 import type { ClockSkews } from "../serving/greetings.ts";
 import type { Term } from "../term.ts";
 

@@ -1,7 +1,7 @@
 import { sharedSettings } from "../../../libs/config/index.ts";
 import { listOf, optional, text } from "../../../libs/execution/index.ts";
 import { encode, RequestError } from "../../../libs/protocol/index.ts";
-import { type Dict, dict } from "../../../libs/protocol/value/index.ts";
+import { type Dict, dict } from "../../../libs/python/index.ts";
 import type { CheckFindings, CheckOrder } from "../../../libs/states/index.ts";
 import { compilePillars } from "../serving/pillar.ts";
 import type { AcceptedMinion } from "../state/fleet-state.ts";

@@ -7,7 +7,7 @@ import {
   presenceEvidence,
   readClock,
 } from "../../../libs/protocol/index.ts";
-import { type Dict, pythonStr } from "../../../libs/protocol/value/index.ts";
+import { type Dict, pythonStr } from "../../../libs/python/index.ts";
 import type { Supervisor } from "../jobs/supervisor.ts";
 import type { Term } from "../term.ts";
 import type { Reconciler } from "../upkeep/reconcile.ts";

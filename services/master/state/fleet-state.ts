@@ -7,7 +7,7 @@ import {
   type PresenceChange,
   type StoredMineEntry,
 } from "../../../libs/protocol/index.ts";
-import type { Dict } from "../../../libs/protocol/value/index.ts";
+import type { Dict } from "../../../libs/python/index.ts";
 import { JobTable, type TrackedJob } from "./job-table.ts";
 
 export interface AcceptedMinion {

@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { ExecutionError, type FileSource, type ServedFile } from "../../../libs/execution/index.ts";
+import { writeFileAtomic } from "../../../libs/host/system/index.ts";
 import { listEnvironments, listFiles, locateFile, readFileChunk } from "../../../libs/protocol/index.ts";
-import { writeFileAtomic } from "../../../libs/system/index.ts";
 import type { AskMaster } from "./ask-master.ts";
 
 const DAY_MS = 86_400_000;

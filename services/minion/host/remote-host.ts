@@ -8,10 +8,10 @@ import {
   type PillarChoice,
   type RunningJob,
 } from "../../../libs/execution/index.ts";
+import { grainsFilePath } from "../../../libs/host/grains/grains-file.ts";
+import { loadGrains } from "../../../libs/host/grains/index.ts";
 import { fetchPillar, readClock, readSharedSettings } from "../../../libs/protocol/index.ts";
-import { type Dict, isTruthy, pythonStr } from "../../../libs/protocol/value/index.ts";
-import { grainsFilePath } from "../grains/grains-file.ts";
-import { loadGrains } from "../grains/index.ts";
+import { type Dict, isTruthy, pythonStr } from "../../../libs/python/index.ts";
 import type { Uplink } from "../link/uplink.ts";
 import { type AskMaster, askerOver, FAIL_FAST, recordFacts } from "./ask-master.ts";
 import { RemoteFiles } from "./remote-files.ts";

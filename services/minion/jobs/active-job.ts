@@ -1,8 +1,8 @@
 import { constants } from "node:os";
 import type { RunningJob } from "../../../libs/execution/index.ts";
+import { JobAbort, signalCommand } from "../../../libs/host/system/index.ts";
 import type { Call, RunResult, Target } from "../../../libs/protocol/index.ts";
-import { isDict, type Value } from "../../../libs/protocol/value/index.ts";
-import { JobAbort, signalCommand } from "../../../libs/system/index.ts";
+import { isDict, type Value } from "../../../libs/python/index.ts";
 import type { CallResult, Job } from "../runtime/index.ts";
 
 export interface JobOrder {

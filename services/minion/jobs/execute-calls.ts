@@ -1,6 +1,6 @@
 import type { MinionHost, RunMode } from "../../../libs/execution/index.ts";
 import type { Call } from "../../../libs/protocol/index.ts";
-import type { Dict } from "../../../libs/protocol/value/index.ts";
+import type { Dict } from "../../../libs/python/index.ts";
 import { type CallResult, executeCall, findFunction, type Job } from "../runtime/index.ts";
 
 const MODES: readonly RunMode[] = ["quick", "supervised", "isolated"];

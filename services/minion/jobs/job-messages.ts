@@ -1,6 +1,6 @@
 import type { MineEntry, MinionHost } from "../../../libs/execution/index.ts";
 import { type Call, decodeValue, encode } from "../../../libs/protocol/index.ts";
-import type { Dict } from "../../../libs/protocol/value/index.ts";
+import type { Dict } from "../../../libs/python/index.ts";
 import type { CallResult } from "../runtime/index.ts";
 import type { LogLevel } from "../runtime/job-details.ts";
 

@@ -12,7 +12,7 @@ import {
   withDefault,
 } from "../../../libs/execution/index.ts";
 import type { Call } from "../../../libs/protocol/index.ts";
-import { type Dict, isDict, pythonStr, type Value } from "../../../libs/protocol/value/index.ts";
+import { type Dict, isDict, pythonStr, type Value } from "../../../libs/python/index.ts";
 
 export interface ScheduleEntry {
   readonly name: string;

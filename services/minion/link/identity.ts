@@ -23,8 +23,8 @@ import {
   sealWithMaster,
 } from "../../../libs/bus/index.ts";
 import { type MinionConfig, minionPaths } from "../../../libs/config/index.ts";
+import { writeFileAtomic } from "../../../libs/host/system/index.ts";
 import { type EnrolmentReply, inboxOf } from "../../../libs/protocol/index.ts";
-import { writeFileAtomic } from "../../../libs/system/index.ts";
 
 type Standing = Exclude<EnrolmentReply["state"], "accepted">;
 

@@ -4,8 +4,8 @@ import {
   type MinionHost,
   UnknownFunctionError,
 } from "../../../libs/execution/index.ts";
-import type { Dict } from "../../../libs/protocol/value/index.ts";
-import { runCommand, type Supervision } from "../../../libs/system/index.ts";
+import { runCommand, type Supervision } from "../../../libs/host/system/index.ts";
+import type { Dict } from "../../../libs/python/index.ts";
 import type { JobDetails } from "./job-details.ts";
 import { findFunction } from "./registry.ts";
 

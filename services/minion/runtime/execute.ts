@@ -6,12 +6,12 @@ import {
   type MinionHost,
   UnknownFunctionError,
   UnknownKeywordsError,
+  usageOf,
 } from "../../../libs/execution/index.ts";
-import { type Dict, isDict, isTruthy, type Value } from "../../../libs/protocol/value/index.ts";
-import { errorCode, JobAbort } from "../../../libs/system/index.ts";
+import { errorCode, JobAbort } from "../../../libs/host/system/index.ts";
+import { type Dict, isDict, isTruthy, type Value } from "../../../libs/python/index.ts";
 import { createContext, type Job } from "./context.ts";
 import { findFunction } from "./registry.ts";
-import { usageOf } from "./usage.ts";
 
 export interface Call {
   readonly fun: string;

@@ -1,6 +1,6 @@
 import type { FileSource, MinionHost } from "../../../libs/execution/index.ts";
-import type { Dict } from "../../../libs/protocol/value/index.ts";
-import { loadGrains } from "../grains/index.ts";
+import { loadGrains } from "../../../libs/host/grains/index.ts";
+import type { Dict } from "../../../libs/python/index.ts";
 import { localMine } from "./local-mine.ts";
 
 export interface LocalHostOptions {

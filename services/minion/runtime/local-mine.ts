@@ -1,9 +1,9 @@
 import { mkdir, readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { ExecutionError, type Mine, type MinionHost } from "../../../libs/execution/index.ts";
+import { unlessMissing, withFileLock, writeFileAtomic } from "../../../libs/host/system/index.ts";
 import { decodeValue, encode } from "../../../libs/protocol/codec.ts";
-import { type Dict, isDict } from "../../../libs/protocol/value/index.ts";
-import { unlessMissing, withFileLock, writeFileAtomic } from "../../../libs/system/index.ts";
+import { type Dict, isDict } from "../../../libs/python/index.ts";
 
 /** The mine of a minion with no master: its own entries, in a file under `cachedir`. */
 export function localMine(host: () => MinionHost): Mine {

@@ -1,13 +1,14 @@
 import type { ExecutionFunction, PureFunction } from "../../../libs/execution/index.ts";
-import { type Dict, isTruthy, pythonStr } from "../../../libs/protocol/value/index.ts";
-import { builtinModules } from "./builtin-modules.ts";
+import { builtinModules } from "../../../libs/modules/index.ts";
+import { type Dict, isTruthy, pythonStr } from "../../../libs/python/index.ts";
 import { findSiteFiles } from "./site-files.ts";
 import { loadSiteModules, siteStandIn } from "./site-modules.ts";
 
 const modules: typeof builtinModules = {
   ...builtinModules,
-  state: async () => (await import("../modules/state.ts")).createState({ findFunction, listFunctions }),
-  sys: async () => (await import("../modules/sys.ts")).createSys(listFunctions),
+  state: async () =>
+    (await import("../../../libs/modules/state/functions.ts")).createState({ findFunction, listFunctions }),
+  sys: async () => (await import("../../../libs/modules/sys/functions.ts")).createSys(listFunctions),
 };
 
 const FUNCTION_NAME = /^([\w-]+)\.(\w+)$/;
@@ -58,7 +59,7 @@ async function findBuiltin(moduleName: string, functionName: string): Promise<Ex
 }
 
 async function loadPureFunctions(): Promise<ReadonlyMap<string, PureFunction>> {
-  return (await import("../../../libs/functions/index.ts")).pureFunctions;
+  return (await import("../../../libs/modules/pure.ts")).pureFunctions;
 }
 
 function adaptPure(name: string, pure: PureFunction): ExecutionFunction {

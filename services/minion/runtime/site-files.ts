@@ -1,6 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import type { Dict } from "../../../libs/protocol/value/index.ts";
+import type { Dict } from "../../../libs/python/index.ts";
 
 const MODULE_FILE = /^([A-Za-z0-9][\w-]*)\.[cm]?js$/;
 

@@ -10,8 +10,8 @@ import {
   UnknownFunctionError,
   withDefault,
 } from "../../../libs/execution/index.ts";
-import { type Dict, fromPlain, isDict, toPlain } from "../../../libs/protocol/value/index.ts";
-import { errorCode } from "../../../libs/system/index.ts";
+import { errorCode } from "../../../libs/host/system/index.ts";
+import { type Dict, fromPlain, isDict, toPlain } from "../../../libs/python/index.ts";
 import { findSiteFiles } from "./site-files.ts";
 
 type SiteCode = (...args: unknown[]) => unknown;

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, fdatasync, openSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
-import { syncFolder } from "../../../libs/system/index.ts";
+import { syncFolder } from "../../../libs/host/system/index.ts";
 
 const syncData = promisify(fdatasync);
 const COMPACT_AT_BYTES = 256 * 1024;

@@ -11,8 +11,8 @@ import {
 import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { describeFailure, jittered, pause } from "../../../libs/bus/index.ts";
+import { syncFolder } from "../../../libs/host/system/index.ts";
 import type { Logger } from "../../../libs/logging/index.ts";
-import { syncFolder } from "../../../libs/system/index.ts";
 import type { Line, Uplink } from "../link/uplink.ts";
 
 export type SpooledFamily = "run" | "return";

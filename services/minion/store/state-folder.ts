@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { SetupError } from "../../../libs/bus/index.ts";
-import { errorCode, processStat } from "../../../libs/system/index.ts";
+import { errorCode, processStat } from "../../../libs/host/system/index.ts";
 
 const FORMAT = "1";
 const START_TIME_FIELD = 19;

@@ -1,0 +1,53 @@
+import { closeSync, createReadStream, openSync, readFileSync, readSync, type Stats, statSync } from "node:fs";
+import { hasDigest, type Source } from "../sources/index.ts";
+import { unifiedDiff } from "../system/index.ts";
+import { looksBinary, readable, toText } from "./text-bytes.ts";
+
+const MAX_DIFF_BYTES = 1024 * 1024;
+
+/** What a file should hold. A source stays on disk, whatever its size. */
+export type Content = Buffer | Pick<Source, "digest" | "fetch">;
+
+export function holds(path: string, stats: Stats, content: Content): boolean {
+  if (!Buffer.isBuffer(content)) return hasDigest(path, content.digest);
+  return stats.size === content.length && readFileSync(path).equals(content);
+}
+
+export async function dataOf(content: Content): Promise<Buffer | AsyncIterable<Buffer>> {
+  if (Buffer.isBuffer(content)) return content;
+  const path = await content.fetch();
+  // Opens the file only once someone reads, so a write that fails early leaks nothing.
+  return {
+    [Symbol.asyncIterator]: () => createReadStream(path, { highWaterMark: 1 << 20 })[Symbol.asyncIterator](),
+  };
+}
+
+/** The `diff` entry of `changes`. */
+export async function describeReplacement(path: string, content: Content): Promise<string> {
+  return describeChange(sample(path), Buffer.isBuffer(content) ? content : sample(await content.fetch()));
+}
+
+function describeChange(before: Buffer, after: Buffer): string {
+  const [from, to] = [before, after].map((bytes) => (looksBinary(bytes) ? "binary" : "text"));
+  if (from !== to) return `Replace ${from} file with ${to} file`;
+  if (from === "binary") return "Replace binary file";
+  if (Math.max(before.length, after.length) > MAX_DIFF_BYTES)
+    return "Replace text file (over 1 MiB, so no diff)";
+  return textDiff(toText(before), toText(after));
+}
+
+export function textDiff(before: string, after: string): string {
+  const diff = readable(unifiedDiff(before, after));
+  return diff.length > 2 * MAX_DIFF_BYTES ? "Replace text file (too many changes to show)" : diff;
+}
+
+/** All of a file that is small enough to diff, and of any other just enough to tell. */
+function sample(path: string): Buffer {
+  const bytes = Buffer.alloc(Math.min(statSync(path).size, MAX_DIFF_BYTES + 1));
+  const descriptor = openSync(path, "r");
+  try {
+    return bytes.subarray(0, readSync(descriptor, bytes));
+  } finally {
+    closeSync(descriptor);
+  }
+}

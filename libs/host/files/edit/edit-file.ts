@@ -1,0 +1,57 @@
+import { realpathSync } from "node:fs";
+import { ExecutionError } from "../../../execution/index.ts";
+import { writeFileAtomic } from "../../system/index.ts";
+import { copyAside } from "../backup.ts";
+import { textDiff } from "../content.ts";
+import { expandHome, statOf } from "../paths.ts";
+import { limitingTime } from "../patterns.ts";
+import { looksBinary, readBounded, toBytes, toText } from "../text-bytes.ts";
+
+export interface EditOptions {
+  readonly dryRun: boolean;
+  readonly backup?: string;
+  /** Shows the edit the carriage returns of a CRLF file, instead of restoring them afterwards. */
+  readonly rawLineEnds?: boolean;
+}
+
+export interface Edit {
+  readonly before: string;
+  readonly after: string;
+}
+
+/** Rewrites a text file through `transform`, which runs under the time limit for regular expressions. */
+export async function editFile(
+  name: string,
+  options: EditOptions,
+  transform: (body: string) => string,
+): Promise<Edit> {
+  const given = expandHome(name);
+  if (!statOf(given)?.isFile()) throw new ExecutionError(`File not found: ${given}`);
+  const path = realpathSync(given);
+  const bytes = readBounded(path);
+  if (looksBinary(bytes))
+    throw new ExecutionError(`Cannot perform string replacements on a binary file: ${path}`);
+  const before = toText(bytes);
+  const allCrlf = !options.rawLineEnds && before.includes("\r\n") && !/(?<!\r)\n|\r\r\n/.test(before);
+  const edited = limitingTime(() => transform(allCrlf ? before.replaceAll("\r\n", "\n") : before));
+  const after = allCrlf ? edited.replace(/\r?\n/g, "\r\n") : edited;
+  if (after !== before && !options.dryRun) {
+    if (options.backup) await copyAside(path, path + options.backup);
+    await writeFileAtomic(path, toBytes(after));
+  }
+  return { before, after };
+}
+
+/** The diff or, without `show_changes`, whether there is one. */
+export function reportEdit({ before, after }: Edit, showChanges: boolean): string | boolean {
+  return showChanges ? textDiff(before, after) : before !== after;
+}
+
+/** Lines with their ends. */
+export function linesOf(body: string): string[] {
+  return body.match(/[^\n]*\n|[^\n]+/g) ?? [];
+}
+
+export function terminated(body: string): string {
+  return body === "" || body.endsWith("\n") ? body : `${body}\n`;
+}

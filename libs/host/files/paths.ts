@@ -1,0 +1,76 @@
+import { lstatSync, readdirSync, readlinkSync, realpathSync, rmSync, type Stats, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { ExecutionError } from "../../execution/index.ts";
+
+const MAX_LINK_HOPS = 40;
+
+export function expandHome(name: string): string {
+  return name.replace(/^~(?=\/|$)/, () => homedir());
+}
+
+export function absolutePath(name: string): string {
+  const path = expandHome(name);
+  if (!isAbsolute(path)) throw new ExecutionError(`Specified file ${path} is not an absolute path`);
+  return path;
+}
+
+/** With a final slash, the system would look through a symbolic link instead of at it. */
+export function withoutFinalSlash(path: string): string {
+  return path.replace(/(?<=.)\/+$/s, "");
+}
+
+function look(stat: typeof statSync, path: string): Stats | undefined {
+  try {
+    return stat(path, { throwIfNoEntry: false });
+  } catch (error) {
+    if (["ENOTDIR", "ELOOP"].includes((error as NodeJS.ErrnoException).code ?? "")) return undefined;
+    throw error;
+  }
+}
+
+/** What the path leads to, through any symbolic link. */
+export const statOf = (path: string) => look(statSync, path);
+
+/** The entry itself, even when it is a symbolic link. */
+export const entryAt = (path: string) => look(lstatSync, path);
+
+export function isDirectory(path: string): boolean {
+  return statOf(path)?.isDirectory() ?? false;
+}
+
+/** Where a write to `path` lands. Unlike `realpath`, it also follows a link whose target is yet to be made. */
+export function followLinks(path: string): string {
+  let current = path;
+  for (let hops = 0; entryAt(current)?.isSymbolicLink(); hops++) {
+    if (hops === MAX_LINK_HOPS) throw new ExecutionError(`The symbolic link ${path} is part of a loop`);
+    current = resolve(realpathSync(dirname(current)), readlinkSync(current));
+  }
+  return current;
+}
+
+export function isInside(path: string, directory: string): boolean {
+  return path.startsWith(directory.endsWith("/") ? directory : `${directory}/`);
+}
+
+/** Removes a file, a link or a whole tree, and never what a link points to. */
+export function removePath(path: string): void {
+  if (resolve(path) === "/") throw new ExecutionError('Refusing to remove "/"');
+  rmSync(withoutFinalSlash(path), { recursive: true, force: true });
+}
+
+export interface Entry {
+  readonly path: string;
+  readonly stats: Stats;
+}
+
+/** All that lies under `directory`, sorted, parents first, following no link. Depth 0 is its own entries. */
+export function* walk(directory: string, maxDepth = Number.POSITIVE_INFINITY): Generator<Entry> {
+  for (const name of readdirSync(directory).sort()) {
+    const path = join(directory, name);
+    const stats = entryAt(path);
+    if (!stats || (stats.isDirectory() && maxDepth <= 0)) continue;
+    yield { path, stats };
+    if (stats.isDirectory()) yield* walk(path, maxDepth - 1);
+  }
+}

@@ -1,0 +1,192 @@
+import { randomInt } from "node:crypto";
+import {
+  anyValue,
+  defineState,
+  ExecutionError,
+  flag,
+  INVALID,
+  optional,
+  parameter,
+  type StateContext,
+  type StateModule,
+  type StateResult,
+  text,
+  withDefault,
+} from "../../execution/index.ts";
+import { matching, singleLine } from "../../host/files/config-lines.ts";
+import { findUser, runTool, toolFailure, tryTool } from "../../host/system/index.ts";
+import { isEqual } from "../../python/index.ts";
+import { accountName } from "../user/account.ts";
+import { type Crontab, type Entry, findJob, formatCrontab, jobEntry, parseCrontab } from "./crontab.ts";
+
+const user = withDefault(accountName, "root");
+const timeField = withDefault(matching("a crontab time field, such as */5", /^[\w*][\w*/,:~-]*$/), "*");
+const special = optional(matching("a word such as @daily", /^@\w+$/));
+const variableName = matching("the name of a variable", /^[A-Za-z_]\w*$/);
+/** `false` stands for the command itself, and `None` for no identifier. */
+const identifier = withDefault(
+  parameter<string | false | null>(singleLine.expects, (value) =>
+    value === false || value === null ? value : singleLine.convert(value),
+  ),
+  false,
+);
+
+/** What `random` chooses from, for minute, hour, day of month, month and day of week. */
+const RANDOM_RANGES = [
+  [0, 59],
+  [0, 23],
+  [1, 28],
+  [1, 12],
+  [0, 6],
+] as const;
+
+/** A value that was drawn before stays, for as long as it lies in the range. */
+function chooseField(wanted: string, at: number, current = ""): string {
+  const bounds = /^\d+:\d+$/.test(wanted) ? wanted.split(":").map(Number) : undefined;
+  const range = wanted === "random" ? RANDOM_RANGES[at] : bounds;
+  if (!range) return wanted;
+  const [low, high] = [Math.min(...range), Math.max(...range)];
+  const fits = /^\d+$/.test(current) && (!bounds || (Number(current) >= low && Number(current) <= high));
+  return fits ? current : String(randomInt(low, high + 1));
+}
+
+/** Only root may name a user, even itself, to some versions of crontab. */
+async function crontabCommand(name: string): Promise<string[] | undefined> {
+  const account = await findUser(name);
+  if (!account) return undefined;
+  return account.uid === process.getuid?.() ? ["crontab"] : ["crontab", "-u", name];
+}
+
+async function readCrontab(name: string, context: StateContext): Promise<Crontab> {
+  const command = await crontabCommand(name);
+  if (!command) return parseCrontab("");
+  const listed = await tryTool(context, [...command, "-l"]);
+  // Any other failure must not pass for an empty crontab, which would then replace the real one.
+  if (listed.retcode !== 0 && !/no crontab for|No such file/.test(listed.stderr))
+    throw toolFailure("crontab", listed);
+  return parseCrontab(listed.stdout);
+}
+
+interface Edit {
+  /** Begins each comment: `Cron` or `Cron env`. */
+  readonly noun: string;
+  readonly name: string;
+  readonly user: string;
+  readonly crontab: Crontab;
+  /** The entry's place, or -1 when it isn't there. */
+  readonly at: number;
+}
+
+async function commit(edit: Edit, outcome: string, context: StateContext): Promise<StateResult> {
+  const command = await crontabCommand(edit.user);
+  if (!command) throw new ExecutionError(`User '${edit.user}' does not exist, so it can have no crontab.`);
+  await runTool(context, [...command, "-"], { stdin: formatCrontab(edit.crontab) });
+  return {
+    result: true,
+    comment: `${edit.noun} ${edit.name} ${outcome}`,
+    changes: new Map([[edit.user, edit.name]]),
+  };
+}
+
+async function put(edit: Edit, entry: Entry | "unchanged", context: StateContext): Promise<StateResult> {
+  const { noun, name, at, crontab } = edit;
+  if (entry === "unchanged") return { result: true, comment: `${noun} ${name} already present` };
+  if (context.test)
+    return { result: null, comment: `${noun} ${name} is set to be ${at < 0 ? "added" : "updated"}` };
+  // A variable holds only for the jobs below it.
+  const firstJob = entry.variable ? crontab.entries.findIndex(({ job }) => job) : -1;
+  if (at >= 0) crontab.entries[at] = entry;
+  else crontab.entries.splice(firstJob < 0 ? crontab.entries.length : firstJob, 0, entry);
+  return commit(edit, at < 0 ? `added to ${edit.user}'s crontab` : "updated", context);
+}
+
+async function drop(edit: Edit, context: StateContext): Promise<StateResult> {
+  const subject = `${edit.noun} ${edit.name}`;
+  if (edit.at < 0) return { result: true, comment: `${subject} ${context.test ? "is" : "already"} absent` };
+  if (context.test) return { result: null, comment: `${subject} is set to be removed` };
+  edit.crontab.entries.splice(edit.at, 1);
+  return commit(edit, `removed from ${edit.user}'s crontab`, context);
+}
+
+async function locateJob(
+  named: { name: string; user: string; identifier: string | false | null },
+  context: StateContext,
+): Promise<Edit & { id?: string }> {
+  const id = (named.identifier === false ? named.name : named.identifier) || undefined;
+  const crontab = await readCrontab(named.user, context);
+  return { ...named, noun: "Cron", id, crontab, at: findJob(crontab, named.name, id) };
+}
+
+async function locateVariable(named: { name: string; user: string }, context: StateContext): Promise<Edit> {
+  const crontab = await readCrontab(named.user, context);
+  const at = crontab.entries.findIndex(({ variable }) => variable?.name === named.name);
+  return { ...named, noun: "Cron env", crontab, at };
+}
+
+const command = parameter("a command on one line", (value) => singleLine.convert(value) || INVALID);
+const timeParams = {
+  minute: timeField,
+  hour: timeField,
+  daymonth: timeField,
+  month: timeField,
+  dayweek: timeField,
+};
+
+export const cron: StateModule = {
+  present: defineState({
+    params: {
+      name: command,
+      user,
+      ...timeParams,
+      comment: optional(text),
+      commented: withDefault(flag, false),
+      identifier,
+      special,
+    },
+    async apply(named, context) {
+      const edit = await locateJob(named, context);
+      const current = edit.crontab.entries[edit.at]?.job;
+      const fields = [named.minute, named.hour, named.daymonth, named.month, named.dayweek];
+      const entry = jobEntry({
+        schedule: named.special
+          ? [named.special]
+          : fields.map((field, at) => chooseField(field.toLowerCase(), at, current?.schedule[at])),
+        command: named.name,
+        identifier: edit.id,
+        comment: named.comment?.trim() ?? current?.comment,
+        commented: named.commented,
+      });
+      return put(
+        edit,
+        current && isEqual(jobEntry(current).lines, entry.lines) ? "unchanged" : entry,
+        context,
+      );
+    },
+  }),
+  absent: defineState({
+    // A state turned from present to absent keeps its other arguments, which don't help to find the job.
+    params: { name: command, user, identifier, special, ...timeParams, comment: optional(anyValue) },
+    async apply(named, context) {
+      const edit = await locateJob(named, context);
+      const isOther = named.special && edit.crontab.entries[edit.at]?.job?.schedule[0] !== named.special;
+      return drop(isOther ? { ...edit, at: -1 } : edit, context);
+    },
+  }),
+  env_present: defineState({
+    params: { name: variableName, value: optional(singleLine), user },
+    async apply(named, context) {
+      const edit = await locateVariable(named, context);
+      const variable = { name: named.name, value: named.value || '""' };
+      const isSet = edit.crontab.entries[edit.at]?.variable?.value === variable.value;
+      return put(
+        edit,
+        isSet ? "unchanged" : { variable, lines: [`${variable.name}=${variable.value}`] },
+        context,
+      );
+    },
+  }),
+  env_absent: defineState({
+    params: { name: variableName, user },
+    apply: async (named, context) => drop(await locateVariable(named, context), context),
+  }),
+};

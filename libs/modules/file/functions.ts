@@ -1,0 +1,16 @@
+import type { ExecutionModule } from "../../execution/index.ts";
+import { contentFunctions } from "./functions/content.ts";
+import { editingFunctions } from "./functions/editing.ts";
+import { find } from "./functions/find.ts";
+import { inspectionFunctions } from "./functions/inspection.ts";
+import { ownershipFunctions } from "./functions/ownership.ts";
+import { treeFunctions } from "./functions/tree.ts";
+
+export const file: ExecutionModule = {
+  ...contentFunctions,
+  ...editingFunctions,
+  ...inspectionFunctions,
+  ...ownershipFunctions,
+  ...treeFunctions,
+  find,
+};

@@ -1,0 +1,186 @@
+import { constants, type Stats } from "node:fs";
+import { access, readdir, readlink, realpath } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
+import {
+  action,
+  type ExecutionContext,
+  ExecutionError,
+  type ExecutionModule,
+  flag,
+  integer,
+  oneOf,
+  optional,
+  query,
+  text,
+  withDefault,
+} from "../../../execution/index.ts";
+import {
+  absolutePath,
+  anyPath,
+  assertRegularFile,
+  lstatOf,
+  statOf,
+} from "../../../host/files/path-parameters.ts";
+import { formatMode, hashFile } from "../../../host/system/index.ts";
+import { dict, float, type Value } from "../../../python/index.ts";
+import { expandGlob } from "./glob.ts";
+import { groupNameOf, userNameOf } from "./ownership.ts";
+
+const FILE_TYPES = new Map([
+  [constants.S_IFDIR, "dir"],
+  [constants.S_IFCHR, "char"],
+  [constants.S_IFBLK, "block"],
+  [constants.S_IFLNK, "link"],
+  [constants.S_IFIFO, "pipe"],
+  [constants.S_IFSOCK, "socket"],
+]);
+const ACCESS_MODES = { f: constants.F_OK, r: constants.R_OK, w: constants.W_OK, x: constants.X_OK };
+const HASH_TYPES: Record<number, string> = {
+  32: "md5",
+  40: "sha1",
+  56: "sha224",
+  64: "sha256",
+  96: "sha384",
+  128: "sha512",
+};
+
+export function fileTypeOf(stats: Stats): string {
+  return FILE_TYPES.get(stats.mode & constants.S_IFMT) ?? "file";
+}
+
+/** A dangling link is described itself. */
+async function statsOrFail(path: string, follow: boolean): Promise<Stats> {
+  const stats = (follow && (await statOf(path))) || (await lstatOf(path));
+  if (!stats) throw new ExecutionError(`Path not found: ${path}`);
+  return stats;
+}
+
+function finalTarget(path: string): Promise<string> {
+  return realpath(path).catch(async () => resolve(dirname(path), await readlink(path)));
+}
+
+async function digest(path: string, form: string, { signal }: ExecutionContext): Promise<string> {
+  return hashFile(await assertRegularFile(path), form, signal);
+}
+
+const follow_symlinks = withDefault(flag, true);
+const form = withDefault(text, "sha256");
+
+function defineAttribute(what: string, pick: (stats: Stats) => Value | Promise<Value>) {
+  return query(`Returns a file's ${what}.`, { path: anyPath, follow_symlinks }, async (named) =>
+    pick(await statsOrFail(named.path, named.follow_symlinks)),
+  );
+}
+
+function defineTest(what: string, examine: typeof statOf, holds: (stats: Stats) => boolean) {
+  return query(`Returns whether a path is ${what}.`, { path: anyPath }, async ({ path }) => {
+    const stats = await examine(path);
+    return stats !== undefined && holds(stats);
+  });
+}
+
+export const inspectionFunctions: ExecutionModule = {
+  file_exists: defineTest("a regular file", statOf, (stats) => stats.isFile()),
+  directory_exists: defineTest("a folder", statOf, (stats) => stats.isDirectory()),
+  is_link: defineTest("a symbolic link", lstatOf, (stats) => stats.isSymbolicLink()),
+  is_hardlink: defineTest("one of several names of a file", lstatOf, (stats) => stats.nlink > 1),
+  path_exists_glob: query(
+    "Returns whether any path matches a glob.",
+    { path: anyPath },
+    async ({ path }) => (await expandGlob(path)).length > 0,
+  ),
+  get_mode: defineAttribute("mode, such as '0644'", ({ mode }) => formatMode(mode)),
+  get_uid: defineAttribute("user id", ({ uid }) => uid),
+  get_gid: defineAttribute("group id", ({ gid }) => gid),
+  get_user: defineAttribute("user", ({ uid }) => userNameOf(uid)),
+  get_group: defineAttribute("group", ({ gid }) => groupNameOf(gid)),
+  stats: query(
+    "Returns a file's type, size, owner, mode and times, and with hash_type its sum.",
+    { path: anyPath, hash_type: optional(text), follow_symlinks },
+    async ({ path, hash_type, follow_symlinks }, context) => {
+      const stats = await statsOrFail(path, follow_symlinks);
+      return dict({
+        inode: stats.ino,
+        uid: stats.uid,
+        gid: stats.gid,
+        group: await groupNameOf(stats.gid),
+        user: await userNameOf(stats.uid),
+        atime: float(stats.atimeMs / 1000),
+        mtime: float(stats.mtimeMs / 1000),
+        ctime: float(stats.ctimeMs / 1000),
+        size: stats.size,
+        mode: formatMode(stats.mode),
+        sum: hash_type && (await digest(path, hash_type, context)),
+        type: fileTypeOf(stats),
+        target: await finalTarget(path),
+      });
+    },
+  ),
+  lstat: query(
+    "Returns the raw status of a path itself, or an empty mapping.",
+    { path: absolutePath },
+    async ({ path }) => {
+      const stats = await lstatOf(path);
+      return dict(
+        stats && {
+          st_atime: float(stats.atimeMs / 1000),
+          st_ctime: float(stats.ctimeMs / 1000),
+          st_gid: stats.gid,
+          st_mode: stats.mode,
+          st_mtime: float(stats.mtimeMs / 1000),
+          st_nlink: stats.nlink,
+          st_size: stats.size,
+          st_uid: stats.uid,
+        },
+      );
+    },
+  ),
+  access: query(
+    "Returns whether a path exists (f), or the minion may read (r), write (w) or execute (x) it.",
+    { path: absolutePath, mode: oneOf("f", "r", "w", "x") },
+    ({ path, mode }) =>
+      access(path, ACCESS_MODES[mode]).then(
+        () => true,
+        () => false,
+      ),
+  ),
+  readdir: query(
+    "Returns the names in a folder, with . and .. first.",
+    { path: absolutePath },
+    async ({ path }) => {
+      if (!(await statOf(path))?.isDirectory())
+        throw new ExecutionError(`A valid directory was not specified: ${path}`);
+      return [".", "..", ...(await readdir(path))];
+    },
+  ),
+  readlink: query(
+    "Returns what a link points at; with canonicalize=True, the final absolute path.",
+    { path: absolutePath, canonicalize: withDefault(flag, false) },
+    async ({ path, canonicalize }) => {
+      if (!(await lstatOf(path))?.isSymbolicLink())
+        throw new ExecutionError(`A valid link was not specified: ${path}`);
+      return canonicalize ? finalTarget(path) : readlink(path);
+    },
+  ),
+  get_hash: action(
+    "Returns the hash of a file, which is read in pieces whatever chunk_size is.",
+    { path: anyPath, form, chunk_size: withDefault(integer, 65536) },
+    ({ path, form }, context) => digest(path, form, context),
+  ),
+  get_sum: action(
+    "Returns the hash of a file, or 'File not found'.",
+    { path: anyPath, form },
+    async ({ path, form }, context) =>
+      (await statOf(path))?.isFile() ? digest(path, form, context) : "File not found",
+  ),
+  check_hash: action(
+    "Returns whether a file has a hash, given as HEX or TYPE=HEX.",
+    { path: anyPath, file_hash: text },
+    async ({ path, file_hash }, context) => {
+      const [hex = "", type = HASH_TYPES[hex.length]] = file_hash.toLowerCase().split(/[:=]/).reverse();
+      if (!type)
+        throw new ExecutionError(`No hash type has ${hex.length} digits. Give the hash as TYPE=HEX.`);
+      return (await digest(path, type, context)) === hex;
+    },
+  ),
+};

@@ -1,0 +1,116 @@
+import {
+  defineState,
+  ExecutionError,
+  flag,
+  optional,
+  type StateContext,
+  type StateResult,
+  text,
+  withDefault,
+} from "../../../execution/index.ts";
+import { changed, unchanged } from "../../../execution/state-outcome.ts";
+import { textDiff } from "../../../host/files/content.ts";
+import { replaceBlock } from "../../../host/files/edit/block.ts";
+import { type CommentEdit, toggleComments } from "../../../host/files/edit/comment.ts";
+import { editLine, lineEditor } from "../../../host/files/edit/line.ts";
+import { blockParams, commentParams, lineParams, replaceParams } from "../../../host/files/edit/params.ts";
+import { replaceInFile } from "../../../host/files/edit/replace.ts";
+import { absolutePath, statOf } from "../../../host/files/paths.ts";
+import { limitingTime } from "../../../host/files/patterns.ts";
+import { ownerParams, resolveOwner } from "../../../host/files/permissions.ts";
+import { fileMode } from "../../../host/system/index.ts";
+import { type Dict, dict } from "../../../python/index.ts";
+import { convergeFile } from "./converge.ts";
+import { sourceTexts, textSourceParams } from "./text-sources.ts";
+
+const NOTHING_TO_DO = "No changes needed to be made";
+
+function existingPath(name: string): string {
+  const path = absolutePath(name);
+  if (!statOf(path)) throw new ExecutionError(`${path}: file not found`);
+  return path;
+}
+
+function diffChanges(diff: string | boolean): Dict {
+  return dict({ diff: diff || undefined });
+}
+
+function outcome(changes: Dict, context: StateContext, forecast = "Changes would be made"): StateResult {
+  if (changes.size === 0) return unchanged(NOTHING_TO_DO);
+  return changed(context, context.test ? forecast : "Changes were made", changes);
+}
+
+export const replace = defineState({
+  params: { name: text, ...replaceParams },
+  async apply(args, context) {
+    if (args.ignore_if_missing && !statOf(absolutePath(args.name))) return unchanged(NOTHING_TO_DO);
+    const diff = await replaceInFile(existingPath(args.name), args, context.test);
+    return outcome(diffChanges(diff), context, "Changes would have been made");
+  },
+});
+
+export const line = defineState({
+  params: {
+    name: text,
+    ...lineParams,
+    create: withDefault(flag, false),
+    ...ownerParams,
+    file_mode: optional(fileMode),
+  },
+  async apply(args, context) {
+    const path = args.create ? absolutePath(args.name) : existingPath(args.name);
+    const editor = lineEditor(args);
+    const permissions = { ...(await resolveOwner(args, context)), mode: args.file_mode };
+    if (!statOf(path)) {
+      const body = limitingTime(() => editor(""));
+      await convergeFile({ path, permissions, content: Buffer.from(body) }, context);
+      return outcome(diffChanges(!args.show_changes || textDiff("", body) || "New file"), context);
+    }
+    const diff = await editLine(path, args, context.test);
+    const { changes = [] } = await convergeFile({ path, permissions }, context);
+    return outcome(new Map([...diffChanges(diff), ...changes]), context);
+  },
+});
+
+export const blockreplace = defineState({
+  params: { name: text, ...blockParams, ...textSourceParams },
+  async apply(args, context) {
+    const path = existingPath(args.name);
+    const content = args.content + (await sourceTexts(args, context)).join("");
+    return outcome(diffChanges(await replaceBlock(path, { ...args, content }, context.test)), context);
+  },
+});
+
+export const comment = defineState({
+  params: { name: text, ...commentParams, ignore_missing: withDefault(flag, false) },
+  async apply(args, context) {
+    const path = existingPath(args.name);
+    const edit = await toggleComments(path, "comment", args, context.test);
+    if (edit.after !== edit.before) return toggled(path, edit, "Commented", context);
+    if (edit.wasPresent) return unchanged("Pattern already commented");
+    if (args.ignore_missing) return unchanged("Pattern not found and ignore_missing set to True");
+    throw new ExecutionError(`${edit.core}: Pattern not found`);
+  },
+});
+
+export const uncomment = defineState({
+  params: { name: text, ...commentParams },
+  async apply(args, context) {
+    const path = existingPath(args.name);
+    const edit = await toggleComments(path, "uncomment", args, context.test);
+    if (edit.after !== edit.before) return toggled(path, edit, "Uncommented", context);
+    if (edit.wasPresent) return unchanged("Pattern already uncommented");
+    throw new ExecutionError(`${args.regex}: Pattern not found`);
+  },
+});
+
+function toggled(
+  path: string,
+  { before, after }: CommentEdit,
+  verb: string,
+  context: StateContext,
+): StateResult {
+  if (context.test)
+    return changed(context, `File ${path} is set to be updated`, new Map([[path, "updated"]]));
+  return changed(context, `${verb} lines successfully`, diffChanges(textDiff(before, after)));
+}

@@ -1,0 +1,187 @@
+import {
+  type ArgumentsOf,
+  anyValue,
+  bindArguments,
+  defineState,
+  ExecutionError,
+  flag,
+  integer,
+  listOf,
+  mapping,
+  optional,
+  type ParameterList,
+  type StateContext,
+  text,
+  withDefault,
+} from "../../../execution/index.ts";
+import { unchanged } from "../../../execution/state-outcome.ts";
+import { minionBackup } from "../../../host/files/backup.ts";
+import type { Content } from "../../../host/files/content.ts";
+import { encodeText, encodingParams } from "../../../host/files/encoding.ts";
+import { absolutePath, statOf } from "../../../host/files/paths.ts";
+import { ownerParams, resolveOwner } from "../../../host/files/permissions.ts";
+import { readBounded } from "../../../host/files/text-bytes.ts";
+import { fileMode } from "../../../host/system/index.ts";
+import {
+  type Dict,
+  dict,
+  dumpJson,
+  isDict,
+  isEqual,
+  isTruthy,
+  JsonError,
+  mergeDicts,
+  parseJson,
+  traverse,
+  type Value,
+} from "../../../python/index.ts";
+import { dumpYaml, loadYaml, YamlError } from "../../../yaml/index.ts";
+import { checkContent, checkParams } from "./check-command.ts";
+import { convergeFile } from "./converge.ts";
+
+const params = {
+  name: text,
+  dataset: optional(anyValue),
+  dataset_pillar: optional(text),
+  ...ownerParams,
+  mode: optional(fileMode),
+  backup: minionBackup,
+  makedirs: withDefault(flag, false),
+  show_changes: withDefault(flag, true),
+  create: withDefault(flag, true),
+  merge_if_exists: withDefault(flag, false),
+  ...encodingParams,
+  serializer: optional(text),
+  formatter: optional(text),
+  serializer_opts: optional(listOf(mapping)),
+  ...checkParams,
+};
+
+type Arguments = ArgumentsOf<typeof params>;
+
+interface Format {
+  read(body: string): Value;
+  write(data: Value, args: Arguments): string;
+}
+
+function optionsOf<P extends ParameterList>(known: P, args: Arguments): ArgumentsOf<P> {
+  const given: Dict = new Map(args.serializer_opts?.flatMap((options) => [...options]));
+  return bindArguments({ params: known }, [], given).named;
+}
+
+const sortKeys = withDefault(flag, true);
+
+const FORMATS = new Map<string, Format>()
+  .set("json", {
+    read: parseJson,
+    write(data, args) {
+      const known = {
+        indent: optional(integer),
+        sort_keys: sortKeys,
+        ensure_ascii: withDefault(flag, false),
+        separators: optional(listOf(text)),
+      };
+      const options = optionsOf(known, args);
+      const indentGiven = args.serializer_opts?.some((given) => given.has("indent"));
+      const [comma = ",", colon = ": "] = options.separators ?? [];
+      const ensureAscii = options.ensure_ascii;
+      const indent = indentGiven ? options.indent : 2;
+      return `${dumpJson(data, { indent, sortKeys: options.sort_keys, ensureAscii, separators: [comma, colon] })}\n`;
+    },
+  })
+  .set("yaml", {
+    read: (body) => loadYaml(body),
+    write(data, args) {
+      const options = optionsOf(
+        {
+          default_flow_style: withDefault(flag, false),
+          indent: optional(integer),
+          width: optional(integer),
+          sort_keys: sortKeys,
+          allow_unicode: withDefault(flag, args.encoding !== undefined),
+          explicit_start: withDefault(flag, false),
+          explicit_end: withDefault(flag, false),
+        },
+        args,
+      );
+      const { indent, width, default_flow_style: flowStyle, allow_unicode: allowUnicode } = options;
+      const body = dumpYaml(data, { flowStyle, indent, width, allowUnicode, sortKeys: options.sort_keys });
+      const inBlocks = !flowStyle && (isDict(data) || Array.isArray(data)) && isTruthy(data);
+      const start = options.explicit_start ? `---${inBlocks ? "\n" : " "}` : "";
+      return start + body.replace(/\n\.\.\.\n$/, "\n") + (options.explicit_end ? "...\n" : "");
+    },
+  });
+
+export const serialize = defineState({
+  params,
+  async apply(args, context) {
+    const path = absolutePath(args.name);
+    const present = statOf(path)?.isFile();
+    if (!args.create && !present) return unchanged(`File ${path} is not present and is not set for creation`);
+    const format = chosenFormat(args);
+    const dataset = await chosenDataset(args, context);
+    const existing = args.merge_if_exists && present ? readExisting(path, format) : null;
+    const merged = isDict(existing) && isDict(dataset) ? mergeDicts(existing, dataset, "recurse") : dataset;
+    // A file that holds the data already keeps its own layout and comments.
+    const content =
+      existing !== null && isEqual(existing, merged)
+        ? undefined
+        : encodeText(format.write(merged, args), args);
+    const permissions = { ...(await resolveOwner(args, context)), mode: args.mode };
+    const check = (proposed: Content) => checkContent(proposed, permissions, args, context);
+    const { makedirs, backup, show_changes: showChanges } = args;
+    const outcome = await convergeFile(
+      { path, content, permissions, makedirs, backup, showChanges, check },
+      context,
+    );
+    if (!outcome.changes) return content ? outcome : unchanged(`The file ${path} is in the correct state`);
+    if (content && showChanges && isDict(existing) && isDict(merged))
+      outcome.changes.set("diff", differences(existing, merged));
+    return context.test
+      ? { ...outcome, comment: `Dataset will be serialized and stored into ${path}` }
+      : outcome;
+  },
+});
+
+function chosenFormat({ serializer, formatter }: Arguments): Format {
+  if (serializer && formatter) throw new ExecutionError("Only one of serializer and formatter are allowed");
+  const name = (serializer || formatter || "yaml").toLowerCase();
+  const format = FORMATS.get(name);
+  if (!format) throw new ExecutionError(`The ${name} serializer could not be found. Use yaml or json.`);
+  return format;
+}
+
+async function chosenDataset(
+  { dataset, dataset_pillar: key }: Arguments,
+  context: StateContext,
+): Promise<Value> {
+  if (dataset !== undefined && key)
+    throw new ExecutionError("Only one of 'dataset' and 'dataset_pillar' is permitted");
+  const chosen = key ? traverse(await context.pillar(), key) : dataset;
+  if (chosen !== undefined && chosen !== null) return chosen;
+  throw new ExecutionError(
+    key ? `Pillar ${key} does not exist` : "Neither 'dataset' nor 'dataset_pillar' was defined",
+  );
+}
+
+function readExisting(path: string, format: Format): Value {
+  const body = readBounded(path).toString();
+  try {
+    return body.trim() === "" ? null : format.read(body);
+  } catch (error) {
+    if (!(error instanceof JsonError || error instanceof YamlError)) throw error;
+    throw new ExecutionError(`Failed to deserialize existing data: ${error.message}`);
+  }
+}
+
+/** The keys that a merge added or changed, each as `{old, new}`. */
+function differences(before: Dict, after: Dict): Dict {
+  const found: Dict = new Map();
+  for (const [key, value] of after) {
+    const old = before.get(key);
+    if (isEqual(old, value)) continue;
+    const leaf = dict({ old: old === undefined ? "<_null_>" : old, new: value });
+    found.set(key, isDict(old) && isDict(value) ? differences(old, value) : leaf);
+  }
+  return found;
+}

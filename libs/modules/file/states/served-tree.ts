@@ -1,0 +1,74 @@
+import { dirname, join, posix } from "node:path";
+import type { StateContext } from "../../../execution/index.ts";
+import {
+  type ArgumentsOf,
+  ExecutionError,
+  flag,
+  integer,
+  listOf,
+  optional,
+  text,
+  withDefault,
+} from "../../../execution/index.ts";
+import { parseLocation } from "../../../host/sources/index.ts";
+import { matching, pathPatterns } from "./path-patterns.ts";
+
+export const treeParams = {
+  source: listOf(text),
+  include_empty: withDefault(flag, false),
+  include_pat: pathPatterns,
+  exclude_pat: pathPatterns,
+  maxdepth: optional(integer),
+};
+
+export interface ServedTree {
+  /** Destination to `salt://` URL. */
+  readonly files: Map<string, string>;
+  /** Destinations, parents first. */
+  readonly directories: string[];
+}
+
+/** What `file.recurse` is to put under `root`, from the first of its sources that exists. */
+export async function servedTree(
+  root: string,
+  args: ArgumentsOf<typeof treeParams>,
+  context: StateContext,
+): Promise<ServedTree> {
+  for (const source of args.source) {
+    const location = source.startsWith("salt://") ? parseLocation(source, context.saltenv) : undefined;
+    if (location?.kind !== "served") throw new ExecutionError("Invalid source (must be a salt:// URI)");
+    const { saltenv, path } = location;
+    const listing = await context.files.list(saltenv, path);
+    if (listing.files.length + listing.directories.length === 0) {
+      const siblings = await context.files.list(saltenv, posix.dirname(path).replace(/^\.$/, ""));
+      if (!siblings.directories.includes(path)) continue;
+    }
+    const chosen = (served: string[]) =>
+      choose(
+        served.map((full) => posix.relative(`/${path}`, `/${full}`)),
+        args,
+      );
+    const files = new Map(
+      chosen(listing.files).map((name) => [
+        join(root, name),
+        `salt://${posix.join(path, name)}?saltenv=${saltenv}`,
+      ]),
+    );
+    const directories = new Set(
+      args.include_empty ? chosen(listing.directories).map((name) => join(root, name)) : [],
+    );
+    for (const destination of files.keys()) directories.add(dirname(destination));
+    return { files, directories: [...directories].sort() };
+  }
+  throw new ExecutionError("Recurse failed: none of the specified sources were found");
+}
+
+function choose(names: string[], args: ArgumentsOf<typeof treeParams>): string[] {
+  const included = args.include_pat?.length ? matching(names, args.include_pat) : undefined;
+  const excluded = matching(names, args.exclude_pat);
+  return names.filter((name) => {
+    const steps = name.split("/");
+    if (name === "" || steps[0] === ".." || steps.length > (args.maxdepth ?? steps.length) + 1) return false;
+    return (included?.has(name) ?? true) && !excluded.has(name);
+  });
+}

@@ -1,0 +1,38 @@
+import { definePureFunction, ExecutionError, optional, text } from "../../execution/index.ts";
+import { dict } from "../../python/index.ts";
+import { ipAddress, isLoopback, isPrivate, Subnet, subnet } from "./addresses.ts";
+
+/** The `network` functions that only calculate, and look at no interface. */
+export const network = {
+  ip_in_subnet: definePureFunction({
+    doc: "Returns whether an address is in a subnet.",
+    params: { ip_addr: ipAddress, cidr: subnet },
+    run: ({ ip_addr, cidr }) => cidr.contains(ip_addr),
+  }),
+  is_private: definePureFunction({
+    doc: "Returns whether an address is private.",
+    params: { ip_addr: ipAddress },
+    run: ({ ip_addr }) => isPrivate(ip_addr),
+  }),
+  is_loopback: definePureFunction({
+    doc: "Returns whether an address is a loopback one.",
+    params: { ip_addr: ipAddress },
+    run: ({ ip_addr }) => isLoopback(ip_addr),
+  }),
+  convert_cidr: definePureFunction({
+    doc: "Returns a subnet's network, netmask and broadcast addresses.",
+    params: { cidr: subnet },
+    run: ({ cidr }) => dict({ network: cidr.network, netmask: cidr.netmask, broadcast: cidr.broadcast }),
+  }),
+  calc_net: definePureFunction({
+    doc: "Returns the subnet of an address and a netmask.",
+    params: { ip_addr: text, netmask: optional(text) },
+    run({ ip_addr, netmask }) {
+      const found = Subnet.parse(netmask ? `${ip_addr}/${netmask}` : ip_addr);
+      if (found) return String(found);
+      throw new ExecutionError(
+        "Give an address and a netmask, such as 10.1.2.3 255.255.0.0, or 10.1.2.3/16.",
+      );
+    },
+  }),
+};

@@ -1,0 +1,124 @@
+import {
+  anyValue,
+  definePureFunction,
+  ExecutionError,
+  type Facts,
+  flag,
+  mapping,
+  optional,
+  withDefault,
+} from "../../execution/index.ts";
+import {
+  type Dict,
+  deepCopy,
+  isDict,
+  isTruthy,
+  mergeLists,
+  pythonStr,
+  traverse,
+  typeName,
+  updateDict,
+  type Value,
+} from "../../python/index.ts";
+import { delimiter, FILTER_PARAMS, filterBy, lookUp, lookUpEach } from "../shared/lookup.ts";
+
+/** Unlike `optional`, tells `default=None` from no default. */
+const givenOrNot = { ...optional(anyValue), convert: (value: Value): Value | undefined => value };
+
+const get = definePureFunction({
+  doc: "Gives the pillar value at a path such as db:port, or the default. With merge=True, laid over the default.",
+  needsPillar: true,
+  params: {
+    key: anyValue,
+    default: givenOrNot,
+    merge: withDefault(anyValue, false),
+    merge_nested_lists: optional(flag),
+    delimiter,
+  },
+  run(named, { pillar, opts }) {
+    const found = traverse(pillar, named.key, named.delimiter);
+    const fallback = named.default;
+    if (found === undefined) {
+      if (fallback !== undefined) return isTruthy(named.merge) ? deepCopy(fallback) : fallback;
+      if (isTruthy(opts.get("pillar_raise_on_missing"))) throw missingKey(named.key);
+      return "";
+    }
+    const value = deepCopy(found);
+    if (!isTruthy(named.merge)) return value;
+    if (Array.isArray(fallback) && Array.isArray(value)) return mergeLists(deepCopy(fallback), value);
+    if (!isDict(fallback) || !isDict(value)) return value;
+    const nested = named.merge_nested_lists ?? isTruthy(opts.get("pillar_merge_lists"));
+    return updateDict(deepCopy(fallback), value, { mergeLists: nested });
+  },
+});
+
+/** `pillar.items`, `pillar.ls` and `pillar.obfuscate` take the same arguments, and differ in what they show. */
+function defineView(doc: string, show: (selected: Dict) => Value) {
+  return definePureFunction({
+    doc,
+    needsPillar: true,
+    params: { pillar: optional(mapping) },
+    varargs: "keys",
+    run(named, facts, { args }) {
+      const all = named.pillar ? overridden(facts, named.pillar) : facts.pillar;
+      return show(args.length > 0 ? lookUpEach(all, args, "", ":") : all);
+    },
+  });
+}
+
+const items = defineView("Gives the whole pillar, or the named keys.", deepCopy);
+
+export const pillar = {
+  get,
+  fetch: get,
+  items,
+  data: items,
+  ls: defineView("Lists the top-level pillar keys.", (selected) => [...selected.keys()]),
+  obfuscate: defineView("Gives the pillar with each value replaced by its type.", typesOf),
+  item: definePureFunction({
+    doc: "Gives the named pillar keys.",
+    needsPillar: true,
+    params: { default: withDefault(anyValue, ""), delimiter },
+    varargs: "keys",
+    run: (named, facts, { args }) => lookUpEach(facts.pillar, args, named.default, named.delimiter),
+  }),
+  raw: definePureFunction({
+    doc: "Gives the whole pillar, or one top-level key.",
+    needsPillar: true,
+    params: { key: optional(anyValue) },
+    run: ({ key }, facts) => (key ? lookUp(facts.pillar, [key], new Map(), ":") : deepCopy(facts.pillar)),
+  }),
+  keys: definePureFunction({
+    doc: "Lists the keys of the pillar mapping at a path.",
+    needsPillar: true,
+    params: { key: anyValue, delimiter },
+    run(named, facts) {
+      const found = traverse(facts.pillar, named.key, named.delimiter);
+      if (found === undefined) throw missingKey(named.key);
+      if (!isDict(found))
+        throw new ExecutionError(`Pillar value in key ${pythonStr(named.key)} is not a dict`);
+      return [...found.keys()];
+    },
+  }),
+  filter_by: definePureFunction({
+    doc: "Picks the entry of a table whose key fits a pillar value.",
+    needsPillar: true,
+    params: { lookup_dict: mapping, pillar: anyValue, ...FILTER_PARAMS },
+    run: (named, facts) => filterBy(named.lookup_dict, traverse(facts.pillar, named.pillar), named),
+  }),
+};
+
+function missingKey(key: Value): ExecutionError {
+  return new ExecutionError(`Pillar key not found: ${pythonStr(key)}`);
+}
+
+function overridden(facts: Facts, override: Dict): Dict {
+  const options = { mergeLists: isTruthy(facts.opts.get("pillar_merge_lists")) };
+  return updateDict(deepCopy(facts.pillar), override, options);
+}
+
+function typesOf(value: Value): Value {
+  if (Array.isArray(value)) return value.map(typesOf);
+  if (!isDict(value)) return `<${typeName(value)}>`;
+  return new Map(Array.from(value, ([key, item]) => [key, typesOf(item)]));
+}

@@ -1,0 +1,31 @@
+import { mkdir, readdir, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { unlessMissing, writeFileAtomic } from "../../host/system/index.ts";
+import type { Dict } from "../../python/index.ts";
+
+/** What it takes to bring a repository to the wanted state. */
+export interface RepositoryPlan {
+  readonly changes: Dict;
+  /** New content by path; `undefined` deletes the file. */
+  readonly files: Map<string, string | Uint8Array | undefined>;
+}
+
+export async function filesIn(folder: string, ending: string): Promise<string[]> {
+  const names = (await unlessMissing(readdir(folder))) ?? [];
+  return names
+    .filter((name) => name.endsWith(ending))
+    .sort()
+    .map((name) => join(folder, name));
+}
+
+export async function writePlan({ files }: RepositoryPlan): Promise<void> {
+  for (const [path, content] of files) {
+    if (content === undefined) {
+      await rm(path, { force: true });
+      continue;
+    }
+    await mkdir(dirname(path), { recursive: true, mode: 0o755 });
+    // apt checks signatures as an unprivileged user, so a key must be readable whatever the umask.
+    await writeFileAtomic(path, content, typeof content === "string" ? {} : { mode: 0o644 });
+  }
+}

@@ -1,0 +1,154 @@
+import { constants } from "node:os";
+import {
+  action,
+  anyValue,
+  type ExecutionContext,
+  ExecutionError,
+  type ExecutionModule,
+  flag,
+  INVALID,
+  listOf,
+  number,
+  optional,
+  parameter,
+  query,
+  type RunningJob,
+  text,
+  withDefault,
+} from "../../execution/index.ts";
+import { environmentOf } from "../../host/sources/fetch.ts";
+import { type Dict, dict, globMatches } from "../../python/index.ts";
+
+const SYNCED_KINDS =
+  "beacons clouds engines executors grains log_handlers matchers modules output proxymodules renderers returners sdb serializers states thorium utils";
+
+const signalName = parameter("a signal's number or name, such as 15 or TERM", (value) => {
+  const wanted = String(value).toUpperCase().replace(/^SIG/, "");
+  const found = Object.entries(constants.signals).find(
+    ([name, id]) => name === `SIG${wanted}` || String(id) === wanted,
+  );
+  return found ? (found[0] as NodeJS.Signals) : INVALID;
+});
+
+function describe({ pid, fun, args, kwargs, target, jid, targetType, user }: RunningJob): Dict {
+  const arg = kwargs.size > 0 ? [...args, new Map([...kwargs, ["__kwarg__", true]])] : args;
+  return dict({ pid, fun, arg, tgt: target, jid, ret: "", tgt_type: targetType, user });
+}
+
+async function signalJob(jid: string, signal: NodeJS.Signals, context: ExecutionContext): Promise<string> {
+  const pid = await context.signalJob(jid, signal);
+  return pid === undefined ? "" : `Signal ${constants.signals[signal]} sent to job ${jid} at pid ${pid}`;
+}
+
+function defineSignalOne(signal: NodeJS.Signals) {
+  return action(`Sends ${signal} to all processes of a job.`, { jid: text }, ({ jid }, context) =>
+    signalJob(jid, signal, context),
+  );
+}
+
+function defineSignalAll(signal: NodeJS.Signals) {
+  return action(`Sends ${signal} to every other running job.`, {}, async (_named, context) =>
+    Promise.all((await context.runningJobs()).map(({ jid }) => signalJob(jid, signal, context))),
+  );
+}
+
+/** There is nothing to copy, but a tree that has Python extensions must not be told that all is well. */
+async function assertNothingToSync(
+  kinds: string[],
+  saltenvs: string[] | undefined,
+  context: ExecutionContext,
+) {
+  for (const env of saltenvs?.flatMap((names) => names.split(",")) ?? [environmentOf(undefined, context)]) {
+    const listings = await Promise.all(kinds.map((kind) => context.files.list(env, `_${kind}`)));
+    const [file] = listings.flatMap(({ files }) => files).filter((path) => path.endsWith(".py"));
+    if (file) {
+      throw new ExecutionError(
+        `Brine can't load Python extensions such as salt://${file}. Port it to a site module in module_dirs.`,
+      );
+    }
+  }
+}
+
+const syncParams = {
+  saltenv: optional(listOf(text)),
+  refresh: withDefault(flag, true),
+  extmod_whitelist: optional(anyValue),
+  extmod_blacklist: optional(anyValue),
+};
+
+function defineSync(kind: string) {
+  return action(
+    `Checks that the file roots hold no Python _${kind}, which Brine can't load.`,
+    syncParams,
+    async (named, context) => {
+      await assertNothingToSync([kind], named.saltenv, context);
+      if (named.refresh) await context.reloadGrains();
+      return [];
+    },
+  );
+}
+
+const cleanPillarCache = withDefault(flag, false);
+
+const refresh_pillar = query(
+  "Compiles the pillar anew, and fails if it doesn't render. It always waits. Edits and grains apply without it.",
+  {
+    wait: withDefault(flag, false),
+    timeout: withDefault(number, 30),
+    clean_cache: withDefault(flag, true),
+  },
+  (_named, context) => context.pillar({ recompile: true }).then(() => true),
+);
+
+export const saltutil: ExecutionModule = {
+  running: query("Returns the other jobs running on this minion.", {}, async (_named, context) =>
+    (await context.runningJobs()).map(describe),
+  ),
+  is_running: query(
+    "Returns the running jobs whose function matches a glob.",
+    { fun: text },
+    async ({ fun }, context) =>
+      (await context.runningJobs()).filter((job) => globMatches(fun, job.fun)).map(describe),
+  ),
+  find_job: query(
+    "Returns a job if it is running, or else an empty mapping.",
+    { jid: text },
+    async ({ jid }, context) => {
+      const job = (await context.runningJobs()).find((running) => running.jid === jid);
+      return job ? describe(job) : dict();
+    },
+  ),
+  signal_job: action(
+    "Sends a signal to all processes of a job.",
+    { jid: text, sig: signalName },
+    ({ jid, sig }, context) => signalJob(jid, sig, context),
+  ),
+  term_job: defineSignalOne("SIGTERM"),
+  kill_job: defineSignalOne("SIGKILL"),
+  term_all_jobs: defineSignalAll("SIGTERM"),
+  kill_all_jobs: defineSignalAll("SIGKILL"),
+  refresh_pillar,
+  pillar_refresh: refresh_pillar,
+  refresh_grains: action(
+    "Reads all grains afresh and reports them to the master. The pillar follows by itself.",
+    { refresh_pillar: withDefault(flag, true), clean_pillar_cache: cleanPillarCache },
+    (_named, context) => context.reloadGrains().then(() => true),
+  ),
+  refresh_modules: query(
+    "Returns True. Site modules are loaded afresh for every job.",
+    { async: withDefault(flag, true) },
+    () => true,
+  ),
+  sync_all: action(
+    "Reads the grains afresh, and checks that the file roots hold no Python extensions, which Brine can't load.",
+    { ...syncParams, clean_pillar_cache: cleanPillarCache },
+    async ({ saltenv, refresh }, context) => {
+      await assertNothingToSync(["modules", "states", "grains"], saltenv, context);
+      if (refresh) await context.reloadGrains();
+      return new Map(SYNCED_KINDS.split(" ").map((kind) => [kind, []]));
+    },
+  ),
+  sync_modules: defineSync("modules"),
+  sync_states: defineSync("states"),
+  sync_grains: defineSync("grains"),
+};

@@ -1,0 +1,69 @@
+import { existsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { dirname } from "node:path";
+import { defineState, INVALID, optional, parameter, type StateModule } from "../../execution/index.ts";
+import { joinLines, matching, readLines, singleLine } from "../../host/files/config-lines.ts";
+import { toolFailure, tryTool, writeFileAtomic } from "../../host/system/index.ts";
+
+/** The kernel separates the parts of a value with tabs. */
+function spaced(value: string): string {
+  return value.trim().split(/\s+/).join(" ");
+}
+
+/** The given value is kept too, because the changes report it with its type. */
+const setting = parameter("a number, or one line of text", (given) => {
+  const line = typeof given === "boolean" ? String(Number(given)) : singleLine.convert(given);
+  return line === INVALID ? INVALID : { given, line };
+});
+
+const present = defineState({
+  params: {
+    name: matching("a kernel parameter, such as vm.swappiness", /^(?!.*\.\.)\w[\w./:@-]*$/),
+    value: setting,
+    config: optional(matching("an absolute path", /^\//)),
+  },
+  async apply({ name, value: { given, line: value }, config = defaultConfig() }, context) {
+    const lines = await readLines(config);
+    const configured = (line: string) => {
+      const [key = "", written] = line.split(/=(.*)/);
+      return key.trim() === name ? written : undefined;
+    };
+    const written = lines.flatMap((line) => configured(line) ?? []);
+    const isSaved = written.length > 0 && written.every((known) => spaced(known) === spaced(value));
+    const running = await tryTool(context, ["sysctl", "-n", name]);
+    const isLive = running.retcode === 0 && spaced(running.stdout) === spaced(value);
+    if (isSaved && isLive) return { result: true, comment: `Sysctl value ${name} = ${value} is already set` };
+    if (context.test) {
+      const intent = `Sysctl option ${name} set to be changed to ${value}`;
+      const unsaved = `Sysctl value is currently set on the running system but not in a config file. ${intent} in config file.`;
+      return { result: null, comment: isLive ? unsaved : intent };
+    }
+    // The kernel goes first, so that a value it refuses never reaches the file that is read at boot.
+    const assigned = isLive ? undefined : await tryTool(context, ["sysctl", "-w", `${name}=${value}`]);
+    // Some versions of sysctl complain of a refusal and still exit with 0.
+    if (assigned && (assigned.retcode !== 0 || assigned.stderr.trim())) {
+      return {
+        result: false,
+        comment: `Failed to set ${name} to ${value}: ${toolFailure("sysctl", assigned).message}`,
+      };
+    }
+    if (!isSaved) {
+      const entry = `${name} = ${value}`;
+      const updated = lines.map((line) => (configured(line) === undefined ? line : entry));
+      await mkdir(dirname(config), { recursive: true });
+      await writeFileAtomic(config, joinLines(written.length > 0 ? updated : [...lines, entry]));
+    }
+    return {
+      result: true,
+      comment: `Updated sysctl value ${name} = ${value}`,
+      changes: new Map([[name, given]]),
+    };
+  },
+});
+
+/** Salt's file, so that a value it wrote is replaced rather than left to compete. */
+function defaultConfig(): string {
+  return existsSync("/run/systemd/system") ? "/etc/sysctl.d/99-salt.conf" : "/etc/sysctl.conf";
+}
+
+export const sysctl: StateModule = { present };

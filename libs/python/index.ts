@@ -1,0 +1,19 @@
+export {
+  compileAnchoredRegex,
+  compilePythonRegex,
+  expandReplacement,
+  PythonRegexError,
+  type RegexFlags,
+} from "./regex/compile.ts";
+export * from "./regex/glob.ts";
+export * from "./regex/time-limit.ts";
+export * from "./seeded-random.ts";
+export * from "./value/json.ts";
+export * from "./value/key-order.ts";
+export * from "./value/merge.ts";
+export * from "./value/model.ts";
+export * from "./value/parse-json.ts";
+export * from "./value/plain.ts";
+export * from "./value/pretty-print.ts";
+export * from "./value/python-text.ts";
+export * from "./value/traverse.ts";

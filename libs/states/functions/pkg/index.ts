@@ -1,6 +1,0 @@
-import type { StateModule } from "../../state-function.ts";
-import { installed } from "./installed.ts";
-import { latest, uptodate } from "./latest.ts";
-import { purged, removed } from "./removed.ts";
-
-export const pkg: StateModule = { installed, latest, removed, purged, uptodate };

@@ -1,0 +1,64 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { renameSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { binOf, until } from "../../support/commands.ts";
+import { FaultFleet, lacksPostgres } from "../faults/fleet.ts";
+import { audit } from "./audit.ts";
+import { buildMutantMinion } from "./mutant-minion.ts";
+
+describe.skipIf(lacksPostgres)("the chaos test's audit (needs PostgreSQL's server)", () => {
+  const minions = ["mutant", "sound"];
+  const fleet = new FaultFleet(minions);
+
+  /** Gives the way to kill it. */
+  function startMinion(program: string, id: string): () => Promise<unknown> {
+    const child = spawn(process.execPath, [program, "-c", fleet.sandbox.path("minions", id)], {
+      stdio: "ignore",
+    });
+    const ended = once(child, "exit");
+    const kill = (): Promise<unknown> => {
+      child.kill("SIGKILL");
+      return ended;
+    };
+    onTestFinished(kill);
+    return kill;
+  }
+
+  it("fails a minion without a journal, and passes one with it, when a finished job is sent again", async () => {
+    const { sandbox, ledger } = fleet;
+    const programs = { mutant: await buildMutantMinion(sandbox.dir), sound: binOf("brine-minion") };
+    const startBoth = () => {
+      const kills = minions.map((id) => startMinion(programs[id], id));
+      return () => Promise.all(kills.map((kill) => kill()));
+    };
+    for (const id of minions) sandbox.signal(`minion-${id}`, "SIGSTOP");
+    const job = await ledger.publish(minions);
+    for (const id of minions) await sandbox.kill(`minion-${id}`);
+    await sandbox.stop("broker");
+    const loseTail = fleet.copyBrokerStore();
+    await sandbox.start("broker");
+    const killBoth = startBoth();
+    await sandbox.closed(job.jid);
+
+    // The log forgets the run, and the spools have dropped its returns, as they do after five minutes.
+    for (const id of minions) {
+      const file = await fleet.untilSpooled(job, id, "sent");
+      renameSync(join(ledger.spoolOf(id, "sent"), file), sandbox.path(`dropped-${id}`));
+    }
+    await killBoth();
+    await sandbox.stop("broker");
+    loseTail();
+    await sandbox.start("broker");
+    startBoth();
+    await until(() => ledger.timesRun(job, "mutant") > 1);
+    // A later dispatch comes behind the repeated one, so by its close both minions have dealt with that.
+    await fleet.untilConnected();
+    await sandbox.closed((await ledger.publish(minions)).jid);
+
+    expect((await audit(ledger)).violations).toEqual([
+      expect.stringMatching(`^${job.jid} on mutant: ran \\d+ times$`),
+    ]);
+  });
+});

@@ -1,0 +1,96 @@
+import { describe, expect, it } from "vitest";
+import { publishJob, takeTicket } from "../../../libs/protocol/index.ts";
+import { until } from "../../support/commands.ts";
+import { allSucceeded, FaultFleet, lacksPostgres } from "./fleet.ts";
+
+describe.skipIf(lacksPostgres)("a master that restarts (needs PostgreSQL's server)", () => {
+  const minions = ["a", "b"];
+  const fleet = new FaultFleet(minions);
+
+  it("gives a retried publish one jid and one run", async () => {
+    const { sandbox, ledger } = fleet;
+    const ticket = await sandbox.client.ask(takeTicket, {});
+    const job = { mark: "retried", roster: ["a"], jid: ticket.jid };
+    ledger.jobs.push(job);
+    const calls = [
+      { fun: "cmd.run", args: [`echo retried >> '${sandbox.path("marks/a")}'`], kwargs: new Map() },
+    ];
+    const publish = () =>
+      sandbox.client.ask(publishJob, {
+        ticket,
+        target: { type: "glob", expr: "a" },
+        calls,
+        timeoutSeconds: 300,
+      });
+    const [first, second] = await Promise.all([publish(), publish()]);
+    await sandbox.closed(ticket.jid);
+    await sandbox.kill("master");
+    await sandbox.start("master");
+    expect([second, await publish()]).toEqual([first, first]);
+    await fleet.expectJobsToRun();
+    expect(ledger.timesRun(job, "a")).toBe(1);
+  });
+
+  it("is asked again by a client whose publish died with it", async () => {
+    const { sandbox, ledger } = fleet;
+    let restarted: Promise<unknown> | undefined;
+    const job = await ledger.publish(["a"], {}, "true", () => {
+      sandbox.signal("master", "SIGSTOP");
+      // By the time that another process has come and gone, the broker has passed the request on.
+      restarted = sandbox.status().then(() => sandbox.kill("master").then(() => sandbox.start("master")));
+    });
+    await restarted;
+    expect(await ledger.follow(job)).toEqual(allSucceeded(["a"]));
+  });
+
+  it("is asked again by a job whose request for pillar died with it", async () => {
+    const { sandbox } = fleet;
+    const { job, finish } = await fleet.holdJob(["a"], { calls: [{ fun: "pillar.items" }] });
+    sandbox.signal("master", "SIGSTOP");
+    finish();
+    await sandbox.status();
+    await sandbox.kill("master");
+    await sandbox.start("master");
+    expect(await fleet.ledger.follow(job)).toEqual(allSucceeded(["a"]));
+  });
+
+  it("resends what is in time, and closes what is overdue with that reason", async () => {
+    const { sandbox, ledger } = fleet;
+    sandbox.signal("minion-a", "SIGSTOP");
+    const inTime = await ledger.publish(["a"]);
+    const overdue = await ledger.publish(["a"], { timeoutSeconds: 2 });
+    const deadline = Date.now() + 2000;
+    await sandbox.kill("master");
+    // The dispatches die with this process.
+    await sandbox.kill("minion-a");
+    await sandbox.start("minion-a");
+    await until(() => Date.now() > deadline);
+    await sandbox.start("master");
+    expect(await ledger.follow(inTime)).toEqual(allSucceeded(["a"]));
+    expect((await sandbox.client.follow(overdue.location)).runs.get("a")).toMatchObject({
+      outcome: "no_response",
+      reason: expect.stringContaining("the master was down when that time ran out"),
+    });
+    await fleet.expectCleanAudit();
+  });
+
+  it("finds the presence changes of its absence recorded", async () => {
+    const { sandbox, ledger } = fleet;
+    const stretches = () =>
+      sandbox.sql(
+        "select disconnected_at is null as open from brine.presence where minion = 'b' order by connected_at",
+      );
+    await sandbox.kill("master");
+    await sandbox.kill("minion-b");
+    await sandbox.start("minion-b");
+    await until(async () => (await stretches()).length === 2);
+    await sandbox.kill("minion-b");
+    await until(async () => (await stretches()).every(({ open }) => !open));
+    await sandbox.start("master");
+    expect(await ledger.follow(await ledger.publish(minions))).toEqual({
+      a: "succeeded",
+      b: "not_connected",
+    });
+    expect(await stretches()).toEqual([{ open: false }, { open: false }]);
+  });
+});

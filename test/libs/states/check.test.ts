@@ -1,0 +1,76 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { dict, toPlain } from "../../../libs/python/index.ts";
+import { checkHighstate } from "../../../libs/states/index.ts";
+import { minionWith } from "./tree.ts";
+
+const files = {
+  "top.sls": "base: {'*': [py, filtered, calls, states]}",
+  "py.sls": "#!py",
+  "filtered.sls": "{{ 1 | no_such_filter }}",
+  "calls.sls": `
+{% for host in salt['consul.list_nodes']() %}{% endfor %}
+{% do salt.consul.list_nodes() %}
+{% do salt['cmd.run']('touch <root>/called') %}
+{{ salt['pillar.get']('name') }}: test.nop`,
+  "states.sls": `
+touch <root>/applied: {cmd.run: [user: me, parallel: true]}
+pips: {pip.installed: [names: [a, b]]}
+needy: {test.nop: [require: [file: ghost]]}
+call: {module.run: [npm.install: [x]]}
+mode: {file.managed: [name: /x, makedirs: maybe, source: 'salt://t', template: jinja]}`,
+  t: "{{ salt['vault.read_secret']('x') }}",
+};
+
+const report = {
+  states: 7,
+  errors: [
+    expect.stringMatching(/py.sls.*renderer 'py'/),
+    expect.stringMatching(/filtered.sls, line 1.*no_such_filter/),
+    expect.stringMatching(/require of state 'needy' .*states.sls.* file: ghost/),
+    expect.stringMatching(/state 'mode' .*states.sls.*'makedirs' must be/),
+  ],
+  missing: {
+    functions: { "pip.installed": 2, "module.run:npm.install": 1 },
+    arguments: { "cmd.run:user": 1, "cmd.run:parallel": 1 },
+    template_calls: {
+      "consul.list_nodes": 2,
+      "vault.read_secret": 1,
+      "filter:no_such_filter": 1,
+      "renderer:py": 1,
+    },
+  },
+};
+
+test("state.check goes on past each fault, evaluates calls, and runs no state", async () => {
+  const { call, root } = await minionWith(files, { pillar: { name: "web" } });
+  expect((await call("state.check")).value).toEqual({ ...report, not_evaluated: {} });
+  expect(["called", "applied"].map((name) => existsSync(join(root, name)))).toEqual([true, false]);
+  expect((await call("state.check", "calls")).value).toMatchObject({ states: 1, errors: [] });
+});
+
+async function checkOffline(tree: Record<string, string>) {
+  const { host, root } = await minionWith(tree);
+  const facts = { id: "web01", grains: dict(), pillar: dict({ name: "web" }), opts: dict() };
+  const checked = await checkHighstate({
+    ...facts,
+    files: host.files,
+    hasFunction: (name) => name === "cmd.run",
+  });
+  return { root, checked: toPlain(checked) };
+}
+
+test("without the minion, an impure call is listed and not made", async () => {
+  const { root, checked } = await checkOffline(files);
+  expect(checked).toEqual({ ...report, not_evaluated: { "cmd.run": 1 } });
+  expect(existsSync(join(root, "called"))).toBe(false);
+});
+
+test("an error that a placeholder may have caused says so", async () => {
+  const { checked } = await checkOffline({
+    "top.sls": "base: {'*': [a]}",
+    "a.sls": "{{ salt['cmd.run']('x').split()[3] }}",
+  });
+  expect(checked).toMatchObject({ errors: [expect.stringMatching(/placeholder stood for cmd.run/)] });
+});
