@@ -1,3 +1,4 @@
+import { SerialQueue } from "../async/index.ts";
 import type { Dict } from "../python/index.ts";
 import { FileHashes } from "../roots/index.ts";
 import { fingerprint } from "./pool/fingerprint.ts";
@@ -22,7 +23,7 @@ export class PillarPool {
   readonly #scheduler: Scheduler;
   readonly #hashes = new FileHashes();
   #revision: Revision | undefined;
-  #lastSurvey: Promise<unknown> = Promise.resolve();
+  readonly #surveys = new SerialQueue();
   #waitingSurvey: { config: Dict; revision: Promise<Revision> } | undefined;
   #serial = 0;
 
@@ -130,12 +131,11 @@ export class PillarPool {
   /** Callers share a survey only if it has yet to begin: a running one may have passed a file just edited. */
   #currentRevision(config: Dict): Promise<Revision> {
     if (this.#waitingSurvey?.config === config) return this.#waitingSurvey.revision;
-    const revision: Promise<Revision> = this.#lastSurvey.then(() => {
+    const revision: Promise<Revision> = this.#surveys.run(() => {
       if (this.#waitingSurvey?.revision === revision) this.#waitingSurvey = undefined;
       return this.#survey(config);
     });
     this.#waitingSurvey = { config, revision };
-    this.#lastSurvey = revision.catch(() => {});
     return revision;
   }
 

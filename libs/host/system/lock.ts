@@ -1,26 +1,20 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { type FileHandle, open } from "node:fs/promises";
+import { Turns } from "../../async/index.ts";
 import { ExecutionError } from "../../execution/index.ts";
 import { which } from "./which.ts";
 
 const LOCK_WAIT_SECONDS = 30;
 
-const queues = new Map<string, Promise<unknown>>();
+const turns = new Turns();
 
 /**
  * Runs `work` while no other caller, in this process or another, holds the lock file at `path`.
  * The lock is the kernel's, so a killed holder leaves nothing stale behind.
  */
-export async function withFileLock<T>(path: string, work: () => Promise<T>): Promise<T> {
-  const run = () => holdLock(path, work);
-  const turn = (queues.get(path) ?? Promise.resolve()).then(run, run);
-  queues.set(path, turn);
-  try {
-    return await turn;
-  } finally {
-    if (queues.get(path) === turn) queues.delete(path);
-  }
+export function withFileLock<T>(path: string, work: () => Promise<T>): Promise<T> {
+  return turns.take(path, () => holdLock(path, work));
 }
 
 async function holdLock<T>(path: string, work: () => Promise<T>): Promise<T> {

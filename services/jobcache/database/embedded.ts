@@ -3,6 +3,7 @@ import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { PGlite } from "@electric-sql/pglite";
 import { Kysely, PostgresDialect, type PostgresPool, type PostgresPoolClient, sql } from "kysely";
+import { SerialQueue } from "../../../libs/async/index.ts";
 import { takeFileLock } from "../../../libs/host/system/index.ts";
 import type { Database } from "./database.ts";
 
@@ -54,20 +55,15 @@ const BYTES_AS_BUFFERS = {
 
 /** PGlite is a single session, so its users take turns. */
 function poolOfOne(engine: PGlite): PostgresPool {
-  let lastTurn = Promise.resolve();
+  const users = new SerialQueue();
   const query = async (text: string, parameters: unknown[]) => ({
     rows: (await engine.query(text, parameters, BYTES_AS_BUFFERS)).rows,
   });
   return {
-    async connect() {
-      const previous = lastTurn;
-      let release = (): void => undefined;
-      lastTurn = new Promise((resolve) => {
-        release = resolve;
-      });
-      await previous;
-      return { query, release } as PostgresPoolClient;
-    },
+    connect: () =>
+      new Promise((lend) =>
+        users.run(() => new Promise<void>((release) => lend({ query, release } as PostgresPoolClient))),
+      ),
     end: async () => undefined,
   };
 }

@@ -1,3 +1,4 @@
+import { Turns } from "../../../libs/async/index.ts";
 import { LogError, type Route, route, type StreamInfo } from "../../../libs/bus/index.ts";
 import {
   cancelJob,
@@ -17,7 +18,6 @@ import {
   type Verdict,
   WAITING,
 } from "../../../libs/protocol/index.ts";
-import { Turns } from "../coalesce.ts";
 import type { Term } from "../term.ts";
 import { brokerDiskProblem } from "../upkeep/broker-disk.ts";
 import { fullness, HIGH_WATER } from "../upkeep/stream.ts";

@@ -1,5 +1,5 @@
+import { coalesced } from "../../../libs/async/index.ts";
 import type { LogEntry } from "../../../libs/protocol/index.ts";
-import { coalesced } from "../coalesce.ts";
 import type { Applied } from "../state/fleet-state.ts";
 import type { TrackedJob } from "../state/job-table.ts";
 import { reportFailure, type Term } from "../term.ts";

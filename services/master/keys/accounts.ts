@@ -1,8 +1,8 @@
 import * as v from "valibot";
+import { coalesced } from "../../../libs/async/index.ts";
 import type { RevocationList } from "../../../libs/authority/index.ts";
 import { pause, requestJson } from "../../../libs/bus/index.ts";
 import type { Revocations } from "../../../libs/protocol/index.ts";
-import { coalesced } from "../coalesce.ts";
 import { repeat, type Term } from "../term.ts";
 import { discoverBrokers } from "../upkeep/reconcile.ts";
 

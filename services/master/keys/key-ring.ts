@@ -1,3 +1,4 @@
+import { Turns } from "../../../libs/async/index.ts";
 import { fingerprint, type Route, route } from "../../../libs/bus/index.ts";
 import {
   changeKeys,
@@ -8,7 +9,6 @@ import {
   RequestError,
   subjectOf,
 } from "../../../libs/protocol/index.ts";
-import { Turns } from "../coalesce.ts";
 import type { Term } from "../term.ts";
 import { type Accounts, outwait, withRevocation } from "./accounts.ts";
 

@@ -1,3 +1,4 @@
+import { Turns } from "../../../libs/async/index.ts";
 import { isUserKey, type Route, route } from "../../../libs/bus/index.ts";
 import {
   issueOperator,
@@ -7,7 +8,6 @@ import {
   revokeOperator,
   subjectOf,
 } from "../../../libs/protocol/index.ts";
-import { Turns } from "../coalesce.ts";
 import { reportFailure, type Term } from "../term.ts";
 import { type Accounts, withRevocation } from "./accounts.ts";
 

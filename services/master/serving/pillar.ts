@@ -1,8 +1,8 @@
+import { batched } from "../../../libs/async/index.ts";
 import { type Route, route, sha256 } from "../../../libs/bus/index.ts";
 import type { PillarMinion } from "../../../libs/pillar/types.ts";
 import { encode, fetchPillar, RequestError } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
-import { batched } from "../coalesce.ts";
 import type { AcceptedMinion } from "../state/fleet-state.ts";
 import type { Term } from "../term.ts";
 

@@ -1,3 +1,4 @@
+import { coalesced } from "../../../libs/async/index.ts";
 import {
   type Delivery,
   LogReader,
@@ -13,7 +14,6 @@ import {
   type LogEntry,
   subjects,
 } from "../../../libs/protocol/index.ts";
-import { coalesced } from "../coalesce.ts";
 import { type Applied, FleetState } from "./fleet-state.ts";
 
 export const MASTER_INBOX = inboxOf("service", "master");

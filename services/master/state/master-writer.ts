@@ -1,3 +1,4 @@
+import { SerialQueue } from "../../../libs/async/index.ts";
 import {
   append,
   appendParts,
@@ -24,7 +25,7 @@ export class MasterWriter {
   readonly #connection: NatsConnection;
   readonly #log: FollowedLog;
   #lastJobSequence: number;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #fencedWrites = new SerialQueue();
 
   constructor(connection: NatsConnection, log: FollowedLog, lastJobSequence: number) {
     this.#connection = connection;
@@ -41,9 +42,7 @@ export class MasterWriter {
   /** By compare-and-set, so that a master which has lost the lead can publish and release nothing. */
   async writeFenced(event: LogEvent): Promise<number> {
     const payload = await this.#payloadOf(event);
-    const written = this.#turn.then(() => this.#compareAndSet(payload));
-    this.#turn = written.catch(() => undefined);
-    const sequence = await written;
+    const sequence = await this.#fencedWrites.run(() => this.#compareAndSet(payload));
     await this.#log.reader.reach(sequence);
     return sequence;
   }

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { coalesced } from "../../../libs/async/index.ts";
 import { isNoResponder } from "../../../libs/bus/index.ts";
 import {
   type Connection,
@@ -8,7 +9,6 @@ import {
   subjects,
   validate,
 } from "../../../libs/protocol/index.ts";
-import { coalesced } from "../coalesce.ts";
 import { repeat, reportFailure, type Term } from "../term.ts";
 
 const CHECK_EVERY_MS = 5000;

@@ -1,3 +1,4 @@
+import { SerialQueue } from "../../../libs/async/index.ts";
 import { grainsDigest } from "../../../libs/bus/index.ts";
 import { type MinionConfig, stampOf } from "../../../libs/config/index.ts";
 import {
@@ -49,8 +50,8 @@ export class RemoteHost implements MinionHost {
   readonly #ask: AskMaster;
   #grains: Dict = new Map();
   #grainsStamp = "";
-  #reloading: Promise<void> = Promise.resolve();
-  #reloadsUnderWay = 0;
+  /** One at a time, so that older grains never reach the log after newer ones. */
+  readonly #reloads = new SerialQueue();
   #pillar: { digest: string; pillar: Dict } | undefined;
 
   static async create(config: MinionConfig, uplink: Uplink, now: () => number): Promise<RemoteHost> {
@@ -80,24 +81,16 @@ export class RemoteHost implements MinionHost {
     this.#grains = await loadGrains(this);
   }
 
-  /** One at a time, so that older grains never reach the log after newer ones. */
-  #inTurn(work: () => Promise<void>): Promise<void> {
-    this.#reloadsUnderWay++;
-    const done = this.#reloading.then(work).finally(() => this.#reloadsUnderWay--);
-    this.#reloading = done.catch(() => undefined);
-    return done;
-  }
-
   #record(): Promise<void> {
     return recordFacts(this.#uplink, { type: "grains", grains: this.#grains, ...this.environments });
   }
 
   recordGrains(): Promise<void> {
-    return this.#inTurn(() => this.#record());
+    return this.#reloads.run(() => this.#record());
   }
 
   reloadGrains(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#reloads.run(async () => {
       await this.#readGrains();
       await this.#record().catch((cause: Error) => {
         throw new ExecutionError(
@@ -111,8 +104,8 @@ export class RemoteHost implements MinionHost {
   /** Gives a promise only when the grains are changing, or their file was edited, as by hand or by `brine-call`. */
   noticeEditedGrains(): Promise<void> | undefined {
     if (stampOf([grainsFilePath(this.configDir)]) === this.#grainsStamp)
-      return this.#reloadsUnderWay > 0 ? this.#reloading : undefined;
-    return this.#inTurn(async () => {
+      return this.#reloads.isIdle ? undefined : this.#reloads.drained();
+    return this.#reloads.run(async () => {
       const before = grainsDigest(this.#grains);
       await this.#readGrains();
       if (grainsDigest(this.#grains) !== before) await this.#record();

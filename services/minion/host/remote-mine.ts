@@ -1,3 +1,4 @@
+import { SerialQueue } from "../../../libs/async/index.ts";
 import type { Mine } from "../../../libs/execution/index.ts";
 import { readMine, readOwnMine, type StoredMineEntry } from "../../../libs/protocol/index.ts";
 import type { Uplink } from "../link/uplink.ts";
@@ -6,15 +7,13 @@ import { askerOver, FAIL_FAST, recordFacts } from "./ask-master.ts";
 /** The mine, kept in the log. Each event holds all of this minion's entries. */
 export function remoteMine(uplink: Uplink, now: () => number): Mine {
   const ask = askerOver(uplink);
-  let turn: Promise<unknown> = Promise.resolve();
+  const changes = new SerialQueue();
 
   function replace(keeps: (name: string) => boolean, added: StoredMineEntry[]): Promise<void> {
-    const done = turn.then(async () => {
+    return changes.run(async () => {
       const kept = (await ask(readOwnMine, {})).filter(({ name }) => keeps(name));
       await recordFacts(uplink, { type: "mine", entries: [...kept, ...added] });
     });
-    turn = done.catch(() => undefined);
-    return done;
   }
 
   return {

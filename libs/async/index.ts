@@ -1,0 +1,2 @@
+export * from "./batched.ts";
+export * from "./serial-queue.ts";
