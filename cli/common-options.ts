@@ -12,14 +12,14 @@ export const LOG_OPTION = {
   "log-level": { type: "string", alias: ["l"], choices: LOG_LEVELS, describe: "How much to log" },
 } as const;
 
-export const CREDENTIAL_OPTION = {
+const CREDENTIAL_OPTION = {
   credential: {
     type: "string",
     describe: "Your credential file (default: BRINE_CREDENTIAL, else operator.creds in the config folder)",
   },
 } as const;
 
-export const VERSIONS_OPTION = {
+const VERSIONS_OPTION = {
   "versions-report": {
     type: "flag",
     alias: ["V"],
@@ -31,6 +31,12 @@ export const ARGUMENT_OPTIONS = {
   "no-parse": { type: "strings", describe: "Keyword arguments, parted by commas, whose values stay text" },
   "args-stdin": { type: "flag", describe: "Read more options and arguments from standard input, one a line" },
 } as const;
+
+/** What ends the options of `brine-call`. */
+export const HOST_OPTIONS = { ...CONFIG_OPTION, ...LOG_OPTION, ...VERSIONS_OPTION } as const;
+
+/** What ends the options of the commands that use an operator's credential. */
+export const OPERATOR_OPTIONS = { ...CONFIG_OPTION, ...CREDENTIAL_OPTION, ...HOST_OPTIONS } as const;
 
 /** Options of all Salt's commands that Brine lacks. */
 export const UNSUPPORTED_EVERYWHERE = {

@@ -1,11 +1,10 @@
-import parseWords from "yargs-parser";
 import { VERSION } from "../libs/protocol/version.ts";
 import { EarlyExit, UsageError } from "./errors.ts";
 import { spellOut } from "./spelling.ts";
 
 export { EarlyExit, UsageError };
 
-/** Every command's one argument parser: yargs's. The rest of yargs is loaded only to lay out help. */
+/** Every command's one argument parser. yargs is loaded only to lay out help. */
 
 export interface OptionSpec {
   /** `strings` may be given several times. */
@@ -65,39 +64,26 @@ export async function parseCommandLine<Options extends Record<string, OptionSpec
     throw new EarlyExit();
   }
   const specs: [string, OptionSpec][] = Object.entries(whole.options);
-  const named = (flags: boolean): string[] =>
-    specs.filter(([, spec]) => (spec.type === "flag") === flags).map(([name]) => name);
   const { given, words, awaitsValue } = spellOut(whole, argv);
   if (awaitsValue) throw new UsageError(`--${awaitsValue} needs a value. See ${command.name} --help.`);
-  const parsed = parseWords(
-    given.flatMap(([name, value]) => (value === undefined ? [`--${name}`] : [`--${name}`, value])),
-    {
-      boolean: named(true),
-      string: named(false),
-      narg: Object.fromEntries(named(false).map((name) => [name, 1])),
-      configuration: {
-        "boolean-negation": false,
-        "camel-case-expansion": false,
-        "dot-notation": false,
-        "nargs-eats-options": true,
-        "parse-numbers": false,
-      },
-    },
-  );
-  if (parsed.help || parsed.version) {
+  const valuesOf = (option: string): string[] =>
+    given.flatMap(([name, value = ""]) => (name === option ? [value] : []));
+  const wantsHelp = valuesOf("help").length > 0;
+  if (wantsHelp || valuesOf("version").length > 0) {
     // The reader may be `head`, and gone.
     process.stdout
       .on("error", () => undefined)
-      .write(`${parsed.help ? await helpText(command) : `${command.name} ${VERSION}`}\n`);
+      .write(`${wantsHelp ? await helpText(command) : `${command.name} ${VERSION}`}\n`);
     throw new EarlyExit();
   }
-  const options = Object.fromEntries(specs.map(([name, spec]) => [name, convert(name, spec, parsed[name])]));
+  const options = Object.fromEntries(
+    specs.map(([name, spec]) => [name, convert(name, spec, valuesOf(name))]),
+  );
   return { options: options as OptionValues<Options>, words };
 }
 
-function convert(name: string, spec: OptionSpec, given: unknown): unknown {
-  if (spec.type === "flag") return given !== undefined;
-  const values = given === undefined ? [] : [given].flat().map(String);
+function convert(name: string, spec: OptionSpec, values: string[]): unknown {
+  if (spec.type === "flag") return values.length > 0;
   const refused = values.find((value) => spec.choices && !spec.choices.includes(value));
   if (refused !== undefined)
     throw new UsageError(`--${name} takes one of ${spec.choices?.join(", ")}, not "${refused}".`);

@@ -13,7 +13,7 @@ export interface SpelledOut {
 const OPTION_LIKE = /^--?[A-Za-z]/;
 
 /**
- * Salt's users write options as Python's optparse reads them, and yargs reads several of those forms otherwise:
+ * Salt's users write options as Python's optparse reads them, in forms that Node's parsers read otherwise:
  * `-t5`, `-vb10%`, `--out-indent -1`, `--stat` for `--static`. This settles what each word is.
  */
 export function spellOut(command: CommandLine, argv: readonly string[]): SpelledOut {

@@ -1,10 +1,4 @@
-import {
-  ARGUMENT_OPTIONS,
-  CONFIG_OPTION,
-  LOG_OPTION,
-  UNSUPPORTED_EVERYWHERE,
-  VERSIONS_OPTION,
-} from "../common-options.ts";
+import { ARGUMENT_OPTIONS, HOST_OPTIONS, UNSUPPORTED_EVERYWHERE } from "../common-options.ts";
 import type { CommandLine, OptionValues } from "../parser.ts";
 import { OUTPUT_OPTIONS } from "../terminal/output-options.ts";
 
@@ -27,9 +21,7 @@ const OPTIONS = {
   "no-return-event": { group, type: "flag", describe: "A call is never recorded" },
   ...OUTPUT_OPTIONS,
   ...ARGUMENT_OPTIONS,
-  ...CONFIG_OPTION,
-  ...LOG_OPTION,
-  ...VERSIONS_OPTION,
+  ...HOST_OPTIONS,
 } as const;
 
 export type CallChoices = OptionValues<typeof OPTIONS>;

@@ -1,11 +1,4 @@
-import {
-  ARGUMENT_OPTIONS,
-  CONFIG_OPTION,
-  CREDENTIAL_OPTION,
-  LOG_OPTION,
-  UNSUPPORTED_EVERYWHERE,
-  VERSIONS_OPTION,
-} from "../common-options.ts";
+import { ARGUMENT_OPTIONS, OPERATOR_OPTIONS, UNSUPPORTED_EVERYWHERE } from "../common-options.ts";
 import type { CommandLine, OptionValues } from "../parser.ts";
 import { OUTPUT_OPTIONS } from "../terminal/output-options.ts";
 
@@ -141,10 +134,7 @@ const OPTIONS = {
     describe: "Link salt, salt-run and the rest, in this folder",
   },
   ...ARGUMENT_OPTIONS,
-  ...CONFIG_OPTION,
-  ...CREDENTIAL_OPTION,
-  ...LOG_OPTION,
-  ...VERSIONS_OPTION,
+  ...OPERATOR_OPTIONS,
 } as const;
 
 export type BrineOptions = OptionValues<typeof OPTIONS>;

@@ -1,10 +1,4 @@
-import {
-  CONFIG_OPTION,
-  CREDENTIAL_OPTION,
-  LOG_OPTION,
-  UNSUPPORTED_EVERYWHERE,
-  VERSIONS_OPTION,
-} from "../common-options.ts";
+import { LOG_OPTION, OPERATOR_OPTIONS, UNSUPPORTED_EVERYWHERE } from "../common-options.ts";
 import type { CommandLine, OptionValues, Typed } from "../parser.ts";
 import { OUTPUT_OPTIONS } from "../terminal/output-options.ts";
 
@@ -85,10 +79,8 @@ const OPTIONS = {
     describe: "The new file to write that credential to",
   },
   ...OUTPUT_OPTIONS,
-  ...CONFIG_OPTION,
-  ...CREDENTIAL_OPTION,
+  ...OPERATOR_OPTIONS,
   "log-level": { ...LOG_OPTION["log-level"], alias: [] },
-  ...VERSIONS_OPTION,
 } as const;
 
 export type KeyOptions = OptionValues<typeof OPTIONS>;
