@@ -1,5 +1,5 @@
 import { printableLine } from "../../libs/output/index.ts";
-import { resolveTarget, type Selection, type Target } from "../../libs/protocol/index.ts";
+import { resolveTarget, type Selection, type TargetRequest } from "../../libs/protocol/index.ts";
 import { dict, type Value } from "../../libs/python/index.ts";
 import { type Explanation, explainDecision, parseTargetTree } from "../../libs/targeting/index.ts";
 import { EXIT } from "../exit.ts";
@@ -29,7 +29,7 @@ export function reasonedGroups(selection: Selection): ReasonedGroup[] {
   return groups.sort((a, b) => order.indexOf(a.verdict) - order.indexOf(b.verdict));
 }
 
-export async function previewTarget(operator: Operator, target: Target): Promise<number> {
+export async function previewTarget(operator: Operator, target: TargetRequest): Promise<number> {
   const { matched, unknown, selection } = await operator.client.ask(resolveTarget, { target }, 60_000);
   warnOfUndecided(operator, selection.undecided);
   if (unknown.length > 0)
@@ -40,7 +40,7 @@ export async function previewTarget(operator: Operator, target: Target): Promise
   return EXIT.badTarget;
 }
 
-export async function explainTarget({ client, printer }: Operator, target: Target): Promise<number> {
+export async function explainTarget({ client, printer }: Operator, target: TargetRequest): Promise<number> {
   const { matched, unknown, selection } = await client.ask(resolveTarget, { target }, 60_000);
   const groups = reasonedGroups(selection);
   if (printer.chosen === undefined) {

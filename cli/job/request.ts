@@ -1,6 +1,6 @@
 import { CompoundCommandError, splitCompound } from "../../libs/arguments/index.ts";
 import type { JobRequest } from "../../libs/client/index.ts";
-import type { Call, Target } from "../../libs/protocol/index.ts";
+import type { Call, TargetRequest } from "../../libs/protocol/index.ts";
 import { ExitError, UsageError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import { unparsedNames } from "../invocation.ts";
@@ -35,7 +35,7 @@ function checkBatchSizes(name: string, sizes: string | undefined): void {
   );
 }
 
-export function targetOf(options: BrineOptions, text: string): Target {
+export function targetOf(options: BrineOptions, text: string): TargetRequest {
   const type = atMostOne(options, Object.keys(TARGET_FLAGS))?.replace("-", "_") ?? "glob";
   const expr = type === "list" ? text.split(/[\s,]+/).filter(Boolean) : text;
   return { type, expr, delimiter: options.delimiter };

@@ -1,4 +1,4 @@
-import { resolveTarget, type Target } from "../../libs/protocol/index.ts";
+import { resolveTarget, type TargetRequest } from "../../libs/protocol/index.ts";
 import { isNumeric, toNumber } from "../../libs/python/index.ts";
 import { EXIT } from "../exit.ts";
 import { readInvocation } from "../invocation.ts";
@@ -54,7 +54,7 @@ function asDocRequest([target = "*", ...names]: readonly string[]): string[] {
 async function safeBatchSize(
   operator: Operator,
   options: BrineOptions,
-  target: Target,
+  target: TargetRequest,
 ): Promise<string | undefined> {
   const limit = options["batch-safe-limit"] ?? 0;
   if (limit <= 1) return undefined;

@@ -1,9 +1,9 @@
 import type { Permissions } from "@nats-io/jwt";
 import {
   everySubjectOf,
-  type Family,
   inboxOf,
   MINION_FAMILIES,
+  RIGHTS_OF_ROLE,
   type Role,
   STREAM,
   subjectOf,
@@ -37,12 +37,6 @@ export const JOBCACHE_PERMISSIONS: Permissions = {
   sub: { allow: [everySubjectOf("history"), subjects.projection, `${inboxOf("service", "jobcache")}.>`] },
 };
 
-const RIGHTS: Record<Role, Family[]> = {
-  "read-only": ["read", "history"],
-  operator: ["read", "history", "operate"],
-  admin: ["read", "history", "operate", "administer"],
-};
-
 /** Listening on these would let one operator answer in a service's place, or overhear it. */
 const SERVICE_SUBJECTS = [
   ...(["ask", "command", "read", "operate", "administer", "history"] as const).map(everySubjectOf),
@@ -57,7 +51,7 @@ const SERVICE_SUBJECTS = [
 ];
 
 export function operatorPermissions(name: string, role: Role): Permissions {
-  const requests = RIGHTS[role].map((family) => subjectOf(family, name));
+  const requests = RIGHTS_OF_ROLE[role].map((family) => subjectOf(family, name));
   if (role === "read-only") {
     // JetStream replies to any subject that a request names, so even its read API is a way to write.
     return { pub: { allow: requests }, sub: { allow: [subjects.log, `${inboxOf("operator", name)}.>`] } };

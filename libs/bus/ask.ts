@@ -3,6 +3,7 @@ import * as v from "valibot";
 import {
   decode,
   encode,
+  lacksRight,
   type Method,
   RequestError,
   subjectOf,
@@ -62,12 +63,7 @@ export async function ask<Request, Reply>(
     return validate(method.reply, reply);
   } catch (cause) {
     if (cause instanceof RequestError) throw cause;
-    if (isForbidden(cause)) {
-      throw new RequestError(
-        "refused",
-        `The credential of "${name}" lacks the right to ${method.family}. Ask an admin for one that has it.`,
-      );
-    }
+    if (isForbidden(cause)) throw lacksRight(name, method.family);
     if (isNoResponder(cause)) {
       // A master answers only once it can write to the log.
       const hint =

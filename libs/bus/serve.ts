@@ -1,14 +1,17 @@
 import type { Msg } from "nats";
 import * as v from "valibot";
 import {
+  authorize,
   decode,
   encode,
   everySubjectOf,
-  type Family,
   inboxOf,
   type Method,
   nameIn,
+  type Principal,
+  principalOf,
   RequestError,
+  type Right,
   validate,
 } from "../protocol/index.ts";
 import { unknownMethod } from "./ask.ts";
@@ -17,18 +20,17 @@ import { HeldReplies } from "./paged-reply.ts";
 import { replyBinding, type Seal } from "./seal.ts";
 
 export interface Route {
-  readonly family: Family;
+  readonly right: Right;
   readonly name: string;
-  answer(request: unknown, caller: string): unknown;
+  answer(request: unknown, caller: Principal): unknown;
 }
 
-/** `caller` comes from the subject, which the broker ties to the credential. */
 export function route<Request, Reply>(
   method: Method<Request, Reply>,
-  handle: (request: Request, caller: string) => NoInfer<Reply> | Promise<NoInfer<Reply>>,
+  handle: (request: Request, caller: Principal) => NoInfer<Reply> | Promise<NoInfer<Reply>>,
 ): Route {
   return {
-    family: method.family,
+    right: method.family,
     name: method.name,
     answer(data, caller) {
       let request: Request;
@@ -42,7 +44,20 @@ export function route<Request, Reply>(
   };
 }
 
-export interface ServeOptions {
+/** Answers one request, if the caller has the right, whether it came over the bus or from the service itself. */
+export function answerRequest(
+  routes: readonly Route[],
+  { family, name }: { readonly family: Right; readonly name: string },
+  request: unknown,
+  caller: Principal,
+): unknown {
+  const found = routes.find((candidate) => candidate.right === family && candidate.name === name);
+  if (!found) throw unknownMethod(name.slice(0, 100));
+  authorize(caller, found);
+  return found.answer(request, caller);
+}
+
+interface ServeOptions {
   /** Admits a minion's request, and gives the seal for its reply. Without a seal it gets no answer. */
   admitMinion?(minion: string, bytes: number): Seal | undefined;
   /** Hears of faults that aren't the caller's. */
@@ -66,15 +81,15 @@ export function serve(
   const inFlight = new Map<string, number>();
 
   async function answer(
-    family: Family,
-    caller: string,
+    family: Right,
+    caller: Principal,
     data: Uint8Array,
     seal: Seal | undefined,
   ): Promise<Uint8Array> {
     let nonce = "";
     let reply: Uint8Array;
-    const load = (inFlight.get(caller) ?? 0) + 1;
-    inFlight.set(caller, load);
+    const load = (inFlight.get(caller.name) ?? 0) + 1;
+    inFlight.set(caller.name, load);
     try {
       const envelope = readEnvelope(data);
       nonce = envelope.nonce;
@@ -84,34 +99,33 @@ export function serve(
           `More than ${MAX_IN_FLIGHT_PER_CALLER} of your requests are in progress.`,
         );
       }
-      const found = routes.find(
-        (candidate) => candidate.family === family && candidate.name === envelope.method,
-      );
-      if (!found) throw unknownMethod(envelope.method.slice(0, 100));
-      reply = encode({ reply: await found.answer(envelope.request, caller) });
+      reply = encode({
+        reply: await answerRequest(routes, { family, name: envelope.method }, envelope.request, caller),
+      });
     } catch (error) {
       if (!(error instanceof RequestError)) options.onError(error);
       const code = error instanceof RequestError ? error.code : "unavailable";
       reply = encode({ error: { code, message: describeFailure(error) } });
     } finally {
-      const left = (inFlight.get(caller) ?? 1) - 1;
-      if (left === 0) inFlight.delete(caller);
-      else inFlight.set(caller, left);
+      const left = (inFlight.get(caller.name) ?? 1) - 1;
+      if (left === 0) inFlight.delete(caller.name);
+      else inFlight.set(caller.name, left);
     }
     return held.firstPage(seal ? seal.close(reply, replyBinding(nonce)) : reply);
   }
 
-  async function receive(family: Family, message: Msg): Promise<void> {
-    const caller = nameIn(message.subject);
-    const seal = family === "ask" ? options.admitMinion?.(caller, message.data.length) : undefined;
-    // Reply subjects bypass the broker's permissions, so an operator is answered only in their own inbox.
-    const admitted = family === "ask" ? seal : message.reply?.startsWith(`${inboxOf("operator", caller)}.`);
+  async function receive(family: Right, message: Msg): Promise<void> {
+    const caller = principalOf(family, nameIn(message.subject));
+    const seal =
+      caller.kind === "minion" ? options.admitMinion?.(caller.name, message.data.length) : undefined;
+    // Reply subjects bypass the broker's permissions, so the others are answered only in their own inbox.
+    const admitted = caller.kind === "minion" ? seal : message.reply?.startsWith(`${inboxFor(caller)}.`);
     if (!admitted || !message.reply) return;
     const page = held.nextPage(message.data) ?? (await answer(family, caller, message.data, seal));
     if (!connection.isClosed()) message.respond(page);
   }
 
-  const subscriptions = Array.from(new Set(routes.map(({ family }) => family)), (family) =>
+  const subscriptions = Array.from(new Set(routes.map(({ right }) => right)), (family) =>
     connection.subscribe(everySubjectOf(family), {
       callback: (error, message) =>
         error ? options.onError(error) : void receive(family, message).catch(options.onError),
@@ -120,6 +134,10 @@ export function serve(
   return () => {
     if (!connection.isClosed()) for (const subscription of subscriptions) subscription.unsubscribe();
   };
+}
+
+function inboxFor({ kind, name }: Principal): string {
+  return inboxOf(kind, kind === "service" ? "master" : name);
 }
 
 function readEnvelope(data: Uint8Array): v.InferOutput<typeof envelopeSchema> {

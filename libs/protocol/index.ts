@@ -14,5 +14,6 @@ export * from "./requests/history-requests.ts";
 export * from "./requests/method.ts";
 export * from "./requests/minion-requests.ts";
 export * from "./requests/operator-requests.ts";
+export * from "./requests/rights.ts";
 export * from "./subjects.ts";
 export * from "./version.ts";

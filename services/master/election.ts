@@ -3,10 +3,9 @@ import { hostname } from "node:os";
 import { isNoResponder, type NatsConnection, pause, readMessage } from "../../libs/bus/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import { type LogEvent, subjects } from "../../libs/protocol/index.ts";
-import { WINDOW_MARGIN_MS } from "./jobs/plan-step.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
 import { FencedError, MasterWriter } from "./state/master-writer.ts";
-import type { Term } from "./term.ts";
+import { type Term, WINDOW_MARGIN_MS } from "./term.ts";
 
 const CHECK_EVERY_MS = 500;
 const ANSWER_WITHIN_MS = 3000;

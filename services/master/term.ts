@@ -7,6 +7,9 @@ import type { FleetState } from "./state/fleet-state.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
 import type { MasterWriter } from "./state/master-writer.ts";
 
+/** The master closes a start window this long after the deadline that minions keep, so "never ran" is true. */
+export const WINDOW_MARGIN_MS = 500;
+
 /** What lasts as long as the process. */
 export interface Master {
   readonly config: LiveConfig;

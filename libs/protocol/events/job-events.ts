@@ -19,7 +19,7 @@ export const targetSchema = v.object({
   expr: v.union([v.string(), namesField]),
   delimiter: v.optional(v.string()),
 });
-export type Target = v.InferOutput<typeof targetSchema>;
+export type TargetRequest = v.InferOutput<typeof targetSchema>;
 
 const batchSchema = v.object({
   /** How many may be in flight at each stage of a ramp; the last size holds to the end. */

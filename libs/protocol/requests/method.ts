@@ -1,19 +1,31 @@
 import type * as v from "valibot";
 import type { Family } from "../subjects.ts";
 
+/** A right is named as the family of subjects that carries its requests. `ask` is a minion's. */
+export type Right = Extract<Family, "ask" | "history" | "read" | "operate" | "administer">;
+
 /** One kind of request. The broker lets a credential use a family of subjects or not, so that is its right. */
 export interface Method<Request, Reply> {
-  readonly family: Family;
+  readonly family: Right;
   readonly name: string;
   readonly request: v.GenericSchema<unknown, Request>;
   readonly reply: v.GenericSchema<unknown, Reply>;
+}
+
+/** Whatever can make requests of the master and the jobcache. It rejects with a `RequestError`. */
+export interface Requester {
+  ask<Request, Reply>(
+    method: Method<Request, Reply>,
+    request: NoInfer<Request>,
+    timeoutMs?: number,
+  ): Promise<Reply>;
 }
 
 export type RequestOf<M> = M extends Method<infer Request, unknown> ? Request : never;
 export type ReplyOf<M> = M extends Method<unknown, infer Reply> ? Reply : never;
 
 export function method<Request, Reply>(
-  family: Family,
+  family: Right,
   name: string,
   request: v.GenericSchema<unknown, Request>,
   reply: v.GenericSchema<unknown, Reply>,

@@ -8,7 +8,7 @@ import {
   parseDaemonName,
   type Run,
   subjectOf,
-  type Target,
+  type TargetRequest,
 } from "../../../libs/protocol/index.ts";
 import type { Seals } from "../keys/seals.ts";
 import type { Term } from "../term.ts";
@@ -92,7 +92,7 @@ export function recipientOf(run: Run, presence: MinionPresence): string | undefi
   return mayYetReach && parseDaemonName(lastEnded.name)?.instance !== instance ? undefined : instance;
 }
 
-function shortened(target: Target): Target {
+function shortened(target: TargetRequest): TargetRequest {
   const text = String(target.expr);
   return text.length <= MAX_SHOWN_TARGET
     ? target

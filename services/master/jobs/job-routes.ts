@@ -18,13 +18,13 @@ import {
   type Verdict,
   WAITING,
 } from "../../../libs/protocol/index.ts";
+import { candidatesFor, compileFor, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
 import { brokerDiskProblem } from "../upkeep/broker-disk.ts";
 import { fullness, HIGH_WATER } from "../upkeep/stream.ts";
 import { batchSizes } from "./batch-size.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { planStep } from "./plan-step.ts";
-import { candidatesFor, compileFor, resolveRoster } from "./roster.ts";
 import { circumstancesOf, type Supervisor } from "./supervisor.ts";
 
 const MAX_OPEN_JOBS = 10_000;
@@ -46,7 +46,9 @@ export function jobRoutes(term: Term, supervisor: Supervisor, dispatcher: Dispat
       lastJid = nextJid("master", term.now(), lastJid);
       return { jid: lastJid, expiresAt: term.now() + TICKET_LIFE_MS };
     }),
-    route(publishJob, (request, user) => turns.take(request.ticket.jid, () => publish(term, request, user))),
+    route(publishJob, (request, { name: user }) =>
+      turns.take(request.ticket.jid, () => publish(term, request, user)),
+    ),
     route(resolveTarget, async ({ target }) => {
       await followed.catchUp();
       return resolveRoster(term, compileFor(term, target), state.sortedMinions);
@@ -55,7 +57,7 @@ export function jobRoutes(term: Term, supervisor: Supervisor, dispatcher: Dispat
       await followed.catchUp();
       return { sequence: state.jobs.get(jid)?.state.sequence };
     }),
-    route(cancelJob, async ({ jid, kill }, user) => {
+    route(cancelJob, async ({ jid, kill }, { name: user }) => {
       await followed.catchUp();
       const job = state.jobs.get(jid);
       if (!job || job.state.isClosed) return { wasOpen: false, skipped: [], underWay: [] };

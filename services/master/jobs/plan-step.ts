@@ -12,9 +12,7 @@ import {
   type Step,
   type Verdict,
 } from "../../../libs/protocol/index.ts";
-
-/** The master closes a start window this long after the deadline that minions keep, so "never ran" is true. */
-export const WINDOW_MARGIN_MS = 500;
+import { WINDOW_MARGIN_MS } from "../term.ts";
 
 export interface PlannedJob {
   readonly published: Pick<Published, "timeoutSeconds" | "queueSeconds" | "batch">;

@@ -156,7 +156,7 @@ export class KeyRing {
           masterFingerprint: fingerprint(authority.exchangeKey.publicKey),
         };
       }),
-      route(changeKeys, async ({ action, keys }, by) => {
+      route(changeKeys, async ({ action, keys }, { name: by }) => {
         await followed.catchUp();
         const changed = new Set<string>();
         const change = async ({ minion, publicKey }: (typeof keys)[number]): Promise<void> => {

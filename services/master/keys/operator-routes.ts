@@ -66,13 +66,13 @@ export function operatorRoutes(term: Term, accounts: Accounts): Route[] {
     route(listOperators, async () =>
       Array.from(await operators(), ([name, { role, state }]) => ({ name, role, state })),
     ),
-    route(issueOperator, async ({ name, role, publicKey }, by) => {
+    route(issueOperator, async ({ name, role, publicKey }, { name: by }) => {
       if (!isUserKey(publicKey))
         throw new RequestError("bad_request", "The public key is not a NATS user key.");
       await change(name, by, () => ({ state: "issued", role, publicKey }));
       return { jwt: await term.authority.operatorUserJwt(name, role, publicKey) };
     }),
-    route(revokeOperator, async ({ name }, by) => {
+    route(revokeOperator, async ({ name }, { name: by }) => {
       await change(name, by, (before) => {
         if (!before) throw new RequestError("refused", `No operator is named "${name}".`);
         return { state: "revoked", role: before.role, publicKey: before.publicKey };

@@ -1,6 +1,6 @@
 import { readStreamInfo, type StreamInfo } from "../../../libs/bus/index.ts";
 import { type Dict, dict } from "../../../libs/python/index.ts";
-import { compilePillars } from "../serving/pillar.ts";
+import { compilePillars } from "../targets/pillars.ts";
 import { brokerDiskProblem } from "../upkeep/broker-disk.ts";
 import { discoverBrokers } from "../upkeep/reconcile.ts";
 import { fullness, HIGH_WATER } from "../upkeep/stream.ts";

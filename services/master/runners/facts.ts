@@ -1,9 +1,9 @@
 import { type ArgumentsOf, either, flag, listOf, text, withDefault } from "../../../libs/execution/index.ts";
 import type { StoredMineEntry } from "../../../libs/protocol/index.ts";
 import { type Dict, dict, isTruthy, type Value } from "../../../libs/python/index.ts";
-import { candidatesFor, compileFor, type Roster, resolveRoster } from "../jobs/roster.ts";
 import { findMineEntries } from "../serving/mine.ts";
 import type { AcceptedMinion } from "../state/fleet-state.ts";
+import { candidatesFor, compileFor, type Roster, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
 import { defineRunner } from "./runner.ts";
 

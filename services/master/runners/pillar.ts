@@ -2,7 +2,7 @@ import { type ArgumentsOf, optional, text } from "../../../libs/execution/index.
 import type { PillarMinion, PillarOptions, PillarReport } from "../../../libs/pillar/types.ts";
 import { RequestError } from "../../../libs/protocol/index.ts";
 import { type Dict, dict, isTruthy } from "../../../libs/python/index.ts";
-import { asPillarMinion, compilePillars, NO_GRAINS } from "../serving/pillar.ts";
+import { asPillarMinion, compilePillars, NO_GRAINS } from "../targets/pillars.ts";
 import type { Term } from "../term.ts";
 import { minionsToCheck, selectMinions, TARGET_PARAMS } from "./facts.ts";
 import { defineRunner, type RunnerResult } from "./runner.ts";

@@ -29,11 +29,11 @@ export function greetingRoutes(
     return digest;
   };
   return [
-    route(readClock, ({ wallClock }, minion) => {
+    route(readClock, ({ wallClock }, { name: minion }) => {
       skews.set(minion, wallClock - term.now());
       return { epoch, now: term.now() };
     }),
-    route(greet, async (request, minion) => {
+    route(greet, async (request, { name: minion }) => {
       skews.set(minion, request.wallClock - term.now());
       await term.followed.catchUp();
       reconciler.expect(minion, request.instance);

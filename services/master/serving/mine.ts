@@ -4,10 +4,10 @@ import {
   readMine,
   readOwnMine,
   type StoredMineEntry,
-  type Target as TargetRequest,
+  type TargetRequest,
 } from "../../../libs/protocol/index.ts";
 import type { Target } from "../../../libs/targeting/index.ts";
-import { candidatesFor, compileFor, resolveRoster } from "../jobs/roster.ts";
+import { candidatesFor, compileFor, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
 import { COST, type FloodGuard } from "../upkeep/flood-guard.ts";
 
@@ -59,11 +59,11 @@ export function mineRoutes(term: Term, floodGuard: FloodGuard): Route[] {
   }
 
   return [
-    route(readOwnMine, async (_, minion) => {
+    route(readOwnMine, async (_, { name: minion }) => {
       await term.followed.catchUp();
       return [...(term.state.accepted.get(minion)?.mine ?? [])];
     }),
-    route(readMine, async ({ target, name }, reader) => {
+    route(readMine, async ({ target, name }, { name: reader }) => {
       if (!mayAskFor(term, reader, name)) return new Map();
       await term.followed.catchUp();
       const began = term.now();

@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import type { RunningJob } from "../../../libs/execution/index.ts";
 import { JobAbort, signalCommand } from "../../../libs/host/system/index.ts";
-import type { Call, RunResult, Target } from "../../../libs/protocol/index.ts";
+import type { Call, RunResult, TargetRequest } from "../../../libs/protocol/index.ts";
 import { isDict, type Value } from "../../../libs/python/index.ts";
 import type { CallResult, Job } from "../runtime/index.ts";
 
@@ -9,7 +9,7 @@ export interface JobOrder {
   readonly jid: string;
   readonly calls: readonly Call[];
   readonly user: string;
-  readonly target: Target;
+  readonly target: TargetRequest;
   readonly jobTimeoutSeconds?: number | undefined;
 }
 

@@ -1,4 +1,4 @@
-import { RequestError, type Selection, type Target as TargetRequest } from "../../../libs/protocol/index.ts";
+import { RequestError, type Selection, type TargetRequest } from "../../../libs/protocol/index.ts";
 import {
   compileTarget,
   decide,
@@ -7,9 +7,9 @@ import {
   type Target,
   TargetError,
 } from "../../../libs/targeting/index.ts";
-import { compilePillars } from "../serving/pillar.ts";
 import type { AcceptedMinion } from "../state/fleet-state.ts";
 import type { Term } from "../term.ts";
+import { compilePillars } from "./pillars.ts";
 
 export interface Roster {
   /** Accepted minions that the target selects, sorted. */
