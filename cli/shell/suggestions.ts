@@ -49,8 +49,8 @@ export function operatorNames(typed: Typed): Promise<string[]> {
 
 /** The built-in ones: asking a minion would publish a job at each Tab. */
 export async function functionNames(typed: Typed): Promise<string[]> {
-  const { listFunctions } = await import("../../services/minion/index.ts");
-  return afterCommas(typed, Array.from((await listFunctions(new Map())).keys()));
+  const { registryOf } = await import("../../services/minion/index.ts");
+  return afterCommas(typed, Array.from((await registryOf(new Map()).listFunctions()).keys()));
 }
 
 export async function forBrine(typed: Typed): Promise<string[]> {

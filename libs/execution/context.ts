@@ -1,4 +1,6 @@
 import type { Dict, Value } from "../python/index.ts";
+import type { ExecutionFunction } from "./definition.ts";
+import type { StateFunction } from "./state-function.ts";
 
 export interface CommandSpec {
   /** The program and its arguments; no shell reads them. */
@@ -98,9 +100,27 @@ export interface MinionHost {
   signalJob(jid: string, signal: NodeJS.Signals): Promise<number | undefined>;
 }
 
+/** The functions and states that a minion has. */
+export interface Catalog {
+  /** By full name. It loads no site module: for a name in one, the answer loads it when invoked. */
+  findFunction(name: string): Promise<ExecutionFunction | undefined>;
+  /** All of them, by full name and in order. It loads every module, and leaves out a site's broken ones. */
+  listFunctions(): Promise<ReadonlyMap<string, ExecutionFunction>>;
+  /** The site's functions by full name, and why each of its broken modules failed to load. */
+  loadSiteModules(): Promise<{ functions: Map<string, ExecutionFunction>; failures: Map<string, string> }>;
+  findState(module: string, fun: string): Promise<StateFunction | undefined>;
+}
+
+export type LogLevel = "debug" | "info" | "warn" | "error" | "fatal";
+
 /** What one running function can reach. */
 export interface ExecutionContext extends MinionHost {
   readonly jid: string;
+  readonly catalog: Catalog;
+  /** 0 for the function that the operator called, 1 for one that it called, and so on. */
+  readonly callDepth: number;
+  /** Writes to the minion's log. */
+  log(level: LogLevel, message: string): void;
   /** Fires when the job is killed or reaches its time limit. */
   readonly signal: AbortSignal;
   /** Runs a command in a supervised process group. Rejects only when it can't be started. */
@@ -111,4 +131,9 @@ export interface ExecutionContext extends MinionHost {
   withPillar(pillar: Dict): ExecutionContext;
   /** Makes the job fail with this code although the function returns a value. */
   setRetcode(retcode: number): void;
+}
+
+/** Whether the operator called this function, rather than a template, a state or another function. */
+export function isDirectCall(context: ExecutionContext): boolean {
+  return context.callDepth === 0;
 }

@@ -1,7 +1,8 @@
 import type { Dict, Value } from "../python/index.ts";
 import type { ExecutionContext } from "./context.ts";
+import type { Needy } from "./needs.ts";
 import type { ArgumentsOf, ParameterList } from "./parameters.ts";
-import { bindArguments, type Signature, type Surplus } from "./signature.ts";
+import { invoker, type Signature, type Surplus } from "./signature.ts";
 
 /**
  * How a minion runs a function.
@@ -11,11 +12,13 @@ import { bindArguments, type Signature, type Surplus } from "./signature.ts";
  */
 export type RunMode = "quick" | "supervised" | "isolated";
 
-export interface ExecutionFunction extends Signature {
+export interface ExecutionFunction extends Needy {
   readonly doc: string;
   readonly mode: RunMode;
   /** The outputter that suits its return, when that isn't `nested`. */
   readonly outputter?: string;
+  /** The pure function behind this one, when a call with these keywords needs only the facts at hand. */
+  asPure?(kwargs: Dict): PureFunction | undefined;
   invoke(args: readonly Value[], kwargs: Dict, context: ExecutionContext): Value | Promise<Value>;
 }
 
@@ -24,17 +27,11 @@ export type ExecutionModule = Readonly<Record<string, ExecutionFunction>>;
 
 export function defineFunction<P extends ParameterList>(
   definition: Signature<P> &
-    Pick<ExecutionFunction, "doc" | "mode" | "outputter"> & {
+    Pick<ExecutionFunction, "doc" | "mode" | "outputter" | "needs"> & {
       run(named: ArgumentsOf<P>, context: ExecutionContext, surplus: Surplus): Value | Promise<Value>;
     },
 ): ExecutionFunction {
-  return {
-    ...definition,
-    invoke(args, kwargs, context) {
-      const { named, surplus } = bindArguments(definition, args, kwargs);
-      return definition.run(named, context, surplus);
-    },
-  };
+  return { ...definition, invoke: invoker(definition, definition.run) };
 }
 
 /** All that a pure function may know. */
@@ -47,24 +44,22 @@ export interface Facts {
 }
 
 /** A function of facts alone, so it serves in jobs, in state templates and in pillar templates alike. */
-export interface PureFunction extends Signature {
+export interface PureFunction extends Needy {
   readonly doc: string;
   /** A minion fetches its pillar only for calls that need it. */
   readonly needsPillar?: boolean | ((args: readonly Value[], kwargs: Dict) => boolean);
+  /** On a minion it also takes `pillarenv` and `saltenv`, which choose the pillar that it is given. */
+  readonly takesPillarenv?: boolean;
   invoke(args: readonly Value[], kwargs: Dict, facts: Facts): Value;
 }
 
+export type PureModule = Readonly<Record<string, PureFunction>>;
+
 export function definePureFunction<P extends ParameterList>(
   definition: Signature<P> &
-    Pick<PureFunction, "doc" | "needsPillar"> & {
+    Pick<PureFunction, "doc" | "needs" | "needsPillar" | "takesPillarenv"> & {
       run(named: ArgumentsOf<P>, facts: Facts, surplus: Surplus): Value;
     },
 ): PureFunction {
-  return {
-    ...definition,
-    invoke(args, kwargs, facts) {
-      const { named, surplus } = bindArguments(definition, args, kwargs);
-      return definition.run(named, facts, surplus);
-    },
-  };
+  return { ...definition, invoke: invoker(definition, definition.run) };
 }

@@ -8,12 +8,13 @@ export class InvalidArgumentsError extends ExecutionError {
   override name = "InvalidArgumentsError";
 }
 
+/** It holds the names alone: a value may come from pillar. */
 export class UnknownKeywordsError extends InvalidArgumentsError {
   override name = "UnknownKeywordsError";
   readonly keywords: readonly string[];
 
-  constructor(keywords: readonly string[], shown: string) {
-    super(`The following keyword arguments are not valid: ${shown}`);
+  constructor(keywords: readonly string[]) {
+    super(`The following keyword arguments are not valid: ${keywords.join(", ")}`);
     this.keywords = keywords;
   }
 }

@@ -1,7 +1,10 @@
-export type * from "./context.ts";
+export * from "./context.ts";
 export * from "./definition.ts";
 export * from "./errors.ts";
 export * from "./parameters.ts";
+export * from "./pillar-function.ts";
+export * from "./pillar-rules.ts";
+export * from "./registry.ts";
 export * from "./shorthands.ts";
 export * from "./signature.ts";
 export * from "./state-function.ts";

@@ -1,11 +1,23 @@
 import { type Dict, isDict, isNumeric, pythonStr, toNumber, type Value } from "../python/index.ts";
 
+/**
+ * What a call may need arranged before it runs.
+ * - `masterSettings`: the master's nodegroups and state settings in `opts`, to match or to render.
+ * - `siteModules`: it lists or may call any function, so it is isolated on a minion that has site modules.
+ * - `ownProcess`: it is isolated, whatever its function's mode.
+ */
+export type Need = "masterSettings" | "siteModules" | "ownProcess";
+
 /** One typed parameter of an execution function or a state function. */
 export interface Parameter<T> {
   /** Completes "must be …" in an error. */
   readonly expects: string;
   /** What the function gets when the caller gives nothing; absent when the parameter is required. */
   readonly fallback?: { readonly value: T; readonly shown: Value };
+  /** What a call needs once it gives this parameter a true value. */
+  readonly needs?: readonly Need[];
+  /** When a state makes the call, the state's own `runas` or `umask` is the default. */
+  readonly inheritsFromState?: boolean;
   /** Gives `INVALID` when the value doesn't fit. */
   convert(value: Value): T | typeof INVALID;
 }
@@ -71,6 +83,10 @@ export function either<A, B>(first: Parameter<A>, second: Parameter<B>): Paramet
     const converted = first.convert(value);
     return converted === INVALID ? second.convert(value) : converted;
   });
+}
+
+export function needing<T>(needs: readonly Need[], inner: Parameter<T>): Parameter<T> {
+  return { ...inner, needs };
 }
 
 /** May be left out or `None`; the function then gets `undefined`. */

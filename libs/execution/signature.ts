@@ -1,6 +1,6 @@
 import { type Dict, pythonStr, typeName, type Value } from "../python/index.ts";
 import { InvalidArgumentsError, UnknownKeywordsError } from "./errors.ts";
-import { type ArgumentsOf, INVALID, type ParameterList } from "./parameters.ts";
+import { type ArgumentsOf, INVALID, type Parameter, type ParameterList } from "./parameters.ts";
 
 export interface Signature<P extends ParameterList = ParameterList> {
   /** In positional order. */
@@ -17,6 +17,27 @@ export interface Surplus {
   readonly kwargs: Dict;
 }
 
+function isPositional({ varargs }: Signature, { fallback }: Parameter<unknown>): boolean {
+  return !(varargs && fallback);
+}
+
+export function positionalNames(signature: Signature): string[] {
+  return Object.entries(signature.params).flatMap(([name, declared]) =>
+    isPositional(signature, declared) ? name : [],
+  );
+}
+
+/** Makes a function of a call's raw arguments out of one that takes them bound and converted. */
+export function invoker<P extends ParameterList, Context, Result>(
+  signature: Signature<P>,
+  run: (named: ArgumentsOf<P>, context: Context, surplus: Surplus) => Result,
+): (args: readonly Value[], kwargs: Dict, context: Context) => Result {
+  return (args, kwargs, context) => {
+    const { named, surplus } = bindArguments(signature, args, kwargs);
+    return run(named, context, surplus);
+  };
+}
+
 /** Binds a call to a signature as Python would, and converts each argument to its declared type. */
 export function bindArguments<P extends ParameterList>(
   signature: Signature<P>,
@@ -30,7 +51,7 @@ export function bindArguments<P extends ParameterList>(
   for (const [name, declared] of Object.entries(signature.params)) {
     let given = kwargs.get(name);
     surplusKeywords.delete(name);
-    if (position < args.length && !(signature.varargs && declared.fallback)) {
+    if (position < args.length && isPositional(signature, declared)) {
       if (given !== undefined) throw new InvalidArgumentsError(`got multiple values for argument '${name}'`);
       given = args[position++];
     }
@@ -52,8 +73,7 @@ export function bindArguments<P extends ParameterList>(
     throw new InvalidArgumentsError(`takes at most ${position} positional arguments, but got ${args.length}`);
   }
   if (surplusKeywords.size > 0 && !signature.varkwargs) {
-    const shown = Array.from(surplusKeywords, ([key, value]) => `${pythonStr(key)}=${pythonStr(value)}`);
-    throw new UnknownKeywordsError(Array.from(surplusKeywords.keys(), pythonStr), shown.join(", "));
+    throw new UnknownKeywordsError(Array.from(surplusKeywords.keys(), pythonStr));
   }
   return { named: named as ArgumentsOf<P>, surplus: { args: args.slice(position), kwargs: surplusKeywords } };
 }

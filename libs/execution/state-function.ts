@@ -1,7 +1,7 @@
 import type { Dict } from "../python/index.ts";
 import type { ExecutionContext } from "./context.ts";
 import type { ArgumentsOf, ParameterList } from "./parameters.ts";
-import { bindArguments, type Signature, type Surplus } from "./signature.ts";
+import { invoker, type Signature, type Surplus } from "./signature.ts";
 
 export interface StateResult {
   /** `null` when test mode predicts a change. */
@@ -26,8 +26,6 @@ export interface StateContext extends ExecutionContext {
   requiredStates?(): { module: string; fun: string; name: string; kwargs: Dict }[];
   /** For `react`: the watched states that changed, each as `module: id`. */
   readonly watchedChanges: readonly string[];
-  /** The signature of an execution function, or `undefined` when this minion lacks it. */
-  signatureOf(fun: string): Promise<Signature | undefined>;
 }
 
 /**
@@ -38,6 +36,8 @@ export interface StateFunction extends Signature {
   apply(kwargs: Dict, context: StateContext): Promise<StateResult>;
   /** Salt's `mod_watch`: runs after `apply` made no changes, when a watched or listened-to state did. */
   react?(kwargs: Dict, context: StateContext): Promise<StateResult>;
+  /** The execution functions that its arguments name, for `state.check` to look up. */
+  calls?(name: string, surplus: Surplus): string[];
 }
 
 /** Functions by their name within the module: `managed` for `file.managed`. */
@@ -50,11 +50,11 @@ type Step<P extends ParameterList> = (
 ) => StateResult | Promise<StateResult>;
 
 export function defineState<P extends ParameterList>(
-  definition: Signature<P> & { apply: Step<P>; react?: Step<P> },
+  definition: Signature<P> & Pick<StateFunction, "calls"> & { apply: Step<P>; react?: Step<P> },
 ): StateFunction {
-  const bound = (step: Step<P>) => async (kwargs: Dict, context: StateContext) => {
-    const { named, surplus } = bindArguments(definition, [], kwargs);
-    return step(named, context, surplus);
+  const bound = (step: Step<P>) => {
+    const invoke = invoker(definition, step);
+    return async (kwargs: Dict, context: StateContext) => invoke([], kwargs, context);
   };
   return {
     ...definition,

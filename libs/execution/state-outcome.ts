@@ -11,6 +11,12 @@ export function changed(context: StateContext, comment: string, changes: Dict): 
   return { result: context.test ? null : true, comment, changes };
 }
 
+/** Why something failed, for a state's comment. */
+export function failureComment(error: unknown): string {
+  if (error instanceof ExecutionError) return error.message;
+  return `An exception occurred in this state: ${error instanceof Error ? error.message : String(error)}`;
+}
+
 export function isSystemError(error: unknown): error is NodeJS.ErrnoException {
   return error instanceof Error && "syscall" in error;
 }

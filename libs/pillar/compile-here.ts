@@ -1,6 +1,7 @@
 import type { Dict } from "../python/index.ts";
 import { SlsCache } from "../sls/index.ts";
 import { compile } from "./compile.ts";
+import { loadPillarFunctions } from "./functions.ts";
 import type { CompileRequest } from "./renderer.ts";
 import { PillarTree } from "./tree.ts";
 import type { PillarLog } from "./types.ts";
@@ -9,13 +10,19 @@ let cache: SlsCache | undefined;
 
 /**
  * Compiles in this process, from the files as they are now.
- * Throws an `SlsError` for a fault in the tree, and another `ExecutionError` for one in `config`.
+ * Rejects with an `SlsError` for a fault in the tree, and another `ExecutionError` for one in `config`.
  */
-export function compilePillarSync(
+export async function compilePillarHere(
   request: CompileRequest & { config: Dict; log?: PillarLog | undefined },
-): Dict {
+): Promise<Dict> {
   const { config, log } = request;
+  const functions = await loadPillarFunctions();
   cache ??= new SlsCache();
-  return compile(request, { tree: new PillarTree(config), cache, log, warn: (text) => log?.warn(text) })
-    .pillar;
+  return compile(request, {
+    tree: new PillarTree(config),
+    cache,
+    functions,
+    log,
+    warn: (text) => log?.warn(text),
+  }).pillar;
 }

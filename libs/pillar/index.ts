@@ -1,2 +1,2 @@
-export { compilePillarSync } from "./compile-here.ts";
+export { compilePillarHere } from "./compile-here.ts";
 export type * from "./types.ts";

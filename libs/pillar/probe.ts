@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
+import type { PathKind } from "../execution/index.ts";
 
-export type PathKind = "file" | "directory" | "none";
+export type { PathKind };
 
 /** What `file.file_exists` and its kin see. The master asks again later, to learn that a pillar is stale. */
 export function probePath(path: string): PathKind {

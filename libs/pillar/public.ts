@@ -1,5 +1,5 @@
 import { type Dict, fromPlain, isDict, type Json, toPlain } from "../python/index.ts";
-import { compilePillarSync } from "./compile-here.ts";
+import { compilePillarHere } from "./compile-here.ts";
 import type { PillarLog } from "./types.ts";
 
 export { SlsError as PillarError } from "../sls/index.ts";
@@ -30,7 +30,7 @@ export async function compilePillar(input: PillarInput): Promise<{ [key: string]
   if (!isDict(config.get("pillar_roots"))) {
     throw new TypeError('compilePillar needs config.pillar_roots, such as { base: ["/srv/pillar"] }.');
   }
-  const pillar = compilePillarSync({ id: input.id, grains, config, log: input.log });
+  const pillar = await compilePillarHere({ id: input.id, grains, config, log: input.log });
   return toPlain(pillar) as { [key: string]: Json };
 }
 

@@ -1,4 +1,10 @@
-import { ExecutionError, type Facts } from "../execution/index.ts";
+import {
+  ExecutionError,
+  type Facts,
+  type PathKind,
+  type PillarContext,
+  UnknownFunctionError,
+} from "../execution/index.ts";
 import { type Dict, deepCopy, pythonStr, type Value } from "../python/index.ts";
 import {
   asSlsError,
@@ -10,8 +16,8 @@ import {
   slsPaths,
 } from "../sls/index.ts";
 import { TextEncodingError } from "../yaml/index.ts";
-import { type PathKind, probePath } from "./probe.ts";
-import { callTemplateFunction, hasTemplateFunction, type Surroundings } from "./template-functions.ts";
+import type { PillarFunctions } from "./functions.ts";
+import { probePath } from "./probe.ts";
 import type { PillarTree, TreeFile } from "./tree.ts";
 import type { PillarLog } from "./types.ts";
 
@@ -24,6 +30,7 @@ export interface CompileRequest {
 export interface CompileContext {
   readonly tree: PillarTree;
   readonly cache: SlsCache;
+  readonly functions: PillarFunctions;
   readonly log?: PillarLog | undefined;
   /** Hears of what is wrong with the tree without being an error. */
   warn(message: string): void;
@@ -94,7 +101,7 @@ export class MinionRenderer {
   }
 
   #render(source: SlsSource, settings: RenderSettings, extra: Dict | undefined, depth: number): Value {
-    const { tree, cache, log } = this.context;
+    const { tree, cache, functions, log } = this.context;
     log?.debug(`Rendering pillar file ${source.path} (${source.saltenv}) for ${this.facts.id}`);
     const around = this.#surroundings(source, depth);
     const variables = new Map(this.#variables);
@@ -105,16 +112,25 @@ export class MinionRenderer {
       cache,
       shareAliases: true,
       load: (path) => tree.read(source.saltenv, path)?.text,
-      hasFunction: hasTemplateFunction,
-      callFunction: (name, args, kwargs) => callTemplateFunction(name, args, kwargs, around),
+      hasFunction: (name) => functions.has(name),
+      callFunction(name, args, kwargs) {
+        const found = functions.get(name);
+        if (!found) throw new UnknownFunctionError(name);
+        return found.invoke(args, kwargs, around);
+      },
     });
   }
 
-  #surroundings({ path: file, saltenv }: SlsSource, depth: number): Surroundings {
+  #surroundings({ path: file, saltenv }: SlsSource, depth: number): PillarContext {
     const { tree, log, onProbe } = this.context;
+    const { id, grains, pillar, opts } = this.facts;
     return {
-      facts: this.facts,
-      roots: tree.roots,
+      id,
+      grains,
+      pillar,
+      opts,
+      rootFolders: (env) =>
+        (env ? [env] : tree.roots.environmentsSync()).flatMap((name) => tree.roots.folders(name)),
       read: (path) => tree.readAbsolute(saltenv, path),
       render: (other, renderer, variables) => {
         if (depth >= MAX_NESTED_RENDERS || ++this.#extraRenders > MAX_EXTRA_RENDERS) {
@@ -127,7 +143,8 @@ export class MinionRenderer {
       log: (level, message) => {
         if (++this.#logLines > MAX_LOG_LINES + 1) return;
         const shown = this.#logLines > MAX_LOG_LINES ? "further messages are dropped" : message;
-        log?.[level](`${file}, for ${this.facts.id}: ${shown.slice(0, MAX_LOG_LINE_CHARACTERS)}`);
+        const severity = level === "debug" || level === "info" ? "debug" : "warn";
+        log?.[severity](`${file}, for ${this.facts.id}: ${shown.slice(0, MAX_LOG_LINE_CHARACTERS)}`);
       },
       probe: (path) => {
         const kind = probePath(path);

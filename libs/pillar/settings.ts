@@ -1,4 +1,13 @@
-import { anyValue, flag, oneOf, optional, text, withDefault } from "../execution/index.ts";
+import {
+  anyValue,
+  choosePillarenv,
+  environmentsIn,
+  flag,
+  oneOf,
+  optional,
+  text,
+  withDefault,
+} from "../execution/index.ts";
 import { type Dict, isDict, isTruthy, type MergeStrategy, pythonStr, type Value } from "../python/index.ts";
 import { type RenderSettings, readRenderSettings, readSettings, SettingsError } from "../sls/index.ts";
 
@@ -48,7 +57,7 @@ export function readPillarSettings(config: Dict): PillarSettings {
   return {
     render: readRenderSettings(config),
     topFile: keys.state_top.replace(/^(salt:\/\/|\/)/, ""),
-    pillarenv: keys.pillarenv || (keys.pillarenv_from_saltenv ? keys.saltenv : undefined),
+    pillarenv: choosePillarenv(config, environmentsIn(config)),
     saltenv: keys.saltenv,
     strategy: keys.pillar_source_merging_strategy,
     mergeLists: keys.pillar_merge_lists,

@@ -2,6 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { decodeValue } from "../protocol/index.ts";
 import type { Dict } from "../python/index.ts";
 import { SlsCache } from "../sls/index.ts";
+import { loadPillarFunctions } from "./functions.ts";
 import { answerOrder } from "./pool/answer-order.ts";
 import type { Batch, FromWorker, ToWorker } from "./pool/messages.ts";
 import { PillarTree } from "./tree.ts";
@@ -17,6 +18,7 @@ export function runPillarWorker(): void {
   let isDropped = false;
 
   async function work(batch: Batch): Promise<void> {
+    const functions = await loadPillarFunctions();
     const openTree = () => {
       if (current?.revision !== batch.revision) {
         current = { revision: batch.revision, tree: new PillarTree(decodeValue(batch.config) as Dict) };
@@ -25,7 +27,13 @@ export function runPillarWorker(): void {
     };
     for (const order of batch.orders) {
       const announce = (file: string) => order.announces && void send({ type: "progress", file });
-      const answer = answerOrder(order, { openTree, cache, restrictions: batch.restrictions, announce });
+      const answer = answerOrder(order, {
+        openTree,
+        cache,
+        functions,
+        restrictions: batch.restrictions,
+        announce,
+      });
       await send({ type: "answer", serial: order.serial, answer });
       await setImmediate();
       // After a runaway the pool sends the rest again, with that file restricted.

@@ -1,8 +1,8 @@
 import type { Facts } from "../execution/index.ts";
-import { matchFacts } from "../modules/match/matcher.ts";
 import { type Dict, isDict, isNumeric, isTruthy, pythonStr, type Value } from "../python/index.ts";
 import { isTargetType, TARGET_TYPES } from "../targeting/index.ts";
 import { asSlsError, SlsError } from "./errors.ts";
+import { matchFacts } from "./match-facts.ts";
 
 /** One target of a top file, with what it assigns. */
 export interface TopEntry {

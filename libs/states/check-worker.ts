@@ -1,4 +1,4 @@
-import { ExecutionError } from "../execution/index.ts";
+import { type Catalog, ExecutionError } from "../execution/index.ts";
 import { decodeValue } from "../protocol/index.ts";
 import { type Dict, dict, toPlain } from "../python/index.ts";
 import { fileRootsOf } from "../roots/index.ts";
@@ -23,7 +23,7 @@ export interface CheckFindings {
 }
 
 /** The main function of the process behind `brine-run state.check`. It ends when its parent does. */
-export function runCheckWorker(hasFunction: (name: string) => boolean): void {
+export function runCheckWorker(catalog: Catalog): void {
   if (!process.send) throw new Error("The state checker is started by brine-master, not by hand.");
   let files: ReturnType<typeof fileRootsOf> | undefined;
 
@@ -31,7 +31,7 @@ export function runCheckWorker(hasFunction: (name: string) => boolean): void {
     const [grains, pillar, opts] = decodeValue(facts) as [Dict, Dict, Dict];
     try {
       files ??= fileRootsOf(opts);
-      return await checkHighstate({ ...order, grains, pillar, opts, files, hasFunction });
+      return await checkHighstate({ ...order, grains, pillar, opts, files, catalog });
     } catch (error) {
       if (!(error instanceof ExecutionError)) throw error;
       return dict({ errors: [error.message] });

@@ -1,25 +1,29 @@
 import { readFileSync } from "node:fs";
-import { bindArguments, ExecutionError, type Facts, type FileSource } from "../execution/index.ts";
-import { calledFunctions } from "../modules/module/states.ts";
-import { pureFunctions } from "../modules/pure.ts";
+import {
+  bindArguments,
+  type Catalog,
+  ExecutionError,
+  type ExecutionFunction,
+  type Facts,
+  type FileSource,
+} from "../execution/index.ts";
+import { failureComment } from "../execution/state-outcome.ts";
 import { copyKeepingAliases, type Dict, dict, isDict, pythonStr, type Value } from "../python/index.ts";
-import { SlsError } from "../sls/index.ts";
+import { offerFunctions, SlsError } from "../sls/index.ts";
 import { type Chunk, NO_FUNCTION } from "./compile/chunks.ts";
 import { compileStates } from "./compile/compile.ts";
 import { describeState } from "./compile/high-data.ts";
 import { describeReference } from "./compile/references.ts";
 import { readStateSettings } from "./render/settings.ts";
 import { openStateTree, type StateTree } from "./render/state-tree.ts";
-import { describeFailure } from "./run/failure.ts";
+import { describeAbsence } from "./run/absence.ts";
 import { readGlobalArguments, splitArguments } from "./run/global-arguments.ts";
-import { describeAbsence, findStateFunction } from "./run/lookup.ts";
 import { hasSlot } from "./run/slots.ts";
 import { renderSelection } from "./selection.ts";
 
-export interface CheckRequest extends Facts {
+interface CheckRequest extends Facts {
   readonly files: FileSource;
-  /** Whether the minion has this execution function. */
-  hasFunction(name: string): boolean;
+  readonly catalog: Catalog;
   /** Runs a template's call on the minion. Without it, only pure functions are evaluated. */
   call?(name: string, args: Value[], kwargs: Dict): Promise<Value>;
   /** SLS names to check in place of the highstate. */
@@ -44,8 +48,8 @@ const PLACEHOLDERS: [RegExp, () => Value][] = [
  * Renders and compiles a minion's highstate, runs no state, and counts what Brine lacks:
  * `{states, errors, missing: {functions, arguments, template_calls}, not_evaluated}`.
  */
-export function checkHighstate(request: CheckRequest): Promise<Dict> {
-  return new Check(request).report();
+export async function checkHighstate(request: CheckRequest): Promise<Dict> {
+  return new Check(request, await request.catalog.listFunctions()).report();
 }
 
 class Tally {
@@ -62,6 +66,7 @@ class Tally {
 
 class Check {
   private readonly request: CheckRequest;
+  private readonly listed: ReadonlyMap<string, ExecutionFunction>;
   private readonly facts: Facts;
   private readonly tree: StateTree;
   private readonly errors = new Set<string>();
@@ -72,7 +77,7 @@ class Check {
   /** The calls that got a placeholder in the file being rendered. */
   private readonly standIns = new Set<string>();
 
-  constructor(request: CheckRequest) {
+  constructor(request: CheckRequest, listed: ReadonlyMap<string, ExecutionFunction>) {
     const { id, saltenv, files } = request;
     const opts = new Map([
       ...dict({ id, test: false, saltenv: null, pillarenv: null }),
@@ -81,14 +86,19 @@ class Check {
     ]);
     const [grains, pillar] = [copyKeepingAliases(request.grains), copyKeepingAliases(request.pillar)];
     this.request = request;
+    this.listed = listed;
     this.facts = { id, grains, pillar, opts: copyKeepingAliases(opts) };
     this.tree = openStateTree({
       files,
       facts: () => this.facts,
       // Every function seems to exist, so that rendering goes on and each call is counted.
       functions: async () => ({
-        has: () => true,
-        call: (name, args, kwargs) => this.call(name, args, kwargs),
+        ...offerFunctions(
+          listed,
+          () => this.facts,
+          (...call) => this.callImpure(...call),
+        ),
+        hasFunction: () => true,
       }),
     });
   }
@@ -117,11 +127,8 @@ class Check {
     });
   }
 
-  private call(name: string, args: Value[], kwargs: Dict): Value | Promise<Value> {
-    const pure = pureFunctions.get(name);
-    if (pure && !kwargs.has("pillarenv") && !kwargs.has("saltenv"))
-      return pure.invoke(args, kwargs, this.facts);
-    const exists = pure !== undefined || this.request.hasFunction(name);
+  private callImpure(name: string, args: Value[], kwargs: Dict): Value | Promise<Value> {
+    const exists = this.listed.has(name);
     if (exists && this.request.call) return this.request.call(name, args, kwargs);
     (exists ? this.notEvaluated : this.templateCalls).add(name);
     this.standIns.add(name);
@@ -145,7 +152,7 @@ class Check {
   private async inspect(chunk: Chunk): Promise<void> {
     for (const [kind, references] of chunk.lost) for (const lost of references) this.lose(chunk, kind, lost);
     const full = `${chunk.module}.${chunk.fun}`;
-    const fn = await findStateFunction(chunk);
+    const fn = await this.request.catalog.findState(chunk.module, chunk.fun);
     if (!fn) {
       if (chunk.fun === NO_FUNCTION) this.errors.add(describeAbsence(chunk));
       else this.functions.add(full);
@@ -160,11 +167,11 @@ class Check {
       );
       if (!hasSlot(own)) {
         const { surplus } = bindArguments(fn, [], own);
-        if (chunk.module === "module") called.push(...calledFunctions(chunk.name, surplus.kwargs));
+        called.push(...(fn.calls?.(chunk.name, surplus) ?? []));
       }
-      for (const name of called) if (!this.request.hasFunction(name)) this.functions.add(`${full}:${name}`);
+      for (const name of called) if (!this.listed.has(name)) this.functions.add(`${full}:${name}`);
     } catch (error) {
-      this.errors.add(`Invalid arguments to ${full} of ${describeState(chunk)}: ${describeFailure(error)}`);
+      this.errors.add(`Invalid arguments to ${full} of ${describeState(chunk)}: ${failureComment(error)}`);
     }
     await this.inspectTemplate(chunk);
   }

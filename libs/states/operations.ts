@@ -6,8 +6,8 @@ import { readDefinitions } from "./compile/definitions.ts";
 import { highDataValue, readHighData } from "./compile/high-data.ts";
 import { prepareCall } from "./run/invoke.ts";
 import { runStates } from "./run/runner.ts";
+import type { Session } from "./run/session.ts";
 import { assignStates, renderSelection, type Selection } from "./selection.ts";
-import type { Session } from "./session.ts";
 
 /** What a `state.*` function returns. The retcode is 1 when nothing could run, and 2 when a state failed. */
 export interface Answer {
@@ -61,7 +61,7 @@ export async function applySingle(
     exclusions: [],
   });
   const [first] = compiled.chunks;
-  const call = first && (await prepareCall(first, "run"));
+  const call = first && (await prepareCall(first, "run", session.context.catalog));
   const errors = typeof call === "string" ? [call, ...compiled.errors] : compiled.errors;
   return errors.length > 0 ? refusal(errors) : run(session, compiled);
 }

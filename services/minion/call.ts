@@ -5,7 +5,7 @@ import type { PillarLog } from "../../libs/pillar/types.ts";
 import { type Call, nextJid, RequestError } from "../../libs/protocol/index.ts";
 import { fileRootsOf } from "../../libs/roots/index.ts";
 import { RemoteHost } from "./host/remote-host.ts";
-import { usesSharedSettings } from "./jobs/execute-calls.ts";
+import { needsMasterSettings } from "./jobs/execute-calls.ts";
 import { Identity } from "./link/identity.ts";
 import { Uplink } from "./link/uplink.ts";
 import { type CallResult, createLocalHost, executeCall } from "./runtime/index.ts";
@@ -28,7 +28,7 @@ export async function callOnThisHost(options: CallOptions): Promise<CallResult> 
   const uplink = await connect(config, signal);
   try {
     const host = await RemoteHost.create(config, uplink, Date.now);
-    if (usesSharedSettings([call])) await host.syncSettings();
+    if (await needsMasterSettings([call], host.opts)) await host.syncSettings();
     return await executeCall(host, job, call);
   } finally {
     await uplink.line?.connection.close();
@@ -41,9 +41,9 @@ function localHost({ config, log }: CallOptions): Promise<MinionHost> {
     ...{ id, opts, configDir },
     files: fileRootsOf(opts),
     async pillar({ grains, pillarenv }) {
-      const { compilePillarSync } = await import("../../libs/pillar/index.ts");
+      const { compilePillarHere } = await import("../../libs/pillar/index.ts");
       try {
-        return compilePillarSync({ id, grains, pillarenv, config: opts, log });
+        return await compilePillarHere({ id, grains, pillarenv, config: opts, log });
       } catch (cause) {
         throw new ExecutionError(`${id}: its pillar failed to render: ${describeFailure(cause)}`, { cause });
       }

@@ -1,4 +1,4 @@
 import type { StateModule } from "../../execution/index.ts";
 import { extracted } from "./extracted.ts";
 
-export const archive: StateModule = { extracted };
+export const states: StateModule = { extracted };

@@ -1,5 +1,4 @@
-import { isDirectCall } from "../../../services/minion/runtime/job-details.ts";
-import { type ExecutionContext, ExecutionError } from "../../execution/index.ts";
+import { type ExecutionContext, ExecutionError, isDirectCall } from "../../execution/index.ts";
 import { type Command, shellSplit, startInBackground, which } from "../../host/system/index.ts";
 import { type Dict, dict, pythonStr } from "../../python/index.ts";
 import type { CommandOptions } from "./options.ts";

@@ -36,7 +36,7 @@ const run = defineCommand(
   ({ stdout }) => stdout,
 );
 
-export const cmd: ExecutionModule = {
+export const functions: ExecutionModule = {
   run,
   shell: run,
   run_all: defineCommand("Runs a command, and returns its pid, retcode, stdout and stderr.", {}, outcomeDict),

@@ -51,7 +51,7 @@ function unsupported(remedy: string): Parameter<undefined> {
 export const commandParams = {
   cwd: optional(text),
   stdin: optional(anyValue),
-  runas: optional(text),
+  runas: { ...optional(text), inheritsFromState: true },
   group: optional(text),
   shell: optional(text),
   python_shell: optional(flag),
@@ -59,7 +59,7 @@ export const commandParams = {
   clean_env: withDefault(flag, false),
   template: templateParams.template,
   rstrip: withDefault(flag, true),
-  umask: optional(fileMode),
+  umask: { ...optional(fileMode), inheritsFromState: true },
   output_encoding: optional(text),
   // Brine never logs a command or its output, so every level is as quiet as `quiet`.
   output_loglevel: withDefault(text, "debug"),

@@ -72,8 +72,7 @@ export function defineScript(doc: string, pick: (outcome: Dict) => Value): Execu
     varkwargs: "kwargs",
     async run({ source, args, ...options }, context, { kwargs }) {
       if (!options.template && kwargs.size > 0) {
-        const names = Array.from(kwargs.keys(), pythonStr);
-        throw new UnknownKeywordsError(names, names.join(", "));
+        throw new UnknownKeywordsError(Array.from(kwargs.keys(), pythonStr));
       }
       const { path, shown } = parseLocation(source, "base");
       const copy = await fetchSource(source, options, context);

@@ -149,7 +149,7 @@ function definePair<P extends ParameterList>(
 const command = definePair(commandParams, runCommand);
 const script = definePair(scriptParams, runScript);
 
-export const cmd: StateModule = {
+export const states: StateModule = {
   run: command.always,
   wait: command.waiting,
   watch: command.waiting,

@@ -6,6 +6,7 @@ import {
   flag,
   oneOf,
   optional,
+  type PureModule,
   text,
   withDefault,
 } from "../../execution/index.ts";
@@ -27,7 +28,7 @@ type Omissions = Record<"omit_opts" | "omit_grains" | "omit_pillar" | "omit_mast
 const needsPillar = (_: readonly Value[], kwargs: Dict) =>
   !(kwargs.get("omit_pillar") === true && kwargs.get("omit_master") === true);
 
-export const config = {
+export const pure: PureModule = {
   get: definePureFunction({
     doc: "Looks a path up in the configuration, then in grains, then in pillar.",
     needsPillar,

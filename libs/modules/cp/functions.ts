@@ -59,7 +59,7 @@ function listServed(named: { saltenv: string | undefined; prefix?: string }, con
 
 const listingParams = { saltenv, prefix: withDefault(text, "") };
 
-export const cp: ExecutionModule = {
+export const functions: ExecutionModule = {
   get_file: action(
     "Copies a salt:// file to this minion. Returns its path; '' when there is no such file; False when dest's folder is missing.",
     { path: text, dest: absolutePath, saltenv, makedirs, template, gzip, pillarenv, pillar },
@@ -98,6 +98,7 @@ export const cp: ExecutionModule = {
   get_template: defineFunction({
     doc: "Renders a Jinja file into dest, and returns that path. Other keywords are the template's variables.",
     mode: "isolated",
+    needs: ["masterSettings"],
     params: { path: text, dest: absolutePath, template, saltenv, makedirs, pillarenv, pillar },
     varkwargs: "kwargs",
     async run(named, context, { kwargs }) {

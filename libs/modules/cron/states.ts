@@ -132,7 +132,7 @@ const timeParams = {
   dayweek: timeField,
 };
 
-export const cron: StateModule = {
+export const states: StateModule = {
   present: defineState({
     params: {
       name: command,

@@ -3,13 +3,14 @@ import {
   definePureFunction,
   flag,
   InvalidArgumentsError,
+  type PureModule,
   withDefault,
 } from "../../execution/index.ts";
 import { type Dict, deepCopy, isDict, typeName, updateDict, type Value } from "../../python/index.ts";
 
 const PLACEMENT = { in_place: withDefault(flag, true), convert_none: withDefault(flag, true) };
 
-export const defaults = {
+export const pure: PureModule = {
   merge: definePureFunction({
     doc: "Merges src into dest recursively; in place, unless in_place=False.",
     params: { dest: anyValue, src: anyValue, merge_lists: withDefault(flag, false), ...PLACEMENT },

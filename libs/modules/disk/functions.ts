@@ -31,7 +31,7 @@ async function df(flags: string, context: ExecutionContext, present: (row: Row) 
   return mounts;
 }
 
-export const disk: ExecutionModule = {
+export const functions: ExecutionModule = {
   usage: query(
     "Returns the space on each mounted file system. args holds options of df.",
     { args: dfFlags },

@@ -12,7 +12,7 @@ import { dict } from "../../python/index.ts";
 const fallback = withDefault(anyValue, "");
 const variable = (name: string) => (Object.hasOwn(process.env, name) ? process.env[name] : undefined);
 
-export const environ: ExecutionModule = {
+export const functions: ExecutionModule = {
   get: query(
     "Returns one of the minion's environment variables.",
     { key: text, default: fallback },

@@ -6,7 +6,7 @@ import { inspectionFunctions } from "./functions/inspection.ts";
 import { ownershipFunctions } from "./functions/ownership.ts";
 import { treeFunctions } from "./functions/tree.ts";
 
-export const file: ExecutionModule = {
+export const functions: ExecutionModule = {
   ...contentFunctions,
   ...editingFunctions,
   ...inspectionFunctions,

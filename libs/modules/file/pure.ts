@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { definePureFunction, text } from "../../execution/index.ts";
+import { definePureFunction, type PureModule, text } from "../../execution/index.ts";
 import { pythonStr } from "../../python/index.ts";
 
 function definePathFunction(doc: string, change: (path: string) => string) {
@@ -7,7 +7,7 @@ function definePathFunction(doc: string, change: (path: string) => string) {
 }
 
 /** These follow Python, which treats a trailing slash and an absolute later part unlike Node. */
-export const file = {
+export const pure: PureModule = {
   basename: definePathFunction("Gives what follows the last slash.", (path) =>
     path.slice(path.lastIndexOf("/") + 1),
   ),

@@ -11,7 +11,7 @@ import { recurse } from "./states/recurse.ts";
 import { serialize } from "./states/serialize.ts";
 import { symlink } from "./states/symlink.ts";
 
-export const file: StateModule = {
+export const states: StateModule = {
   absent,
   append,
   blockreplace,

@@ -1,4 +1,4 @@
 import type { StateModule } from "../../execution/index.ts";
 import { latest } from "./latest.ts";
 
-export const git: StateModule = { latest };
+export const states: StateModule = { latest };

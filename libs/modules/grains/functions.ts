@@ -165,7 +165,7 @@ const delimiter = withDefault(
 // Pillar is never stale, so there is no refresh to leave out.
 const refresh_pillar = withDefault(flag, true);
 
-export const grains: ExecutionModule = {
+export const functions: ExecutionModule = {
   setval: action(
     "Stores one top-level grain in the grains file. With destructive=True, a value of None removes it.",
     { key: text, val: anyValue, destructive: off, refresh_pillar },

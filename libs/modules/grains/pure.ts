@@ -1,4 +1,11 @@
-import { anyValue, definePureFunction, flag, mapping, withDefault } from "../../execution/index.ts";
+import {
+  anyValue,
+  definePureFunction,
+  flag,
+  mapping,
+  type PureModule,
+  withDefault,
+} from "../../execution/index.ts";
 import { type Dict, deepCopy, pythonStr, traverse } from "../../python/index.ts";
 import { delimiter, FILTER_PARAMS, filterBy, lookUp, lookUpEach } from "../shared/lookup.ts";
 
@@ -11,7 +18,7 @@ const get = definePureFunction({
   run: (named, facts) => lookUp(facts.grains, named.key, named.default, named.delimiter),
 });
 
-export const grains = {
+export const pure: PureModule = {
   get,
   fetch: get,
   item: definePureFunction({

@@ -186,7 +186,7 @@ const append = defineState({
   },
 });
 
-export const grains: StateModule = {
+export const states: StateModule = {
   exists,
   present,
   absent,

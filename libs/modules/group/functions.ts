@@ -2,7 +2,7 @@ import { type ExecutionModule, query, text } from "../../execution/index.ts";
 import { findGroup, listGroups } from "../../host/system/index.ts";
 import { dict } from "../../python/index.ts";
 
-export const group: ExecutionModule = {
+export const functions: ExecutionModule = {
   info: query("Returns a group's id and members, or an empty mapping.", { name: text }, async ({ name }) =>
     dict({ ...(await findGroup(name)) }),
   ),

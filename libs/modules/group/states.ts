@@ -109,4 +109,4 @@ const absent = defineState({
   },
 });
 
-export const group: StateModule = { present, absent };
+export const states: StateModule = { present, absent };

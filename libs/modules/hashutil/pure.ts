@@ -5,6 +5,7 @@ import {
   INVALID,
   InvalidArgumentsError,
   oneOf,
+  type PureModule,
   text,
   withDefault,
 } from "../../execution/index.ts";
@@ -32,7 +33,7 @@ const decode = defineConversion("Decodes base64 to text, or to bytes when that i
 
 const SIGNED = { string: bytes, shared_secret: bytes };
 
-export const hashutil = {
+export const pure: PureModule = {
   digest: definePureFunction({
     doc: "Gives the md5, sha256 or sha512 hash of a text, in hex.",
     params: { instr: bytes, checksum: withDefault(oneOf("md5", "sha256", "sha512"), "md5") },

@@ -119,4 +119,4 @@ const absent = defineState({
   },
 });
 
-export const host: StateModule = { present, absent };
+export const states: StateModule = { present, absent };

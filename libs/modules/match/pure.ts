@@ -9,12 +9,13 @@ import {
   mapping,
   oneOf,
   optional,
+  type PureModule,
   text,
   withDefault,
 } from "../../execution/index.ts";
 import { type Dict, pythonRepr, pythonStr, type Value } from "../../python/index.ts";
+import { type FactTarget, matchFacts } from "../../sls/match-facts.ts";
 import { delimiter, mergeOver } from "../shared/lookup.ts";
-import { type FactTarget, matchFacts } from "./matcher.ts";
 
 const tgt = either(text, listOf(text));
 const minion_id = optional(text);
@@ -23,6 +24,9 @@ const tgt_type = withDefault(
   "compound",
 );
 const MERGING = { merge: withDefault(anyValue, null), merge_lists: withDefault(flag, false) };
+
+/** For the nodegroups. */
+const needs = ["masterSettings"] as const;
 
 /** Errs towards fetching: a nodegroup may hold a pillar term. */
 const mayReadPillar = (args: readonly Value[], kwargs: Dict) =>
@@ -36,6 +40,7 @@ function matches(target: FactTarget, facts: Facts, id = facts.id): boolean {
 function defineIdMatch(type: string, what: string) {
   return definePureFunction({
     doc: `Tells whether the minion matches ${what}.`,
+    needs,
     needsPillar: type === "compound" && mayReadPillar,
     params: { tgt, minion_id },
     run: (named, facts) => matches({ type, expr: named.tgt }, facts, named.minion_id),
@@ -45,13 +50,14 @@ function defineIdMatch(type: string, what: string) {
 function defineFactMatch(type: string, what: string) {
   return definePureFunction({
     doc: `Tells whether the minion matches ${what}.`,
+    needs,
     needsPillar: type.startsWith("pillar"),
     params: { tgt: text, delimiter },
     run: (named, facts) => matches({ type, expr: named.tgt, delimiter: named.delimiter }, facts),
   });
 }
 
-export const match = {
+export const pure: PureModule = {
   glob: defineIdMatch("glob", "a glob of ids"),
   pcre: defineIdMatch("pcre", "a regular expression of ids"),
   list: defineIdMatch("list", "a list of ids"),
@@ -67,6 +73,7 @@ export const match = {
   }),
   filter_by: definePureFunction({
     doc: "Picks the first entry of a table whose key, a target, matches the minion.",
+    needs,
     needsPillar: mayReadPillar,
     params: { lookup: mapping, tgt_type, minion_id, ...MERGING, default: withDefault(anyValue, "default") },
     run(named, facts) {
@@ -80,6 +87,7 @@ export const match = {
   }),
   search_by: definePureFunction({
     doc: "Lists the keys of a table whose list of targets matches the minion; None when there are none.",
+    needs,
     needsPillar: mayReadPillar,
     params: { lookup: mapping, tgt_type, minion_id },
     run(named, facts) {
@@ -95,6 +103,7 @@ export const match = {
   }),
   ifelse: definePureFunction({
     doc: "Takes pairs of target and value, then a default; gives the first value whose target matches.",
+    needs,
     needsPillar: mayReadPillar,
     params: { tgt_type, minion_id, ...MERGING },
     varargs: "args",

@@ -1,4 +1,3 @@
-import { writeLog } from "../../../services/minion/runtime/job-details.ts";
 import {
   action,
   anyValue,
@@ -92,16 +91,17 @@ async function update(
       context.signal.throwIfAborted();
       // Only the kind of error: its text may quote arguments, and those may come from pillar.
       const kind = error instanceof Error ? error.name : "error";
-      writeLog(context, "error", `The mine function '${name}' failed (${kind}). Call it by hand to see why.`);
+      context.log("error", `The mine function '${name}' failed (${kind}). Call it by hand to see why.`);
     }
   }
   await context.mine.store(entries, clear);
   return true;
 }
 
+const CALLS_ANY_FUNCTION = ["siteModules", "masterSettings"] as const;
 const textOrList = either(text, listOf(text));
 
-export const mine: ExecutionModule = {
+export const functions: ExecutionModule = {
   get: query(
     "Returns what the minions of a target have stored under a name. With several names, the result is keyed by name first.",
     {
@@ -129,6 +129,7 @@ export const mine: ExecutionModule = {
   send: defineFunction({
     doc: "Calls a function and stores its result. mine_function= makes the name an alias; allow_tgt= and allow_tgt_type= limit who may read it.",
     mode: "supervised",
+    needs: CALLS_ANY_FUNCTION,
     params: { name: text },
     varargs: "args",
     varkwargs: "kwargs",
@@ -140,10 +141,12 @@ export const mine: ExecutionModule = {
       return true;
     },
   }),
-  update: action(
-    "Calls the mine_functions of the configuration and the pillar, or those given, and stores the results. clear=True drops all other entries.",
-    { clear: withDefault(flag, false), mine_functions: optional(anyValue) },
-    async ({ clear, mine_functions }, context) => {
+  update: defineFunction({
+    doc: "Calls the mine_functions of the configuration and the pillar, or those given, and stores the results. clear=True drops all other entries.",
+    mode: "supervised",
+    needs: CALLS_ANY_FUNCTION,
+    params: { clear: withDefault(flag, false), mine_functions: optional(anyValue) },
+    async run({ clear, mine_functions }, context) {
       if (isTruthy(mine_functions)) return update(definitionsIn(mine_functions), clear, context);
       let pillar: Dict;
       try {
@@ -155,7 +158,7 @@ export const mine: ExecutionModule = {
       }
       return update(configuredDefinitions(context.opts, pillar), clear, context);
     },
-  ),
+  }),
   delete: action("Removes one of this minion's entries.", { fun: text }, async ({ fun }, context) => {
     await context.mine.remove(fun);
     return true;
@@ -164,20 +167,22 @@ export const mine: ExecutionModule = {
     await context.mine.store(new Map(), true);
     return true;
   }),
-  valid: query(
-    "Returns the configured mine functions that exist on this minion.",
-    {},
-    async (_named, context) => {
+  valid: defineFunction({
+    doc: "Returns the configured mine functions that exist on this minion.",
+    mode: "quick",
+    needs: ["siteModules"],
+    params: {},
+    async run(_named, context) {
       const definitions = configuredDefinitions(context.opts, await context.pillar());
       if (definitions.size === 0) return null;
-      const known = [await context.call("sys.list_functions")].flat();
+      const known = await context.catalog.listFunctions();
       const valid: Dict = new Map();
       for (const [name, definition] of definitions) {
         const { fun, args, kwargs } = parseDefinition(definition);
         const shown = [...args, ...Array.from(kwargs, (pair) => new Map([pair]))];
-        if (known.includes(fun ?? name)) valid.set(name, fun ? new Map([[fun, shown]]) : definition);
+        if (known.has(fun ?? name)) valid.set(name, fun ? new Map([[fun, shown]]) : definition);
       }
       return valid;
     },
-  ),
+  }),
 };

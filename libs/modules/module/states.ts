@@ -5,17 +5,18 @@ import {
   type StateContext,
   type StateModule,
   type StateResult,
+  type Surplus,
   text,
 } from "../../execution/index.ts";
+import { failureComment } from "../../execution/state-outcome.ts";
 import { type Dict, dict, isDict, pythonStr, type Value } from "../../python/index.ts";
-import { describeFailure } from "../../states/run/failure.ts";
 
 /** Arguments that the older syntax spells with `m_`, because a state has its own of that name. */
 const SHADOWED = /^m_(name|names|fun|state|saltenv)$/;
 
 /** The execution functions that a `module` state calls. */
-export function calledFunctions(name: string, args: Dict): string[] {
-  return usesNewSyntax(args) ? Array.from(args.keys(), functionOf) : [name];
+function calledFunctions(name: string, { kwargs }: Surplus): string[] {
+  return usesNewSyntax(kwargs) ? Array.from(kwargs.keys(), functionOf) : [name];
 }
 
 function usesNewSyntax(args: Dict): boolean {
@@ -31,7 +32,7 @@ function functionOf(key: Value): string {
 async function runListed(calls: Dict, context: StateContext): Promise<StateResult> {
   const names = Array.from(calls.keys(), functionOf);
   const missing: string[] = [];
-  for (const name of names) if (!(await context.signatureOf(name))) missing.push(name);
+  for (const name of names) if (!(await context.catalog.findFunction(name))) missing.push(name);
   if (missing.length > 0) return { result: false, comment: `Unavailable function: ${missing.join(", ")}.` };
   if (context.test) return { result: null, comment: `Function ${names.join(", ")} to be executed.` };
   const changes: Dict = new Map();
@@ -50,7 +51,7 @@ async function runListed(calls: Dict, context: StateContext): Promise<StateResul
       } else if (returned === false) failures.push(`'${key}': False`);
       else failures.push(`'${key}' failed: ${pythonStr(remark ?? "(error message N/A)")}`);
     } catch (error) {
-      failures.push(`'${key}' failed: ${describeFailure(error)}`);
+      failures.push(`'${key}' failed: ${failureComment(error)}`);
     }
   }
   return { result: failures.length === 0, comment: [...failures, ...successes].join(", "), changes };
@@ -58,7 +59,7 @@ async function runListed(calls: Dict, context: StateContext): Promise<StateResul
 
 /** The older syntax: `name` is the function, and the other arguments are its own. */
 async function runNamed(name: string, written: Dict, context: StateContext): Promise<StateResult> {
-  const signature = await context.signatureOf(name);
+  const signature = await context.catalog.findFunction(name);
   if (!signature) return { result: false, comment: `Module function ${name} is not available` };
   if (context.test) return { result: null, comment: `Module function ${name} is set to execute` };
   const { args, kwargs } = spreadArguments(written, signature);
@@ -67,7 +68,7 @@ async function runNamed(name: string, written: Dict, context: StateContext): Pro
     const result = succeeded(returned) && !reportsFailure(returned);
     return { result, comment: `Module function ${name} executed`, changes: dict({ ret: returned }) };
   } catch (error) {
-    const comment = `Module function ${name} threw an exception. Exception: ${describeFailure(error)}`;
+    const comment = `Module function ${name} threw an exception. Exception: ${failureComment(error)}`;
     return { result: false, comment };
   }
 }
@@ -106,13 +107,13 @@ function reportsFailure(returned: Value): boolean {
   return typeof result === "boolean" ? !result : [...returned.values()].some(reportsFailure);
 }
 
-function execute({ name }: { name: string }, context: StateContext, { kwargs }: { kwargs: Dict }) {
+function execute({ name }: { name: string }, context: StateContext, { kwargs }: Surplus) {
   if (kwargs.has("returner")) throw new InvalidArgumentsError("'returner' is not supported");
   return usesNewSyntax(kwargs) ? runListed(kwargs, context) : runNamed(name, kwargs, context);
 }
 
-const signature = { params: { name: text }, varkwargs: "kwargs" };
+const signature = { params: { name: text }, varkwargs: "kwargs", calls: calledFunctions };
 const run = defineState({ ...signature, apply: execute, react: execute });
 const wait = defineState({ ...signature, apply: () => ({ result: true, comment: "" }), react: execute });
 
-export const moduleStates: StateModule = { run, wait, watch: wait };
+export const states: StateModule = { run, wait, watch: wait };

@@ -101,7 +101,7 @@ const ip_addrs = defineAddressList("inet", "IPv4");
 const ip_addrs6 = defineAddressList("inet6", "IPv6");
 const hw_addr = defineLookup("hardware address", ({ hwaddr }) => hwaddr);
 
-export const network: ExecutionModule = {
+export const functions: ExecutionModule = {
   interfaces: query(
     "Returns every interface with its state and addresses.",
     {},

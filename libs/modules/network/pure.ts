@@ -1,9 +1,15 @@
-import { definePureFunction, ExecutionError, optional, text } from "../../execution/index.ts";
+import {
+  definePureFunction,
+  ExecutionError,
+  optional,
+  type PureModule,
+  text,
+} from "../../execution/index.ts";
 import { dict } from "../../python/index.ts";
 import { ipAddress, isLoopback, isPrivate, Subnet, subnet } from "./addresses.ts";
 
 /** The `network` functions that only calculate, and look at no interface. */
-export const network = {
+export const pure: PureModule = {
   ip_in_subnet: definePureFunction({
     doc: "Returns whether an address is in a subnet.",
     params: { ip_addr: ipAddress, cidr: subnet },

@@ -2,10 +2,11 @@ import {
   anyValue,
   definePureFunction,
   ExecutionError,
-  type Facts,
   flag,
   mapping,
   optional,
+  overridePillar,
+  type PureModule,
   withDefault,
 } from "../../execution/index.ts";
 import {
@@ -22,12 +23,14 @@ import {
 } from "../../python/index.ts";
 import { delimiter, FILTER_PARAMS, filterBy, lookUp, lookUpEach } from "../shared/lookup.ts";
 
+const OF_PILLAR = { needsPillar: true, takesPillarenv: true };
+
 /** Unlike `optional`, tells `default=None` from no default. */
 const givenOrNot = { ...optional(anyValue), convert: (value: Value): Value | undefined => value };
 
 const get = definePureFunction({
   doc: "Gives the pillar value at a path such as db:port, or the default. With merge=True, laid over the default.",
-  needsPillar: true,
+  ...OF_PILLAR,
   params: {
     key: anyValue,
     default: givenOrNot,
@@ -56,11 +59,11 @@ const get = definePureFunction({
 function defineView(doc: string, show: (selected: Dict) => Value) {
   return definePureFunction({
     doc,
-    needsPillar: true,
+    ...OF_PILLAR,
     params: { pillar: optional(mapping) },
     varargs: "keys",
     run(named, facts, { args }) {
-      const all = named.pillar ? overridden(facts, named.pillar) : facts.pillar;
+      const all = named.pillar ? overridePillar(facts.pillar, named.pillar, facts.opts) : facts.pillar;
       return show(args.length > 0 ? lookUpEach(all, args, "", ":") : all);
     },
   });
@@ -68,7 +71,7 @@ function defineView(doc: string, show: (selected: Dict) => Value) {
 
 const items = defineView("Gives the whole pillar, or the named keys.", deepCopy);
 
-export const pillar = {
+export const pure: PureModule = {
   get,
   fetch: get,
   items,
@@ -77,20 +80,20 @@ export const pillar = {
   obfuscate: defineView("Gives the pillar with each value replaced by its type.", typesOf),
   item: definePureFunction({
     doc: "Gives the named pillar keys.",
-    needsPillar: true,
+    ...OF_PILLAR,
     params: { default: withDefault(anyValue, ""), delimiter },
     varargs: "keys",
     run: (named, facts, { args }) => lookUpEach(facts.pillar, args, named.default, named.delimiter),
   }),
   raw: definePureFunction({
     doc: "Gives the whole pillar, or one top-level key.",
-    needsPillar: true,
+    ...OF_PILLAR,
     params: { key: optional(anyValue) },
     run: ({ key }, facts) => (key ? lookUp(facts.pillar, [key], new Map(), ":") : deepCopy(facts.pillar)),
   }),
   keys: definePureFunction({
     doc: "Lists the keys of the pillar mapping at a path.",
-    needsPillar: true,
+    ...OF_PILLAR,
     params: { key: anyValue, delimiter },
     run(named, facts) {
       const found = traverse(facts.pillar, named.key, named.delimiter);
@@ -102,7 +105,7 @@ export const pillar = {
   }),
   filter_by: definePureFunction({
     doc: "Picks the entry of a table whose key fits a pillar value.",
-    needsPillar: true,
+    ...OF_PILLAR,
     params: { lookup_dict: mapping, pillar: anyValue, ...FILTER_PARAMS },
     run: (named, facts) => filterBy(named.lookup_dict, traverse(facts.pillar, named.pillar), named),
   }),
@@ -110,11 +113,6 @@ export const pillar = {
 
 function missingKey(key: Value): ExecutionError {
   return new ExecutionError(`Pillar key not found: ${pythonStr(key)}`);
-}
-
-function overridden(facts: Facts, override: Dict): Dict {
-  const options = { mergeLists: isTruthy(facts.opts.get("pillar_merge_lists")) };
-  return updateDict(deepCopy(facts.pillar), override, options);
 }
 
 function typesOf(value: Value): Value {

@@ -63,7 +63,7 @@ function holding(hold: boolean, doc: string) {
   });
 }
 
-export const pkg: ExecutionModule = {
+export const functions: ExecutionModule = {
   ...pkgQueries,
   install: action(
     "Install packages, by name or from files, and give the old and new version of all that changed.",

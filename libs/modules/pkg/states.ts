@@ -3,4 +3,4 @@ import { installed } from "./installed.ts";
 import { latest, uptodate } from "./latest.ts";
 import { purged, removed } from "./removed.ts";
 
-export const pkg: StateModule = { installed, latest, removed, purged, uptodate };
+export const states: StateModule = { installed, latest, removed, purged, uptodate };

@@ -73,4 +73,4 @@ const absent = defineState({
   },
 });
 
-export const pkgrepo: StateModule = { managed, absent };
+export const states: StateModule = { managed, absent };

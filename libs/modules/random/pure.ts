@@ -7,6 +7,7 @@ import {
   integer,
   oneOf,
   optional,
+  type PureModule,
   parameter,
   text,
   withDefault,
@@ -32,7 +33,7 @@ const seed = optional(
   }),
 );
 
-export const random = {
+export const pure: PureModule = {
   get_str: definePureFunction({
     doc: "Gives a random text that is fit for a password.",
     params: {

@@ -100,7 +100,7 @@ const refresh_pillar = query(
   (_named, context) => context.pillar({ recompile: true }).then(() => true),
 );
 
-export const saltutil: ExecutionModule = {
+export const functions: ExecutionModule = {
   running: query("Returns the other jobs running on this minion.", {}, async (_named, context) =>
     (await context.runningJobs()).map(describe),
   ),

@@ -59,7 +59,7 @@ function propertyValue(key: string, value: string): Value {
   return new Map(fields.map((field) => field.split(/=(.*)/s)).map(([name = "", item = ""]) => [name, item]));
 }
 
-export const service: ExecutionModule = {
+export const functions: ExecutionModule = {
   start: job("start", "Start a unit."),
   stop: job("stop", "Stop a unit."),
   restart: job("restart", "Restart a unit, or start it when it isn't running."),

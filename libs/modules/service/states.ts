@@ -186,7 +186,7 @@ function masking(wanted: boolean) {
   });
 }
 
-export const service: StateModule = {
+export const states: StateModule = {
   running: defineState({
     params: runningParams,
     apply: (named, context) => setActive(true, named, context),

@@ -2,39 +2,31 @@ import {
   defineFunction,
   ExecutionError,
   type ExecutionModule,
-  InvalidArgumentsError,
   optional,
   text,
-  withDefault,
 } from "../../execution/index.ts";
 import { environmentOf, fetchSource } from "../../host/sources/fetch.ts";
-import { readTemplate, templateHost } from "../shared/templates.ts";
+import { openTemplates, variablesOf } from "../shared/templates.ts";
+import { inlineSource, rendererParams } from "./renderer.ts";
 
-/** The other `slsutil` functions are pure. */
-export const slsutil: ExecutionModule = {
+export const functions: ExecutionModule = {
   renderer: defineFunction({
     doc: "Renders a salt:// or local file, or a string, as an SLS file is. Further keywords are template variables.",
     mode: "isolated",
-    params: {
-      path: optional(text),
-      string: optional(text),
-      default_renderer: withDefault(text, "jinja|yaml"),
-      saltenv: optional(text),
-    },
+    needs: ["masterSettings"],
+    params: { ...rendererParams, saltenv: optional(text) },
     varkwargs: "variables",
     async run({ path, string, default_renderer, saltenv }, context, { kwargs }) {
-      if (!path && !string) throw new InvalidArgumentsError("give either 'path' or 'string'");
-      const { readRenderSettings, renderSls } = await import("../../sls/index.ts");
-      const localPath = path && (await fetchSource(path, { saltenv }, context));
-      if (path && !localPath) throw new ExecutionError(`slsutil.renderer: ${path} was not found.`);
-      const source = {
-        path: path?.replace(/^salt:\/\//, "") || "<string>",
-        text: localPath ? await readTemplate(localPath) : (string ?? ""),
-        sls: "",
-        saltenv: environmentOf(saltenv, context),
+      const templates = await openTemplates(context);
+      const read = async (url: string) => {
+        const localPath = await fetchSource(url, { saltenv }, context);
+        if (!localPath) throw new ExecutionError(`slsutil.renderer: ${url} was not found.`);
+        const shown = url.replace(/^salt:\/\//, "");
+        return { path: shown, text: await templates.read(localPath, shown) };
       };
-      const settings = { ...readRenderSettings(context.opts), renderer: default_renderer };
-      return renderSls(source, { ...(await templateHost({ saltenv }, context, kwargs)), settings });
+      const source = path ? await read(path) : inlineSource(string);
+      const place = { sls: "", saltenv: environmentOf(saltenv, context) };
+      return templates.renderSls({ ...source, ...place }, variablesOf(kwargs), default_renderer);
     },
   }),
 };

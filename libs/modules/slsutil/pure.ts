@@ -10,6 +10,7 @@ import {
   mapping,
   oneOf,
   optional,
+  type PureModule,
   text,
   withDefault,
 } from "../../execution/index.ts";
@@ -37,7 +38,7 @@ const MERGING = {
 };
 const serializer = oneOf("json", "yaml");
 
-export const slsutil = {
+export const pure: PureModule = {
   banner,
   update: definePureFunction({
     doc: "Merges upd into dest, in place.",

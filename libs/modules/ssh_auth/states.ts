@@ -126,4 +126,4 @@ const absent = defineState({
   },
 });
 
-export const sshAuth: StateModule = { present, absent };
+export const states: StateModule = { present, absent };

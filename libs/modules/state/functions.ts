@@ -13,7 +13,7 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { dict, isDict, type Value } from "../../python/index.ts";
-import { define, loadEngine, type Registry, running, showing, sources } from "./operation.ts";
+import { define, loadEngine, running, showing, sources } from "./operation.ts";
 
 const names = parameter("a list of names, or names with commas between them", (value) => {
   const items = listOf(text).convert(value);
@@ -158,13 +158,12 @@ const operations = {
   check: define({
     doc: "Renders and compiles the highstate or the named SLS files, runs no state, and counts what Brine lacks.",
     params: { mods: optional(names), ...sources },
-    async perform(engine, { tree, context, functions }, { mods }) {
-      const listed = await functions.list();
+    async perform(engine, { tree, context }, { mods }) {
       const value = await engine.checkHighstate({
         ...tree.facts(),
         files: context.files,
         mods: orHighstate(mods),
-        hasFunction: (name) => listed.has(name),
+        catalog: context.catalog,
         call: (name, args, kwargs) => context.call(name, args, kwargs),
       });
       return { value, retcode: 0 };
@@ -172,9 +171,8 @@ const operations = {
   }),
 };
 
-/** The registry hands itself in, because it is what imports this module. */
-export const createState = (registry: Registry): ExecutionModule => ({
-  ...Object.fromEntries(Object.entries(operations).map(([name, make]) => [name, make(name, registry)])),
+export const functions: ExecutionModule = {
+  ...Object.fromEntries(Object.entries(operations).map(([name, make]) => [name, make(name)])),
   running: defineFunction({
     doc: "Lists the state runs that are under way or queued.",
     mode: "isolated",
@@ -192,4 +190,4 @@ export const createState = (registry: Registry): ExecutionModule => ({
   list_disabled: query("Lists what state.disable has switched off.", {}, (_named, context) =>
     disabledRuns(context),
   ),
-});
+};

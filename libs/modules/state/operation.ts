@@ -23,11 +23,6 @@ type Engine = typeof States;
 /** Loaded on use, so that the daemon never holds the renderer. */
 export const loadEngine = (): Promise<Engine> => import("../../states/index.ts");
 
-export interface Registry {
-  findFunction(name: string, opts: Dict): Promise<ExecutionFunction | undefined>;
-  listFunctions(opts: Dict): Promise<Map<string, ExecutionFunction>>;
-}
-
 const PILLAR_FAILURE = 5;
 
 const queue = optional(
@@ -61,15 +56,16 @@ interface Operation<P extends ParameterList> {
   ): Promise<States.Answer>;
 }
 
-/** Makes a `state.*` function of an operation, once its name and the registry are known. */
+/** Makes a `state.*` function of an operation, once its name is known. */
 export function define<P extends ParameterList>(operation: Operation<P>) {
   const { doc, params, varkwargs, applies = false } = operation;
-  return (name: string, registry: Registry): ExecutionFunction =>
+  return (name: string): ExecutionFunction =>
     defineFunction({
       doc,
       params,
       varkwargs,
       mode: "isolated",
+      needs: ["masterSettings"],
       outputter: applies ? "highstate" : undefined,
       async run(named, context, surplus) {
         const engine = await loadEngine();
@@ -79,7 +75,7 @@ export function define<P extends ParameterList>(operation: Operation<P>) {
         if ("conflicts" in turn) answer = engine.refusal(turn.conflicts);
         else {
           const perform = (session: States.Session) => operation.perform(engine, session, named, surplus);
-          answer = await inSession(engine, registry, context, common, perform).finally(turn.release);
+          answer = await inSession(engine, context, common, perform).finally(turn.release);
         }
         context.setRetcode(answer.retcode);
         return common.terse && isDict(answer.value) ? withoutUneventful(answer.value) : answer.value;
@@ -98,17 +94,12 @@ function turnPolicy(applies: boolean, named: Common, { opts }: ExecutionContext)
 
 async function inSession(
   engine: Engine,
-  { findFunction, listFunctions }: Registry,
   context: ExecutionContext,
   named: Common,
   perform: (session: States.Session) => Promise<States.Answer>,
 ): Promise<States.Answer> {
-  const catalog: States.FunctionCatalog = {
-    signatureOf: (name) => findFunction(name, context.opts),
-    list: () => listFunctions(context.opts),
-  };
   try {
-    return await perform(await engine.Session.open(context, catalog, { ...named, topFile: named.topfn }));
+    return await perform(await engine.Session.open(context, { ...named, topFile: named.topfn }));
   } catch (error) {
     if (!(error instanceof engine.PillarError)) throw error;
     return {

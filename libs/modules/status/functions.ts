@@ -54,7 +54,7 @@ async function reachesMaster(master: string | undefined, context: ExecutionConte
   return [connected, ...configured].map(hostOf).includes(hostOf(master));
 }
 
-export const status: ExecutionModule = {
+export const functions: ExecutionModule = {
   ...Object.fromEntries(
     Object.entries(kernelReports).map(([name, [doc, read]]) => [name, query(doc, {}, read)]),
   ),

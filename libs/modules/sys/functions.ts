@@ -1,45 +1,39 @@
-import { isDirectCall, writeLog } from "../../../services/minion/runtime/job-details.ts";
-import { loadSiteModules } from "../../../services/minion/runtime/site-modules.ts";
 import {
   defineFunction,
   type ExecutionContext,
   ExecutionError,
   type ExecutionFunction,
   type ExecutionModule,
-  query,
+  isDirectCall,
   usageOf,
 } from "../../execution/index.ts";
-import { type Dict, dict, globMatches, pythonStr, type Value } from "../../python/index.ts";
+import { dict, globMatches, pythonStr, type Value } from "../../python/index.ts";
 
-type Lister = (opts: Dict) => Promise<Map<string, ExecutionFunction>>;
 type Entry = [name: string, definition: ExecutionFunction];
 
 const moduleOf = (name: string) => name.slice(0, name.indexOf("."));
 
 /** A pattern is a module's name, a function's, or a glob over functions. Without any, all are selected. */
-async function select(
-  patterns: string[],
-  context: ExecutionContext,
-  listFunctions: Lister,
-): Promise<Entry[]> {
-  for (const [moduleName, failure] of (await loadSiteModules(context.opts)).failures) {
+async function select(patterns: string[], context: ExecutionContext): Promise<Entry[]> {
+  for (const [moduleName, failure] of (await context.catalog.loadSiteModules()).failures) {
     if (patterns.some((pattern) => pattern.split(".")[0] === moduleName)) throw new ExecutionError(failure);
-    if (isDirectCall(context)) writeLog(context, "warn", failure);
+    if (isDirectCall(context)) context.log("warn", failure);
   }
   const selects = (name: string) => (pattern: string) =>
     pattern.replace(/\.$/, "") === moduleOf(name) || globMatches(pattern, name);
-  const all = [...(await listFunctions(context.opts))];
+  const all = [...(await context.catalog.listFunctions())];
   return patterns.length === 0 ? all : all.filter(([name]) => patterns.some(selects(name)));
 }
 
-function defineListing(list: Lister, doc: string, present: (entries: Entry[]) => Value): ExecutionFunction {
+function defineListing(doc: string, present: (entries: Entry[]) => Value): ExecutionFunction {
   return defineFunction({
     doc: `${doc} Give names of modules or functions, or globs, to choose some.`,
     mode: "quick",
+    needs: ["siteModules"],
     params: {},
     varargs: "args",
     async run(_named, context, { args }) {
-      return present(await select(args.map(pythonStr).filter(Boolean), context, list));
+      return present(await select(args.map(pythonStr).filter(Boolean), context));
     },
   });
 }
@@ -55,31 +49,30 @@ function argspecOf({ params, varargs, varkwargs }: ExecutionFunction): Value {
   });
 }
 
-/** The registry hands in its own listing, because it is what imports this module. */
-export const createSys = (list: Lister): ExecutionModule => ({
+export const functions: ExecutionModule = {
   doc: defineListing(
-    list,
     "Returns the signature and documentation of functions.",
     (entries) => new Map(entries.map(([name, definition]) => [name, usageOf(name, definition)])),
   ),
   argspec: defineListing(
-    list,
     "Returns the parameters of functions.",
     (entries) => new Map(entries.map(([name, definition]) => [name, argspecOf(definition)])),
   ),
-  list_functions: defineListing(list, "Returns the names of functions.", (entries) =>
+  list_functions: defineListing("Returns the names of functions.", (entries) =>
     entries.map(([name]) => name),
   ),
-  list_modules: defineListing(list, "Returns the names of modules.", (entries) => [
+  list_modules: defineListing("Returns the names of modules.", (entries) => [
     ...new Set(entries.map(([name]) => moduleOf(name))),
   ]),
-  reload_modules: query(
-    "Loads the site modules, and fails with the name of each broken one.",
-    {},
-    async (_named, { opts }) => {
-      const { failures } = await loadSiteModules(opts);
+  reload_modules: defineFunction({
+    doc: "Loads the site modules, and fails with the name of each broken one.",
+    mode: "quick",
+    needs: ["siteModules"],
+    params: {},
+    async run(_named, { catalog }) {
+      const { failures } = await catalog.loadSiteModules();
       if (failures.size > 0) throw new ExecutionError([...failures.values()].join("\n"));
       return true;
     },
-  ),
-});
+  }),
+};

@@ -66,4 +66,4 @@ function defaultConfig(): string {
   return existsSync("/run/systemd/system") ? "/etc/sysctl.d/99-salt.conf" : "/etc/sysctl.conf";
 }
 
-export const sysctl: StateModule = { present };
+export const states: StateModule = { present };

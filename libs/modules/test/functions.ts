@@ -59,7 +59,7 @@ const randomHash = defineFunction({
       .digest("hex"),
 });
 
-export const test: ExecutionModule = {
+export const functions: ExecutionModule = {
   ping: query("Returns True, to show that the minion answers. It is not an ICMP ping.", {}, () => true),
   true: query("Returns True.", {}, () => true),
   false: query("Returns False.", {}, () => false),

@@ -129,7 +129,7 @@ const checkPillar = defineState({
   react: (_named, context) => react({}, context),
 });
 
-export const test: StateModule = {
+export const states: StateModule = {
   nop,
   succeed_without_changes: fixed(true, false),
   succeed_with_changes: fixed(true, true, "successful with changes"),

@@ -32,7 +32,7 @@ function describe({ gid, home, name, passwd, shell, uid, gecos }: User, groups: 
   });
 }
 
-export const user: ExecutionModule = {
+export const functions: ExecutionModule = {
   info: query("Returns a user's account, or an empty mapping.", { name: text }, async ({ name }) => {
     const account = await findUser(name);
     return account ? describe(account, await groupNamesOf(account)) : dict();

@@ -25,4 +25,4 @@ const absent = defineState({
   },
 });
 
-export const user: StateModule = { present, absent };
+export const states: StateModule = { present, absent };

@@ -11,6 +11,7 @@ import { type Answer, emptyAnswer, type Failure, type Order, type Restriction } 
 
 export interface Workshop {
   readonly cache: SlsCache;
+  readonly functions: CompileContext["functions"];
   readonly restrictions: ReadonlyMap<string, Restriction>;
   /** Throws when the configuration is unusable. */
   openTree(): PillarTree;
@@ -30,6 +31,7 @@ export function answerOrder(order: Order, workshop: Workshop): Answer {
     const context: CompileContext = {
       tree,
       cache: workshop.cache,
+      functions: workshop.functions,
       log: {
         debug: (message) => answer.logLines.push(["debug", message]),
         warn: (message) => answer.logLines.push(["warn", message]),

@@ -1,13 +1,4 @@
-import {
-  type ArgumentsOf,
-  anyValue,
-  flag,
-  listOf,
-  oneOf,
-  optional,
-  text,
-  withDefault,
-} from "../../execution/index.ts";
+import { type ArgumentsOf, flag, listOf, oneOf, optional, text, withDefault } from "../../execution/index.ts";
 import type { Dict } from "../../python/index.ts";
 import { readSettings } from "../../sls/index.ts";
 
@@ -24,9 +15,6 @@ const KEYS = {
   test: withDefault(flag, false),
   failhard: withDefault(flag, false),
   lock_saltenv: withDefault(flag, false),
-  pillarenv_from_saltenv: withDefault(flag, false),
-  pillar_merge_lists: withDefault(flag, false),
-  pillar_source_merging_strategy: withDefault(anyValue, "smart"),
 };
 
 export type StateSettings = ArgumentsOf<typeof KEYS>;

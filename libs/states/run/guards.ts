@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import type { StateContext } from "../../execution/index.ts";
 import { ExecutionError, InvalidArgumentsError } from "../../execution/index.ts";
+import { failureComment } from "../../execution/state-outcome.ts";
 import { type Dict, dict, isTruthy, pythonStr, traverse, type Value } from "../../python/index.ts";
 import type { Chunk } from "../compile/chunks.ts";
-import { describeFailure } from "./failure.ts";
 import { type GlobalArguments, GUARD_OPTIONS } from "./global-arguments.ts";
 import type { Outcome } from "./outcome.ts";
 import { fillSlots } from "./slots.ts";
@@ -31,7 +31,7 @@ export async function checkGuards(
       } catch (error) {
         if (!(error instanceof ExecutionError) || error instanceof InvalidArgumentsError) throw error;
         // As in Salt, a command that can't start skips the state: in test mode its `cwd` may not exist yet.
-        warnings.push(`The ${keyword} command could not start: ${describeFailure(error)}`);
+        warnings.push(`The ${keyword} command could not start: ${failureComment(error)}`);
         return skipsWhen;
       }
     });

@@ -1,18 +1,18 @@
-import type { StateContext, StateFunction, StateResult } from "../../execution/index.ts";
+import type { Catalog, StateContext, StateFunction, StateResult } from "../../execution/index.ts";
 import { InvalidArgumentsError } from "../../execution/index.ts";
+import { failureComment } from "../../execution/state-outcome.ts";
 import type { Dict } from "../../python/index.ts";
 import type { Chunk } from "../compile/chunks.ts";
 import { describeState } from "../compile/high-data.ts";
-import { describeFailure } from "./failure.ts";
+import { describeAbsence } from "./absence.ts";
 import { type GlobalArguments, readGlobalArguments, splitArguments } from "./global-arguments.ts";
 import { applyCheckCommands, checkGuards } from "./guards.ts";
-import { describeAbsence, findStateFunction } from "./lookup.ts";
 import { hasChanges, type Outcome } from "./outcome.ts";
 import { withRetry } from "./retry.ts";
 import { fillSlots } from "./slots.ts";
 
 /** A state whose function exists and whose arguments are all supported. */
-export interface Call {
+export interface StateCall {
   readonly chunk: Chunk;
   readonly fn: StateFunction;
   readonly own: Dict;
@@ -23,8 +23,12 @@ export interface Call {
 export type Purpose = "run" | "trial" | "listen";
 
 /** Gives the reason instead when the state can't be called. */
-export async function prepareCall(chunk: Chunk, purpose: Purpose): Promise<Call | string> {
-  const fn = await findStateFunction(chunk);
+export async function prepareCall(
+  chunk: Chunk,
+  purpose: Purpose,
+  catalog: Catalog,
+): Promise<StateCall | string> {
+  const fn = await catalog.findState(chunk.module, chunk.fun);
   const full = `${chunk.module}.${chunk.fun}`;
   if (!fn) return describeAbsence(chunk);
   if (purpose === "listen" && !fn.react) {
@@ -43,7 +47,7 @@ export async function prepareCall(chunk: Chunk, purpose: Purpose): Promise<Call 
 }
 
 /** Calls the state's function, with its guards, checks and retries. A thrown error becomes a failure. */
-export async function invoke(call: Call, purpose: Purpose, context: StateContext): Promise<Outcome> {
+export async function invoke(call: StateCall, purpose: Purpose, context: StateContext): Promise<Outcome> {
   const { chunk, globals } = call;
   const attempt = async (): Promise<Outcome> => {
     try {
@@ -59,7 +63,7 @@ export async function invoke(call: Call, purpose: Purpose, context: StateContext
 }
 
 async function callFunction(
-  { fn, own }: Call,
+  { fn, own }: StateCall,
   purpose: Purpose,
   context: StateContext,
 ): Promise<StateResult> {
@@ -85,7 +89,7 @@ async function withUmask<T>(umask: number | undefined, work: () => Promise<T>): 
 }
 
 function describeCallFailure(chunk: Chunk, error: unknown): string {
-  const cause = describeFailure(error);
+  const cause = failureComment(error);
   if (!(error instanceof InvalidArgumentsError)) return cause;
   return `Invalid arguments to ${chunk.module}.${chunk.fun} of ${describeState(chunk)}: ${cause}`;
 }

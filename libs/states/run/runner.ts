@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { failureComment } from "../../execution/state-outcome.ts";
 import { type Dict, globMatches, isTruthy } from "../../python/index.ts";
 import { type Chunk, tagOf } from "../compile/chunks.ts";
 import type { Compiled } from "../compile/compile.ts";
@@ -6,10 +7,9 @@ import { describeState } from "../compile/high-data.ts";
 import type { RequisiteKind } from "../compile/keywords.ts";
 import { needsTrialOf, planSteps } from "../compile/plan.ts";
 import { describeReference } from "../compile/references.ts";
-import type { Session } from "../session.ts";
-import { describeFailure } from "./failure.ts";
-import { type Call, invoke, type Purpose, prepareCall } from "./invoke.ts";
+import { invoke, type Purpose, prepareCall, type StateCall } from "./invoke.ts";
 import { hasChanges, type Outcome, resultValue } from "./outcome.ts";
+import type { Session } from "./session.ts";
 import { createStateContext } from "./state-context.ts";
 import { judgeRequisites } from "./verdict.ts";
 
@@ -97,7 +97,8 @@ class Run {
   }
 
   private async evaluate(chunk: Chunk, purpose: Purpose): Promise<Outcome> {
-    const call = this.describeDisabled(chunk) ?? (await prepareCall(chunk, purpose));
+    const call =
+      this.describeDisabled(chunk) ?? (await prepareCall(chunk, purpose, this.session.context.catalog));
     // Such a state fails even where its requisites would skip it, so that the fault shows at once.
     if (typeof call === "string") return { result: false, comment: call };
     const outcomeOf = (requisite: Chunk, kind: RequisiteKind) => {
@@ -120,7 +121,7 @@ class Run {
     return purpose === "trial" ? outcome : this.reload(call, outcome);
   }
 
-  private async reload({ globals }: Call, outcome: Outcome): Promise<Outcome> {
+  private async reload({ globals }: StateCall, outcome: Outcome): Promise<Outcome> {
     try {
       if (globals.reload_grains) await this.session.context.reloadGrains();
       if (globals.reload_pillar) await this.session.reloadPillar();
@@ -129,7 +130,7 @@ class Run {
       return {
         ...outcome,
         result: false,
-        comment: `${outcome.comment}\nReload failed: ${describeFailure(error)}`,
+        comment: `${outcome.comment}\nReload failed: ${failureComment(error)}`,
       };
     }
   }

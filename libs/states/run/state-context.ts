@@ -1,12 +1,12 @@
 import type { ExecutionContext, StateContext } from "../../execution/index.ts";
 import type { Dict } from "../../python/index.ts";
-import type { Session } from "../session.ts";
-import type { Call } from "./invoke.ts";
+import type { StateCall } from "./invoke.ts";
+import type { Session } from "./session.ts";
 
 /** What one call of a state function can reach. `runas` and `umask` become the defaults of its commands. */
 export function createStateContext(
   session: Session,
-  { chunk, globals }: Call,
+  { chunk, globals }: StateCall,
   details: Pick<StateContext, "test" | "watchedChanges">,
 ): StateContext {
   const { context, tree } = session;
@@ -23,7 +23,6 @@ export function createStateContext(
     sls: chunk.origin.sls ?? "",
     stateId: chunk.id,
     runCache: session.runCache,
-    signatureOf: (fun) => session.functions.signatureOf(fun),
     renderTemplate: (source, path, variables, env = saltenv) =>
       tree.renderText(source, { path, env, sls: chunk.origin.sls ?? "" }, variables),
     requiredStates: () =>
@@ -36,10 +35,9 @@ export function createStateContext(
     run: (command) =>
       context.run({ ...command, runas: command.runas ?? runas, umask: command.umask ?? umask }),
     async call(fun, args, kwargs = new Map(), outcome = undefined) {
-      if (commandDefaults.size === 0 || !fun.startsWith("cmd."))
-        return context.call(fun, args, kwargs, outcome);
-      const params = (await session.functions.signatureOf(fun))?.params ?? {};
-      const defaults = [...commandDefaults].filter(([key]) => Object.hasOwn(params, String(key)));
+      if (commandDefaults.size === 0) return context.call(fun, args, kwargs, outcome);
+      const params = (await context.catalog.findFunction(fun))?.params ?? {};
+      const defaults = [...commandDefaults].filter(([key]) => params[String(key)]?.inheritsFromState);
       return context.call(fun, args, new Map([...defaults, ...kwargs]), outcome);
     },
   };

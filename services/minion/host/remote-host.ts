@@ -2,7 +2,10 @@ import { SerialQueue } from "../../../libs/async/index.ts";
 import { grainsDigest } from "../../../libs/bus/index.ts";
 import { type MinionConfig, stampOf } from "../../../libs/config/index.ts";
 import {
+  choosePillarenv,
+  type Environments,
   ExecutionError,
+  environmentsIn,
   type FileSource,
   type Mine,
   type MinionHost,
@@ -12,7 +15,7 @@ import {
 import { grainsFilePath } from "../../../libs/host/grains/grains-file.ts";
 import { loadGrains } from "../../../libs/host/grains/index.ts";
 import { fetchPillar, readClock, readSharedSettings } from "../../../libs/protocol/index.ts";
-import { type Dict, isTruthy, pythonStr } from "../../../libs/python/index.ts";
+import type { Dict } from "../../../libs/python/index.ts";
 import type { Uplink } from "../link/uplink.ts";
 import { type AskMaster, askerOver, FAIL_FAST, recordFacts } from "./ask-master.ts";
 import { RemoteFiles } from "./remote-files.ts";
@@ -22,18 +25,6 @@ import { watchFile } from "./watch-file.ts";
 export interface JobDirectory {
   list(): RunningJob[];
   signal(jid: string, signal: NodeJS.Signals): number | undefined;
-}
-
-interface Environments {
-  readonly saltenv: string | undefined;
-  readonly pillarenv: string | undefined;
-}
-
-function environmentsOf(opts: Dict): Environments {
-  const named = (key: string) => (isTruthy(opts.get(key)) ? pythonStr(opts.get(key) ?? null) : undefined);
-  const saltenv = named("saltenv") ?? named("environment");
-  const implied = isTruthy(opts.get("pillarenv_from_saltenv")) ? saltenv : undefined;
-  return { saltenv, pillarenv: named("pillarenv") ?? implied };
 }
 
 /** A minion with a master: its grains, and all that it gets over the uplink. */
@@ -64,7 +55,8 @@ export class RemoteHost implements MinionHost {
     this.id = config.id;
     this.configDir = config.configDir;
     this.opts = new Map(config.opts);
-    this.environments = environmentsOf(config.opts);
+    const configured = environmentsIn(config.opts);
+    this.environments = { saltenv: configured.saltenv, pillarenv: choosePillarenv(config.opts, configured) };
     this.#config = config;
     this.#uplink = uplink;
     this.#ask = askerOver(uplink);

@@ -1,28 +1,28 @@
-import type { MinionHost, RunMode } from "../../../libs/execution/index.ts";
+import type { MinionHost, Need, RunMode } from "../../../libs/execution/index.ts";
 import type { Call } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
-import { type CallResult, executeCall, findFunction, type Job } from "../runtime/index.ts";
+import { type CallResult, executeCall, type Job, registryOf } from "../runtime/index.ts";
 
 const MODES: readonly RunMode[] = ["quick", "supervised", "isolated"];
 
-/** The most careful mode that any of the calls needs. An unknown function fails at once, so it is quick. */
+/** The most careful mode that any of the calls needs. */
 export async function modeOf(calls: readonly Call[], opts: Dict): Promise<RunMode> {
   let rank = 0;
-  for (const { fun, kwargs } of calls) {
-    const mode = await findFunction(fun, opts, kwargs).then(
-      (found) => found?.mode ?? "quick",
-      () => "supervised" as const,
-    );
+  const registry = registryOf(opts);
+  for (const call of calls) {
+    const mode = await registry.modeOf(call).catch(() => "supervised" as const);
     rank = Math.max(rank, MODES.indexOf(mode));
   }
   return MODES[rank] ?? "isolated";
 }
 
-const MAY_MATCH_OR_RENDER = /^(state\.|match\.|(mine\.(update|send)|cp\.get_template|slsutil\.renderer)$)/;
-
 /** Whether the master's nodegroups and state settings bear on the calls. */
-export function usesSharedSettings(calls: readonly Call[]): boolean {
-  return calls.some(({ fun, kwargs }) => MAY_MATCH_OR_RENDER.test(fun) || kwargs.has("template"));
+export async function needsMasterSettings(calls: readonly Call[], opts: Dict): Promise<boolean> {
+  const registry = registryOf(opts);
+  // A module that fails to load is reported by its call.
+  for (const call of calls)
+    if ((await registry.needsOf(call).catch((): Need[] => [])).includes("masterSettings")) return true;
+  return false;
 }
 
 /** Runs a job's calls in order. A compound command's return is keyed by function, and fails if any does. */

@@ -1,8 +1,7 @@
-import type { MineEntry, MinionHost } from "../../../libs/execution/index.ts";
+import type { LogLevel, MineEntry, MinionHost } from "../../../libs/execution/index.ts";
 import { type Call, decodeValue, encode } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
 import type { CallResult } from "../runtime/index.ts";
-import type { LogLevel } from "../runtime/job-details.ts";
 
 /** What passes between the daemon and the process of an isolated job. Both are the same build of Brine. */
 

@@ -3,7 +3,7 @@ import type { Logger } from "../../../libs/logging/index.ts";
 import { encode, MAX_EVENT_BYTES, type MinionEvent, type RunResult } from "../../../libs/protocol/index.ts";
 import type { JobDirectory, RemoteHost } from "../host/remote-host.ts";
 import type { ActiveJob } from "./active-job.ts";
-import { executeCalls, usesSharedSettings } from "./execute-calls.ts";
+import { executeCalls, needsMasterSettings } from "./execute-calls.ts";
 import { Slots } from "./slots.ts";
 
 const DEFAULT_MAX_JOBS = 128;
@@ -37,7 +37,7 @@ export class Workshop implements JobDirectory {
     const host = this.#host;
     const { calls } = job.order;
     await host.noticeEditedGrains()?.catch((error: Error) => this.#log.warn(error.message));
-    const prepared = usesSharedSettings(calls) ? host.syncSettings() : undefined;
+    const prepared = (await needsMasterSettings(calls, host.opts)) ? host.syncSettings() : undefined;
     if (mode === "isolated") {
       // Its failure is reported by the job, once the module that awaits it has loaded.
       prepared?.catch(() => undefined);

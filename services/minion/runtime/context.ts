@@ -1,28 +1,34 @@
 import {
   type ExecutionContext,
   ExecutionError,
+  type LogLevel,
   type MinionHost,
   UnknownFunctionError,
 } from "../../../libs/execution/index.ts";
 import { runCommand, type Supervision } from "../../../libs/host/system/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
-import type { JobDetails } from "./job-details.ts";
-import { findFunction } from "./registry.ts";
+import { registryOf } from "./registry.ts";
 
 /** Stops a function that calls itself, as through a mine entry or a template. */
 const MAX_CALL_DEPTH = 50;
 
-export interface Job extends Supervision, Pick<JobDetails, "log"> {
+export interface Job extends Supervision {
   readonly jid: string;
+  /** Without it, warnings and errors go to standard error. */
+  readonly log?: ExecutionContext["log"];
 }
 
-export interface JobContext extends ExecutionContext, JobDetails {
+export interface JobContext extends ExecutionContext {
   /** What `setRetcode` was last given; 0 at first. */
   readonly retcode: number;
 }
 
 export function createContext(host: MinionHost, job: Job): JobContext {
   return contextFor(host, job, { callDepth: 0, outcome: { retcode: 0 } });
+}
+
+function logToStandardError(level: LogLevel, message: string): void {
+  if (level !== "debug" && level !== "info") process.stderr.write(`[${level.toUpperCase()}] ${message}\n`);
 }
 
 interface Scope {
@@ -32,6 +38,7 @@ interface Scope {
 }
 
 function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
+  const catalog = registryOf(host.opts);
   return {
     id: host.id,
     opts: host.opts,
@@ -42,7 +49,8 @@ function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
     get signal() {
       return job.signal;
     },
-    log: job.log,
+    catalog,
+    log: job.log ?? logToStandardError,
     callDepth: scope.callDepth,
     get retcode() {
       return scope.outcome.retcode;
@@ -65,7 +73,7 @@ function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
           `Calls are nested more than ${MAX_CALL_DEPTH} deep at ${fun}. Look for a loop.`,
         );
       }
-      const found = await findFunction(fun, host.opts);
+      const found = await catalog.findFunction(fun);
       if (!found) throw new UnknownFunctionError(fun);
       const inner = contextFor(host, job, {
         ...scope,

@@ -9,15 +9,9 @@ import {
   usageOf,
 } from "../../../libs/execution/index.ts";
 import { errorCode, JobAbort } from "../../../libs/host/system/index.ts";
-import { type Dict, isDict, isTruthy, type Value } from "../../../libs/python/index.ts";
+import type { Call } from "../../../libs/protocol/index.ts";
+import { isDict, isTruthy, pythonStr, type Value } from "../../../libs/python/index.ts";
 import { createContext, type Job } from "./context.ts";
-import { findFunction } from "./registry.ts";
-
-export interface Call {
-  readonly fun: string;
-  readonly args: readonly Value[];
-  readonly kwargs: Dict;
-}
 
 export interface CallResult {
   readonly value: Value;
@@ -31,9 +25,9 @@ export interface CallResult {
 export async function executeCall(host: MinionHost, job: Job, call: Call): Promise<CallResult> {
   let found: ExecutionFunction | undefined;
   try {
-    found = await findFunction(call.fun, host.opts);
-    if (!found) throw new UnknownFunctionError(call.fun);
     const context = createContext(host, job);
+    found = await context.catalog.findFunction(call.fun);
+    if (!found) throw new UnknownFunctionError(call.fun);
     const value = await found.invoke(call.args, call.kwargs, context);
     const retcode = context.retcode || (reportsFailure(value) ? 1 : 0);
     return { value, retcode, success: retcode === 0, ...(found.outputter && { outputter: found.outputter }) };
@@ -45,7 +39,7 @@ export async function executeCall(host: MinionHost, job: Job, call: Call): Promi
     ) {
       return { value: error.message, ...failed, unknownFunction: true };
     }
-    return { value: describeFailure(error, call.fun, found), ...failed };
+    return { value: failureReturn(error, call, found), ...failed };
   }
 }
 
@@ -53,8 +47,15 @@ function reportsFailure(value: Value): boolean {
   return isDict(value) && ["result", "success"].some((key) => value.has(key) && !isTruthy(value.get(key)));
 }
 
-function describeFailure(error: unknown, fun: string, found: ExecutionFunction | undefined): string {
-  if (error instanceof UnknownKeywordsError) return `ERROR executing '${fun}': ${error.message}`;
+/** What the operator gets in place of a value. */
+function failureReturn(error: unknown, { fun, kwargs }: Call, found: ExecutionFunction | undefined): string {
+  if (error instanceof UnknownKeywordsError) {
+    // Salt shows the values too. Only the operator's own are safe to show: an inner call's may come from pillar.
+    const shown = error.keywords.map((key) =>
+      kwargs.has(key) ? `${key}=${pythonStr(kwargs.get(key) ?? null)}` : key,
+    );
+    return `ERROR executing '${fun}': ${new UnknownKeywordsError(shown).message}`;
+  }
   if (error instanceof InvalidArgumentsError) {
     return `Passed invalid arguments to ${fun}: ${error.message}\n\n${found ? usageOf(fun, found) : ""}`;
   }

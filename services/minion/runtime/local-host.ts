@@ -3,7 +3,7 @@ import { loadGrains } from "../../../libs/host/grains/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
 import { localMine } from "./local-mine.ts";
 
-export interface LocalHostOptions {
+interface LocalHostOptions {
   readonly id: string;
   /** Must hold an absolute `cachedir`. */
   readonly opts: Dict;

@@ -1,4 +1,6 @@
+import { readdir } from "node:fs/promises";
 import { createRequire } from "node:module";
+import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import {
   anyValue,
@@ -6,15 +8,17 @@ import {
   type ExecutionContext,
   ExecutionError,
   type ExecutionFunction,
+  type ExecutionModule,
   type ParameterList,
-  UnknownFunctionError,
+  type SiteModule,
   withDefault,
 } from "../../../libs/execution/index.ts";
 import { errorCode } from "../../../libs/host/system/index.ts";
 import { type Dict, fromPlain, isDict, toPlain } from "../../../libs/python/index.ts";
-import { findSiteFiles } from "./site-files.ts";
 
 type SiteCode = (...args: unknown[]) => unknown;
+
+const MODULE_FILE = /^([A-Za-z0-9][\w-]*)\.[cm]?js$/;
 
 let forbidden = false;
 
@@ -23,40 +27,23 @@ export function forbidSiteModules(): void {
   forbidden = true;
 }
 
-/** Stands for `module.function` of a site module that hasn't been loaded, or else for the built-in one. */
-export function siteStandIn(file: string, name: string, builtin?: ExecutionFunction): ExecutionFunction {
-  return {
-    params: {},
-    varargs: "args",
-    varkwargs: "kwargs",
-    doc: `From the site module ${file}.`,
-    mode: "isolated",
-    outputter: builtin?.outputter,
-    async invoke(args, kwargs, context) {
-      const found = (await loadSiteModule(file)).get(name.slice(name.indexOf(".") + 1)) ?? builtin;
-      if (!found) throw new UnknownFunctionError(name);
-      return found.invoke(args, kwargs, context);
-    },
-  };
-}
-
-/** The functions of all site modules by full name, and why each broken module failed to load. */
-export async function loadSiteModules(
-  opts: Dict,
-): Promise<{ functions: Map<string, ExecutionFunction>; failures: Map<string, string> }> {
-  const functions = new Map<string, ExecutionFunction>();
-  const failures = new Map<string, string>();
-  for (const [moduleName, file] of await findSiteFiles(opts)) {
-    try {
-      for (const [name, found] of await loadSiteModule(file)) functions.set(`${moduleName}.${name}`, found);
-    } catch (error) {
-      failures.set(moduleName, messageOf(error));
+/** The modules in the folders of `module_dirs`, by name. An earlier folder wins. */
+export async function findSiteModules(opts: Dict): Promise<Map<string, SiteModule>> {
+  const found = new Map<string, SiteModule>();
+  for (const folder of [opts.get("module_dirs")].flat()) {
+    if (typeof folder !== "string") continue;
+    // A folder that can't be read must not take the built-in functions down with it.
+    const entries = await readdir(folder).catch(() => []);
+    for (const entry of entries.sort()) {
+      const name = MODULE_FILE.exec(entry)?.[1];
+      if (name && !found.has(name))
+        found.set(name, { load: () => loadSiteModule(join(resolve(folder), entry)) });
     }
   }
-  return { functions, failures };
+  return found;
 }
 
-async function loadSiteModule(file: string): Promise<Map<string, ExecutionFunction>> {
+async function loadSiteModule(file: string): Promise<ExecutionModule> {
   if (forbidden) {
     throw new ExecutionError(
       `The site module ${file} can't be reached from this function. Call it directly.`,
@@ -65,7 +52,7 @@ async function loadSiteModule(file: string): Promise<Map<string, ExecutionFuncti
   try {
     const exported: Record<string, unknown> = Object(await importFile(file));
     const members = Object.entries({ ...Object(exported.default), ...exported });
-    return new Map(
+    return Object.fromEntries(
       members
         .filter((entry): entry is [string, SiteCode] => typeof entry[1] === "function")
         .filter(([name]) => /^[A-Za-z]\w*$/.test(name) && name !== "default")

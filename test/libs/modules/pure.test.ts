@@ -1,8 +1,11 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { ExecutionError, type Facts } from "../../../libs/execution/index.ts";
-import { pureFunctions } from "../../../libs/modules/pure.ts";
+import { ExecutionError, type Facts, Registry } from "../../../libs/execution/index.ts";
+import { modules } from "../../../libs/modules/index.ts";
 import { type Dict, fromPlain, isDict, toPlain, type Value } from "../../../libs/python/index.ts";
+
+const listed = await new Registry(modules).listFunctions();
+const pureFunction = (name: string) => listed.get(name)?.asPure?.(new Map());
 
 interface Call {
   fun: string;
@@ -21,7 +24,7 @@ function newFacts(overrides: object = {}): Facts {
 }
 
 function call({ fun, args, kwargs = {} }: Call, facts = newFacts()): Value {
-  const pure = pureFunctions.get(fun);
+  const pure = pureFunction(fun);
   if (!pure) throw new Error(`No function ${fun}`);
   return pure.invoke(fromPlain(args) as Value[], fromPlain(kwargs) as Dict, facts);
 }
@@ -82,10 +85,7 @@ test("random.get_str keeps to its alphabet", () => {
 });
 
 test("match.compound asks for pillar only when the target may read it", () => {
-  const needsPillar = pureFunctions.get("match.compound")?.needsPillar as (
-    args: Value[],
-    kwargs: Dict,
-  ) => boolean;
+  const needsPillar = pureFunction("match.compound")?.needsPillar as (args: Value[], kwargs: Dict) => boolean;
   const needs = ["G@os:x and web*", "I@a:b", "J|@a|b", "N@group"].map((tgt) => needsPillar([tgt], new Map()));
   expect(needs).toEqual([false, true, true, true]);
 });

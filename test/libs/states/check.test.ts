@@ -56,7 +56,7 @@ async function checkOffline(tree: Record<string, string>) {
   const checked = await checkHighstate({
     ...facts,
     files: host.files,
-    hasFunction: (name) => name === "cmd.run",
+    catalog: host.catalog,
   });
   return { root, checked: toPlain(checked) };
 }

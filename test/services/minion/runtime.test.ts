@@ -1,7 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { dict } from "../../../libs/python/index.ts";
-import { findFunction, listFunctions } from "../../../services/minion/runtime/index.ts";
+import { type Dict, dict } from "../../../libs/python/index.ts";
+import { registryOf } from "../../../services/minion/runtime/index.ts";
 import { scratchMinion } from "../../support/scratch-minion.ts";
+
+const modeOf = (fun: string, opts: Dict, kwargs = dict()) =>
+  registryOf(opts).modeOf({ fun, args: [], kwargs });
 
 describe("returns", () => {
   test.each([
@@ -39,7 +42,9 @@ describe("returns", () => {
 
 test("every function is documented, and sys describes it", async () => {
   const minion = await scratchMinion();
-  expect([...(await listFunctions(dict()))].filter(([, { doc }]) => doc.length < 10)).toEqual([]);
+  expect(
+    [...(await minion.context.catalog.listFunctions())].filter(([, { doc }]) => doc.length < 10),
+  ).toEqual([]);
   expect(await minion.value("sys.list_functions", ["test.ech*"])).toEqual(["test.echo"]);
   expect(await minion.value("sys.argspec", ["test.retcode"])).toEqual({
     "test.retcode": { args: ["code"], defaults: [42], varargs: null, kwargs: null },
@@ -47,8 +52,8 @@ test("every function is documented, and sys describes it", async () => {
 });
 
 test("a template isolates a command", async () => {
-  expect((await findFunction("cmd.run", dict()))?.mode).toBe("supervised");
-  expect((await findFunction("cmd.run", dict(), dict({ template: "jinja" })))?.mode).toBe("isolated");
+  expect(await modeOf("cmd.run", dict())).toBe("supervised");
+  expect(await modeOf("cmd.run", dict(), dict({ template: "jinja" }))).toBe("isolated");
 });
 
 describe("site modules", () => {
@@ -70,7 +75,7 @@ describe("site modules", () => {
   test("finding one doesn't load it", async () => {
     const { context } = await scratchMinion({ tree });
     for (const name of ["loop.any", "sys.doc", "mine.update"]) {
-      expect((await findFunction(name, context.opts))?.mode).toBe("isolated");
+      expect(await modeOf(name, context.opts)).toBe("isolated");
     }
   });
 

@@ -14,7 +14,6 @@ import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import type { StateContext } from "../../../../libs/execution/index.ts";
 import { attempt } from "../../../../libs/execution/state-outcome.ts";
-import { stateModules } from "../../../../libs/modules/states.ts";
 import { type Dict, fromPlain, toPlain } from "../../../../libs/python/index.ts";
 import { type LocalContextOptions, localContext } from "../../../support/local-context.ts";
 
@@ -64,7 +63,7 @@ export async function scratchHost(
   /** Calls a state function directly. `name` defaults to the file `f`. */
   async function run(fun: string, args: Arguments = {}, test = false) {
     const [module = "", name = ""] = fun.split(".");
-    const state = (await stateModules[module]?.())?.[name];
+    const state = await base.catalog.findState(module, name);
     if (!state) throw new Error(`No state ${fun}`);
     const context = { ...base, test, saltenv: "base", runCache: new Map() } as unknown as StateContext;
     const outcome = await attempt(() => state.apply(fromPlain({ name: at("f"), ...args }) as Dict, context));

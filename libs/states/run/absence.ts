@@ -1,17 +1,7 @@
-import type { StateFunction } from "../../execution/index.ts";
-import { stateModules } from "../../modules/states.ts";
 import { type Chunk, NO_FUNCTION } from "../compile/chunks.ts";
 import { describeState } from "../compile/high-data.ts";
 
-export async function findStateFunction({
-  module,
-  fun,
-}: Pick<Chunk, "module" | "fun">): Promise<StateFunction | undefined> {
-  const functions = Object.hasOwn(stateModules, module) ? await stateModules[module]?.() : undefined;
-  return functions && Object.hasOwn(functions, fun) ? functions[fun] : undefined;
-}
-
-/** Why `findStateFunction` found nothing. */
+/** Why the catalog has no function for this state. */
 export function describeAbsence(chunk: Chunk): string {
   const { module, fun, origin } = chunk;
   if (fun === NO_FUNCTION) {

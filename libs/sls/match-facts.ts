@@ -1,7 +1,7 @@
-import { ExecutionError, type Facts } from "../../execution/index.ts";
-import { type Dict, isDict, pythonRepr, type Value } from "../../python/index.ts";
-import { BoundedCache } from "../../roots/index.ts";
-import { compileTarget, type Target, TargetError, type TargetSpec } from "../../targeting/index.ts";
+import { ExecutionError, type Facts } from "../execution/index.ts";
+import { type Dict, isDict, pythonRepr, type Value } from "../python/index.ts";
+import { BoundedCache } from "../roots/index.ts";
+import { compileTarget, type Target, TargetError, type TargetSpec } from "../targeting/index.ts";
 
 export type FactTarget = Omit<TargetSpec, "nodegroups">;
 

@@ -1,0 +1,115 @@
+import type { ExecutionContext, ExecutionFunction, Facts, FileSource } from "../execution/index.ts";
+import { readBounded } from "../host/files/text-bytes.ts";
+import { copyKeepingAliases, type Dict, pythonStr, type Value } from "../python/index.ts";
+import { renderTemplate, type TemplateHost, type TemplateOptions } from "../template/index.ts";
+import { decodeText } from "../yaml/index.ts";
+import { asSlsError } from "./errors.ts";
+import { renderSls, type SlsSource } from "./render.ts";
+import { type RenderSettings, readRenderSettings } from "./settings.ts";
+
+/** What `salt[...]` offers to templates. */
+export type TemplateFunctions = Pick<TemplateHost, "hasFunction" | "callFunction">;
+
+/** The minion, as its templates see it. */
+export interface TemplateSurroundings {
+  readonly files: FileSource;
+  /** Templates may change these in place, as in Salt. */
+  facts(): Facts;
+  /** Asked for only once a template mentions `salt`, since it may load every module. */
+  functions(): Promise<TemplateFunctions>;
+}
+
+/** Offers the listed functions. A pure one is evaluated on the template's own facts, and `call` makes the rest. */
+export function offerFunctions(
+  listed: ReadonlyMap<string, ExecutionFunction>,
+  facts: () => Facts,
+  call: TemplateHost["callFunction"],
+): TemplateFunctions {
+  return {
+    hasFunction: (name) => listed.has(name),
+    callFunction(name, args, kwargs) {
+      const pure = listed.get(name)?.asPure?.(kwargs);
+      return pure ? pure.invoke(args, kwargs, facts()) : call(name, args, kwargs);
+    },
+  };
+}
+
+/** The surroundings in a job. Both are asked each time, because a state run may reload its pillar and grains. */
+export function jobSurroundings(context: () => ExecutionContext, facts: () => Facts): TemplateSurroundings {
+  const { files, catalog } = context();
+  return {
+    files,
+    facts,
+    functions: async () =>
+      offerFunctions(await catalog.listFunctions(), facts, (...call) => context().call(...call)),
+  };
+}
+
+const MENTIONS_SALT = /\bsalt\b(?!:\/\/)/;
+
+/** Renders every template of a minion: SLS files, managed files and commands. A fault is an `SlsError`. */
+export class MinionTemplates {
+  readonly #around: TemplateSurroundings;
+  readonly #slsSettings: RenderSettings;
+  readonly #textOptions: TemplateOptions;
+  #functions: TemplateFunctions | undefined;
+
+  constructor(around: TemplateSurroundings) {
+    const { opts } = around.facts();
+    this.#around = around;
+    this.#slsSettings = readRenderSettings(opts);
+    this.#textOptions = readRenderSettings(
+      new Map(opts).set("jinja_sls_env", opts.get("jinja_env") ?? null),
+    ).template;
+  }
+
+  /** The text of a file on this host, which errors call `path`. */
+  async read(localPath: string, path: string): Promise<string> {
+    try {
+      return decodeText(await readBounded(localPath));
+    } catch (error) {
+      throw asSlsError(path, error);
+    }
+  }
+
+  /** `renderer` is the pipeline for a text without a shebang. */
+  async renderSls(
+    source: SlsSource,
+    variables?: Dict,
+    renderer = this.#slsSettings.renderer,
+  ): Promise<Value> {
+    const host = await this.#hostFor(source.text, source.saltenv, variables);
+    return renderSls(source, { ...host, settings: { ...this.#slsSettings, renderer } });
+  }
+
+  /** `path` is for relative imports and for errors. */
+  async renderText(text: string, path: string, saltenv: string, variables: Dict): Promise<string> {
+    const host = await this.#hostFor(text, saltenv, variables);
+    try {
+      return await renderTemplate(text, path, { ...host, options: this.#textOptions });
+    } catch (error) {
+      throw asSlsError(path, error);
+    }
+  }
+
+  async #hostFor(text: string, saltenv: string, given: Dict = new Map()): Promise<TemplateHost> {
+    await this.#prepareFor(text);
+    const { grains, pillar, opts } = this.#around.facts();
+    const variables = new Map<string, Value>(Object.entries({ grains, pillar, opts, saltenv }));
+    for (const [name, value] of given) variables.set(pythonStr(name), copyKeepingAliases(value));
+    return {
+      variables,
+      load: async (path) => {
+        const served = await this.#around.files.locate(saltenv, path);
+        return served && this.#prepareFor(await this.read(served.localPath, path));
+      },
+      hasFunction: (name) => this.#functions?.hasFunction(name) ?? false,
+      callFunction: (name, args, kwargs) => this.#functions?.callFunction(name, args, kwargs) ?? null,
+    };
+  }
+
+  async #prepareFor(text: string): Promise<string> {
+    if (!this.#functions && MENTIONS_SALT.test(text)) this.#functions = await this.#around.functions();
+    return text;
+  }
+}
