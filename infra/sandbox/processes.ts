@@ -1,13 +1,11 @@
 import { spawn } from "node:child_process";
 import { closeSync, existsSync, openSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { listProcessIds, processStat } from "../../libs/host/system/index.ts";
+import { listProcessIds, processStartTime, processStat } from "../../libs/host/system/index.ts";
 import { type Layout, SandboxError } from "./layout.ts";
 
 const MARK = "BRINE_SANDBOX";
 const FLAGS_FIELD = 6;
-const THREADS_FIELD = 17;
-const START_TIME_FIELD = 19;
 const PENDING_SIGNALS_FIELD = 28;
 const EXITING_FLAG = 4;
 const SIGKILL_BIT = 1 << 8;
@@ -24,14 +22,6 @@ export async function waitUntil(
     await sleep(pauseMs);
   }
   return true;
-}
-
-/** Tells a process from a later one with its pid; `undefined` once it has ended. */
-function birthOf(pid: number): string | undefined {
-  const fields = processStat(pid);
-  // The first thread of a killed process is a zombie while the others still hold its ports.
-  const hasEnded = !fields || (fields[0] === "Z" && Number(fields[THREADS_FIELD]) <= 1);
-  return hasEnded ? undefined : fields[START_TIME_FIELD];
 }
 
 function send(pid: number, signal: NodeJS.Signals): void {
@@ -65,7 +55,7 @@ export class SandboxProcess {
     if (!existsSync(this.#file("born"))) return undefined;
     const [pid, birth, dir] = readFileSync(this.#file("born"), "utf8").split("\n");
     // A copy of a sandbox's folder must not take the original's processes for its own.
-    return birthOf(Number(pid)) === birth && dir === this.#layout.realDir ? Number(pid) : undefined;
+    return processStartTime(Number(pid)) === birth && dir === this.#layout.realDir ? Number(pid) : undefined;
   }
 
   /** It has been sent SIGKILL, and the kernel is still taking it down. */
@@ -90,7 +80,10 @@ export class SandboxProcess {
     closeSync(log);
     await new Promise((resolve, reject) => child.once("spawn", resolve).once("error", reject));
     writeFileSync(this.#file("pid"), `${child.pid}\n`);
-    writeFileSync(this.#file("born"), `${child.pid}\n${birthOf(child.pid ?? 0)}\n${this.#layout.realDir}`);
+    writeFileSync(
+      this.#file("born"),
+      `${child.pid}\n${processStartTime(child.pid ?? 0)}\n${this.#layout.realDir}`,
+    );
     const channel = child.stdio[3];
     if (channel)
       await new Promise((resolve) =>

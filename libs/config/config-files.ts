@@ -1,6 +1,5 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-// Through the index, every command would load the whole matcher at start.
 import { type Dict, globMatches, isDict, pythonStr, typeName, type Value } from "../python/index.ts";
 import { loadYamlFile } from "../yaml/index.ts";
 
@@ -78,18 +77,4 @@ function mergeInto(target: Dict, source: Dict): void {
       earlier.push(...value.filter((item) => !earlier.includes(item)));
     else target.set(key, value);
   }
-}
-
-/** A file changed this recently could change again without its times showing it. */
-const TIMESTAMP_TICK_MS = 50;
-
-/** Text that differs whenever any of the paths does. */
-export function stampOf(paths: readonly string[]): string {
-  const stamps = paths.map((path) => {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    if (!stats) return "";
-    const unsettled = Math.abs(Date.now() - stats.ctimeMs) < TIMESTAMP_TICK_MS;
-    return unsettled ? Math.random() : `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
-  });
-  return stamps.join();
 }

@@ -1,4 +1,4 @@
-export { ConfigError, resolveConfigDir, SYSTEM_CONFIG_DIR, stampOf } from "./config-files.ts";
+export { ConfigError, resolveConfigDir, SYSTEM_CONFIG_DIR } from "./config-files.ts";
 export * from "./installation.ts";
 export * from "./master-config.ts";
 export * from "./minion-config.ts";

@@ -1,3 +1,6 @@
+export * from "./codecs.ts";
+export * from "./hashlib.ts";
+export * from "./ip-address.ts";
 export {
   compileAnchoredRegex,
   compilePythonRegex,

@@ -4,5 +4,5 @@ export { FileHashes } from "./file-hashes.ts";
 export { FileRoots, type FoundFile, type Listing } from "./file-roots.ts";
 export { type RootFolders, readRootFolders } from "./root-folders.ts";
 export { fileRootsOf } from "./served-roots.ts";
-export { StampedCache, stampOf } from "./stamped-cache.ts";
+export { StampedCache } from "./stamped-cache.ts";
 export type { TreeEntry } from "./walk.ts";

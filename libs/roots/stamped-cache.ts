@@ -1,13 +1,9 @@
 import type { Stats } from "node:fs";
+import { stampOf } from "../fingerprint/index.ts";
 import { BoundedCache } from "./bounded-cache.ts";
 
 /** The coarsest timestamps in use (FAT, some network file systems) tick every two seconds. */
 const TIMESTAMP_TICK_MS = 2500;
-
-/** Changes whenever the file does, except for an edit within the same tick of the clock. */
-export function stampOf(stats: Stats): string {
-  return `${stats.dev}:${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`;
-}
 
 /** Remembers what was read from each file for as long as its `stat` can vouch for it. */
 export class StampedCache<Item> {

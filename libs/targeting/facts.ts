@@ -1,3 +1,5 @@
+import { fromPlain, pythonStr } from "../python/index.ts";
+
 /** A plain object, or a `Map` whose keys may be any scalar. */
 export type FactSet = object;
 
@@ -39,30 +41,5 @@ export function isEmptyMapping(mapping: FactSet): boolean {
 
 /** The text that a pattern is compared with: Python's `str`. */
 export function factText(value: unknown): string {
-  return typeof value === "string" ? value : literal(value);
-}
-
-function literal(value: unknown): string {
-  if (typeof value === "number") return numberText(value);
-  if (typeof value === "boolean") return value ? "True" : "False";
-  if (value === null || value === undefined) return "None";
-  if (typeof value === "string") return stringLiteral(value);
-  if (value instanceof Uint8Array) return `b${stringLiteral(Buffer.from(value).toString("latin1"))}`;
-  if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
-  if (!isMapping(value)) return String(value);
-  const pairs = entriesOf(value).map((pair) => pair.map(literal).join(": "));
-  return `{${pairs.join(", ")}}`;
-}
-
-function numberText(value: number): string {
-  if (Number.isSafeInteger(value)) return String(value);
-  if (!Number.isFinite(value)) return String(value).replace("Infinity", "inf").toLowerCase();
-  if (Math.abs(value) >= 1e-4 && Math.abs(value) < 1e16) return String(value);
-  return value.toExponential().replace(/(?<=e[+-])\d$/, "0$&");
-}
-
-function stringLiteral(text: string): string {
-  const doubleQuoted = JSON.stringify(text);
-  if (text.includes("'") && !text.includes('"')) return doubleQuoted;
-  return `'${doubleQuoted.slice(1, -1).replaceAll('\\"', '"').replaceAll("'", "\\'")}'`;
+  return typeof value === "string" ? value : pythonStr(fromPlain(value));
 }

@@ -1,3 +1,4 @@
+import { listIndexOf, typedKeyOf } from "../python/index.ts";
 import { entriesOf, type FactSet, factText, isEmptyMapping, isMapping, lookUp } from "./facts.ts";
 
 export type TextTest = (text: string) => boolean;
@@ -23,11 +24,10 @@ export function compileKeyPath(
   const partAt = (at: number): Part => {
     const key = keys[at] ?? "";
     const pattern = keys.slice(at).join(delimiter);
-    const listIndex = /^[+-]?\d+$/.test(key) ? Number(key) : undefined;
     return {
       key,
-      typedKey: listIndex ?? yamlScalar(key),
-      listIndex,
+      typedKey: typedKeyOf(key),
+      listIndex: listIndexOf(key),
       pattern,
       test: at === 0 ? () => false : compilePattern(pattern),
       next: at + 1 < keys.length ? partAt(at + 1) : undefined,
@@ -35,13 +35,6 @@ export function compileKeyPath(
   };
   const first = partAt(0);
   return (facts) => matchesSomeSplit(facts, first);
-}
-
-function yamlScalar(key: string): unknown {
-  if (/^(true|True|TRUE|yes|Yes|YES|on|On|ON)$/.test(key)) return true;
-  if (/^(false|False|FALSE|no|No|NO|off|Off|OFF)$/.test(key)) return false;
-  if (/^(null|Null|NULL|None|~)$/.test(key)) return null;
-  return /^[+-]?\d+\.\d+$/.test(key) ? Number(key) : undefined;
 }
 
 function matchesSomeSplit(mapping: FactSet, first: Part): boolean {

@@ -1,4 +1,5 @@
-import { loadMasterConfig, type MasterConfig, stampOf } from "../../libs/config/index.ts";
+import { loadMasterConfig, type MasterConfig } from "../../libs/config/index.ts";
+import { stampOfPaths } from "../../libs/fingerprint/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import { RequestError } from "../../libs/protocol/index.ts";
 
@@ -26,7 +27,7 @@ export class LiveConfig {
   }
 
   refresh(): void {
-    const stamp = stampOf(this.lastGood.watched);
+    const stamp = stampOfPaths(this.lastGood.watched);
     if (stamp === this.#stamp) return;
     this.#stamp = stamp;
     try {

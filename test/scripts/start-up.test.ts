@@ -11,7 +11,7 @@ function startUpSources(program: string): string[] {
 
 const DATABASE = /^(pg[/-]|kysely\/|@electric-sql\/|services\/jobcache\/)/;
 const RENDERER = /^libs\/(template|sls|pillar|states)\//;
-const RARELY_NEEDED = /^(yargs$|pino-pretty|nkeys\.js\/|tweetnacl\/|nats\/lib\/jetstream\/(kv|objectstore))/;
+const RARELY_NEEDED = /^(yargs$|iconv-lite|pino-pretty|nkeys\.js\/|tweetnacl\/|nats\/lib\/jetstream\/(kv|objectstore))/;
 
 describe("what a program loads at start", () => {
   it.each(["brine", "brine-run", "brine-key", "brine-minion", "job-process"])(

@@ -2,6 +2,7 @@ import { chmodSync, lchownSync, mkdirSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import type { StateContext } from "../../execution/index.ts";
 import { ExecutionError, INVALID, optional, parameter } from "../../execution/index.ts";
+import { stampOf } from "../../fingerprint/index.ts";
 import { type Dict, dict } from "../../python/index.ts";
 import { findGroup, findUser, formatMode } from "../system/index.ts";
 import { statOf } from "./paths.ts";
@@ -63,8 +64,8 @@ async function resolveAccount(
   if (label === undefined || label === "") return undefined;
   if (typeof label === "number") return { label, id: label };
   // Any change to the local accounts gives a new key.
-  const revision = statOf(`/etc/${database}`);
-  const key = `account ${database} ${revision?.ino} ${revision?.ctimeMs} ${label}`;
+  const revision = stampOf(statOf(`/etc/${database}`));
+  const key = `account ${database} ${revision} ${label}`;
   let id = context.runCache.get(key) as number | undefined;
   id ??= database === "passwd" ? (await findUser(label))?.uid : (await findGroup(label))?.gid;
   context.runCache.set(key, id);

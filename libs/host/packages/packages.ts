@@ -3,6 +3,7 @@ import { copyFile, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type ExecutionContext, ExecutionError } from "../../execution/index.ts";
+import { stampOf } from "../../fingerprint/index.ts";
 import { type Dict, dict, pythonStr } from "../../python/index.ts";
 import { Apt } from "./apt.ts";
 import { Dnf } from "./dnf.ts";
@@ -40,7 +41,7 @@ export class Packages {
 
   /** Read again only when the database has changed, as a `cmd.run` earlier in the run may have done. */
   async inventory(): Promise<Inventory> {
-    const stamp = stampOf(this.manager.databasePaths);
+    const stamp = stampOfContents(this.manager.databasePaths);
     const known = this.cache.get(INVENTORY) as { stamp: string; inventory: Inventory } | undefined;
     if (known?.stamp === stamp) return known.inventory;
     const inventory = await this.manager.inventory();
@@ -53,7 +54,7 @@ export class Packages {
   }
 
   async refreshOnce(settings: ToolSettings & { cache_valid_time?: number }): Promise<void> {
-    const stamp = stampOf(this.manager.repositoryPaths);
+    const stamp = stampOfContents(this.manager.repositoryPaths);
     const known = this.cache.get(REFRESHED);
     if (known === stamp) return;
     // Lists that are young enough still know nothing of a repository added since.
@@ -204,15 +205,12 @@ function differences(before: Versions, after: Versions): Dict {
 }
 
 /** Text that changes when any of the files, or any file in the folders, does. */
-function stampOf(paths: readonly string[]): string {
+function stampOfContents(paths: readonly string[]): string {
   const stat = (path: string) => statSync(path, { throwIfNoEntry: false });
   return paths
     .flatMap((path) =>
       stat(path)?.isDirectory() ? readdirSync(path).map((name) => join(path, name)) : [path],
     )
-    .map((path) => {
-      const stats = stat(path);
-      return `${path} ${stats?.ino} ${stats?.size} ${stats?.mtimeMs}`;
-    })
+    .map((path) => `${path} ${stampOf(stat(path))}`)
     .join("\n");
 }

@@ -1,7 +1,6 @@
-import { createHash } from "node:crypto";
-import { closeSync, openSync, readSync } from "node:fs";
 import { basename } from "node:path";
 import { ExecutionError } from "../../execution/index.ts";
+import { hashFileSync } from "../../fingerprint/index.ts";
 
 export interface Digest {
   readonly type: string;
@@ -19,21 +18,9 @@ const TYPE_BY_LENGTH = new Map([
 ]);
 const TYPES = [...TYPE_BY_LENGTH.values()];
 
-let chunk: Buffer | undefined;
-
 /** Synchronous, because a state run has its process to itself and most files take one read. */
 export function digestOfFile(path: string, type = "sha256"): Digest {
-  chunk ??= Buffer.allocUnsafe(256 * 1024);
-  const hash = createHash(type);
-  const descriptor = openSync(path, "r");
-  try {
-    for (let size = readSync(descriptor, chunk); size > 0; size = readSync(descriptor, chunk)) {
-      hash.update(chunk.subarray(0, size));
-    }
-  } finally {
-    closeSync(descriptor);
-  }
-  return { type, hex: hash.digest("hex") };
+  return { type, hex: hashFileSync(path, type) };
 }
 
 export function hasDigest(path: string, digest: Digest): boolean {

@@ -1,8 +1,8 @@
 export * from "./accounts.ts";
 export * from "./atomic-write.ts";
 export * from "./diff.ts";
+export * from "./encodings.ts";
 export * from "./errors.ts";
-export * from "./hash.ts";
 export type { Command } from "./launch.ts";
 export * from "./lock.ts";
 export * from "./mode.ts";

@@ -8,7 +8,7 @@ import { which } from "./which.ts";
 export interface Command extends CommandSpec {
   /** Leaves the minion's locale in place, where commands otherwise get the C locale. */
   readonly keepLocale?: boolean;
-  /** A label that `TextDecoder` knows; UTF-8 by default. */
+  /** Python's name for it; UTF-8 by default. */
   readonly outputEncoding?: string;
 }
 

@@ -1,5 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 
+const THREADS_FIELD = 17;
+const START_TIME_FIELD = 19;
+
 export function listProcessIds(): number[] {
   return readdirSync("/proc").map(Number).filter(Number.isInteger);
 }
@@ -12,6 +15,14 @@ export function processStat(pid: number): string[] | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** The clock tick at which a living process started, which tells it from a later one with its pid. */
+export function processStartTime(pid: number): string | undefined {
+  const fields = processStat(pid);
+  // The first thread of a killed process is a zombie while the others still hold its files and ports.
+  const hasEnded = !fields || (fields[0] === "Z" && Number(fields[THREADS_FIELD]) <= 1);
+  return hasEnded ? undefined : fields[START_TIME_FIELD];
 }
 
 /**

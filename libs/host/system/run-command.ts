@@ -5,6 +5,7 @@ import { Socket } from "node:net";
 import { constants } from "node:os";
 import { type CommandResult, ExecutionError } from "../../execution/index.ts";
 import { Capture, drainPipe } from "./capture.ts";
+import { requireCodec } from "./encodings.ts";
 import { errorCode, JobAbort } from "./errors.ts";
 import { type Command, type Launch, planLaunch } from "./launch.ts";
 import { takePipes } from "./pipes.ts";
@@ -182,13 +183,6 @@ function outputEnd(outputs: Socket[]): Promise<void> {
 
 function decoderFor(encoding: string | undefined): (bytes: Buffer) => string {
   if (encoding === undefined) return (bytes) => bytes.toString();
-  if (/^(latin[-_]?1|iso[-_]?8859[-_]1)$/i.test(encoding)) return (bytes) => bytes.toString("latin1");
-  try {
-    const decoder = new TextDecoder(encoding);
-    return (bytes) => decoder.decode(bytes);
-  } catch {
-    throw new ExecutionError(
-      `The encoding '${encoding}' is not known. Try utf-8, latin-1, cp1252 or utf-16.`,
-    );
-  }
+  const codec = requireCodec(encoding);
+  return (bytes) => codec.decode(bytes, "replace");
 }

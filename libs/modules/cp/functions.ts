@@ -15,10 +15,11 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
+import { hashFile } from "../../fingerprint/index.ts";
 import { absolutePath, readBounded, statOf } from "../../host/files/path-parameters.ts";
 import { environmentOf, fetchSource, servedLocation } from "../../host/sources/fetch.ts";
 import { parseLocation } from "../../host/sources/location.ts";
-import { hashFile, writeFileAtomic } from "../../host/system/index.ts";
+import { writeFileAtomic } from "../../host/system/index.ts";
 import { dict } from "../../python/index.ts";
 import { renderIfAsked, templateParams } from "../shared/templates.ts";
 

@@ -10,7 +10,8 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import type { Value } from "../../python/index.ts";
-import { bytes, hashName, hexDigest } from "../shared/bytes.ts";
+import { hexDigest } from "../../python/index.ts";
+import { bytes, hashName } from "../shared/bytes.ts";
 
 function defineConversion(doc: string, convert: (data: Buffer) => Value) {
   return definePureFunction({ doc, params: { instr: bytes }, run: ({ instr }) => convert(instr) });

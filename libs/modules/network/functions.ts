@@ -18,24 +18,34 @@ import {
 } from "../../host/grains/interfaces.ts";
 import { nameGrains } from "../../host/grains/network.ts";
 import { readSystemFile } from "../../host/grains/system-files.ts";
-import { type Dict, dict, globMatches, type Value } from "../../python/index.ts";
-import { isLoopback, isPrivate, rangeOf, Subnet, subnet } from "./addresses.ts";
+import { type Dict, dict, globMatches, IpAddress, type Value } from "../../python/index.ts";
+import { subnet } from "./parameters.ts";
 
 type Family = "inet" | "inet6";
 
-const IPV6_SCOPES: Record<string, string> = { loopback: "host", linkLocal: "link" };
+function parsed({ address, prefixLength }: Address): IpAddress {
+  const host = IpAddress.parseHost(address);
+  if (!host) throw new ExecutionError(`The system lists ${address}, which is not an IP address.`);
+  return host.withPrefix(prefixLength);
+}
 
-const subnetOf = ({ address, prefixLength }: Address) => new Subnet(address, prefixLength);
+const subnetOf = (entry: Address) => String(parsed(entry).network);
+
+function scopeOf(address: IpAddress): string {
+  if (address.is("loopback")) return "host";
+  return address.is("link_local") ? "link" : "global";
+}
 
 function describeIpv4(entry: Address): Dict {
   const { address, netmask, label, prefixLength } = entry;
-  const broadcast = isLoopback(address) || prefixLength > 30 ? null : subnetOf(entry).broadcast;
+  const own = parsed(entry);
+  const broadcast = own.is("loopback") || prefixLength > 30 ? null : String(own.broadcast);
   return dict({ address, netmask, broadcast, label });
 }
 
 function describe({ up, hwaddr, inet, inet6 }: NetworkInterface): Dict {
   // Linux calls an address secondary when an earlier one has the same subnet.
-  const subnets = inet.map((entry) => String(subnetOf(entry)));
+  const subnets = inet.map(subnetOf);
   const primary = inet.filter((_entry, at) => subnets.indexOf(subnets[at] ?? "") === at);
   const secondary = inet.filter((entry) => !primary.includes(entry));
   const unlessEmpty = (list: Value[]) => (list.length > 0 ? list : undefined);
@@ -45,8 +55,12 @@ function describe({ up, hwaddr, inet, inet6 }: NetworkInterface): Dict {
     inet: unlessEmpty(primary.map(describeIpv4)),
     secondary: unlessEmpty(secondary.map((entry) => new Map([["type", "inet"], ...describeIpv4(entry)]))),
     inet6: unlessEmpty(
-      inet6.map(({ address, prefixLength }) =>
-        dict({ address, prefixlen: String(prefixLength), scope: IPV6_SCOPES[rangeOf(address)] ?? "global" }),
+      inet6.map((entry) =>
+        dict({
+          address: entry.address,
+          prefixlen: String(entry.prefixLength),
+          scope: scopeOf(parsed(entry)),
+        }),
       ),
     ),
   });
@@ -58,7 +72,7 @@ function addressesOf(family: Family, names: string[] | undefined, withLoopback: 
   return readInterfaces()
     .filter(({ name }) => !globs || globs.some((glob) => globMatches(glob, name)))
     .flatMap((entry) => entry[family])
-    .filter(({ address }) => withLoopback || !isLoopback(address));
+    .filter((entry) => withLoopback || !parsed(entry).is("loopback"));
 }
 
 function defineAddressList(family: Family, shown: string) {
@@ -71,9 +85,12 @@ function defineAddressList(family: Family, shown: string) {
       type: optional(oneOf("public", "private")),
     },
     ({ interface: names, include_loopback, cidr, type }) =>
-      sortAddresses(addressesOf(family, names, include_loopback).map(({ address }) => address))
-        .filter((address) => !cidr || cidr.contains(address))
-        .filter((address) => !type || isPrivate(address) === (type === "private")),
+      sortAddresses(
+        addressesOf(family, names, include_loopback)
+          .filter((entry) => !cidr || cidr.contains(parsed(entry)))
+          .filter((entry) => !type || parsed(entry).is("private") === (type === "private"))
+          .map(({ address }) => address),
+      ),
   );
 }
 
@@ -81,8 +98,7 @@ function defineSubnetList(family: Family, shown: string) {
   return query(
     `Returns the ${shown} subnets that this host is in.`,
     { interfaces: optional(listOf(text)) },
-    ({ interfaces }) =>
-      sortAddresses(addressesOf(family, interfaces, false).map((entry) => String(subnetOf(entry)))),
+    ({ interfaces }) => sortAddresses(addressesOf(family, interfaces, false).map(subnetOf)),
   );
 }
 
@@ -130,8 +146,8 @@ export const functions: ExecutionModule = {
     "Returns whether this host has an address, other than loopback, in a subnet.",
     { cidr: subnet },
     ({ cidr }) =>
-      [...addressesOf("inet", undefined, false), ...addressesOf("inet6", undefined, false)].some(
-        ({ address }) => cidr.contains(address),
+      [...addressesOf("inet", undefined, false), ...addressesOf("inet6", undefined, false)].some((entry) =>
+        cidr.contains(parsed(entry)),
       ),
   ),
 };

@@ -12,9 +12,9 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
-import { isInt, pythonStr } from "../../python/index.ts";
+import { hexDigest, isInt, pythonStr } from "../../python/index.ts";
 import { SeededRandom } from "../../python/seeded-random.ts";
-import { bytes, hashName, hexDigest } from "../shared/bytes.ts";
+import { bytes, hashName } from "../shared/bytes.ts";
 
 const MAX_LENGTH = 65_536;
 

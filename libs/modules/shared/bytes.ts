@@ -1,5 +1,5 @@
-import { createHash, getHashes } from "node:crypto";
 import { INVALID, parameter, text } from "../../execution/index.ts";
+import { hashAlgorithm } from "../../python/index.ts";
 
 /** Bytes, or text as UTF-8. */
 export const bytes = parameter("text or bytes", (value) => {
@@ -8,12 +8,7 @@ export const bytes = parameter("text or bytes", (value) => {
 });
 
 /** Takes the names of Python's hashlib, and gives Node's. */
-export const hashName = parameter("the name of a hash, such as sha256", (value) => {
-  if (typeof value !== "string") return INVALID;
-  const name = { blake2b: "blake2b512", blake2s: "blake2s256" }[value] ?? value.replace("_", "-");
-  return getHashes().includes(name) ? name : INVALID;
-});
-
-export function hexDigest(algorithm: string, data: Buffer): string {
-  return createHash(algorithm).update(data).digest("hex");
-}
+export const hashName = parameter(
+  "the name of a hash, such as sha256",
+  (value) => (typeof value === "string" && hashAlgorithm(value)) || INVALID,
+);

@@ -1,4 +1,4 @@
-import { createHash, randomInt } from "node:crypto";
+import { randomInt } from "node:crypto";
 import {
   anyValue,
   defineFunction,
@@ -15,7 +15,16 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { VERSION } from "../../protocol/version.ts";
-import { type Dict, dict, float, int, pythonRepr, typeName, type Value } from "../../python/index.ts";
+import {
+  type Dict,
+  dict,
+  float,
+  hexDigest,
+  int,
+  pythonRepr,
+  typeName,
+  type Value,
+} from "../../python/index.ts";
 
 const MAX_FIBONACCI_INDEX = 1_000_000;
 
@@ -53,10 +62,7 @@ const randomHash = defineFunction({
     size: withDefault(integer, 9999999999),
     hash_type: withDefault(oneOf("md5", "sha1", "sha224", "sha256", "sha384", "sha512"), "sha256"),
   },
-  run: ({ size, hash_type }) =>
-    createHash(hash_type)
-      .update(String(randomInt(size + 1)))
-      .digest("hex"),
+  run: ({ size, hash_type }) => hexDigest(hash_type, String(randomInt(size + 1))),
 });
 
 export const functions: ExecutionModule = {

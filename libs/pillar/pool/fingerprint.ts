@@ -1,9 +1,10 @@
 import { createHash, randomUUID } from "node:crypto";
 import { statSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import { stampOf } from "../../fingerprint/index.ts";
 import { encode } from "../../protocol/index.ts";
 import type { Dict } from "../../python/index.ts";
-import { type FileHashes, RootsError, stampOf, type TreeEntry } from "../../roots/index.ts";
+import { type FileHashes, RootsError, type TreeEntry } from "../../roots/index.ts";
 import { pillarFolders, pillarRoots } from "../roots.ts";
 
 const ENTRIES_PER_TURN = 200;

@@ -18,11 +18,18 @@ export function pythonRepr(value: Value): string {
   return `{${Array.from(value, ([key, item]) => `${pythonRepr(key)}: ${pythonRepr(item)}`).join(", ")}}`;
 }
 
+/** What Python's `ascii` makes of a `repr`. */
+export function escapeNonAscii(text: string): string {
+  return text.replace(/\P{ASCII}/gu, (character) => hexEscape(character.codePointAt(0) ?? 0));
+}
+
+const NEEDS_NO_ESCAPE = /^[ !#-&(-[\]-~]*$/;
 const UNPRINTABLE_IN_TEXT = /[\\'"]|(?! )[\p{C}\p{Z}]/gu;
 const UNPRINTABLE_IN_BYTES = /[\\'"]|[^ -~]/g;
 const SHORT_ESCAPES: Record<string, string> = { "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
 function quote(text: string, unprintable: RegExp): string {
+  if (NEEDS_NO_ESCAPE.test(text)) return `'${text}'`;
   const mark = text.includes("'") && !text.includes('"') ? '"' : "'";
   const body = text.replace(unprintable, (character) => {
     if (character === "'" || character === '"') return character === mark ? `\\${mark}` : character;

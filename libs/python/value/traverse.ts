@@ -19,24 +19,30 @@ function stepsOf(key: Value, delimiter: string): Value[] {
   return Array.isArray(key) ? key : [key];
 }
 
-const INTEGER = /^[-+]?\d+$/;
-
 function stepIntoList(list: Value[], step: Value): Value | undefined {
-  const key = typeof step === "string" && INTEGER.test(step) ? Number(step) : step;
+  const key = typeof step === "string" ? (listIndexOf(step) ?? step) : step;
   for (const item of list) if (isDict(item) && item.has(key)) return item.get(key);
   return typeof key === "number" ? list.at(key) : undefined;
 }
 
 function stepIntoDict(data: Dict, step: Value): Value | undefined {
   const found = data.get(step);
-  return found === undefined && typeof step === "string" ? data.get(typedKey(step)) : found;
+  if (found !== undefined || typeof step !== "string") return found;
+  const key = typedKeyOf(step);
+  return key === undefined ? undefined : data.get(key);
 }
 
-/** A path is text, but YAML made the keys `80`, `on` and `1.5` something else. */
-function typedKey(step: string): Value {
+const INTEGER = /^[-+]?\d+$/;
+
+export function listIndexOf(step: string): number | undefined {
+  return INTEGER.test(step) ? Number(step) : undefined;
+}
+
+/** A path is text, but YAML made the keys `80`, `on` and `1.5` something else. `undefined` for any other. */
+export function typedKeyOf(step: string): Value | undefined {
   if (INTEGER.test(step)) return int(BigInt(step));
-  if (/^[-+]?\d+\.\d*[1-9]\d*$/.test(step)) return Number(step);
-  if (/^(true|yes|on)$/i.test(step)) return true;
-  if (/^(false|no|off)$/i.test(step)) return false;
-  return /^(None|null|Null|NULL|~)$/.test(step) ? null : step;
+  if (/^[-+]?\d+\.\d+$/.test(step)) return Number(step);
+  if (/^(true|True|TRUE|yes|Yes|YES|on|On|ON)$/.test(step)) return true;
+  if (/^(false|False|FALSE|no|No|NO|off|Off|OFF)$/.test(step)) return false;
+  return /^(None|null|Null|NULL|~)$/.test(step) ? null : undefined;
 }

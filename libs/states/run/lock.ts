@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExecutionContext } from "../../execution/index.ts";
-import { errorCode, processStat } from "../../host/system/index.ts";
+import { errorCode, processStartTime } from "../../host/system/index.ts";
 
 const POLL_MS = 50;
 
@@ -121,9 +121,8 @@ function readTicket(path: string): string {
 /** The boot and the clock tick at which a living process started. */
 function birthOf(pid: number): string | undefined {
   if (process.platform !== "linux") return exists(pid) ? "unknown" : undefined;
-  const stat = processStat(pid);
-  if (!stat || stat[0] === "Z") return undefined;
-  return `${readFileSync("/proc/sys/kernel/random/boot_id", "latin1").trim()}:${stat[19]}`;
+  const startTime = processStartTime(pid);
+  return startTime && `${readFileSync("/proc/sys/kernel/random/boot_id", "latin1").trim()}:${startTime}`;
 }
 
 function exists(pid: number): boolean {

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { createHash, createHmac } from "node:crypto";
+import { hexDigest } from "../../python/index.ts";
 import { refuse } from "../errors.ts";
 import { type Builtin, type Builtins, plain, takes } from "../values/builtin.ts";
 import { asBytes } from "../values/coerce.ts";
@@ -9,7 +10,7 @@ import type { Item } from "../values/item.ts";
 const UUID_NAMESPACE = "91633ebf1c865e33935a28061f4b480e";
 
 function digest(algorithm: string): Builtin {
-  return plain((item) => createHash(algorithm).update(asBytes(item)).digest("hex"));
+  return plain((item) => hexDigest(algorithm, asBytes(item)));
 }
 
 function signature(message: Item, secret: Item, encoding: "hex" | "base64"): string {

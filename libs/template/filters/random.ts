@@ -1,4 +1,5 @@
-import { createHash, getHashes, randomBytes, randomInt } from "node:crypto";
+import { createHash, randomBytes, randomInt } from "node:crypto";
+import { hashAlgorithm, hexDigest } from "../../python/index.ts";
 import { refuse } from "../errors.ts";
 import { reserveItems, reserveText, spend } from "../limits.ts";
 import { capitalize } from "../methods/text-tools.ts";
@@ -32,11 +33,11 @@ function shuffle(source: Item, seed: Item = null): Item[] {
 }
 
 const randomHash = takes("hash_type?", (size, type = null) => {
-  const algorithm = truth(type) ? asText(type) : "md5";
-  if (!getHashes().includes(algorithm)) refuse("was given an unknown hash type");
+  const algorithm =
+    hashAlgorithm(truth(type) ? asText(type) : "md5") ?? refuse("was given an unknown hash type");
   if (asInteger(size) < 0) refuse("needs a size that is not negative");
   const number = randomInt(Math.min(asInteger(size) + 1, LARGEST_DRAW));
-  return createHash(algorithm).update(String(number)).digest("hex");
+  return hexDigest(algorithm, String(number));
 });
 
 export const RANDOM_FILTERS: Builtins = {

@@ -1,4 +1,4 @@
-import { pythonRepr } from "../../python/index.ts";
+import { escapeNonAscii, pythonRepr } from "../../python/index.ts";
 import { checkNesting, checkTextLength, spendOnItems, spendOnText } from "../limits.ts";
 import { type Item, TemplateObject } from "./item.ts";
 
@@ -44,10 +44,5 @@ export function escapeHtml(item: Item): string {
 /** The `s`, `r` and `a` conversions of Python's formats. */
 export function convertedText(item: Item, conversion: string): string {
   if (conversion === "s") return str(item);
-  if (conversion === "r") return repr(item);
-  return repr(item).replace(/[^\0-\x7f]/gu, (character) => {
-    const hex = (character.codePointAt(0) ?? 0).toString(16);
-    if (hex.length === 2) return `\\x${hex}`;
-    return hex.length <= 4 ? `\\u${hex.padStart(4, "0")}` : `\\U${hex.padStart(8, "0")}`;
-  });
+  return conversion === "r" ? repr(item) : escapeNonAscii(repr(item));
 }

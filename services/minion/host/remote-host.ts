@@ -1,6 +1,6 @@
 import { SerialQueue } from "../../../libs/async/index.ts";
 import { grainsDigest } from "../../../libs/bus/index.ts";
-import { type MinionConfig, stampOf } from "../../../libs/config/index.ts";
+import type { MinionConfig } from "../../../libs/config/index.ts";
 import {
   choosePillarenv,
   type Environments,
@@ -12,6 +12,7 @@ import {
   type PillarChoice,
   type RunningJob,
 } from "../../../libs/execution/index.ts";
+import { stampOfPaths } from "../../../libs/fingerprint/index.ts";
 import { grainsFilePath } from "../../../libs/host/grains/grains-file.ts";
 import { loadGrains } from "../../../libs/host/grains/index.ts";
 import { fetchPillar, readClock, readSharedSettings } from "../../../libs/protocol/index.ts";
@@ -69,7 +70,7 @@ export class RemoteHost implements MinionHost {
   }
 
   async #readGrains(): Promise<void> {
-    this.#grainsStamp = stampOf([grainsFilePath(this.configDir)]);
+    this.#grainsStamp = stampOfPaths([grainsFilePath(this.configDir)]);
     this.#grains = await loadGrains(this);
   }
 
@@ -95,7 +96,7 @@ export class RemoteHost implements MinionHost {
 
   /** Gives a promise only when the grains are changing, or their file was edited, as by hand or by `brine-call`. */
   noticeEditedGrains(): Promise<void> | undefined {
-    if (stampOf([grainsFilePath(this.configDir)]) === this.#grainsStamp)
+    if (stampOfPaths([grainsFilePath(this.configDir)]) === this.#grainsStamp)
       return this.#reloads.isIdle ? undefined : this.#reloads.drained();
     return this.#reloads.run(async () => {
       const before = grainsDigest(this.#grains);

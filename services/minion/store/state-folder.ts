@@ -1,10 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { SetupError } from "../../../libs/bus/index.ts";
-import { errorCode, processStat } from "../../../libs/host/system/index.ts";
+import { errorCode, processStartTime } from "../../../libs/host/system/index.ts";
 
 const FORMAT = "1";
-const START_TIME_FIELD = 19;
 
 function readIfPresent(path: string): string {
   return existsSync(path) ? readFileSync(path, "latin1").trim() : "";
@@ -12,10 +11,8 @@ function readIfPresent(path: string): string {
 
 /** Names a live process in this very folder, so that neither a reused pid nor a copy of the folder matches. */
 function ownerMark(pid: number, folder: string): string | undefined {
-  const fields = processStat(pid);
-  return fields && fields[0] !== "Z"
-    ? `${pid} ${fields[START_TIME_FIELD]} ${statSync(folder).ino}`
-    : undefined;
+  const startTime = processStartTime(pid);
+  return startTime && `${pid} ${startTime} ${statSync(folder).ino}`;
 }
 
 /** Makes the folder of the journal and the spool this process's own. */

@@ -13,8 +13,9 @@ import {
   parameter,
   text,
 } from "../../../execution/index.ts";
+import { hashFile } from "../../../fingerprint/index.ts";
 import { anyPath } from "../../../host/files/path-parameters.ts";
-import { hashFile, shellSplit } from "../../../host/system/index.ts";
+import { shellSplit } from "../../../host/system/index.ts";
 import { globMatches, pythonStr, type Value } from "../../../python/index.ts";
 import { compileRegex, readLines } from "./content.ts";
 import { expandGlob } from "./glob.ts";

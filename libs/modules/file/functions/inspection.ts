@@ -14,6 +14,7 @@ import {
   text,
   withDefault,
 } from "../../../execution/index.ts";
+import { hashFile } from "../../../fingerprint/index.ts";
 import {
   absolutePath,
   anyPath,
@@ -21,8 +22,8 @@ import {
   lstatOf,
   statOf,
 } from "../../../host/files/path-parameters.ts";
-import { formatMode, hashFile } from "../../../host/system/index.ts";
-import { dict, float, type Value } from "../../../python/index.ts";
+import { formatMode } from "../../../host/system/index.ts";
+import { dict, float, hashAlgorithm, type Value } from "../../../python/index.ts";
 import { expandGlob } from "./glob.ts";
 import { groupNameOf, userNameOf } from "./ownership.ts";
 
@@ -60,7 +61,10 @@ function finalTarget(path: string): Promise<string> {
 }
 
 async function digest(path: string, form: string, { signal }: ExecutionContext): Promise<string> {
-  return hashFile(await assertRegularFile(path), form, signal);
+  const algorithm = hashAlgorithm(form);
+  if (!algorithm)
+    throw new ExecutionError(`Invalid hash type: ${form}. Use md5, sha1, sha224, sha256, sha384 or sha512.`);
+  return hashFile(await assertRegularFile(path), algorithm, signal);
 }
 
 const follow_symlinks = withDefault(flag, true);

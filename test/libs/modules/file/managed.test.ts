@@ -140,7 +140,7 @@ describe("file.managed", () => {
     const host = await scratchHost({ f: "old\n", large: "" });
     truncateSync(host.at("large"), 256 * 1024 * 1024);
     const contents = `
-      import { managed } from "./libs/states/functions/file/managed.ts";
+      import { managed } from "./libs/modules/file/states/managed.ts";
       const args = new Map([["name", process.argv[2]], ["source", process.argv[3]], ["mode", 600]]);
       managed.apply(args, { opts: new Map(), runCache: new Map() });`;
     const outfile = join(host.dir, "writer.cjs");

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
-import { batched, SerialQueue, Turns } from "../../libs/async/index.ts";
+import { batched, SerialQueue, Turns } from "../../../libs/async/index.ts";
 
 function gate() {
   let open = () => {};

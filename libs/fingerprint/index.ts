@@ -1,0 +1,2 @@
+export * from "./hash-file.ts";
+export * from "./stamp.ts";
