@@ -11,6 +11,7 @@ import { Script } from "node:vm";
 import { build, transform } from "esbuild";
 import { STAMP_LENGTH, writeCache } from "../bin/load.cjs";
 import { coreNatsOnly, onlyUsedFiles, unbundled } from "./bundler-plugins.mjs";
+import { pastIndexes } from "./past-indexes.mjs";
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
 const require = createRequire(import.meta.url);
@@ -49,7 +50,7 @@ async function buildProgram(name) {
     metafile: true,
     // Unused parts can be dropped only from ES modules.
     mainFields: ["module", "main"],
-    plugins: [unbundled, onlyUsedFiles, coreNatsOnly],
+    plugins: [unbundled, onlyUsedFiles, pastIndexes, coreNatsOnly],
   });
   const chunks = new Map(
     await Promise.all(outputFiles.map(async ({ path, text }) => [basename(path), await asFunction(text)])),

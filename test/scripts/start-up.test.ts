@@ -11,7 +11,8 @@ function startUpSources(program: string): string[] {
 
 const DATABASE = /^(pg[/-]|kysely\/|@electric-sql\/|services\/jobcache\/)/;
 const RENDERER = /^libs\/(template|sls|pillar|states)\//;
-const RARELY_NEEDED = /^(yargs$|iconv-lite|pino-pretty|nkeys\.js\/|tweetnacl\/|nats\/lib\/jetstream\/(kv|objectstore))/;
+const RARELY_NEEDED =
+  /^(yargs$|iconv-lite|pino-pretty|nkeys\.js\/|tweetnacl\/|nats\/lib\/jetstream\/(kv|objectstore))/;
 
 describe("what a program loads at start", () => {
   it.each(["brine", "brine-run", "brine-key", "brine-minion", "job-process"])(
@@ -27,6 +28,14 @@ describe("what a program loads at start", () => {
   it("a job's process has no client of the bus, and no logger", () => {
     expect(startUpSources("job-process").filter((source) => /^(nats|pino)\//.test(source))).toEqual([]);
   });
+
+  it.each(["brine", "brine-minion", "job-process"])(
+    "%s takes from libs/python only what it uses",
+    (program) => {
+      const unused = /^(ipaddr\.js\/|libs\/python\/(ip-address|seeded-random|regex\/compile))/;
+      expect(startUpSources(program).filter((source) => unused.test(source))).toEqual([]);
+    },
+  );
 
   it("the patterns do find those parts where they belong", () => {
     expect(startUpSources("brine-jobcache").some((source) => DATABASE.test(source))).toBe(true);
