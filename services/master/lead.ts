@@ -68,5 +68,5 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     onError: (error) => reportFailure(term, "A request", error),
   });
   serveEnrolment(term, keyRing);
-  keepLogTrimmed(term);
+  keepLogTrimmed(term, () => metrics.countTrimRound());
 }

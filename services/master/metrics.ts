@@ -7,6 +7,7 @@ export class MasterMetrics {
   term: Term | undefined;
   #published = 0;
   #returns = 0;
+  #trimRounds = 0;
   readonly #silences = new Map<string, number>();
 
   observe({ event }: LogEntry): void {
@@ -17,11 +18,20 @@ export class MasterMetrics {
       this.#silences.set(outcome, (this.#silences.get(outcome) ?? 0) + minions.length);
   }
 
+  countTrimRound(): void {
+    this.#trimRounds++;
+  }
+
   collect(): Metric[] {
     const always: Metric[] = [
       gauge("brine_master_leading", "1 while this master leads.", Number(this.term !== undefined)),
       counter("brine_jobs_published_total", "Jobs that this master published.", this.#published),
       counter("brine_returns_total", "Return events read while leading, duplicates included.", this.#returns),
+      counter(
+        "brine_trim_rounds_total",
+        "Times that this master trimmed the log or found nothing to trim.",
+        this.#trimRounds,
+      ),
       {
         name: "brine_silences_total",
         help: "Minions that this master recorded as silent, by outcome.",

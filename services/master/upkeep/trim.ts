@@ -55,7 +55,7 @@ const NOT_TRIMMED =
   "it restarts. Upgrade the brokers before the log is full; brine-run manage.doctor shows how full it is.";
 
 /** Keeps the log short to store and quick to load. */
-export function keepLogTrimmed(term: Term): void {
+export function keepLogTrimmed(term: Term, onRound: () => void): void {
   let trimmedBefore = 0;
   let nextTrimAt = 0;
   let config = term.config.lastGood;
@@ -76,11 +76,12 @@ export function keepLogTrimmed(term: Term): void {
     if (term.now() < nextTrimAt) return;
     nextTrimAt = term.now() + Math.min(retentionMs(term) / 4, 600_000);
     const before = await trimPoint(term);
-    if (before === undefined) return;
+    if (before === undefined) return onRound();
     if (!(await mayPurge(term))) return term.log.warn(NOT_TRIMMED);
     if (before > trimmedBefore) await trimHistory(term, before);
     trimmedBefore = before;
     await tidyFacts(term, before);
+    onRound();
   });
 }
 

@@ -1,14 +1,20 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { freePort } from "../../../infra/sandbox/layout.ts";
 import { plainClient } from "../../support/bus.ts";
 import { until } from "../../support/commands.ts";
 import { TestSandbox } from "../../support/sandbox.ts";
 
 let sandbox: TestSandbox;
+let metricsPort: number;
 
 beforeAll(async () => {
   const config = { mine_functions: { "grains.get": ["colour"] } };
   const fleet = ["stays", "away", "deleted"].map((id) => ({ id, grains: { colour: "red" }, config }));
-  sandbox = await TestSandbox.up({ fleet, master: { event_log_seconds: 1 } });
+  metricsPort = await freePort();
+  sandbox = await TestSandbox.up({
+    fleet,
+    master: { event_log_seconds: 1, master_metrics_port: metricsPort },
+  });
 });
 afterAll(() => sandbox?.destroy());
 
@@ -28,6 +34,17 @@ async function stored(prefix) {
   return Object.fromEntries(counts.filter(([subject]) => subject.startsWith(prefix)));
 }
 
+async function trimRounds() {
+  const metrics = await (await fetch(`http://127.0.0.1:${metricsPort}/metrics`)).text();
+  return Number(/^brine_trim_rounds_total (\d+)$/m.exec(metrics)[1]);
+}
+
+/** Rounds lie further apart than the retention, so the second finds all that is logged by now old enough to go. */
+async function untilAllIsDueForTrimming() {
+  const before = await trimRounds();
+  await until(async () => (await trimRounds()) >= before + 2);
+}
+
 it("trims only behind the jobcache, and keys, grains, mine, presence and history outlive it", async () => {
   await sandbox.stop("minion-away");
   await sandbox.stop("minion-deleted");
@@ -35,8 +52,9 @@ it("trims only behind the jobcache, and keys, grains, mine, presence and history
   const evidence = (await sandbox.returns("away", "test.ping")).away;
   await sandbox.stop("jobcache");
   const jid = await sandbox.publish("stays", "grains.setval", "colour", "blue");
-  // Longer than the retention and two rounds of trimming.
-  await sandbox.brine("stays", "test.sleep", "5");
+  await sandbox.brine("stays", "test.ping");
+  await until(async () => (await stored("return"))["return.stays"] === 2);
+  await untilAllIsDueForTrimming();
   expect(await stored("return")).toEqual({ "return.stays": 2 });
 
   await sandbox.start("jobcache");
@@ -61,7 +79,9 @@ it("trims only behind the jobcache, and keys, grains, mine, presence and history
 
 it("keeps a job that is still open, however old", async () => {
   const jid = await sandbox.publish("away", "test.ping", "--queue-for", "600");
-  await sandbox.brine("stays", "test.sleep", "4");
+  // A later job takes the jobcache's cursor past it, so that only its being open protects it.
+  await sandbox.closed(await sandbox.publish("stays", "test.ping"));
+  await untilAllIsDueForTrimming();
   await sandbox.kill("master");
   await sandbox.start("master");
   await sandbox.start("minion-away");
