@@ -1,13 +1,12 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { formatOutput, toPlain } from "../../libs/client/index.ts";
 import { binOf, until } from "../support/commands.ts";
+import { gate } from "../support/marks.ts";
 import { TestSandbox } from "../support/sandbox.ts";
 import { isInstalled, onTerminal } from "./pseudo-terminal.ts";
 
 let sandbox: TestSandbox;
 const jidIn = (text) => /\d{20}/.exec(text)?.[0];
-/** A shell command that waits until the test opens the gate. */
-const gated = (gate) => `until [ -e ${sandbox.path(gate)} ]; do sleep 0.05; done`;
 
 beforeAll(async () => {
   const files = {
@@ -114,10 +113,10 @@ describe("brine", () => {
       "--stream",
       "web1",
       "cmd.run",
-      `printf 'a\\033[2J\\n'; ${gated("stream")}; printf z`,
+      `printf 'a\\033[2J\\n'; ${gate(sandbox, "stream").command}; printf z`,
     ]);
     await until(() => running.stdout.includes("\n"));
-    sandbox.write("stream", "");
+    gate(sandbox, "stream").open();
     expect((await running.done).stdout).toBe("web1: a?[2J\nweb1: z\nweb1:\n    a?[2J\n    z\n");
   });
 
@@ -130,7 +129,12 @@ describe("brine", () => {
   });
 
   test("Ctrl-C names the job and leaves it running, to be looked up and followed", async () => {
-    const running = sandbox.spawn("brine", ["--show-jid", "web1", "cmd.run", `${gated("go")}; echo done`]);
+    const running = sandbox.spawn("brine", [
+      "--show-jid",
+      "web1",
+      "cmd.run",
+      `${gate(sandbox, "go").command}; echo done`,
+    ]);
     const jid = await until(() => jidIn(running.stdout));
     await until(async () => (await sandbox.outcomes(jid)).web1 === "running");
     running.child.kill("SIGINT");
@@ -148,7 +152,7 @@ describe("brine", () => {
       stderr: expect.stringContaining("still running: web1"),
     });
     const following = sandbox.run("jobs.follow", jid);
-    sandbox.write("go", "");
+    gate(sandbox, "go").open();
     expect(await following).toMatchObject({ code: 0, stdout: "web1:\n    done\n" });
   });
 
@@ -156,10 +160,10 @@ describe("brine", () => {
     "a terminal (needs script) gets colour, progress and early word of the offline",
     async () => {
       const brine = `${process.execPath} ${binOf("brine")} -c ${sandbox.dir}`;
-      const terminal = onTerminal(`${brine} '*' cmd.run '${gated("tty")}'`);
+      const terminal = onTerminal(`${brine} '*' cmd.run '${gate(sandbox, "tty").command}'`);
       await terminal.shows("Not connected: away, offline since");
       await terminal.shows("0/3 returned, 2 running, 1 silent");
-      sandbox.write("tty", "");
+      gate(sandbox, "tty").open();
       expect(await terminal.done).toBe(1);
       expect(terminal.screen).toContain("\r\x1b[K\x1b[0;36mweb");
       const plain = onTerminal(`${brine} web1 test.ping`, { NO_COLOR: "1" });
@@ -171,7 +175,7 @@ describe("brine", () => {
 
 describe("brine-run", () => {
   test("jobs.cancel skips the rest, says what still runs, and kills on request", async () => {
-    const jid = await sandbox.publish("-b1", "web*", "test.sleep", "60");
+    const jid = await sandbox.publish("-b1", "web*", "cmd.run", gate(sandbox, "never").command);
     await until(async () => (await sandbox.outcomes(jid)).web1 === "running");
     const { stdout, stderr } = await sandbox.run("jobs.cancel", jid, "--out=json");
     expect(JSON.parse(stdout)).toEqual({ cancelled: true, skipped: ["web2"], still_running: ["web1"] });

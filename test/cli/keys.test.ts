@@ -1,6 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { binOf, until } from "../support/commands.ts";
+import { gate } from "../support/marks.ts";
 import { TestSandbox } from "../support/sandbox.ts";
 import { isInstalled, onTerminal } from "./pseudo-terminal.ts";
 
@@ -108,12 +109,13 @@ test("an operator is issued a private file, has only its role's rights, and can 
     stderr: expect.stringContaining("never overwritten"),
   });
   const asAnn = ["--credential", file];
-  const jid = await sandbox.publish("web1", "cmd.run", "sleep 0.5; echo hi");
+  const ending = gate(sandbox, "followed");
+  const jid = await sandbox.publish("web1", "cmd.run", `${ending.command}; echo hi`);
   const other = sandbox.path("bo.creds");
   expect(
     await Promise.all([
       sandbox.run(...asAnn, "jobs.follow", jid),
-      sandbox.brine(...asAnn, "web1", "test.ping"),
+      sandbox.brine(...asAnn, "web1", "test.ping").finally(ending.open),
       sandbox.key(...asAnn, "--issue-operator", "bo", "--credential-file", other),
     ]),
   ).toMatchObject([

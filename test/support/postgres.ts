@@ -1,20 +1,12 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
+import { freePort } from "../../infra/sandbox/layout.ts";
 import { findPostgres, PrivatePostgres } from "../../infra/sandbox/postgres.ts";
-
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
+import { until } from "./commands.ts";
 
 /** Runs one query on a connection of its own. Times come back as text, so that microseconds survive. */
 export async function query<Row = Record<string, unknown>>(
@@ -88,10 +80,8 @@ export class TestPostgres {
     const [program = "", ...args] = this.#cluster.argv;
     const server = spawn(program, args, { cwd: "/", stdio: "ignore" });
     this.#server = server;
-    while (!(await this.#cluster.isReady())) {
-      if (server.exitCode !== null) throw new Error(`PostgreSQL ended with code ${server.exitCode}.`);
-      await sleep(50);
-    }
+    await until(() => server.exitCode !== null || this.#cluster.isReady());
+    if (server.exitCode !== null) throw new Error(`PostgreSQL ended with code ${server.exitCode}.`);
   }
 
   /** SIGQUIT is a crash, from which the next start recovers. */

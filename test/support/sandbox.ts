@@ -1,21 +1,11 @@
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { existsSync } from "node:fs";
 import pg from "pg";
 import { BrineClient } from "../../libs/client/index.ts";
 import { isAlive, runCommand, startCommand, until } from "./commands.ts";
+import { ScratchFolder } from "./scratch-folder.ts";
 
 /** A real fleet in a scratch folder, driven through the real commands. They must be built first. */
-export class TestSandbox {
-  dir = realpathSync(mkdtempSync(join(tmpdir(), "brine-test-")));
+export class TestSandbox extends ScratchFolder {
   #client: BrineClient | undefined;
 
   /** `fleet` holds ids or `{id, grains, config}`; `files` are by path in the sandbox; `args` go to `brine-dev up`. */
@@ -36,18 +26,9 @@ export class TestSandbox {
     return sandbox;
   }
 
-  path(...parts) {
-    return join(this.dir, ...parts);
-  }
-
-  write(path, content) {
-    mkdirSync(dirname(this.path(path)), { recursive: true });
-    writeFileSync(this.path(path), content);
-  }
-
   /** Empty when there is no such file. */
-  read(path) {
-    return existsSync(this.path(path)) ? readFileSync(this.path(path), "utf8") : "";
+  override read(path) {
+    return existsSync(this.path(path)) ? super.read(path) : "";
   }
 
   /** `brine-dev COMMAND DIR ...`, which must succeed. */
@@ -66,7 +47,7 @@ export class TestSandbox {
   }
 
   pid(name) {
-    return Number(readFileSync(this.path("run", `${name}.pid`), "utf8"));
+    return Number(super.read(`run/${name}.pid`));
   }
 
   signal(name, signal) {
@@ -162,7 +143,7 @@ export class TestSandbox {
     await this.#client?.close();
     await runCommand("brine-dev", ["down", this.dir]);
     if (process.env.BRINE_KEEP_SANDBOX) process.stderr.write(`Kept ${this.dir}\n`);
-    else rmSync(this.dir, { recursive: true, force: true });
+    else this.remove();
   }
 }
 

@@ -5,7 +5,7 @@ import { jobsBoard } from "./jobs.ts";
 import { minionBoard } from "./minion.ts";
 import { statesBoard } from "./states.ts";
 
-/** `npx vitest run test/grafana/files.test.ts --update` writes these to ../dashboards. */
+/** `npx vitest run test/infra/grafana/files.test.ts --update` writes these to ../dashboards. */
 export function buildDashboards(): Dashboard[] {
   return [fleetBoard(), jobsBoard(), statesBoard(), jobBoard(), minionBoard()];
 }

@@ -5,6 +5,7 @@ import { connectTo, readBusProfile, readCredential } from "../../../libs/bus/ind
 import { loadMasterConfig, masterPaths, operatorPaths } from "../../../libs/config/index.ts";
 import { inboxOf, listMinions } from "../../../libs/protocol/index.ts";
 import { until } from "../../support/commands.ts";
+import { gate } from "../../support/marks.ts";
 import { TestSandbox } from "../../support/sandbox.ts";
 import { auditOnceSettled } from "../chaos/audit.ts";
 import { Ledger } from "../chaos/ledger.ts";
@@ -27,11 +28,10 @@ export class FaultFleet {
 
   /** Publishes a job that runs until `finish()`, and waits until it has begun on the roster's first minion. */
   async holdJob(roster: string[], options = {}) {
-    const gate = `gate-${++this.#gates}`;
-    const wait = `until [ -e '${this.sandbox.path(gate)}' ]; do sleep 0.05; done`;
-    const job = await this.ledger.publish(roster, options, wait);
+    const ending = gate(this.sandbox, String(++this.#gates));
+    const job = await this.ledger.publish(roster, options, ending.command);
     await until(() => this.ledger.timesRun(job, roster[0]) > 0);
-    return { job, finish: () => this.sandbox.write(gate, "") };
+    return { job, finish: ending.open };
   }
 
   async expectJobsToRun(roster = this.ledger.minions): Promise<void> {

@@ -64,6 +64,7 @@ describe.skipIf(lacksPostgres)("a master that restarts (needs PostgreSQL's serve
     // The dispatches die with this process.
     await sandbox.kill("minion-a");
     await sandbox.start("minion-a");
+    // With no master, nothing records that the start deadline has passed: only the clock can tell.
     await until(() => Date.now() > deadline);
     await sandbox.start("master");
     expect(await ledger.follow(inTime)).toEqual(allSucceeded(["a"]));

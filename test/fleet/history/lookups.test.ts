@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { askJobcacheStatus, listJobs } from "../../../libs/protocol/index.ts";
@@ -36,6 +35,7 @@ describe("on PostgreSQL", () => {
       { minion: "web01", value: "meanwhile" },
     ]);
     expect(sandbox.read("log/jobcache.log")).toContain("database is down");
+    expect(sandbox.read("log/jobcache.log")).not.toBe("");
     expect(sandbox.read("log/jobcache.log")).not.toContain(new URL(url).password);
   });
 
@@ -49,9 +49,9 @@ describe("on PostgreSQL", () => {
         await sandbox.client.follow(job);
       }
     })();
-    for (const pauseMs of fc.sample(fc.nat(150), { seed: 5, numRuns: 5 })) {
-      // Not a wait for anything: it only chooses the moment of the kill.
-      await sleep(pauseMs);
+    for (const further of fc.sample(fc.integer({ min: 1, max: 3 }), { seed: 5, numRuns: 5 })) {
+      const killAfter = jobs + further;
+      await until(() => jobs >= killAfter);
       await sandbox.kill("jobcache");
       await sandbox.start("jobcache");
     }

@@ -148,7 +148,7 @@ it("applies an edited nodegroup at once, and publishes nothing while the edit is
   const result = await sandbox.brine("-N", "one", "test.ping");
   sandbox.write("master.d/loop.conf", "");
   expect(result).toMatchObject({ stdout: "", stderr: expect.stringMatching(/loop\.conf.*line/s) });
-  expect(result.code).not.toBe(0);
+  expect(result.code).toBe(1);
 });
 
 it("shows a plain NATS subscriber a job, its returns and a presence change", async () => {

@@ -15,22 +15,18 @@ afterAll(() => sandbox?.destroy());
 describe("a batch", () => {
   it("holds at its size while the job outlasts -t, and outlives the CLI and kill -9 of the master", async () => {
     const [{ command, ran }, ending] = [marks(sandbox, "outlive"), gate(sandbox, "outlive")];
-    const cli = sandbox.spawn("brine", [
-      "*",
-      "cmd.run",
-      `${command}; ${ending.command}`,
-      "-b",
-      "2",
-      "-t",
-      "4",
-    ]);
+    const held = `${command}; ${ending.command}`;
+    const cli = sandbox.spawn("brine", ["*", "cmd.run", held, "-b", "2", "-t", "4"]);
     await until(() => ran().length === 2);
     const [jid] = Object.keys(await sandbox.runJson("jobs.active"));
     cli.child.kill("SIGKILL");
     await sandbox.kill("master");
     await sandbox.start("master");
-    // The clock is a minion's own, so that the start window has surely closed.
-    await sandbox.brine("n5", "test.sleep", "4.5");
+    // Once a later job with the same -t has run out of time, so has the batch's first start window.
+    sandbox.signal("minion-n5", "SIGSTOP");
+    const later = await sandbox.closed(await sandbox.publish("n5", "test.ping", "-t", "4"));
+    sandbox.signal("minion-n5", "SIGCONT");
+    expect(later).toEqual({ n5: "no_response" });
     expect(await sandbox.outcomes(jid)).toEqual({ ...all("pending"), n1: "running", n2: "running" });
     await sandbox.kill("master");
     ending.open();

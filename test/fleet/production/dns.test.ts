@@ -36,6 +36,8 @@ describe("while the master's name can't be resolved", () => {
   test.for(["no network", "a resolver that never answers"])("with %s, nothing piles up", async (fault) => {
     await host.serve("--host", "127.0.0.1", "--host", NAME);
     host.write("master/bus.json", host.read("master/bus.json").replace(NAME, "127.0.0.1"));
+    // A look-up that gets no answer outlasts the test, so a stop that waited for it would never end.
+    host.write("resolv.conf", "nameserver 127.0.0.1\noptions timeout:30 attempts:5\n");
     const resolver =
       fault === "no network" ? undefined : host.start([process.execPath, "-e", SILENT_RESOLVER]);
     if (resolver) await says(resolver, "bound");
@@ -48,10 +50,10 @@ describe("while the master's name can't be resolved", () => {
     expect(late.residentMiB - early.residentMiB).toBeLessThan(20);
     if (resolver) expect(resolver.stdout).toContain("asked");
 
-    const signalledAt = performance.now();
     minion.child.kill("SIGTERM");
-    await minion.done;
-    expect(performance.now() - signalledAt).toBeLessThan(2000);
+    expect((await minion.done).output).toContain("Stopped.");
+    // An ordinary exit waits for the resolver, so the minion ends by the signal itself.
+    if (resolver) expect(minion.child.signalCode).toBe("SIGTERM");
 
     host.write("resolv.conf", "nameserver 127.0.0.1\noptions timeout:1 attempts:1\n");
     await says(host.startMinion("m", { ...PINGING, schedule: {} }), `${NAME} can't be resolved`);

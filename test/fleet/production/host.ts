@@ -1,19 +1,10 @@
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import {
-  chmodSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { chmodSync } from "node:fs";
 import { ensureBroker } from "../../../infra/sandbox/index.ts";
 import { freePort } from "../../../infra/sandbox/layout.ts";
 import { binOf, until } from "../../support/commands.ts";
+import { ScratchFolder } from "../../support/scratch-folder.ts";
 
 const PROBE = "ip link add name one type veth peer name two && mount -t tmpfs none /mnt && nsenter --version";
 
@@ -32,8 +23,7 @@ export interface Running {
 }
 
 /** A scratch folder and the processes started in it: a pretend host, with namespaces of its own if asked. */
-export class Host {
-  readonly dir = realpathSync(mkdtempSync(join(tmpdir(), "brine-host-")));
+export class Host extends ScratchFolder {
   readonly #started: Running[] = [];
   #holder: Running | undefined;
 
@@ -63,22 +53,9 @@ export class Host {
     return this.#holder?.child.pid ?? process.pid;
   }
 
-  path(...parts: string[]): string {
-    return join(this.dir, ...parts);
-  }
-
   /** Where the test finds a path as this host sees it. */
   outside(path: string): string {
     return `/proc/${this.pid}/root${path}`;
-  }
-
-  write(path: string, text: string): void {
-    mkdirSync(dirname(this.path(path)), { recursive: true });
-    writeFileSync(this.path(path), text);
-  }
-
-  read(path: string): string {
-    return readFileSync(this.path(path), "utf8");
   }
 
   start(argv: readonly string[], env: NodeJS.ProcessEnv = {}): Running {
@@ -162,7 +139,7 @@ export class Host {
       child.stderr?.destroy();
     }
     await Promise.allSettled(this.#started.map(({ done }) => done));
-    rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
+    this.remove();
   }
 }
 

@@ -111,9 +111,14 @@ test("the manual's set-up, a partition, and its backup and restore", { timeout: 
   const job = master.host.start(["brine", "--show-jid", "web01", "cmd.run", wait, `cwd=${web01.host.dir}`]);
   await until(() => existsSync(web01.host.path("began")));
   await web01.type("ip link set wire down");
-  const cutAt = performance.now();
   await says(job, "[Lost]");
-  expect(performance.now() - cutAt).toBeLessThan(30_000);
+  await says(job, "stopped answering the broker's pings");
+  // The broker's ping settings bound how long that takes.
+  const brokerConfig = await master.type("cat /etc/brine/broker.conf");
+  const setting = (key: string) => Number(new RegExp(`${key}\\D+(\\d+)`).exec(brokerConfig)?.[1]);
+  const noticedWithin = setting("ping_interval") * (setting("ping_max") + 2);
+  expect(noticedWithin).toBeLessThan(30);
+  expect(MANUAL).toContain(`\`lost\` within ${noticedWithin} s`);
   const [jid = ""] = /\d{20}/.exec(job.output) ?? [];
   expect(await outcomeOf(jid)).toBe("lost");
   web01.host.write("go", "");

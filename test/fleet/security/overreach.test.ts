@@ -174,7 +174,9 @@ it("runs no job that is forged or replayed, even by one who can write to its sub
     if (restart) await sandbox.stop("minion-victim").then(() => sandbox.start("minion-victim"));
     for (const payload of attempts) wire.publish(subjectOf("command", "victim"), payload);
     await wire.flush();
-    await sandbox.brine("victim", "cmd.run", "sleep 0.2");
+    // Dispatches are taken in order, so any attempt that got through has begun before this job ends.
+    await sandbox.brine("victim", "cmd.run", "true");
+    await until(async () => (await sandbox.returns("victim", "saltutil.running")).victim.length === 0);
     expect(ran()).toEqual(["victim"]);
   }
   await wire.close();

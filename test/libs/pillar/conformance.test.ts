@@ -26,4 +26,6 @@ test.each(cases)("$name", async ({ files, id, grains, options, pillar, error }) 
     if (error) await expect(compilePillar(input)).rejects.toMatchObject({ file: error.file });
     else expect(await compilePillar(input)).toEqual(pillar);
   }
+  // The cases describe the cause in words of their own, so a snapshot pins Brine's.
+  if (error) expect(await compilePillar(input).catch(({ reason }) => reason)).toMatchSnapshot();
 });

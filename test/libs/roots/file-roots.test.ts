@@ -85,8 +85,8 @@ describe("confinement", () => {
   );
 
   test("links within the roots work, and loops end", () => {
-    const { roots } = linkedTree();
-    expect(roots.locateSync("base", "cross")).toBeDefined();
+    const { home, roots } = linkedTree();
+    expect(roots.locateSync("base", "cross")?.localPath).toBe(join(home, "other/shared"));
     expect(roots.listSync("base").files).toEqual(["a/x", "cross", "in/x", "out"]);
     expect(() => roots.listSync("base", "out")).toThrow(/symbolic link/);
   });

@@ -23,7 +23,10 @@ export const cases: Case[] = JSON.parse(
   readFileSync(new URL("../../conformance/states.json", import.meta.url), "utf8"),
 ).cases;
 
-/** Makes each run of the case through `call`, and checks the returns and then the folder `root`. */
+/**
+ * Makes each run of the case through `call`, and checks the returns and then the folder `root`. The cases give no
+ * messages, comments or changes, so a snapshot pins Brine's own.
+ */
 export async function checkCase(
   recorded: Case,
   root: string,
@@ -31,6 +34,7 @@ export async function checkCase(
 ): Promise<void> {
   const { before = {}, runs, after }: Case = JSON.parse(JSON.stringify(recorded).replaceAll("<root>", root));
   writeFiles(root, before, root);
+  const wording: string[] = [];
   for (const run of runs) {
     const { value, exit } = await call(run.argv);
     const detail = `${run.argv.join(" ")} gave ${JSON.stringify(value)}`;
@@ -39,10 +43,12 @@ export async function checkCase(
       result,
       changed: Object.keys(changes).length > 0,
     }));
-    if (run.error) expect(value, detail).toEqual(expect.arrayContaining([expect.any(String)]));
-    else expect(states, detail).toEqual(run.states);
+    expect(Array.isArray(value), detail).toBe(run.error === true);
+    expect(states, detail).toEqual(run.error ? [] : run.states);
     expect(exit, detail).toBe(run.exit);
+    wording.push(`$ ${run.argv.join(" ")}`, ...wordingOf(value));
   }
+  expect(withoutWhatVaries(wording.join("\n"), root)).toMatchSnapshot();
   for (const [path, entry] of Object.entries(after)) {
     if (entry) expect(describePath(join(root, path)), path).toMatchObject(entry);
     else expect(existsSync(join(root, path)), path).toBe(false);
@@ -52,6 +58,18 @@ export async function checkCase(
       .filter((path) => after[path])
       .sort(),
   );
+}
+
+function wordingOf(value: unknown): string[] {
+  if (Array.isArray(value)) return value.map((message) => JSON.stringify(message));
+  return statesOf(value).map(({ __id__, comment, changes }) => JSON.stringify([__id__, comment, changes]));
+}
+
+function withoutWhatVaries(text: string, root: string): string {
+  return text
+    .replaceAll(root, "<root>")
+    .replace(/"pid":\d+/g, '"pid":<pid>')
+    .replace(/owned by [^:"]+:[^"]+/g, "owned by <owner>");
 }
 
 function describePath(path: string): Entry {

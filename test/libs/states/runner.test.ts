@@ -169,7 +169,7 @@ test("a killed job starts no further state, even while it waits to retry", async
   const running = call("state.apply", "a");
   await vi.waitUntil(() => existsSync(join(root, "tried")), { timeout: 60_000 });
   controller.abort();
-  expect((await running).retcode).not.toBe(0);
+  expect((await running).retcode).toBe(2);
   expect(existsSync(join(root, "later"))).toBe(false);
 });
 

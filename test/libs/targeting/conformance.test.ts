@@ -31,6 +31,25 @@ test.each(cases.filter((each) => !each.error))("$type $expr selects the recorded
   expect(selected({ ...each, nodegroups: fromPlain(nodegroups) }, fleetAsValues)).toEqual(each.matches);
 });
 
+/** How Brine words each cause that the cases name. */
+const CAUSES = {
+  "bad regex": /is a bad regex/,
+  "no delimiter between key and value": /has no delimiter/,
+  "bad CIDR: host bits set": /has host bits set/,
+  "bad address or CIDR": /is not (an IP address|a prefix length)/,
+  "undefined nodegroup": /is not defined/,
+  "cyclic nodegroup": /form a cycle/,
+  "dangling operator": /a term is missing/,
+  "unbalanced parentheses": /unbalanced parentheses|a term is missing before "\)"/,
+  "missing operator between terms": /an operator is missing/,
+  "empty expression": /target is empty/,
+  "empty parentheses": /parentheses are empty/,
+  "unknown engine letter": /unknown engine prefix|range targets/,
+  "engine prefix without a pattern": /has no pattern/,
+};
+
 test.each(cases.filter((each) => each.error))("$type $expr is refused: $error", (each) => {
-  expect(() => compileTarget({ ...each, nodegroups })).toThrow(TargetError);
+  const compile = () => compileTarget({ ...each, nodegroups });
+  expect(compile).toThrow(TargetError);
+  expect(compile).toThrow(expect.objectContaining({ message: expect.stringMatching(CAUSES[each.error]) }));
 });

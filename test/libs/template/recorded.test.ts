@@ -16,6 +16,7 @@ const { variables, files, cases }: Recording = JSON.parse(
 
 test.each(cases)("renders as Salt does: %j", (source, expected, options = {}) => {
   const setup = { variables, files, options };
-  if (expected === null) expect(failureOf(source, setup).reason).not.toBe("internal error");
+  // The recording says only that Salt fails, so a snapshot pins Brine's own cause.
+  if (expected === null) expect(failureOf(source, setup).reason).toMatchSnapshot();
   else expect(render(source, setup)).toBe(expected);
 });

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { connect, type NatsConnection } from "nats";
 import { ensureBroker } from "../../../infra/sandbox/index.ts";
+import { freePort } from "../../../infra/sandbox/layout.ts";
 import { createAuthority, writeBusFiles } from "../../../libs/authority/index.ts";
 import { append, appendParts } from "../../../libs/bus/index.ts";
 import { BrineClient } from "../../../libs/client/index.ts";
@@ -18,7 +19,6 @@ import {
   subjects,
 } from "../../../libs/protocol/index.ts";
 import { until } from "../../support/commands.ts";
-import { freePort } from "../../support/postgres.ts";
 import type { Said } from "./events.ts";
 
 /** A real broker with the log and no master, so that a test can write any event and trim at any point. */

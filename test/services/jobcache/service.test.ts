@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import pino from "pino";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
+import { freePort } from "../../../infra/sandbox/layout.ts";
 import { append } from "../../../libs/bus/index.ts";
 import type { MasterConfig } from "../../../libs/config/index.ts";
 import {
@@ -13,7 +14,7 @@ import {
 } from "../../../libs/protocol/index.ts";
 import { dict, float, MAX_VALUE_DEPTH, type Value } from "../../../libs/python/index.ts";
 import { readStatus, rebuild, runJobcache } from "../../../services/jobcache/index.ts";
-import { freePort, query, TestPostgres, viewContents, withLogin } from "../../support/postgres.ts";
+import { query, TestPostgres, viewContents, withLogin } from "../../support/postgres.ts";
 import { BareLog } from "./bare-log.ts";
 import * as say from "./events.ts";
 

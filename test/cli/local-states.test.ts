@@ -1,12 +1,10 @@
 import { execFile } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { type Case, cases, checkCase } from "./conformance-cases.ts";
-import { scratchFolder, writeFiles } from "./tree.ts";
-
-const BRINE_CALL = fileURLToPath(new URL("../../../bin/brine-call.cjs", import.meta.url));
+import { type Case, cases, checkCase } from "../libs/states/conformance-cases.ts";
+import { scratchFolder, writeFiles } from "../libs/states/tree.ts";
+import { binOf } from "../support/commands.ts";
 
 const SAMPLE = [
   "managed jinja with context over defaults",
@@ -42,7 +40,14 @@ function localMinion({ files, pillar = {} }: Pick<Case, "files" | "pillar">) {
     root,
   );
   function start(argv: string[]) {
-    const child = execFile(process.execPath, [BRINE_CALL, "-c", dir, "--local", "--out=json", ...argv]);
+    const child = execFile(process.execPath, [
+      binOf("brine-call"),
+      "-c",
+      dir,
+      "--local",
+      "--out=json",
+      ...argv,
+    ]);
     onTestFinished(() => void child.kill());
     let stdout = "";
     child.stdout?.on("data", (text) => {
