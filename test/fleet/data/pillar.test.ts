@@ -81,7 +81,7 @@ describe("what a minion gets", () => {
     await sandbox.returns("web1", "saltutil.refresh_grains");
     const { stdout, code } = await sandbox.call("web1", "--id=db1", "pillar.items");
     expect(stdout).not.toContain("only-for-db1");
-    expect(code).toBe(2);
+    expect(code).toBe(69);
   });
 });
 
