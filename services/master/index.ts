@@ -12,7 +12,7 @@ import {
 import { type MasterConfig, masterPaths, programArgv } from "../../libs/config/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import { serveMetrics } from "../../libs/metrics/index.ts";
-import { PillarPool } from "../../libs/pillar/pool.ts";
+import { PillarPool } from "../../libs/pillar/pool/index.ts";
 import { winLead } from "./election.ts";
 import { lead } from "./lead.ts";
 import { LiveConfig } from "./live-config.ts";

@@ -1,7 +1,7 @@
 import type { Authority } from "../../libs/authority/index.ts";
 import type { NatsConnection } from "../../libs/bus/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
-import type { PillarPool } from "../../libs/pillar/pool.ts";
+import type { PillarPool } from "../../libs/pillar/pool/index.ts";
 import type { LiveConfig } from "./live-config.ts";
 import type { FleetState } from "./state/fleet-state.ts";
 import type { FollowedLog } from "./state/followed-log.ts";

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { PillarPool, type PillarResult } from "../../../libs/pillar/pool.ts";
+import { PillarPool, type PillarResult } from "../../../libs/pillar/pool/index.ts";
 import { type Dict, fromPlain, toPlain, WholeFloat } from "../../../libs/python/index.ts";
 import { type Files, scratchTree, topOf, writeFiles } from "./scratch-tree.ts";
 
@@ -26,7 +26,7 @@ function bundle(name: string, contents: string): string {
 
 beforeAll(() => {
   buildDir = mkdtempSync(join(tmpdir(), "brine-pool-"));
-  worker = bundle("worker", 'require("./worker.ts").runPillarWorker()');
+  worker = bundle("worker", 'require("./pool/worker.ts").runPillarWorker()');
   sharedPool = new PillarPool({ workerArgv: [worker], log });
 }, 60_000);
 
@@ -233,7 +233,7 @@ describe("guards", () => {
 
   test("the worker ends when its parent is killed", async () => {
     const { root } = setUp({ "main.sls": "" });
-    const script = `new (require("./pool.ts").PillarPool)({ workerArgv: [process.argv[2]], log: { debug() {} } })
+    const script = `new (require("./pool/index.ts").PillarPool)({ workerArgv: [process.argv[2]], log: { debug() {} } })
       .compile(new Map([["pillar_roots", new Map([["base", [process.argv[3]]]])]]), [{ id: "m", grains: new Map(), grainsRevision: "" }])
       .then(() => console.log("ready"))`;
     const parent = spawn(process.execPath, [bundle("parent", script), worker, root]);

@@ -1,14 +1,14 @@
-import { SerialQueue } from "../async/index.ts";
-import type { Dict } from "../python/index.ts";
-import { FileHashes } from "../roots/index.ts";
-import { fingerprint } from "./pool/fingerprint.ts";
-import type { Answer, Question } from "./pool/messages.ts";
-import { type CachedResult, Revision } from "./pool/revision.ts";
-import { Scheduler } from "./pool/scheduler.ts";
-import type { Task } from "./pool/worker-process.ts";
-import type { PillarLog, PillarMinion, PillarOptions, PillarReport, PillarResult } from "./types.ts";
+import { SerialQueue } from "../../async/index.ts";
+import type { Dict } from "../../python/index.ts";
+import { FileHashes } from "../../roots/index.ts";
+import type { PillarLog, PillarMinion, PillarOptions, PillarReport, PillarResult } from "../types.ts";
+import { fingerprint } from "./fingerprint.ts";
+import type { Answer, Question } from "./messages.ts";
+import { type CachedResult, Revision } from "./revision.ts";
+import { Scheduler } from "./scheduler.ts";
+import type { Task } from "./worker-process.ts";
 
-export type * from "./types.ts";
+export type * from "../types.ts";
 
 /** How long a failure stands that another try might not repeat, such as a missing gpg key. */
 const TRANSIENT_FAILURE_MS = 2000;

@@ -1,11 +1,11 @@
 import { setImmediate } from "node:timers/promises";
-import { decodeValue } from "../protocol/index.ts";
-import type { Dict } from "../python/index.ts";
-import { SlsCache } from "../sls/index.ts";
-import { loadPillarFunctions } from "./functions.ts";
-import { answerOrder } from "./pool/answer-order.ts";
-import type { Batch, FromWorker, ToWorker } from "./pool/messages.ts";
-import { PillarTree } from "./tree.ts";
+import { decodeValue } from "../../protocol/index.ts";
+import type { Dict } from "../../python/index.ts";
+import { SlsCache } from "../../sls/index.ts";
+import { loadPillarFunctions } from "../functions.ts";
+import { PillarTree } from "../tree.ts";
+import { answerOrder } from "./answer-order.ts";
+import type { Batch, FromWorker, ToWorker } from "./messages.ts";
 
 /** The main function of the process that a `PillarPool` starts. It ends when its parent does. */
 export function runPillarWorker(): void {
