@@ -18,6 +18,8 @@ const TEST_PACKAGES = {
   iproute2: "command -v ip",
   openssl: "command -v openssl",
   procps: "command -v ps && command -v sysctl",
+  python3: "test -x /usr/bin/python3",
+  "python3-msgpack": "/usr/bin/python3 -c 'import msgpack'",
   systemd: "command -v systemd-analyze",
   unzip: "command -v unzip",
   "xz-utils": "command -v xz",

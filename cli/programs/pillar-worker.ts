@@ -1,7 +1,8 @@
 import { runPillarWorker } from "../../libs/pillar/pool/worker.ts";
+import { EXIT } from "../exit.ts";
 
 /** The master's child, which compiles pillar. It ends when the master does. */
-export function main(): Promise<number> {
-  runPillarWorker();
-  return new Promise(() => undefined);
+export async function main(): Promise<number> {
+  await runPillarWorker();
+  return EXIT.ok;
 }

@@ -99,6 +99,13 @@ function hasOnlyObjectKeys(map: Map<unknown, unknown>): boolean {
   return true;
 }
 
+/** The keys and items of a mapping, in either of its forms, for a schema to validate. */
+export function entriesFromWire(data: unknown): unknown[][] | undefined {
+  if (Array.isArray(data) && data[0] === PAIRS_MARK)
+    return Array.from({ length: data.length >> 1 }, (_, at) => data.slice(2 * at + 1, 2 * at + 3));
+  return data && Object.getPrototypeOf(data) === Object.prototype ? Object.entries(data) : undefined;
+}
+
 export function valueFromWire(data: unknown, depth = 0): Value {
   if (data === null || typeof data === "string" || typeof data === "number") return data;
   if (typeof data === "boolean" || typeof data === "bigint") return data;

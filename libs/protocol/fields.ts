@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { type Dict, isDict, type Value } from "../python/index.ts";
-import { valueFromWire } from "./codec.ts";
+import { entriesFromWire, valueFromWire } from "./codec.ts";
 
 /** Field types that events and requests share. */
 
@@ -14,6 +14,16 @@ export const dictField: v.GenericSchema<unknown, Dict> = v.pipe(
   v.check((value) => isDict(value), "Expected a mapping"),
   v.transform((value) => value as Dict),
 );
+
+/** A `Map` from any text to items of one schema. */
+export function mapField<T>(item: v.GenericSchema<unknown, T>): v.GenericSchema<unknown, Map<string, T>> {
+  return v.pipe(
+    v.unknown(),
+    v.transform(entriesFromWire),
+    v.array(v.tuple([v.string(), item]), "Expected a mapping"),
+    v.transform((entries) => new Map(entries)),
+  );
+}
 
 export const bytesField = v.custom<Uint8Array>((data) => data instanceof Uint8Array, "Expected bytes");
 export const countField = v.pipe(v.number(), v.safeInteger(), v.minValue(0));

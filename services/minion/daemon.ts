@@ -12,16 +12,16 @@ import {
 import { type MinionConfig, minionPaths } from "../../libs/config/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import { daemonConnectionName, issuerOf } from "../../libs/protocol/index.ts";
+import { greetMaster, listenForCommands, watchMaster } from "./connection-work.ts";
 import { RemoteHost } from "./host/remote-host.ts";
 import { DispatchedJobs } from "./jobs/dispatched-jobs.ts";
+import type { Parts } from "./jobs/parts.ts";
 import { readSchedule, type ScheduleEntry } from "./jobs/schedule-entries.ts";
 import { Scheduler } from "./jobs/scheduler.ts";
 import { Workshop } from "./jobs/workshop.ts";
-import { greetMaster, listenForCommands, watchMaster } from "./link/connection-work.ts";
 import { Identity } from "./link/identity.ts";
 import { MasterClock } from "./link/master-clock.ts";
 import { Uplink } from "./link/uplink.ts";
-import type { Parts } from "./parts.ts";
 import { forbidSiteModules } from "./runtime/index.ts";
 import { Journal } from "./store/journal.ts";
 import { Spool } from "./store/spool.ts";

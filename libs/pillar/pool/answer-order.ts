@@ -1,5 +1,5 @@
 import { ExecutionError } from "../../execution/index.ts";
-import { decodeValue, encode } from "../../protocol/index.ts";
+import { decode, dictField, encode, validate } from "../../protocol/index.ts";
 import type { Dict, Value } from "../../python/index.ts";
 import { TimeLimitError, withTimeLimit } from "../../python/index.ts";
 import { type SlsCache, SlsError } from "../../sls/index.ts";
@@ -9,7 +9,7 @@ import type { CompileContext } from "../renderer.ts";
 import type { PillarTree } from "../tree.ts";
 import { type Answer, emptyAnswer, type Failure, type Order, type Restriction } from "./messages.ts";
 
-export interface Workshop {
+interface Workshop {
   readonly cache: SlsCache;
   readonly functions: CompileContext["functions"];
   readonly restrictions: ReadonlyMap<string, Restriction>;
@@ -57,7 +57,7 @@ export function answerOrder(order: Order, workshop: Workshop): Answer {
 }
 
 function resultOf({ question, id, grains, pillarenv }: Order, context: CompileContext): Dict {
-  const request = { id, grains: decodeValue(grains) as Dict, pillarenv };
+  const request = { id, grains: validate(dictField, decode(grains)), pillarenv };
   if (question.kind === "top") return showTop(request, context);
   const compiled = compile(request, context);
   return question.kind === "pillar"

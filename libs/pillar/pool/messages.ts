@@ -1,59 +1,71 @@
-import type { PathKind } from "../probe.ts";
-import type { PillarFailure } from "../types.ts";
+import * as v from "valibot";
+import { childMethod, maybe, nothing, notification } from "../../child/index.ts";
+import { bytesField, countField, mapField } from "../../protocol/index.ts";
 
-export type Question = { kind: "pillar" } | { kind: "top" } | { kind: "explain"; key: string };
+/** What passes between the pool and a worker. */
 
-export interface Order {
-  readonly serial: number;
-  readonly question: Question;
-  readonly id: string;
+const questionSchema = v.variant("kind", [
+  v.object({ kind: v.literal("pillar") }),
+  v.object({ kind: v.literal("top") }),
+  v.object({ kind: v.literal("explain"), key: v.string() }),
+]);
+export type Question = v.InferOutput<typeof questionSchema>;
+
+const orderSchema = v.object({
+  serial: countField,
+  question: questionSchema,
+  id: v.string(),
   /** Encoded. */
-  readonly grains: Uint8Array;
-  readonly pillarenv: string | undefined;
+  grains: bytesField,
+  pillarenv: v.optional(v.string()),
   /** Asks for a `progress` message before each file, to learn which one kills the process. */
-  readonly announces: boolean;
-}
+  announces: v.boolean(),
+});
+export type Order = v.InferOutput<typeof orderSchema>;
 
 /** How long a file that ran away for other minions may take now; 0 for not at all. */
-export interface Restriction {
-  readonly limitMs: number;
-  readonly firstReason: string;
-}
+const restrictionSchema = v.object({ limitMs: countField, firstReason: v.string() });
+export type Restriction = v.InferOutput<typeof restrictionSchema>;
 
-export interface Batch {
-  readonly type: "batch";
-  readonly revision: string;
+const batchSchema = v.object({
+  revision: v.string(),
   /** Encoded. */
-  readonly config: Uint8Array;
-  readonly restrictions: ReadonlyMap<string, Restriction>;
-  readonly orders: readonly Order[];
-}
+  config: bytesField,
+  restrictions: mapField(restrictionSchema),
+  orders: v.array(orderSchema),
+});
+export type Batch = v.InferOutput<typeof batchSchema>;
 
-/** `drop` ends the batch after the order in hand. */
-export type ToWorker = Batch | { readonly type: "drop" };
-
-export interface Failure extends PillarFailure {
+const failureSchema = v.object({
+  file: v.string(),
+  line: v.optional(v.number()),
+  message: v.string(),
   /** Set when the file cost much time before failing. It is the cause alone, without file and line. */
-  readonly runaway?: string;
+  runaway: v.optional(v.string()),
   /** The tree alone doesn't explain it, so another try may succeed. */
-  readonly isTransient?: boolean;
-}
+  isTransient: v.optional(v.boolean()),
+});
+export type Failure = v.InferOutput<typeof failureSchema>;
 
-export interface Answer {
+const answerSchema = v.object({
   /** Each top-level key with its value, encoded as a pair, so that the master can share equal ones. */
-  readonly entries: Uint8Array[];
-  readonly failure: Failure | undefined;
-  readonly warnings: string[];
-  readonly logLines: [level: "debug" | "warn", message: string][];
-  readonly probes: Map<string, PathKind>;
+  entries: v.array(bytesField),
+  failure: v.optional(failureSchema),
+  warnings: v.array(v.string()),
+  logLines: v.array(v.tuple([v.picklist(["debug", "warn"]), v.string()])),
+  probes: mapField(v.picklist(["file", "directory", "none"])),
   /** The time taken by each file that rendered. */
-  readonly renderMs: Map<string, number>;
-}
+  renderMs: mapField(v.number()),
+});
+export type Answer = v.InferOutput<typeof answerSchema>;
 
-export type FromWorker =
-  | { readonly type: "idle" }
-  | { readonly type: "progress"; readonly file?: string }
-  | { readonly type: "answer"; readonly serial: number; readonly answer: Answer };
+/** It returns when the worker is idle again. Cancelling it ends the batch after the order in hand. */
+export const compileBatch = childMethod("compile", batchSchema, nothing);
+
+export const ready = notification("ready", nothing);
+/** A sign of life, with the file that is about to be rendered if the order asked for that. */
+export const progress = notification("progress", maybe(v.string()));
+export const answered = notification("answered", v.object({ serial: countField, answer: answerSchema }));
 
 export function emptyAnswer(failure?: Failure): Answer {
   return { entries: [], failure, warnings: [], logLines: [], probes: new Map(), renderMs: new Map() };

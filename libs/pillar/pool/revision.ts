@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import { getHeapStatistics } from "node:v8";
-import { decodeValue, encode } from "../../protocol/index.ts";
+import * as v from "valibot";
+import { decode, encode, validate, valueField } from "../../protocol/index.ts";
 import type { Dict, Value } from "../../python/index.ts";
 import { type PathKind, probePath } from "../probe.ts";
 import type { PillarResult } from "../types.ts";
@@ -19,6 +20,8 @@ const ENTRY_OVERHEAD_BYTES = 16;
 const RESULT_OVERHEAD_BYTES = 200;
 const MAX_PROBES = 50_000;
 const MAX_WARNINGS = 1000;
+
+const entrySchema = v.tuple([valueField, valueField]);
 
 /**
  * One state of the trees, with all that was compiled from it. Results are never evicted one by one: a
@@ -72,7 +75,7 @@ export class Revision {
     const digest = createHash("sha256").update(encoded).digest("base64");
     let entry = this.#sharedEntries.get(digest);
     if (!entry) {
-      entry = decodeValue(encoded) as [Value, Value];
+      entry = validate(entrySchema, decode(encoded));
       this.#sharedEntries.set(digest, entry);
       this.#roomBytes -= encoded.length + digest.length;
     }

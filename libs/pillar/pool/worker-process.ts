@@ -1,7 +1,15 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type Child, describeExit, onNotification, startChild } from "../../child/index.ts";
 import { encode } from "../../protocol/index.ts";
 import type { PillarMinion } from "../types.ts";
-import { type Answer, emptyAnswer, type FromWorker, type Question, type ToWorker } from "./messages.ts";
+import {
+  type Answer,
+  answered,
+  compileBatch,
+  emptyAnswer,
+  progress,
+  type Question,
+  ready,
+} from "./messages.ts";
 import type { Revision } from "./revision.ts";
 
 export interface Task {
@@ -15,7 +23,7 @@ export interface Task {
   settle(answer: Answer): void;
 }
 
-export interface WorkerOwner {
+interface WorkerOwner {
   /** The worker became idle, stalled or gone, and gives back the tasks that it won't do. */
   onChange(unfinished: Task[]): void;
   onStartFailure(reason: string): void;
@@ -34,10 +42,11 @@ const KEPT_STDERR_CHARACTERS = 500;
 export class WorkerProcess {
   state: "starting" | "idle" | "busy" | "stalled" | "gone" = "starting";
   readonly exited: Promise<void>;
-  readonly #child: ChildProcess;
+  readonly #child: Child;
   readonly #owner: WorkerOwner;
   readonly #isSpare: boolean;
   #tasks: Task[] = [];
+  #batch: AbortController | undefined;
   #timer: NodeJS.Timeout | undefined;
   #file: string | undefined;
   #stderr = "";
@@ -48,19 +57,19 @@ export class WorkerProcess {
   constructor(argv: readonly string[], owner: WorkerOwner, isSpare: boolean) {
     this.#owner = owner;
     this.#isSpare = isSpare;
-    this.#child = spawn(process.execPath, [`--max-old-space-size=${HEAP_LIMIT_MIB}`, ...argv], {
-      stdio: ["ignore", "ignore", "pipe", "ipc"],
-      serialization: "advanced",
+    this.#child = startChild(process.execPath, [`--max-old-space-size=${HEAP_LIMIT_MIB}`, ...argv], {
+      stderr: "pipe",
+      handlers: [
+        onNotification(ready, () => this.#onIdle()),
+        onNotification(progress, (file) => this.#onProgress(file)),
+        onNotification(answered, ({ serial, answer }) => this.#onAnswer(serial, answer)),
+      ],
     });
-    this.#child.stderr?.on("data", (chunk) => {
+    this.#child.process.stderr?.on("data", (chunk) => {
       // Once it compiles, what it prints may hold pillar.
       if (this.state === "starting") this.#stderr = (this.#stderr + chunk).slice(0, KEPT_STDERR_CHARACTERS);
     });
-    this.#child.on("message", (message: FromWorker) => this.#receive(message));
-    this.exited = new Promise<string>((resolve) => {
-      this.#child.on("close", (code, signal) => resolve(signal ?? `exit code ${code}`));
-      this.#child.on("error", (error) => this.#child.pid === undefined && resolve(error.message));
-    }).then((how) => this.#onExit(how));
+    this.exited = this.#child.exited.then((exit) => this.#onExit(describeExit(exit)));
     this.#after(START_MS, () => this.#kill());
   }
 
@@ -68,8 +77,8 @@ export class WorkerProcess {
   run(revision: Revision, tasks: Task[]): void {
     this.#tasks = tasks;
     this.state = "busy";
-    this.#send({
-      type: "batch",
+    this.#batch = new AbortController();
+    const batch = {
       revision: revision.name,
       config: revision.config,
       restrictions: revision.runaways.restrictions(),
@@ -81,7 +90,12 @@ export class WorkerProcess {
         pillarenv,
         announces: isRetry,
       })),
-    });
+    };
+    this.#child.channel.call(compileBatch, batch, this.#batch.signal).then(
+      () => this.#onIdle(),
+      // A worker that throws is treated as one that died, which `#onExit` deals with.
+      () => this.#kill(),
+    );
     this.#watch();
   }
 
@@ -92,22 +106,25 @@ export class WorkerProcess {
   }
 
   #kill(): void {
-    this.#child.kill("SIGKILL");
+    this.#child.process.kill("SIGKILL");
   }
 
-  #receive(message: FromWorker): void {
-    if (this.state === "gone") return;
-    if (message.type === "idle") {
-      this.state = "idle";
-      clearTimeout(this.#timer);
-      if (this.#isSpare) this.#after(SPARE_IDLE_MS, () => this.#kill());
-      this.#owner.onChange(this.#tasks.splice(0));
-      return;
-    }
-    if (message.type === "progress") this.#file = message.file ?? this.#file;
-    else if (message.serial === this.#tasks[0]?.serial) {
+  #onIdle(): void {
+    this.state = "idle";
+    clearTimeout(this.#timer);
+    if (this.#isSpare) this.#after(SPARE_IDLE_MS, () => this.#kill());
+    this.#owner.onChange(this.#tasks.splice(0));
+  }
+
+  #onProgress(file: string | undefined): void {
+    this.#file = file ?? this.#file;
+    this.#watch();
+  }
+
+  #onAnswer(serial: number, answer: Answer): void {
+    if (serial === this.#tasks[0]?.serial) {
       this.#file = undefined;
-      this.#tasks.shift()?.settle(message.answer);
+      this.#tasks.shift()?.settle(answer);
     }
     this.#watch();
   }
@@ -122,7 +139,7 @@ export class WorkerProcess {
     }
     this.#after(STALL_MS, () => {
       this.state = "stalled";
-      this.#send({ type: "drop" });
+      this.#batch?.abort("The rest of the batch goes to another worker.");
       this.#watch();
       this.#owner.onChange(this.#tasks.splice(1));
     });
@@ -150,10 +167,5 @@ export class WorkerProcess {
   #after(delayMs: number, action: () => void): void {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(action, delayMs);
-  }
-
-  #send(message: ToWorker): void {
-    // A failed send means that the process is dying, which `#onExit` deals with.
-    this.#child.send(message, () => {});
   }
 }

@@ -1,51 +1,49 @@
 import { setImmediate } from "node:timers/promises";
-import { decodeValue } from "../../protocol/index.ts";
-import type { Dict } from "../../python/index.ts";
+import { connectToParent, onCall, UnsendableError } from "../../child/index.ts";
+import { decode, dictField, validate } from "../../protocol/index.ts";
 import { SlsCache } from "../../sls/index.ts";
 import { loadPillarFunctions } from "../functions.ts";
 import { PillarTree } from "../tree.ts";
 import { answerOrder } from "./answer-order.ts";
-import type { Batch, FromWorker, ToWorker } from "./messages.ts";
+import { type Answer, answered, type Batch, compileBatch, emptyAnswer, progress, ready } from "./messages.ts";
 
-/** The main function of the process that a `PillarPool` starts. It ends when its parent does. */
-export function runPillarWorker(): void {
-  if (!process.send) throw new Error("The pillar worker is started by brine-master, not by hand.");
-  const send = (message: FromWorker) =>
-    new Promise<void>((resolve) => process.send?.(message, undefined, undefined, () => resolve()));
+/** The main function of the process that a `PillarPool` starts. It resolves when its parent is gone. */
+export async function runPillarWorker(): Promise<void> {
+  const pool = connectToParent([onCall(compileBatch, work)]);
   // Decrypting many secrets is slow, and the pool must not take that for a hang.
-  const cache = new SlsCache(() => void send({ type: "progress" }));
+  const cache = new SlsCache(() => void pool.notify(progress, undefined));
   let current: { revision: string; tree: PillarTree } | undefined;
-  let isDropped = false;
 
-  async function work(batch: Batch): Promise<void> {
+  async function work(
+    { revision, config, restrictions, orders }: Batch,
+    dropped: AbortSignal,
+  ): Promise<void> {
     const functions = await loadPillarFunctions();
     const openTree = () => {
-      if (current?.revision !== batch.revision) {
-        current = { revision: batch.revision, tree: new PillarTree(decodeValue(batch.config) as Dict) };
-      }
+      if (current?.revision !== revision)
+        current = { revision, tree: new PillarTree(validate(dictField, decode(config))) };
       return current.tree;
     };
-    for (const order of batch.orders) {
-      const announce = (file: string) => order.announces && void send({ type: "progress", file });
-      const answer = answerOrder(order, {
-        openTree,
-        cache,
-        functions,
-        restrictions: batch.restrictions,
-        announce,
-      });
-      await send({ type: "answer", serial: order.serial, answer });
+    for (const order of orders) {
+      const announce = (file: string) => order.announces && void pool.notify(progress, file);
+      const answer = answerOrder(order, { openTree, cache, functions, restrictions, announce });
+      await deliver(order.serial, answer);
       await setImmediate();
       // After a runaway the pool sends the rest again, with that file restricted.
-      if (isDropped || answer.failure?.runaway) break;
+      if (dropped.aborted || answer.failure?.runaway) break;
     }
-    await send({ type: "idle" });
   }
 
-  process.on("disconnect", () => process.exit(0));
-  process.on("message", (message: ToWorker) => {
-    isDropped = message.type === "drop";
-    if (message.type === "batch") void work(message);
-  });
-  void send({ type: "idle" });
+  function deliver(serial: number, answer: Answer): Promise<void> {
+    try {
+      return pool.notify(answered, { serial, answer });
+    } catch (error) {
+      if (!(error instanceof UnsendableError)) throw error;
+      const failure = { file: "master", message: `The pillar is too large. ${error.message}` };
+      return pool.notify(answered, { serial, answer: { ...emptyAnswer(failure), probes: answer.probes } });
+    }
+  }
+
+  void pool.notify(ready, undefined);
+  await pool.closed;
 }

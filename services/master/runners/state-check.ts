@@ -1,6 +1,6 @@
 import { sharedSettings } from "../../../libs/config/index.ts";
 import { listOf, optional, text } from "../../../libs/execution/index.ts";
-import { encode, RequestError } from "../../../libs/protocol/index.ts";
+import { RequestError } from "../../../libs/protocol/index.ts";
 import { type Dict, dict } from "../../../libs/python/index.ts";
 import type { CheckFindings, CheckOrder } from "../../../libs/states/index.ts";
 import type { AcceptedMinion } from "../state/fleet-state.ts";
@@ -63,10 +63,10 @@ async function checkAll(
       term.signal.throwIfAborted();
       const { pillar, problem } = pillars[at] ?? {};
       if (term.now() > endsAt) report.add(id, OUT_OF_TIME);
-      else if (!pillar) report.add(id, { errors: [`Not checked: ${problem}`] });
+      else if (!pillar || !grains) report.add(id, { errors: [`Not checked: ${problem}`] });
       else {
-        const facts = encode([grains, pillar, new Map([...settings, ...dict({ saltenv, pillarenv })])]);
-        report.add(id, await checker.check({ id, facts, ...choice }));
+        const opts = new Map([...settings, ...dict({ saltenv, pillarenv })]);
+        report.add(id, await checker.check({ id, grains, pillar, opts, ...choice }));
       }
     }
   }

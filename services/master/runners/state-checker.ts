@@ -1,6 +1,6 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { ChannelClosedError, type Child, describeExit, startChild } from "../../../libs/child/index.ts";
 import { programArgv } from "../../../libs/config/index.ts";
-import type { CheckFindings, CheckOrder } from "../../../libs/states/index.ts";
+import { type CheckFindings, type CheckOrder, checkMinion, findingsOf } from "../../../libs/states/index.ts";
 
 const HEAP_LIMIT_MIB = 512;
 const MINION_LIMIT_MS = 60_000;
@@ -8,56 +8,43 @@ const MINION_LIMIT_MS = 60_000;
 /** Checks one minion at a time in a child process, and starts another after one that it had to end. */
 export class StateChecker {
   readonly #signal: AbortSignal;
-  #child: ChildProcess | undefined;
+  #child: Child | undefined;
 
   /** The signal kills the process. */
   constructor(signal: AbortSignal) {
     this.#signal = signal;
   }
 
-  check(order: CheckOrder): Promise<CheckFindings> {
-    this.#child ??= this.#start();
-    const child = this.#child;
-    return new Promise((resolve) => {
-      const settle = (findings: CheckFindings): void => {
-        clearTimeout(timer);
-        child.off("message", settle).off("close", onClose);
-        resolve(findings);
-      };
-      const fail = (error: string): void => {
-        this.close();
-        settle({ errors: [error] });
-      };
-      const onClose = (code: number | null, signal: string | null): void =>
-        fail(
-          `The checking process died (${signal ?? `exit code ${code}`}), perhaps at its memory limit of ${HEAP_LIMIT_MIB} MiB. Try state.check on the minion.`,
-        );
-      const timer = setTimeout(
-        () => fail(`The states did not compile within the time limit of ${MINION_LIMIT_MS / 1000} s.`),
-        MINION_LIMIT_MS,
-      );
-      child.on("message", settle).on("close", onClose);
-      // A failed send means that the process is dying, which `onClose` reports.
-      child.send(order, () => undefined);
-    });
+  async check(order: CheckOrder): Promise<CheckFindings> {
+    // What it prints is dropped: as it dies, that may hold pillar.
+    this.#child ??= startChild(
+      process.execPath,
+      [`--max-old-space-size=${HEAP_LIMIT_MIB}`, ...programArgv("state-check")],
+      { signal: this.#signal },
+    );
+    const { channel, exited } = this.#child;
+    let isLate = false;
+    const timer = setTimeout(() => {
+      isLate = true;
+      this.close();
+    }, MINION_LIMIT_MS);
+    try {
+      return findingsOf(await channel.call(checkMinion, order));
+    } catch (error) {
+      let problem = `The check failed: ${error}`;
+      if (isLate)
+        problem = `The states did not compile within the time limit of ${MINION_LIMIT_MS / 1000} s.`;
+      else if (error instanceof ChannelClosedError)
+        problem = `The checking process died (${describeExit(await exited)}), perhaps at its memory limit of ${HEAP_LIMIT_MIB} MiB. Try state.check on the minion.`;
+      this.close();
+      return { errors: [problem] };
+    } finally {
+      clearTimeout(timer);
+    }
   }
 
   close(): void {
-    this.#child?.kill("SIGKILL");
+    this.#child?.process.kill("SIGKILL");
     this.#child = undefined;
-  }
-
-  #start(): ChildProcess {
-    return spawn(
-      process.execPath,
-      [`--max-old-space-size=${HEAP_LIMIT_MIB}`, ...programArgv("state-check")],
-      {
-        // What it prints as it dies may hold pillar.
-        stdio: ["ignore", "ignore", "ignore", "ipc"],
-        serialization: "advanced",
-        signal: this.#signal,
-        killSignal: "SIGKILL",
-      },
-    ).on("error", () => undefined);
   }
 }

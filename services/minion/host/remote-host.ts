@@ -28,7 +28,10 @@ export interface JobDirectory {
   signal(jid: string, signal: NodeJS.Signals): number | undefined;
 }
 
-/** A minion with a master: its grains, and all that it gets over the uplink. */
+/**
+ * A minion with a master: its grains, and all that it gets over the uplink. What jobs use of it are bound
+ * properties, so that a job's own view of it is a spread.
+ */
 export class RemoteHost implements MinionHost {
   readonly id: string;
   readonly configDir: string;
@@ -65,9 +68,7 @@ export class RemoteHost implements MinionHost {
     this.mine = remoteMine(uplink, now);
   }
 
-  grains(): Dict {
-    return this.#grains;
-  }
+  readonly grains = (): Dict => this.#grains;
 
   async #readGrains(): Promise<void> {
     this.#grainsStamp = stampOfPaths([grainsFilePath(this.configDir)]);
@@ -82,7 +83,7 @@ export class RemoteHost implements MinionHost {
     return this.#reloads.run(() => this.#record());
   }
 
-  reloadGrains(): Promise<void> {
+  readonly reloadGrains = (): Promise<void> => {
     return this.#reloads.run(async () => {
       await this.#readGrains();
       await this.#record().catch((cause: Error) => {
@@ -92,7 +93,7 @@ export class RemoteHost implements MinionHost {
         );
       });
     });
-  }
+  };
 
   /** Gives a promise only when the grains are changing, or their file was edited, as by hand or by `brine-call`. */
   noticeEditedGrains(): Promise<void> | undefined {
@@ -128,7 +129,10 @@ export class RemoteHost implements MinionHost {
     for (const [key, value] of [...this.#config.opts, ...shared]) this.opts.set(key, value);
   }
 
-  async pillar({ pillarenv = this.environments.pillarenv, recompile }: PillarChoice = {}): Promise<Dict> {
+  readonly pillar = async ({
+    pillarenv = this.environments.pillarenv,
+    recompile,
+  }: PillarChoice = {}): Promise<Dict> => {
     const held = this.#pillar;
     const { digest, pillar = held?.pillar } = await this.#ask(fetchPillar, {
       heldDigest: held?.digest,
@@ -138,15 +142,15 @@ export class RemoteHost implements MinionHost {
     if (!pillar) throw new ExecutionError("The master sent no pillar.");
     this.#pillar = { digest, pillar };
     return pillar;
-  }
+  };
 
-  async pingMaster(): Promise<string | undefined> {
+  readonly pingMaster = async (): Promise<string | undefined> => {
     const broker = this.#uplink.line?.broker;
     return this.#ask(readClock, { wallClock: Date.now() }, FAIL_FAST).then(
       () => broker,
       () => undefined,
     );
-  }
+  };
 
   async runningJobs(): Promise<RunningJob[]> {
     return this.jobs?.list() ?? [];

@@ -24,6 +24,8 @@ export class ActiveJob implements Job {
   readonly order: JobOrder;
   onOutput: Job["onOutput"];
   log: Job["log"];
+  /** The process that runs an isolated job, once it listens to `signal`. */
+  ownPid: number | undefined;
   #controller: AbortController | undefined;
   readonly #groups = new Set<number>();
   readonly #signalled = new Set<number>();
@@ -58,7 +60,7 @@ export class ActiveJob implements Job {
 
   readonly onSpawn = (pid: number): void => {
     this.#groups.add(pid);
-    if (this.#cause !== undefined) this.send("SIGKILL");
+    if (this.#cause !== undefined) this.#signalGroup(pid, "SIGKILL");
   };
 
   readonly onExit = (pid: number): void => {
@@ -82,17 +84,28 @@ export class ActiveJob implements Job {
   }
 
   send(signal: NodeJS.Signals): void {
-    for (const pid of this.#groups) {
-      signalCommand(pid, signal);
-      if (this.#cause !== undefined) this.#signalled.add(pid);
-    }
+    for (const pid of this.#groups) this.#signalGroup(pid, signal);
   }
 
-  /** Ends the job: nothing more is started, and every process group gets the signal. */
+  #signalGroup(pid: number, signal: NodeJS.Signals): void {
+    signalCommand(pid, signal);
+    if (this.#cause !== undefined) this.#signalled.add(pid);
+  }
+
+  /**
+   * Ends the job: nothing more is started, and every process group gets the signal. The first time, the job's
+   * own process is spared for a moment, so that its code can act on `signal`.
+   */
   end(signal: "SIGTERM" | "SIGKILL", cause: string): void {
+    const spared = this.#cause === undefined ? this.ownPid : undefined;
     this.#cause ??= cause;
-    this.send(signal);
+    // This comes first, or a state run could take its command's death for a failure, and go on.
     this.#abort.abort(new JobAbort(signal, cause));
+    for (const pid of this.#groups) if (pid !== spared) this.#signalGroup(pid, signal);
+    if (spared !== undefined) {
+      this.#signalled.add(spared);
+      this.#after(TERM_GRACE_MS, () => this.send("SIGKILL"));
+    }
     if (signal === "SIGKILL") this.#after(KILL_GRACE_MS, () => this.#abandon?.());
   }
 

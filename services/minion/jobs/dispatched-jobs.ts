@@ -2,11 +2,11 @@ import { describeFailure, LogError, pause } from "../../../libs/bus/index.ts";
 import type { RunMode } from "../../../libs/execution/index.ts";
 import { type Dispatch, encode, PART_BYTES, type RunEvent } from "../../../libs/protocol/index.ts";
 import type { Line } from "../link/uplink.ts";
-import type { Parts } from "../parts.ts";
 import { ActiveJob } from "./active-job.ts";
 import { modeOf } from "./execute-calls.ts";
 import { LiveOutput } from "./live-output.ts";
-import { encodeResult } from "./workshop.ts";
+import type { Parts } from "./parts.ts";
+import { encodeResult } from "./results.ts";
 
 /** A job that takes longer than this says that it is running, and in which process. */
 const SLOW_AFTER_MS = 300;

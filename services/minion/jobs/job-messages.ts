@@ -1,62 +1,132 @@
-import type { LogLevel, MineEntry, MinionHost } from "../../../libs/execution/index.ts";
-import { type Call, decodeValue, encode } from "../../../libs/protocol/index.ts";
-import type { Dict } from "../../../libs/python/index.ts";
-import type { CallResult } from "../runtime/index.ts";
+import { constants } from "node:os";
+import * as v from "valibot";
+import {
+  type Caller,
+  childMethod,
+  type Handler,
+  maybe,
+  nothing,
+  notification,
+  RemoteObject,
+} from "../../../libs/child/index.ts";
+import type { FileSource, Mine, MinionHost } from "../../../libs/execution/index.ts";
+import {
+  bytesField,
+  callSchema,
+  countField,
+  dictField,
+  jidField,
+  listFiles,
+  mapField,
+  namesField,
+  outputSchema,
+  targetSchema,
+  valueField,
+} from "../../../libs/protocol/index.ts";
 
-/** What passes between the daemon and the process of an isolated job. Both are the same build of Brine. */
+/** What passes between the daemon and the process of an isolated job. */
 
-/** The host's methods that the daemon answers. */
-export function hostMethods(host: MinionHost) {
+const hostFactsSchema = v.object({
+  id: v.string(),
+  configDir: v.string(),
+  opts: dictField,
+  grains: dictField,
+});
+
+/** The daemon's one call. Cancelling it fires the job's signal. */
+export const runJob = childMethod(
+  "run",
+  v.object({ host: hostFactsSchema, jid: jidField, calls: v.array(callSchema), streams: v.boolean() }),
+  v.object({
+    value: valueField,
+    retcode: v.number(),
+    success: v.boolean(),
+    outputter: v.optional(v.string()),
+  }),
+);
+export type JobStart = v.InferOutput<typeof runJob.request>;
+
+export const commandSpawned = notification("spawned", countField);
+export const commandExited = notification("exited", countField);
+export const commandOutput = notification(
+  "output",
+  v.object({ stream: outputSchema.entries.stream, chunk: bytesField }),
+);
+export const logLine = notification(
+  "log",
+  v.object({ level: v.picklist(["debug", "info", "warn", "error", "fatal"]), text: v.string() }),
+);
+
+const noArguments = v.tuple([]);
+const envAndPath = v.tuple([v.string(), v.string()]);
+const signalField = v.custom<NodeJS.Signals>(
+  (name) => typeof name === "string" && Object.hasOwn(constants.signals, name),
+  "Expected a signal's name",
+);
+
+const remoteFiles = new RemoteObject<FileSource>("files", {
+  environments: [noArguments, namesField],
+  list: [envAndPath, listFiles.reply],
+  locate: [
+    envAndPath,
+    maybe(v.object({ localPath: v.string(), sha256: v.string(), size: countField, mode: countField })),
+  ],
+});
+
+const mineEntrySchema = v.object({
+  value: valueField,
+  allow: v.optional(v.object({ type: v.string(), expr: v.string() })),
+});
+
+const remoteMine = new RemoteObject<Mine>("mine", {
+  get: [v.tuple([targetSchema, v.string()]), dictField],
+  store: [v.tuple([mapField(mineEntrySchema), v.boolean()]), nothing],
+  remove: [v.tuple([v.string()]), nothing],
+});
+
+const pillarChoiceSchema = v.object({
+  pillarenv: v.optional(v.string()),
+  recompile: v.optional(v.boolean()),
+});
+const runningJobSchema = v.object({
+  ...callSchema.entries,
+  jid: jidField,
+  pid: countField,
+  target: targetSchema.entries.expr,
+  targetType: v.string(),
+  user: v.string(),
+});
+
+const remoteHost = new RemoteObject<Omit<MinionHost, "id" | "configDir" | "opts" | "files" | "mine">>(
+  "host",
+  {
+    grains: [noArguments, dictField],
+    reloadGrains: [noArguments, nothing],
+    pillar: [v.tuple([maybe(pillarChoiceSchema)]), dictField],
+    pingMaster: [noArguments, maybe(v.string())],
+    runningJobs: [noArguments, v.array(runningJobSchema)],
+    signalJob: [v.tuple([v.string(), signalField]), maybe(countField)],
+  },
+);
+
+/** The daemon's side of the host. */
+export function serveHost(host: MinionHost): Handler[] {
+  return [...remoteHost.serve(host), ...remoteFiles.serve(host.files), ...remoteMine.serve(host.mine)];
+}
+
+/** The job's side of the host. It holds a copy of the grains, since reading them can't wait. */
+export function hostStandIn(facts: v.InferOutput<typeof hostFactsSchema>, call: Caller): MinionHost {
+  const host = remoteHost.standIn(call);
+  let { grains } = facts;
   return {
-    environments: () => host.files.environments(),
-    list: (env: string, prefix: string) => host.files.list(env, prefix),
-    locate: (env: string, path: string) => host.files.locate(env, path),
-    mineGet: host.mine.get,
-    mineStore: (entries: [string, MineEntry][], clear: boolean) => host.mine.store(new Map(entries), clear),
-    mineRemove: host.mine.remove,
-    reloadGrains: () => host.reloadGrains().then(() => host.grains()),
-    pillar: (options?: { pillarenv?: string }) => host.pillar(options),
-    pingMaster: () => host.pingMaster(),
-    runningJobs: () => host.runningJobs(),
-    signalJob: (jid: string, signal: NodeJS.Signals) => host.signalJob(jid, signal),
+    ...facts,
+    ...host,
+    files: remoteFiles.standIn(call),
+    mine: remoteMine.standIn(call),
+    grains: () => grains,
+    async reloadGrains() {
+      await host.reloadGrains();
+      grains = await host.grains();
+    },
   };
-}
-
-export type HostMethods = ReturnType<typeof hostMethods>;
-
-export interface JobStart {
-  readonly type: "start";
-  readonly id: string;
-  readonly configDir: string;
-  readonly opts: Dict;
-  readonly grains: Dict;
-  readonly jid: string;
-  readonly calls: readonly Call[];
-  readonly streams: boolean;
-}
-
-export type ToJob = JobStart | { type: "answer"; number: number; result?: unknown; error?: string };
-
-export type FromJob =
-  | { type: "ask"; number: number; method: keyof HostMethods; args: unknown[] }
-  | { type: "spawned" | "exited"; pid: number }
-  | { type: "output"; stream: "stdout" | "stderr"; chunk: Uint8Array }
-  | { type: "log"; level: LogLevel; text: string }
-  | { type: "done"; result: CallResult };
-
-/** Node's channel clones plain data and maps, but would turn a whole float into a bare object. */
-const VALUE = "\0value";
-
-export function pack(data: unknown): unknown {
-  if (typeof data !== "object" || data === null || data instanceof Uint8Array) return data;
-  if (Array.isArray(data)) return data.map(pack);
-  if (Object.getPrototypeOf(data) !== Object.prototype) return { [VALUE]: encode(data) };
-  return Object.fromEntries(Object.entries(data).map(([key, item]) => [key, pack(item)]));
-}
-
-export function unpack(data: unknown): unknown {
-  if (typeof data !== "object" || data === null || data instanceof Uint8Array) return data;
-  if (Array.isArray(data)) return data.map(unpack);
-  if (VALUE in data) return decodeValue(data[VALUE] as Uint8Array);
-  return Object.fromEntries(Object.entries(data).map(([key, item]) => [key, unpack(item)]));
 }

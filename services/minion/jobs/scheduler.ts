@@ -1,10 +1,10 @@
 import { describeFailure, pause } from "../../../libs/bus/index.ts";
 import { encode, nextJid, type RunResult, type Scheduled } from "../../../libs/protocol/index.ts";
-import type { Parts } from "../parts.ts";
 import { ActiveJob } from "./active-job.ts";
 import { modeOf } from "./execute-calls.ts";
+import type { Parts } from "./parts.ts";
+import { encodeResult } from "./results.ts";
 import type { ScheduleEntry } from "./schedule-entries.ts";
-import { encodeResult } from "./workshop.ts";
 
 /** While this many events wait for the log, recorded entries pause: no job runs unrecorded. */
 const MAX_BACKLOG = 20_000;

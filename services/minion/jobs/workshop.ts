@@ -1,6 +1,6 @@
 import type { MinionHost, RunMode, RunningJob } from "../../../libs/execution/index.ts";
 import type { Logger } from "../../../libs/logging/index.ts";
-import { encode, MAX_EVENT_BYTES, type MinionEvent, type RunResult } from "../../../libs/protocol/index.ts";
+import type { RunResult } from "../../../libs/protocol/index.ts";
 import type { JobDirectory, RemoteHost } from "../host/remote-host.ts";
 import type { ActiveJob } from "./active-job.ts";
 import { executeCalls, needsMasterSettings } from "./execute-calls.ts";
@@ -41,11 +41,7 @@ export class Workshop implements JobDirectory {
     if (mode === "isolated") {
       // Its failure is reported by the job, once the module that awaits it has loaded.
       prepared?.catch(() => undefined);
-      return (await import("./isolated.ts")).runIsolated(
-        this.#hostFor(job),
-        job,
-        prepared ?? Promise.resolve(),
-      );
+      return (await import("./isolated.ts")).runIsolated(this.#hostFor(job), job, prepared);
     }
     await prepared;
     return executeCalls(mode === "quick" ? host : this.#hostFor(job), job, calls);
@@ -53,14 +49,8 @@ export class Workshop implements JobDirectory {
 
   /** A job doesn't see itself among the running ones. */
   #hostFor(job: ActiveJob): MinionHost {
-    const host = this.#host;
-    const { id, opts, configDir, files, mine } = host;
     return {
-      ...{ id, opts, configDir, files, mine },
-      grains: () => host.grains(),
-      reloadGrains: () => host.reloadGrains(),
-      pillar: (options) => host.pillar(options),
-      pingMaster: () => host.pingMaster(),
+      ...this.#host,
       runningJobs: async () => this.list().filter(({ jid }) => jid !== job.jid),
       signalJob: async (jid, signal) => this.signal(jid, signal, job.order.user),
     };
@@ -84,18 +74,4 @@ export class Workshop implements JobDirectory {
   terminateAll(cause: string): void {
     for (const { job } of this.#running.values()) job.terminate(cause, STOP_GRACE_MS);
   }
-}
-
-/** Encodes an event that holds a result. A value that can't travel is replaced by a failure that says why. */
-export function encodeResult(event: MinionEvent & RunResult): Uint8Array {
-  let problem: string;
-  try {
-    const bytes = encode(event);
-    if (bytes.length <= MAX_EVENT_BYTES) return bytes;
-    problem = `it takes ${bytes.length} bytes, and the limit is ${MAX_EVENT_BYTES}`;
-  } catch (error) {
-    problem = (error as Error).message;
-  }
-  const value = `ERROR: The job ran, but its return can't be sent: ${problem}`;
-  return encode({ ...event, value, retcode: event.retcode || 1, success: false, outputter: undefined });
 }

@@ -1,15 +1,44 @@
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { isAlive, until } from "../../support/commands.ts";
 import { TestSandbox } from "../../support/sandbox.ts";
 
+const SITE_MODULE = `
+const { once } = require("node:events");
+const { writeFileSync } = require("node:fs");
+const { writeFile } = require("node:fs/promises");
+
+exports.tidy = async function (path) {
+  writeFileSync(path, String(process.pid));
+  await once(this.signal, "abort");
+  await writeFile(path + ".tidied", this.signal.reason.message);
+  return "finished";
+};
+exports.spin = (path) => {
+  process.on("SIGTERM", () => {});
+  writeFileSync(path, String(process.pid));
+  for (;;);
+};
+exports.crash = () => process.exit(7);
+exports.chatter = async function () {
+  console.log("a stray print");
+  return (await this.run("readlink /proc/$$/fd/* | grep -c socket:")).stdout;
+};`;
+
+const moduleDir = mkdtempSync(join(tmpdir(), "brine-modules-"));
 let sandbox: TestSandbox;
 
 beforeAll(async () => {
-  sandbox = await TestSandbox.up({ fleet: ["n1"] });
+  writeFileSync(join(moduleDir, "site.cjs"), SITE_MODULE);
+  sandbox = await TestSandbox.up({ fleet: [{ id: "n1", config: { module_dirs: [moduleDir] } }] });
 });
-afterAll(() => sandbox?.destroy());
+afterAll(async () => {
+  await sandbox?.destroy();
+  rmSync(moduleDir, { recursive: true });
+});
 
 describe("a job's whole process group ends, and the outcome is killed with the cause,", () => {
   /** A grandchild that ignores SIGTERM. */
@@ -43,6 +72,47 @@ describe("a job's whole process group ends, and the outcome is killed with the c
     expect((await sandbox.runJson("jobs.outcomes", jid)).n1.reason).toMatch(cause);
     expect((await sandbox.runJson("jobs.lookup_jid", jid)).n1).toMatch(cause);
     await until(() => !isAlive(grandchild));
+  });
+});
+
+describe("a site module", () => {
+  const kill = (jid) => sandbox.brine("n1", "saltutil.kill_job", jid);
+  const term = (jid) => sandbox.brine("n1", "saltutil.term_job", jid);
+
+  /** Gives the cause, once the job has ended as killed and its process is gone. */
+  async function killed(fun, name, options, end, retcode) {
+    const jid = await sandbox.publish("n1", fun, sandbox.path(name), ...options);
+    const pid = await until(() => Number(sandbox.read(name)));
+    await end(jid);
+    expect(await sandbox.closed(jid)).toEqual({ n1: "killed" });
+    const run = (await sandbox.runJson("jobs.outcomes", jid)).n1;
+    expect(run.retcode).toBe(retcode);
+    expect((await sandbox.runJson("jobs.lookup_jid", jid)).n1).toBe(`The job was killed: ${run.reason}.`);
+    await until(() => !isAlive(pid));
+    return run.reason;
+  }
+
+  it.each([
+    ["kill_job", [], kill, -9, /sent it SIGKILL/],
+    ["job-timeout", ["--job-timeout", "2"], () => undefined, -15, /time limit/],
+  ])("sees its signal fire on %s, and may tidy up", async (name, options, end, retcode, cause) => {
+    const reason = await killed("site.tidy", name, options, end, retcode);
+    expect(reason).toMatch(cause);
+    expect(sandbox.read(`${name}.tidied`)).toBe(reason);
+  });
+
+  it("is ended although it heeds neither its signal nor SIGTERM", async () => {
+    expect(await killed("site.spin", "spin", [], term, -15)).toMatch(/sent it SIGTERM/);
+  });
+
+  it("may print, and its commands don't inherit the line to the daemon", async () => {
+    expect(await sandbox.returns("n1", "site.chatter")).toEqual({ n1: "0" });
+  });
+
+  it("fails its job by ending its process", async () => {
+    expect((await sandbox.returns("n1", "site.crash")).n1).toMatch(
+      /process exited with code 7 before it returned/,
+    );
   });
 });
 

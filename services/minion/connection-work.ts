@@ -5,7 +5,7 @@ import {
   jittered,
   pause,
   type Seal,
-} from "../../../libs/bus/index.ts";
+} from "../../libs/bus/index.ts";
 import {
   type Command,
   commandSchema,
@@ -13,11 +13,11 @@ import {
   greet,
   subjectOf,
   validate,
-} from "../../../libs/protocol/index.ts";
-import type { DispatchedJobs } from "../jobs/dispatched-jobs.ts";
-import type { Parts } from "../parts.ts";
-import { thisMoment } from "./master-clock.ts";
-import type { Line } from "./uplink.ts";
+} from "../../libs/protocol/index.ts";
+import type { DispatchedJobs } from "./jobs/dispatched-jobs.ts";
+import type { Parts } from "./jobs/parts.ts";
+import { thisMoment } from "./link/master-clock.ts";
+import type { Line } from "./link/uplink.ts";
 
 /** What a minion does on each connection: subscribe, report what it holds, then ask for what it missed. */
 

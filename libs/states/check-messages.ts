@@ -1,0 +1,36 @@
+import * as v from "valibot";
+import { childMethod } from "../child/index.ts";
+import { countField, dictField, namesField, validate } from "../protocol/index.ts";
+import { type Dict, toPlain } from "../python/index.ts";
+
+/** What the master asks of its checking process. The answer is the report of `state.check`. */
+export const checkMinion = childMethod(
+  "check",
+  v.object({
+    id: v.string(),
+    grains: dictField,
+    pillar: dictField,
+    opts: dictField,
+    mods: v.optional(namesField),
+    saltenv: v.optional(v.string()),
+  }),
+  dictField,
+);
+export type CheckOrder = v.InferOutput<typeof checkMinion.request>;
+
+const countsSchema = v.record(v.string(), countField);
+export type Counts = v.InferOutput<typeof countsSchema>;
+
+const findingsSchema = v.object({
+  states: v.optional(countField),
+  errors: v.array(v.string()),
+  missing: v.optional(
+    v.object({ functions: countsSchema, arguments: countsSchema, template_calls: countsSchema }),
+  ),
+  not_evaluated: v.optional(countsSchema),
+});
+export type CheckFindings = v.InferOutput<typeof findingsSchema>;
+
+export function findingsOf(report: Dict): CheckFindings {
+  return validate(findingsSchema, toPlain(report));
+}

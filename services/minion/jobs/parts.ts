@@ -1,0 +1,24 @@
+import type { MinionConfig } from "../../../libs/config/index.ts";
+import type { Logger } from "../../../libs/logging/index.ts";
+import type { RemoteHost } from "../host/remote-host.ts";
+import type { MasterClock } from "../link/master-clock.ts";
+import type { Uplink } from "../link/uplink.ts";
+import type { Journal } from "../store/journal.ts";
+import type { Spool } from "../store/spool.ts";
+import type { Workshop } from "./workshop.ts";
+
+/** What one running minion is made of. */
+export interface Parts {
+  readonly config: MinionConfig;
+  /** Names this process. */
+  readonly instance: string;
+  readonly uplink: Uplink;
+  readonly clock: MasterClock;
+  readonly host: RemoteHost;
+  readonly workshop: Workshop;
+  readonly journal: Journal;
+  readonly spool: Spool;
+  readonly log: Logger;
+  /** Fires when the minion is told to stop. */
+  readonly signal: AbortSignal;
+}
