@@ -1,9 +1,10 @@
-// Makes a checkout ready to run: its npm packages and its build. With --tests, also the programs that tests use.
+// Makes a checkout ready to run: its npm packages and its build. With --tests, also what the tests use.
 // It imports only what Node brings, since it may run before anything is installed.
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { installRelease, MissingReleaseError, RELEASES } from "./releases.mjs";
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
 const SOURCES = ["cli", "infra", "libs", "scripts", "services"];
@@ -76,6 +77,19 @@ function installTestPrograms() {
   }
 }
 
+function installReleases() {
+  try {
+    for (const commit of RELEASES) installRelease(commit);
+  } catch (error) {
+    if (!(error instanceof MissingReleaseError)) throw error;
+    // Those tests fail with the same words, and the others can still run.
+    console.error(error.message);
+  }
+}
+
 installPackages();
 build();
-if (process.argv.includes("--tests")) installTestPrograms();
+if (process.argv.includes("--tests")) {
+  installTestPrograms();
+  installReleases();
+}

@@ -5,13 +5,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 export const PACKAGE_ROOT = join(import.meta.dirname, "..", "..");
 
-export function binOf(command) {
-  return join(PACKAGE_ROOT, "bin", `${command}.cjs`);
+export function binOf(command, root = PACKAGE_ROOT) {
+  return join(root, "bin", `${command}.cjs`);
 }
 
 /** Starts a real command. `stdout` and `stderr` grow as it runs; `done` gives them with its exit code. */
-export function startCommand(command, argv, { env = {}, input = "", ...options } = {}) {
-  const child = spawn(process.execPath, [binOf(command), ...argv], {
+export function startCommand(command, argv, { env = {}, input = "", root = PACKAGE_ROOT, ...options } = {}) {
+  const child = spawn(process.execPath, [binOf(command, root), ...argv], {
     // The extra certificates slow every start, and no test needs them.
     env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...env },
     ...options,

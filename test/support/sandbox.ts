@@ -1,16 +1,23 @@
 import { existsSync } from "node:fs";
 import pg from "pg";
 import { BrineClient } from "../../libs/client/index.ts";
-import { isAlive, runCommand, startCommand, until } from "./commands.ts";
+import { isAlive, PACKAGE_ROOT, runCommand, startCommand, until } from "./commands.ts";
 import { ScratchFolder } from "./scratch-folder.ts";
 
 /** A real fleet in a scratch folder, driven through the real commands. They must be built first. */
 export class TestSandbox extends ScratchFolder {
+  readonly #root: string;
   #client: BrineClient | undefined;
 
+  /** `root` is the installation whose commands it runs. */
+  constructor(root = PACKAGE_ROOT, dir?: string) {
+    super(dir);
+    this.#root = root;
+  }
+
   /** `fleet` holds ids or `{id, grains, config}`; `files` are by path in the sandbox; `args` go to `brine-dev up`. */
-  static async up({ fleet = [], master = {}, files = {}, args = [] } = {}) {
-    const sandbox = new TestSandbox();
+  static async up({ fleet = [], master = {}, files = {}, args = [], root = PACKAGE_ROOT } = {}) {
+    const sandbox = new TestSandbox(root);
     sandbox.write(
       "fleet.yaml",
       JSON.stringify(fleet.map((entry) => (typeof entry === "string" ? { id: entry } : entry))),
@@ -33,7 +40,7 @@ export class TestSandbox extends ScratchFolder {
 
   /** `brine-dev COMMAND DIR ...`, which must succeed. */
   async dev(command, ...args) {
-    const result = await runCommand("brine-dev", [command, this.dir, ...args]);
+    const result = await runCommand("brine-dev", [command, this.dir, ...args], { root: this.#root });
     if (result.code !== 0) throw new Error(`brine-dev ${command} ${args.join(" ")} failed: ${result.stderr}`);
     return result;
   }
@@ -63,7 +70,7 @@ export class TestSandbox extends ScratchFolder {
 
   /** Starts an operator's command on this sandbox, without waiting for it. */
   spawn(command, argv, options) {
-    return startCommand(command, ["-c", this.dir, ...argv], options);
+    return startCommand(command, ["-c", this.dir, ...argv], { root: this.#root, ...options });
   }
 
   brine(...argv) {
@@ -79,7 +86,7 @@ export class TestSandbox extends ScratchFolder {
   }
 
   call(minion, ...argv) {
-    return runCommand("brine-call", ["-c", this.path("minions", minion), ...argv]);
+    return runCommand("brine-call", ["-c", this.path("minions", minion), ...argv], { root: this.#root });
   }
 
   /** What `brine` returns, by minion. */
@@ -141,7 +148,7 @@ export class TestSandbox extends ScratchFolder {
 
   async destroy() {
     await this.#client?.close();
-    await runCommand("brine-dev", ["down", this.dir]);
+    await runCommand("brine-dev", ["down", this.dir], { root: this.#root });
     if (process.env.BRINE_KEEP_SANDBOX) process.stderr.write(`Kept ${this.dir}\n`);
     else this.remove();
   }

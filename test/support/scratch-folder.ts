@@ -4,7 +4,11 @@ import { dirname, join } from "node:path";
 
 /** A new temporary folder, with paths counted from it. */
 export class ScratchFolder {
-  readonly dir = realpathSync(mkdtempSync(join(tmpdir(), "brine-test-")));
+  readonly dir: string;
+
+  constructor(dir = realpathSync(mkdtempSync(join(tmpdir(), "brine-test-")))) {
+    this.dir = dir;
+  }
 
   path(...parts: string[]): string {
     return join(this.dir, ...parts);
