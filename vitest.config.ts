@@ -14,6 +14,8 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     globalSetup: "test/support/global-setup.ts",
+    // A missing snapshot fails, rather than being written and passing. `--update` writes it.
+    update: "none",
     // Generous, because a limit here only ends a hung test; speed is the benchmark's business.
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { load } from "js-yaml";
 import { expect, test } from "vitest";
 import { buildDashboards } from "../../../infra/grafana/source/index.ts";
@@ -9,7 +10,7 @@ const json = JSON.stringify(dashboards);
 
 test("the committed dashboards are what the source builds", async () => {
   for (const dashboard of dashboards) {
-    const file = `../../infra/grafana/dashboards/${dashboard.uid}.json`;
+    const file = fileURLToPath(new URL(`dashboards/${dashboard.uid}.json`, FOLDER));
     await expect(`${JSON.stringify(dashboard, null, 2)}\n`).toMatchFileSnapshot(file);
   }
   const known = dashboards.map(({ uid }) => `${uid}.json`);

@@ -16,7 +16,9 @@ const { variables, files, cases }: Recording = JSON.parse(
 
 test.each(cases)("renders as Salt does: %j", (source, expected, options = {}) => {
   const setup = { variables, files, options };
+  if (expected !== null) return expect(render(source, setup)).toBe(expected);
   // The recording says only that Salt fails, so a snapshot pins Brine's own cause.
-  if (expected === null) expect(failureOf(source, setup).reason).toMatchSnapshot();
-  else expect(render(source, setup)).toBe(expected);
+  const { reason } = failureOf(source, setup);
+  expect(reason).not.toBe("internal error");
+  expect(reason).toMatchSnapshot();
 });
