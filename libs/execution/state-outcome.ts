@@ -17,7 +17,7 @@ export function failureComment(error: unknown): string {
   return `An exception occurred in this state: ${error instanceof Error ? error.message : String(error)}`;
 }
 
-export function isSystemError(error: unknown): error is NodeJS.ErrnoException {
+function isSystemError(error: unknown): error is NodeJS.ErrnoException {
   return error instanceof Error && "syscall" in error;
 }
 

@@ -15,7 +15,7 @@ export interface Contribution {
 }
 
 /** A file merged with its includes, and the files in that, in the order of merging. */
-export interface Layer {
+interface Layer {
   readonly data: Dict;
   readonly contributions: readonly Contribution[];
 }

@@ -11,7 +11,7 @@ export interface Include {
 }
 
 /** A rendered pillar file. It is shared between minions: copy before changing. */
-export interface SlsDocument {
+interface SlsDocument {
   /** Without `include`. */
   readonly data: Dict;
   readonly includes: readonly Include[];

@@ -3,7 +3,7 @@ import { TemplateError } from "../template/index.ts";
 import { TextEncodingError, YamlError } from "../yaml/index.ts";
 
 /** Something that Salt has and Brine lacks. */
-export interface Lacking {
+interface Lacking {
   readonly kind: "function" | "filter" | "test" | "renderer";
   readonly name: string;
 }

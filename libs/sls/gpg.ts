@@ -12,7 +12,7 @@ export interface GpgSettings {
   readonly mustSucceed: boolean;
 }
 
-export class GpgError extends ExecutionError {
+class GpgError extends ExecutionError {
   override name = "GpgError";
 }
 

@@ -1,5 +1,5 @@
 export { asSlsError, SlsError } from "./errors.ts";
-export { decryptValue, GpgError, type GpgSettings } from "./gpg.ts";
+export { decryptValue, type GpgSettings } from "./gpg.ts";
 export {
   jobSurroundings,
   MinionTemplates,
@@ -7,6 +7,6 @@ export {
   type TemplateSurroundings,
 } from "./minion-templates.ts";
 export { expandSlsPattern, resolveRelativeSls, slsNames, slsPaths, slsVariables } from "./names.ts";
-export { renderSlsSync, SlsCache, type SlsHost, type SlsSource } from "./render.ts";
+export { renderSlsSync, SlsCache, type SlsSource } from "./render.ts";
 export { type RenderSettings, readRenderSettings, readSettings, SettingsError } from "./settings.ts";
 export { parseTop, type Top, type TopEntry, topEntryMatches } from "./top.ts";

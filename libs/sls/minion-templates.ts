@@ -8,7 +8,7 @@ import { renderSls, type SlsSource } from "./render.ts";
 import { type RenderSettings, readRenderSettings } from "./settings.ts";
 
 /** What `salt[...]` offers to templates. */
-export type TemplateFunctions = Pick<TemplateHost, "hasFunction" | "callFunction">;
+type TemplateFunctions = Pick<TemplateHost, "hasFunction" | "callFunction">;
 
 /** The minion, as its templates see it. */
 export interface TemplateSurroundings {

@@ -19,7 +19,7 @@ export interface SlsSource {
 }
 
 /** `variables` holds `grains`, `pillar`, `opts` and the like; `sls`, `tpldir` and their kin are added. */
-export interface SlsHost extends Omit<TemplateHost, "options"> {
+interface SlsHost extends Omit<TemplateHost, "options"> {
   readonly settings: RenderSettings;
   /** With a cache, results are shared between calls: copy before changing. */
   readonly cache?: SlsCache;

@@ -53,29 +53,29 @@ export async function checkHighstate(request: CheckRequest): Promise<Dict> {
 }
 
 class Tally {
-  private readonly counts = new Map<string, number>();
+  readonly #counts = new Map<string, number>();
 
   add(name: string): void {
-    this.counts.set(name, (this.counts.get(name) ?? 0) + 1);
+    this.#counts.set(name, (this.#counts.get(name) ?? 0) + 1);
   }
 
   commonestFirst(): Dict {
-    return new Map<Value, Value>([...this.counts].sort(([a, m], [b, n]) => n - m || (a < b ? -1 : 1)));
+    return new Map<Value, Value>([...this.#counts].sort(([a, m], [b, n]) => n - m || (a < b ? -1 : 1)));
   }
 }
 
 class Check {
-  private readonly request: CheckRequest;
-  private readonly listed: ReadonlyMap<string, ExecutionFunction>;
-  private readonly facts: Facts;
-  private readonly tree: StateTree;
-  private readonly errors = new Set<string>();
-  private readonly functions = new Tally();
-  private readonly arguments = new Tally();
-  private readonly templateCalls = new Tally();
-  private readonly notEvaluated = new Tally();
+  readonly #request: CheckRequest;
+  readonly #listed: ReadonlyMap<string, ExecutionFunction>;
+  readonly #facts: Facts;
+  readonly #tree: StateTree;
+  readonly #errors = new Set<string>();
+  readonly #functions = new Tally();
+  readonly #arguments = new Tally();
+  readonly #templateCalls = new Tally();
+  readonly #notEvaluated = new Tally();
   /** The calls that got a placeholder in the file being rendered. */
-  private readonly standIns = new Set<string>();
+  readonly #standIns = new Set<string>();
 
   constructor(request: CheckRequest, listed: ReadonlyMap<string, ExecutionFunction>) {
     const { id, saltenv, files } = request;
@@ -85,18 +85,18 @@ class Check {
       ...dict({ saltenv }),
     ]);
     const [grains, pillar] = [copyKeepingAliases(request.grains), copyKeepingAliases(request.pillar)];
-    this.request = request;
-    this.listed = listed;
-    this.facts = { id, grains, pillar, opts: copyKeepingAliases(opts) };
-    this.tree = openStateTree({
+    this.#request = request;
+    this.#listed = listed;
+    this.#facts = { id, grains, pillar, opts: copyKeepingAliases(opts) };
+    this.#tree = openStateTree({
       files,
-      facts: () => this.facts,
+      facts: () => this.#facts,
       // Every function seems to exist, so that rendering goes on and each call is counted.
       functions: async () => ({
         ...offerFunctions(
           listed,
-          () => this.facts,
-          (...call) => this.callImpure(...call),
+          () => this.#facts,
+          (...call) => this.#callImpure(...call),
         ),
         hasFunction: () => true,
       }),
@@ -105,61 +105,61 @@ class Check {
 
   async report(): Promise<Dict> {
     const tree: StateTree = {
-      ...this.tree,
-      renderFile: (place) => this.observe(() => this.tree.renderFile(place)),
+      ...this.#tree,
+      renderFile: (place) => this.#observe(() => this.#tree.renderFile(place)),
     };
-    const settings = readStateSettings(this.facts.opts);
-    const rendered = await renderSelection({ tree, settings }, { mods: this.request.mods });
+    const settings = readStateSettings(this.#facts.opts);
+    const rendered = await renderSelection({ tree, settings }, { mods: this.#request.mods });
     const { chunks, errors, lostListens } = compileStates(rendered.high);
-    for (const error of [...rendered.errors, ...rendered.warnings, ...errors]) this.errors.add(error);
+    for (const error of [...rendered.errors, ...rendered.warnings, ...errors]) this.#errors.add(error);
     for (const { chunk, keyword, reference } of lostListens)
-      this.lose(chunk, keyword, describeReference(reference));
-    for (const chunk of chunks) await this.inspect(chunk);
+      this.#lose(chunk, keyword, describeReference(reference));
+    for (const chunk of chunks) await this.#inspect(chunk);
     return dict({
       states: chunks.length,
-      errors: [...this.errors],
+      errors: [...this.#errors],
       missing: dict({
-        functions: this.functions.commonestFirst(),
-        arguments: this.arguments.commonestFirst(),
-        template_calls: this.templateCalls.commonestFirst(),
+        functions: this.#functions.commonestFirst(),
+        arguments: this.#arguments.commonestFirst(),
+        template_calls: this.#templateCalls.commonestFirst(),
       }),
-      not_evaluated: this.notEvaluated.commonestFirst(),
+      not_evaluated: this.#notEvaluated.commonestFirst(),
     });
   }
 
-  private callImpure(name: string, args: Value[], kwargs: Dict): Value | Promise<Value> {
-    const exists = this.listed.has(name);
-    if (exists && this.request.call) return this.request.call(name, args, kwargs);
-    (exists ? this.notEvaluated : this.templateCalls).add(name);
-    this.standIns.add(name);
+  #callImpure(name: string, args: Value[], kwargs: Dict): Value | Promise<Value> {
+    const exists = this.#listed.has(name);
+    if (exists && this.#request.call) return this.#request.call(name, args, kwargs);
+    (exists ? this.#notEvaluated : this.#templateCalls).add(name);
+    this.#standIns.add(name);
     return PLACEHOLDERS.find(([pattern]) => pattern.test(name))?.[1]() ?? "placeholder";
   }
 
   /** Counts the filter, test or renderer that a failed rendering lacked. */
-  private async observe<T>(render: () => Promise<T>): Promise<T> {
-    this.standIns.clear();
+  async #observe<T>(render: () => Promise<T>): Promise<T> {
+    this.#standIns.clear();
     try {
       return await render();
     } catch (error) {
       if (!(error instanceof SlsError)) throw error;
-      if (error.missing) this.templateCalls.add(`${error.missing.kind}:${error.missing.name}`);
-      if (error.missing || this.standIns.size === 0) throw error;
-      const doubt = `(perhaps because a placeholder stood for ${[...this.standIns].join(", ")})`;
+      if (error.missing) this.#templateCalls.add(`${error.missing.kind}:${error.missing.name}`);
+      if (error.missing || this.#standIns.size === 0) throw error;
+      const doubt = `(perhaps because a placeholder stood for ${[...this.#standIns].join(", ")})`;
       throw new SlsError(error.file, error.line, `${error.reason} ${doubt}`);
     }
   }
 
-  private async inspect(chunk: Chunk): Promise<void> {
-    for (const [kind, references] of chunk.lost) for (const lost of references) this.lose(chunk, kind, lost);
+  async #inspect(chunk: Chunk): Promise<void> {
+    for (const [kind, references] of chunk.lost) for (const lost of references) this.#lose(chunk, kind, lost);
     const full = `${chunk.module}.${chunk.fun}`;
-    const fn = await this.request.catalog.findState(chunk.module, chunk.fun);
+    const fn = await this.#request.catalog.findState(chunk.module, chunk.fun);
     if (!fn) {
-      if (chunk.fun === NO_FUNCTION) this.errors.add(describeAbsence(chunk));
-      else this.functions.add(full);
+      if (chunk.fun === NO_FUNCTION) this.#errors.add(describeAbsence(chunk));
+      else this.#functions.add(full);
       return;
     }
     const { own, global, unsupported } = splitArguments(chunk, fn);
-    for (const key of unsupported) this.arguments.add(`${full}:${key}`);
+    for (const key of unsupported) this.#arguments.add(`${full}:${key}`);
     try {
       const { onlyif, unless } = readGlobalArguments(global);
       const called = [...onlyif, ...unless].flatMap((test) =>
@@ -169,15 +169,15 @@ class Check {
         const { surplus } = bindArguments(fn, [], own);
         called.push(...(fn.calls?.(chunk.name, surplus) ?? []));
       }
-      for (const name of called) if (!this.listed.has(name)) this.functions.add(`${full}:${name}`);
+      for (const name of called) if (!this.#listed.has(name)) this.#functions.add(`${full}:${name}`);
     } catch (error) {
-      this.errors.add(`Invalid arguments to ${full} of ${describeState(chunk)}: ${failureComment(error)}`);
+      this.#errors.add(`Invalid arguments to ${full} of ${describeState(chunk)}: ${failureComment(error)}`);
     }
-    await this.inspectTemplate(chunk);
+    await this.#inspectTemplate(chunk);
   }
 
   /** Renders a state's `salt://` template for what it lacks. Other faults may pass once earlier states ran. */
-  private async inspectTemplate({ args, name, origin: { env = "base", sls = "" } }: Chunk): Promise<void> {
+  async #inspectTemplate({ args, name, origin: { env = "base", sls = "" } }: Chunk): Promise<void> {
     const source = [args.get("source")].flat()[0];
     if (args.get("template") !== "jinja" || typeof source !== "string" || !source.startsWith("salt://"))
       return;
@@ -187,17 +187,17 @@ class Check {
       if (isDict(given)) for (const pair of given) variables.set(...pair);
     }
     try {
-      const served = await this.tree.files.locate(env, path);
+      const served = await this.#tree.files.locate(env, path);
       if (!served) return;
-      await this.observe(() =>
-        this.tree.renderText(readFileSync(served.localPath, "utf8"), { env, path, sls }, variables),
+      await this.#observe(() =>
+        this.#tree.renderText(readFileSync(served.localPath, "utf8"), { env, path, sls }, variables),
       );
     } catch (error) {
       if (!(error instanceof ExecutionError)) throw error;
     }
   }
 
-  private lose(chunk: Chunk, kind: string, reference: string): void {
-    this.errors.add(`The ${kind} of ${describeState(chunk)} was not found: ${reference}`);
+  #lose(chunk: Chunk, kind: string, reference: string): void {
+    this.#errors.add(`The ${kind} of ${describeState(chunk)} was not found: ${reference}`);
   }
 }

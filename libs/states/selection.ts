@@ -15,7 +15,7 @@ export interface Selection {
   readonly exclude?: readonly Value[];
 }
 
-export interface Assigned {
+interface Assigned {
   readonly assignments: Assignments;
   readonly errors: string[];
   readonly warnings: string[];

@@ -1,10 +1,8 @@
-import { execFile } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { type Case, cases, checkCase } from "../libs/states/conformance-cases.ts";
-import { scratchFolder, writeFiles } from "../libs/states/tree.ts";
-import { binOf } from "../support/commands.ts";
+import { beforeAll, expect, test, vi } from "vitest";
+import { cases, checkCase } from "../libs/states/conformance-cases.ts";
+import { localMinion } from "../support/local-minion.ts";
 
 const SAMPLE = [
   "managed jinja with context over defaults",
@@ -18,49 +16,6 @@ const SAMPLE = [
 beforeAll(() => {
   process.umask(0o022);
 });
-
-function localMinion({ files, pillar = {} }: Pick<Case, "files" | "pillar">) {
-  const dir = scratchFolder();
-  const root = join(dir, "root");
-  const config = {
-    id: "web01",
-    root_dir: join(dir, "var"),
-    file_roots: { base: [join(dir, "states")] },
-    pillar_roots: { base: [join(dir, "pillar")] },
-  };
-  writeFiles(root, {}, root);
-  writeFiles(join(dir, "states"), files, root);
-  writeFiles(
-    dir,
-    {
-      minion: JSON.stringify(config),
-      "pillar/top.sls": "base: {'*': [data]}",
-      "pillar/data.sls": `#!json\n${JSON.stringify(pillar)}`,
-    },
-    root,
-  );
-  function start(argv: string[]) {
-    const child = execFile(process.execPath, [
-      binOf("brine-call"),
-      "-c",
-      dir,
-      "--local",
-      "--out=json",
-      ...argv,
-    ]);
-    onTestFinished(() => void child.kill());
-    let stdout = "";
-    child.stdout?.on("data", (text) => {
-      stdout += text;
-    });
-    const done = new Promise<number | null>((resolve) => child.on("close", resolve)).then((exit) => ({
-      value: stdout === "" ? undefined : JSON.parse(stdout).local,
-      exit: exit ?? -1,
-    }));
-    return { child, done };
-  }
-  return { root, start, call: (argv: string[]) => start(argv).done };
-}
 
 test.for(SAMPLE)("%s", async (name) => {
   const recorded = cases.find((each) => each.name === name);

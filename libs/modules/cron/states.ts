@@ -16,7 +16,7 @@ import {
 import { matching, singleLine } from "../../host/files/config-lines.ts";
 import { findUser, runTool, toolFailure, tryTool } from "../../host/system/index.ts";
 import { isEqual } from "../../python/index.ts";
-import { accountName } from "../user/account.ts";
+import { accountName } from "../shared/accounts.ts";
 import { type Crontab, type Entry, findJob, formatCrontab, jobEntry, parseCrontab } from "./crontab.ts";
 
 const user = withDefault(accountName, "root");

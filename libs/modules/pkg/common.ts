@@ -1,12 +1,13 @@
 import type { StateContext, StateResult } from "../../execution/index.ts";
 import { flag, integer, optional, text } from "../../execution/index.ts";
 import {
-  Packages,
+  type Packages,
   type Target,
   type Transaction,
   targetList,
   transactionParams,
 } from "../../host/packages/index.ts";
+import { packagesOf } from "../shared/packages.ts";
 
 export const installParams = {
   name: text,
@@ -18,10 +19,6 @@ export const installParams = {
 };
 
 export const NOTHING_TO_INSTALL: StateResult = { result: true, comment: "No packages to install provided" };
-
-export function packagesOf(context: StateContext): Packages {
-  return new Packages(context, context.runCache);
-}
 
 /** Test mode leaves even the lists of packages as they are. */
 export async function refreshUnlessDeclined(

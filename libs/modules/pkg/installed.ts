@@ -19,12 +19,12 @@ import {
 } from "../../host/packages/index.ts";
 import { resolveSource } from "../../host/sources/index.ts";
 import { type Dict, dict, isDict } from "../../python/index.ts";
+import { packagesOf } from "../shared/packages.ts";
 import {
   failedTransaction,
   installParams,
   NOTHING_TO_INSTALL,
   namesOf,
-  packagesOf,
   refreshUnlessDeclined,
 } from "./common.ts";
 

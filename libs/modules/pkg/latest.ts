@@ -1,12 +1,12 @@
 import { defineState, flag, withDefault } from "../../execution/index.ts";
 import { readTargets } from "../../host/packages/index.ts";
 import { type Dict, dict } from "../../python/index.ts";
+import { packagesOf } from "../shared/packages.ts";
 import {
   failedTransaction,
   installParams,
   NOTHING_TO_INSTALL,
   namesOf,
-  packagesOf,
   refreshUnlessDeclined,
 } from "./common.ts";
 

@@ -9,7 +9,7 @@ import {
 } from "../../execution/index.ts";
 import { singleLine } from "../../host/files/config-lines.ts";
 import { refuseSettings } from "../../host/packages/index.ts";
-import { packagesOf } from "../pkg/common.ts";
+import { packagesOf } from "../shared/packages.ts";
 import { aptParams, planAptRemoval, planAptRepository } from "./apt.ts";
 import { dnfParams, planDnfRemoval, planDnfRepository } from "./dnf.ts";
 import { writePlan } from "./repository.ts";

@@ -14,7 +14,7 @@ import {
 import { joinLines, singleLine, splitLines } from "../../host/files/config-lines.ts";
 import { resolveSource } from "../../host/sources/index.ts";
 import { findUser, tryTool, which } from "../../host/system/index.ts";
-import { accountName } from "../user/account.ts";
+import { accountName } from "../shared/accounts.ts";
 import { keyFilePath, readKeyFile, writeKeyFile } from "./key-file.ts";
 import { type AuthorizedKey, checkedKey, formatKeyLine, parseKeyLine } from "./key-line.ts";
 

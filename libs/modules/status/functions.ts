@@ -12,7 +12,7 @@ import { wordsByLine } from "../../host/grains/system-files.ts";
 import { which } from "../../host/system/index.ts";
 import { reportLines } from "../../host/system/report.ts";
 import { type Dict, dict, globMatches, int, pythonStr } from "../../python/index.ts";
-import { compileRegex } from "../file/functions/content.ts";
+import { compileRegex } from "../shared/regex.ts";
 import { kernelReports, readProc, uptimeReport } from "./kernel.ts";
 import { listProcesses } from "./processes.ts";
 

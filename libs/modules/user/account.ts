@@ -1,9 +1,5 @@
-import { matching } from "../../host/files/config-lines.ts";
 import { findGroup, groupIdsOf, type User } from "../../host/system/index.ts";
-import { type Dict, dict, pythonStr } from "../../python/index.ts";
-
-/** It can't begin like an option, nor hold what separates fields and members in the account files. */
-export const accountName = matching("a user or group name", /^[^\s:,/\0+~-][^\s:,/\0]*$/);
+import { type Dict, dict } from "../../python/index.ts";
 
 export const GECOS_FIELDS = ["fullname", "roomnumber", "workphone", "homephone", "other"] as const;
 
@@ -25,9 +21,4 @@ export async function describeUser(user: User): Promise<Dict> {
   const gecos = gecosOf(user);
   const details = Object.fromEntries(GECOS_FIELDS.map((field, at) => [field, gecos[at]]));
   return dict({ gid, groups: await groupNamesOf(user), home, name, passwd: "x", shell, uid, ...details });
-}
-
-export function pendingComment(kind: "user" | "group", pending: Dict): string {
-  const lines = Array.from(pending, ([key, value]) => `${key}: ${pythonStr(value)}\n`);
-  return `The following ${kind} attributes are set to be changed:\n${lines.join("")}`;
 }

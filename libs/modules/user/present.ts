@@ -17,7 +17,8 @@ import {
 import { matching } from "../../host/files/config-lines.ts";
 import { findGroup, findUser, listGroups, runTool, type User } from "../../host/system/index.ts";
 import { type Dict, dict, isEqual } from "../../python/index.ts";
-import { accountName, describeUser, GECOS_FIELDS, gecosOf, pendingComment } from "./account.ts";
+import { accountName, pendingComment } from "../shared/accounts.ts";
+import { describeUser, GECOS_FIELDS, gecosOf } from "./account.ts";
 import { checkPassword, planShadow, REDACTED, shadowParams } from "./shadow.ts";
 
 const on = withDefault(flag, true);

@@ -43,23 +43,23 @@ export function readReferences(chunk: Chunk, keyword: string, errors: string[]):
 
 /** Finds chunks by id, name or SLS. Only a glob costs a pass over all of them. */
 export class ChunkIndex {
-  private readonly chunks: readonly Chunk[];
-  private readonly byLabel = new Map<string, Chunk[]>();
-  private readonly selections = new Map<string, Chunk[]>();
+  readonly #chunks: readonly Chunk[];
+  readonly #byLabel = new Map<string, Chunk[]>();
+  readonly #selections = new Map<string, Chunk[]>();
 
   constructor(chunks: readonly Chunk[]) {
-    this.chunks = chunks;
+    this.#chunks = chunks;
     for (const chunk of chunks) {
-      append(this.byLabel, chunk.id, chunk);
-      if (chunk.name !== chunk.id) append(this.byLabel, chunk.name, chunk);
+      append(this.#byLabel, chunk.id, chunk);
+      if (chunk.name !== chunk.id) append(this.#byLabel, chunk.name, chunk);
     }
   }
 
   /** Every chunk whose id or name fits, or for `sls`, whose SLS does. */
   select(reference: Reference): readonly Chunk[] {
     const key = describeReference(reference);
-    const selection = this.selections.get(key) ?? this.search(reference);
-    this.selections.set(key, selection);
+    const selection = this.#selections.get(key) ?? this.#search(reference);
+    this.#selections.set(key, selection);
     return selection;
   }
 
@@ -72,15 +72,15 @@ export class ChunkIndex {
     if (byId.length > 0) return byId.filter(({ module }) => module === byId[0]?.module);
     if (selection.length > 0) return selection;
     // Salt settles for any argument with that value, so `git: /srv/app` finds a state by its `target`.
-    return this.chunks.filter(({ module, args }) => module === type && [...args.values()].includes(pattern));
+    return this.#chunks.filter(({ module, args }) => module === type && [...args.values()].includes(pattern));
   }
 
-  private search({ type, pattern }: Reference): Chunk[] {
+  #search({ type, pattern }: Reference): Chunk[] {
     const glob = /[*?[]/.test(pattern) ? compileGlob(pattern) : undefined;
     const fits = (label: string) => label === pattern || glob?.(label);
     if (type === "sls")
-      return this.chunks.filter(({ origin }) => origin.sls !== undefined && fits(origin.sls));
-    const candidates = glob ? this.chunks : (this.byLabel.get(pattern) ?? []);
+      return this.#chunks.filter(({ origin }) => origin.sls !== undefined && fits(origin.sls));
+    const candidates = glob ? this.#chunks : (this.#byLabel.get(pattern) ?? []);
     return candidates.filter(
       ({ module, id, name }) => (type === "id" || type === module) && (fits(id) || fits(name)),
     );

@@ -38,29 +38,29 @@ export async function gatherStates(
 class Gathering implements Gathered {
   readonly high = emptyHighData();
   readonly errors: string[] = [];
-  private readonly tree: StateTree;
-  private readonly rendered = new Set<string>();
-  private readonly origins = new Map<string, Origin>();
-  private nextOrder: number | undefined;
+  readonly #tree: StateTree;
+  readonly #rendered = new Set<string>();
+  readonly #origins = new Map<string, Origin>();
+  #nextOrder: number | undefined;
 
   constructor(tree: StateTree, autoOrder: boolean) {
-    this.tree = tree;
-    this.nextOrder = autoOrder ? FIRST_AUTO_ORDER : undefined;
+    this.#tree = tree;
+    this.#nextOrder = autoOrder ? FIRST_AUTO_ORDER : undefined;
   }
 
   async addAll(env: string, pattern: string, absence: string): Promise<void> {
-    const names = await this.attempt(env, pattern, () => this.tree.expand(env, pattern));
+    const names = await this.#attempt(env, pattern, () => this.#tree.expand(env, pattern));
     if (names?.length === 0) this.errors.push(absence);
     for (const sls of names ?? []) {
-      await this.attempt(env, sls, async () => {
-        const place = await this.tree.findSls(env, sls);
-        if (place) await this.add(place);
+      await this.#attempt(env, sls, async () => {
+        const place = await this.#tree.findSls(env, sls);
+        if (place) await this.#add(place);
         else this.errors.push(absence);
       });
     }
   }
 
-  private async attempt<T>(env: string, sls: string, work: () => Promise<T>): Promise<T | undefined> {
+  async #attempt<T>(env: string, sls: string, work: () => Promise<T>): Promise<T | undefined> {
     try {
       return await work();
     } catch (error) {
@@ -70,31 +70,31 @@ class Gathering implements Gathered {
     }
   }
 
-  private async add(place: Place): Promise<void> {
+  async #add(place: Place): Promise<void> {
     const key = `${place.env}:${place.path}`;
-    if (this.rendered.has(key)) return;
-    this.rendered.add(key);
+    if (this.#rendered.has(key)) return;
+    this.#rendered.add(key);
     const origin = { sls: place.sls, env: place.env, file: place.path };
-    const document = await this.tree.renderFile(place);
+    const document = await this.#tree.renderFile(place);
     if (!isTruthy(document)) return;
     if (!isDict(document)) {
       this.errors.push(`${describeOrigin(origin)} does not render to a dictionary`);
       return;
     }
     const own = readHighData(document, origin, this.errors);
-    for (const declaration of own.declarations) this.declare(declaration);
+    for (const declaration of own.declarations) this.#declare(declaration);
     this.high.extensions.push(...own.extensions);
     this.high.exclusions.push(...own.exclusions);
     const includes = document.has("include") ? document.get("include") : [];
-    if (Array.isArray(includes)) for (const entry of includes) await this.include(entry, place, origin);
+    if (Array.isArray(includes)) for (const entry of includes) await this.#include(entry, place, origin);
     else this.errors.push(`Include Declaration in ${describeOrigin(origin)} is not formed as a list`);
     // Only now, so that what a file includes runs before it.
-    for (const declaration of own.declarations) this.giveOrder(declaration);
+    for (const declaration of own.declarations) this.#giveOrder(declaration);
   }
 
-  private declare(declaration: Declaration): void {
+  #declare(declaration: Declaration): void {
     const { id, origin } = declaration;
-    const earlier = this.origins.get(id);
+    const earlier = this.#origins.get(id);
     if (earlier) {
       this.errors.push(
         "Detected conflicting IDs, SLS IDs need to be globally unique.\n" +
@@ -103,11 +103,11 @@ class Gathering implements Gathered {
       );
       return;
     }
-    this.origins.set(id, origin);
+    this.#origins.set(id, origin);
     this.high.declarations.push(declaration);
   }
 
-  private async include(entry: Value, from: Place, origin: Origin): Promise<void> {
+  async #include(entry: Value, from: Place, origin: Origin): Promise<void> {
     const [env, written] = isDict(entry) && entry.size === 1 ? ([...entry][0] ?? []) : [from.env, entry];
     if (typeof env !== "string" || !(typeof written === "string" || isNumeric(written))) {
       this.errors.push(
@@ -128,11 +128,11 @@ class Gathering implements Gathered {
     await this.addAll(env, pattern, absence);
   }
 
-  private giveOrder({ modules }: Declaration): void {
+  #giveOrder({ modules }: Declaration): void {
     for (const items of modules.values()) {
-      if (this.nextOrder === undefined || !Array.isArray(items)) continue;
+      if (this.#nextOrder === undefined || !Array.isArray(items)) continue;
       if (!items.some((item) => isDict(item) && item.has("order")))
-        items.push(dict({ order: this.nextOrder++ }));
+        items.push(dict({ order: this.#nextOrder++ }));
     }
   }
 }

@@ -17,7 +17,7 @@ interface Ticket {
   readonly sinceMs: number;
 }
 
-export type Turn = { readonly release: () => void } | { readonly conflicts: string[] };
+type Turn = { readonly release: () => void } | { readonly conflicts: string[] };
 
 /**
  * One state run at a time on a minion, in order of arrival. Each run holds a numbered ticket in the cache

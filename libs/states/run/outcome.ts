@@ -8,7 +8,7 @@ export interface Outcome extends StateResult {
   readonly skippedBy?: "requisite" | "guard";
 }
 
-export interface Timing {
+interface Timing {
   readonly startedAt: Date;
   readonly durationMs: number;
 }

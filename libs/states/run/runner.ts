@@ -16,7 +16,7 @@ import { judgeRequisites } from "./verdict.ts";
 /** States that do no I/O would otherwise keep a kill from being noticed. */
 const MAX_BUSY_MS = 25;
 
-export interface RunReport {
+interface RunReport {
   /** Each state's result by its key, in running order. */
   readonly results: Dict;
   readonly succeeded: boolean;
@@ -28,103 +28,103 @@ export function runStates(session: Session, compiled: Compiled, roots = compiled
 }
 
 class Run {
-  private readonly session: Session;
-  private readonly compiled: Compiled;
-  private readonly results: Dict = new Map();
-  private readonly outcomes = new Map<Chunk, Outcome>();
-  private readonly trials = new Map<Chunk, Outcome>();
-  private stopped = false;
-  private lastPauseMs = performance.now();
+  readonly #session: Session;
+  readonly #compiled: Compiled;
+  readonly #results: Dict = new Map();
+  readonly #outcomes = new Map<Chunk, Outcome>();
+  readonly #trials = new Map<Chunk, Outcome>();
+  #stopped = false;
+  #lastPauseMs = performance.now();
 
   constructor(session: Session, compiled: Compiled) {
-    this.session = session;
-    this.compiled = compiled;
+    this.#session = session;
+    this.#compiled = compiled;
   }
 
   async start(roots: readonly Chunk[]): Promise<RunReport> {
     const steps = planSteps(roots);
     for (const { chunk, trial } of steps) {
-      if (trial && !this.session.context.signal.aborted)
-        this.trials.set(chunk, await this.evaluate(chunk, "trial"));
-      else if (!(await this.record(chunk, () => this.evaluate(chunk, "run")))) break;
+      if (trial && !this.#session.context.signal.aborted)
+        this.#trials.set(chunk, await this.#evaluate(chunk, "trial"));
+      else if (!(await this.#record(chunk, () => this.#evaluate(chunk, "run")))) break;
     }
     // As in Salt, what changed before a `failhard` still gets its reaction.
-    if (!this.stopped) await this.runListeners(new Set(steps.map(({ chunk }) => chunk)));
+    if (!this.#stopped) await this.#runListeners(new Set(steps.map(({ chunk }) => chunk)));
     // Salt counts a run with no states as a failure, too.
-    const succeeded = this.results.size > 0 && !this.stopped && this.allFailuresHandled();
-    return { results: this.results, succeeded };
+    const succeeded = this.#results.size > 0 && !this.#stopped && this.#allFailuresHandled();
+    return { results: this.#results, succeeded };
   }
 
-  private async runListeners(planned: ReadonlySet<Chunk>): Promise<void> {
+  async #runListeners(planned: ReadonlySet<Chunk>): Promise<void> {
     const changed = (source: Chunk) => {
-      const outcome = this.outcomes.get(source);
+      const outcome = this.#outcomes.get(source);
       return outcome !== undefined && hasChanges(outcome);
     };
-    const fired = this.compiled.listeners.filter(
+    const fired = this.#compiled.listeners.filter(
       ({ reactor, sources }) => planned.has(reactor) && sources.some(changed),
     );
     for (const reactor of new Set(fired.map((listener) => listener.reactor))) {
       const entry = { ...reactor, id: `listener_${reactor.id}`, fun: "mod_watch", warnings: [] };
-      if (!(await this.record(entry, () => this.evaluate(reactor, "listen")))) break;
+      if (!(await this.#record(entry, () => this.#evaluate(reactor, "listen")))) break;
     }
-    for (const { chunk, keyword, reference } of this.compiled.lostListens) {
-      if (keyword === "listen" ? !this.outcomes.has(chunk) : !changed(chunk)) continue;
+    for (const { chunk, keyword, reference } of this.#compiled.lostListens) {
+      if (keyword === "listen" ? !this.#outcomes.has(chunk) : !changed(chunk)) continue;
       const [id, name] = [`listen_${reference.pattern}`, `listen_${reference.type}`];
       const comment = `Referenced state ${describeReference(reference)} does not exist\nNamed by ${describeState(chunk)}.`;
       const entry = { ...chunk, module: "Listen_Error", fun: "Listen_Error", id, name, warnings: [] };
-      await this.record(entry, async () => ({ result: false, comment }));
+      await this.#record(entry, async () => ({ result: false, comment }));
     }
   }
 
   /** Times `work` and enters its outcome as the chunk's. Gives whether the run goes on. */
-  private async record(chunk: Chunk, work: () => Promise<Outcome>): Promise<boolean> {
-    if (performance.now() - this.lastPauseMs > MAX_BUSY_MS) {
+  async #record(chunk: Chunk, work: () => Promise<Outcome>): Promise<boolean> {
+    if (performance.now() - this.#lastPauseMs > MAX_BUSY_MS) {
       await nextTurn();
-      this.lastPauseMs = performance.now();
+      this.#lastPauseMs = performance.now();
     }
-    const { context, test, settings } = this.session;
-    this.stopped = context.signal.aborted;
+    const { context, test, settings } = this.#session;
+    this.#stopped = context.signal.aborted;
     const [startedAt, startMs] = [new Date(), performance.now()];
-    const outcome = this.stopped
+    const outcome = this.#stopped
       ? { result: false, comment: "The job was ended, so neither this state nor any later one was run." }
       : await work();
     const timing = { startedAt, durationMs: performance.now() - startMs };
-    this.outcomes.set(chunk, outcome);
-    this.results.set(tagOf(chunk), resultValue(chunk, outcome, this.results.size, timing));
+    this.#outcomes.set(chunk, outcome);
+    this.#results.set(tagOf(chunk), resultValue(chunk, outcome, this.#results.size, timing));
     const failsHard =
       outcome.result === false && !test && isTruthy(chunk.args.get("failhard") ?? settings.failhard);
-    return !this.stopped && !failsHard;
+    return !this.#stopped && !failsHard;
   }
 
-  private async evaluate(chunk: Chunk, purpose: Purpose): Promise<Outcome> {
+  async #evaluate(chunk: Chunk, purpose: Purpose): Promise<Outcome> {
     const call =
-      this.describeDisabled(chunk) ?? (await prepareCall(chunk, purpose, this.session.context.catalog));
+      this.#describeDisabled(chunk) ?? (await prepareCall(chunk, purpose, this.#session.context.catalog));
     // Such a state fails even where its requisites would skip it, so that the fault shows at once.
     if (typeof call === "string") return { result: false, comment: call };
     const outcomeOf = (requisite: Chunk, kind: RequisiteKind) => {
       if (purpose === "trial" && kind === "prerequired") return undefined;
       const tried = needsTrialOf({ chunk, trial: purpose === "trial" }, requisite, kind);
-      return (tried ? this.trials : this.outcomes).get(requisite);
+      return (tried ? this.#trials : this.#outcomes).get(requisite);
     };
     const verdict = purpose === "listen" ? { watchedChanges: [] } : judgeRequisites(chunk, outcomeOf);
     if ("settled" in verdict) {
       // A failed trial has failed those with the `prereq`, and says better than they do what is wrong.
-      const trial = this.trials.get(chunk);
+      const trial = this.#trials.get(chunk);
       return trial?.result === false ? { result: false, comment: trial.comment } : verdict.settled;
     }
-    const context = createStateContext(this.session, call, {
-      test: this.session.test || purpose === "trial",
+    const context = createStateContext(this.#session, call, {
+      test: this.#session.test || purpose === "trial",
       watchedChanges: verdict.watchedChanges.map(({ module, id }) => `${module}: ${id}`),
     });
-    if (this.session.mock) return { result: true, comment: "Not called, mocked" };
+    if (this.#session.mock) return { result: true, comment: "Not called, mocked" };
     const outcome = await invoke(call, purpose, context);
-    return purpose === "trial" ? outcome : this.reload(call, outcome);
+    return purpose === "trial" ? outcome : this.#reload(call, outcome);
   }
 
-  private async reload({ globals }: StateCall, outcome: Outcome): Promise<Outcome> {
+  async #reload({ globals }: StateCall, outcome: Outcome): Promise<Outcome> {
     try {
-      if (globals.reload_grains) await this.session.context.reloadGrains();
-      if (globals.reload_pillar) await this.session.reloadPillar();
+      if (globals.reload_grains) await this.#session.context.reloadGrains();
+      if (globals.reload_pillar) await this.#session.reloadPillar();
       return outcome;
     } catch (error) {
       return {
@@ -135,21 +135,23 @@ class Run {
     }
   }
 
-  private describeDisabled({ module, fun }: Chunk): string | undefined {
-    const pattern = this.session.disabledRuns().find((disabled) => globMatches(disabled, `${module}.${fun}`));
+  #describeDisabled({ module, fun }: Chunk): string | undefined {
+    const pattern = this.#session
+      .disabledRuns()
+      .find((disabled) => globMatches(disabled, `${module}.${fun}`));
     if (pattern === undefined) return undefined;
     return `The state function "${module}.${fun}" is currently disabled by "${pattern}", to re-enable, run state.enable ${pattern}.`;
   }
 
   /** A failure doesn't fail the job when its handlers with `onfail_stop: False` all succeeded. */
-  private allFailuresHandled(): boolean {
+  #allFailuresHandled(): boolean {
     const handled = new Map<Chunk, boolean>();
-    for (const [handler, { result }] of this.outcomes) {
+    for (const [handler, { result }] of this.#outcomes) {
       if (handler.args.get("onfail_stop") !== false) continue;
       for (const failure of handler.requisites.get("onfail") ?? []) {
         handled.set(failure, result === true && handled.get(failure) !== false);
       }
     }
-    return [...this.outcomes].every(([chunk, { result }]) => result !== false || handled.get(chunk));
+    return [...this.#outcomes].every(([chunk, { result }]) => result !== false || handled.get(chunk));
   }
 }

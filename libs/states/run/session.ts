@@ -32,19 +32,19 @@ export class Session {
   readonly tree: StateTree;
   readonly mock: boolean;
   readonly runCache = new Map<string, unknown>();
-  private readonly minion: ExecutionContext;
-  private readonly options: RunOptions;
-  private readonly opts: Dict;
-  private pillar: Dict = new Map();
-  private grains?: { readonly shared: Dict; readonly copy: Dict };
+  readonly #minion: ExecutionContext;
+  readonly #options: RunOptions;
+  readonly #opts: Dict;
+  #pillar: Dict = new Map();
+  #grains?: { readonly shared: Dict; readonly copy: Dict };
 
   /** Rejects with a `PillarError` when there is no pillar to be had. */
   static async open(context: ExecutionContext, options: RunOptions): Promise<Session> {
     const session = new Session(context, options);
     await session.reloadPillar();
     // As in Salt, a grain or a pillar key can put a minion in test mode too.
-    const implied = [context.grains(), session.pillar].some((facts) => facts.get("test") === true);
-    session.opts.set("test", options.test ?? (implied || session.settings.test));
+    const implied = [context.grains(), session.#pillar].some((facts) => facts.get("test") === true);
+    session.#opts.set("test", options.test ?? (implied || session.settings.test));
     return session;
   }
 
@@ -54,49 +54,49 @@ export class Session {
     if (configured.lock_saltenv && saltenv !== undefined && saltenv !== configured.saltenv) {
       throw new ExecutionError("lock_saltenv is enabled, saltenv cannot be changed");
     }
-    this.opts = new Map([
+    this.#opts = new Map([
       ...dict({ id: context.id, saltenv: null, pillarenv: null }),
       ...copyKeepingAliases(context.opts),
       ...dict({ saltenv, pillarenv, state_top: topFile }),
     ]);
-    this.settings = readStateSettings(this.opts);
-    this.minion = context;
+    this.settings = readStateSettings(this.#opts);
+    this.#minion = context;
     this.context = context;
-    this.options = options;
+    this.#options = options;
     this.mock = options.mock ?? false;
     this.tree = openStateTree(
       jobSurroundings(
         () => this.context,
-        () => this.facts(),
+        () => this.#facts(),
       ),
     );
   }
 
   get test(): boolean {
-    return this.opts.get("test") === true;
+    return this.#opts.get("test") === true;
   }
 
   async reloadPillar(): Promise<void> {
-    const { opts } = this.minion;
-    const pillarenv = choosePillarenv(opts, this.options);
-    const compiled = await this.minion
+    const { opts } = this.#minion;
+    const pillarenv = choosePillarenv(opts, this.#options);
+    const compiled = await this.#minion
       .pillar(pillarenv === undefined ? undefined : { pillarenv })
       .catch((cause) => {
         throw new PillarError(cause instanceof Error ? cause.message : String(cause), { cause });
       });
-    this.pillar = overridePillar(compiled, this.options.pillar, opts);
-    this.context = this.minion.withPillar(this.pillar);
+    this.#pillar = overridePillar(compiled, this.#options.pillar, opts);
+    this.context = this.#minion.withPillar(this.#pillar);
   }
 
   /** The SLS names and state functions that `state.disable` has switched off. */
   disabledRuns(): string[] {
-    const disabled = this.minion.grains().get("state_runs_disabled");
+    const disabled = this.#minion.grains().get("state_runs_disabled");
     return Array.isArray(disabled) ? disabled.map(pythonStr) : [];
   }
 
-  private facts(): Facts {
-    const shared = this.minion.grains();
-    if (this.grains?.shared !== shared) this.grains = { shared, copy: copyKeepingAliases(shared) };
-    return { id: this.minion.id, grains: this.grains.copy, pillar: this.pillar, opts: this.opts };
+  #facts(): Facts {
+    const shared = this.#minion.grains();
+    if (this.#grains?.shared !== shared) this.#grains = { shared, copy: copyKeepingAliases(shared) };
+    return { id: this.#minion.id, grains: this.#grains.copy, pillar: this.#pillar, opts: this.#opts };
   }
 }

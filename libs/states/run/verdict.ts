@@ -7,7 +7,7 @@ import { hasChanges, type Outcome } from "./outcome.ts";
 export type Verdict = { readonly settled: Outcome } | { readonly watchedChanges: readonly Chunk[] };
 
 /** The outcome of a requisite; for a `prereq`, that of its trial. */
-export type OutcomeLookup = (requisite: Chunk, kind: RequisiteKind) => Outcome | undefined;
+type OutcomeLookup = (requisite: Chunk, kind: RequisiteKind) => Outcome | undefined;
 
 const ALL_MUST_SUCCEED = ["require", "watch", "prereq", "onchanges", "prerequired"] as const;
 

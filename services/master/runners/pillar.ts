@@ -1,7 +1,7 @@
-import { type ArgumentsOf, optional, text } from "../../../libs/execution/index.ts";
+import { type ArgumentsOf, choosePillarenv, optional, text } from "../../../libs/execution/index.ts";
 import type { PillarMinion, PillarOptions, PillarReport } from "../../../libs/pillar/types.ts";
 import { RequestError } from "../../../libs/protocol/index.ts";
-import { type Dict, dict, isTruthy } from "../../../libs/python/index.ts";
+import { type Dict, dict } from "../../../libs/python/index.ts";
 import { asPillarMinion, compilePillars, NO_GRAINS } from "../targets/pillars.ts";
 import type { Term } from "../term.ts";
 import { minionsToCheck, selectMinions, TARGET_PARAMS } from "./facts.ts";
@@ -27,14 +27,10 @@ function reported(result: PillarReport): RunnerResult {
 
 const SHOWING_PARAMS = { minion: optional(text), saltenv: optional(text), pillarenv: optional(text) };
 
-/** As in Salt, `saltenv` chooses the pillar only where the configuration says so. */
-function environmentOf(
-  opts: Dict,
-  { saltenv, pillarenv }: ArgumentsOf<typeof SHOWING_PARAMS>,
-): PillarOptions {
-  const follows =
-    isTruthy(opts.get("pillarenv_from_saltenv")) || opts.get("pillar_source_merging_strategy") === "none";
-  return { pillarenv: pillarenv ?? (follows ? saltenv : undefined) };
+function environmentOf(opts: Dict, named: ArgumentsOf<typeof SHOWING_PARAMS>): PillarOptions {
+  // With this strategy a pillar comes from one environment alone, and here `saltenv` is what names it.
+  const only = opts.get("pillar_source_merging_strategy") === "none" ? named.saltenv : undefined;
+  return { pillarenv: choosePillarenv(opts, named) ?? only };
 }
 
 export const showPillar = defineRunner({

@@ -79,6 +79,7 @@ const BROKEN_STATES = {
   jinja: "{{ pillar.token + 1 }}",
   lookup: "{{ {'k': 1}[pillar.token] }}",
   call: "{{ salt['test.ping'](pillar.password, nope=pillar.token) }}",
+  keyword: "{{ salt['test.echo']('a', bad=pillar.password) }}",
   arguments: lines(
     "unknown: {test.succeed_without_changes: [{name: x}, {retry: '{{ pillar.token }}'}]}",
     "mode: {file.managed: [{name: /no/such/file}, {mode: '{{ pillar.token }}'}, {contents: '{{ pillar.password }}'}]}",
@@ -100,6 +101,11 @@ test("a secret that no job returned is in no store and no log", async () => {
     sandbox.write(`states/${name}.sls`, text);
     expect((await sandbox.brine("web1", "state.apply", name)).code).toBe(1);
   }
+  for (const argv of [
+    ["cp.get_template", "salt://keyword.sls", sandbox.path("rendered")],
+    ["cmd.run", `echo ${BROKEN_STATES.keyword}`, "template=jinja"],
+  ])
+    expect((await sandbox.brine("web1", ...argv)).stdout).toContain("are not valid: bad");
   expect((await sandbox.run("state.check", `mods=${Object.keys(BROKEN_STATES)}`)).code).toBe(1);
   for (const text of BROKEN_PILLARS) {
     await withFiles(sandbox, { "pillar/extra.sls": text }, async () => {

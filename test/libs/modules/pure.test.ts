@@ -7,7 +7,7 @@ import { type Dict, fromPlain, isDict, toPlain, type Value } from "../../../libs
 const listed = await new Registry(modules).listFunctions();
 const pureFunction = (name: string) => listed.get(name)?.asPure?.(new Map());
 
-interface Call {
+interface RecordedCall {
   fun: string;
   args: unknown[];
   kwargs?: object;
@@ -16,14 +16,14 @@ interface Call {
 
 const recorded = JSON.parse(readFileSync(new URL("recorded-calls.json", import.meta.url), "utf8")) as {
   facts: Record<string, unknown>;
-  calls: Call[];
+  calls: RecordedCall[];
 };
 
 function newFacts(overrides: object = {}): Facts {
   return Object.fromEntries(fromPlain({ ...recorded.facts, ...overrides }) as Dict);
 }
 
-function call({ fun, args, kwargs = {} }: Call, facts = newFacts()): Value {
+function call({ fun, args, kwargs = {} }: RecordedCall, facts = newFacts()): Value {
   const pure = pureFunction(fun);
   if (!pure) throw new Error(`No function ${fun}`);
   return pure.invoke(fromPlain(args) as Value[], fromPlain(kwargs) as Dict, facts);

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { type Dict, dict } from "../../../libs/python/index.ts";
+import { needsMasterSettings } from "../../../services/minion/jobs/execute-calls.ts";
 import { registryOf } from "../../../services/minion/runtime/index.ts";
 import { scratchMinion } from "../../support/scratch-minion.ts";
 
@@ -54,6 +55,27 @@ test("every function is documented, and sys describes it", async () => {
 test("a template isolates a command", async () => {
   expect(await modeOf("cmd.run", dict())).toBe("supervised");
   expect(await modeOf("cmd.run", dict(), dict({ template: "jinja" }))).toBe("isolated");
+});
+
+test("a template given by position isolates its call too", async () => {
+  const call = { fun: "cp.get_file", args: ["salt://a", "/a", "base", false, "jinja"], kwargs: dict() };
+  expect(await registryOf(dict()).modeOf(call)).toBe("isolated");
+});
+
+test.each([
+  ["state.apply", {}, true],
+  ["match.compound", {}, true],
+  ["mine.update", {}, true],
+  ["mine.send", {}, true],
+  ["cp.get_template", {}, true],
+  ["slsutil.renderer", {}, true],
+  ["cmd.script", { template: "jinja" }, true],
+  ["cmd.run", { template: false }, false],
+  ["test.arg", { template: "jinja" }, false],
+  ["test.ping", {}, false],
+  ["nosuch.thing", {}, false],
+])("%s %j asks the master for its settings: %s", async (fun, kwargs, asks) => {
+  expect(await needsMasterSettings([{ fun, args: [], kwargs: dict(kwargs) }], dict())).toBe(asks);
 });
 
 describe("site modules", () => {

@@ -25,7 +25,8 @@ import {
   statOf,
 } from "../../../host/files/path-parameters.ts";
 import { shellSplit, unlessMissing, writeFileAtomic } from "../../../host/system/index.ts";
-import { compilePythonRegex, dict, pythonStr, type RegexFlags } from "../../../python/index.ts";
+import { dict, pythonStr, type RegexFlags } from "../../../python/index.ts";
+import { compileRegex } from "../../shared/regex.ts";
 import { expandGlob } from "./glob.ts";
 
 const NEWLINE = 0x0a;
@@ -53,14 +54,6 @@ const regexFlags = parameter<RegexFlags>("a list of flags such as IGNORECASE, or
   }
   return flags;
 });
-
-export function compileRegex(pattern: string, flags: RegexFlags = {}): RegExp {
-  try {
-    return compilePythonRegex(pattern, flags);
-  } catch (cause) {
-    throw new ExecutionError(cause instanceof Error ? cause.message : String(cause), { cause });
-  }
-}
 
 export async function readLines(path: string): Promise<string[]> {
   return (await readBounded(path)).toString().split(/(?<=\n)/);

@@ -1,0 +1,10 @@
+import { matching } from "../../host/files/config-lines.ts";
+import { type Dict, pythonStr } from "../../python/index.ts";
+
+/** It can't begin like an option, nor hold what separates fields and members in the account files. */
+export const accountName = matching("a user or group name", /^[^\s:,/\0+~-][^\s:,/\0]*$/);
+
+export function pendingComment(kind: "user" | "group", pending: Dict): string {
+  const lines = Array.from(pending, ([key, value]) => `${key}: ${pythonStr(value)}\n`);
+  return `The following ${kind} attributes are set to be changed:\n${lines.join("")}`;
+}
