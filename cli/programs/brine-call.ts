@@ -1,5 +1,5 @@
 import { parseArguments } from "../../libs/arguments/index.ts";
-import { JobAbort } from "../../libs/host/system/errors.ts";
+import { JobAbort } from "../../libs/host/system/index.ts";
 import type { Call } from "../../libs/protocol/index.ts";
 import { dict } from "../../libs/python/index.ts";
 import { callOnThisHost } from "../../services/minion/index.ts";

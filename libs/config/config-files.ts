@@ -1,6 +1,14 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { type Dict, globMatches, isDict, pythonStr, typeName, type Value } from "../python/index.ts";
+import {
+  type Dict,
+  globMatches,
+  isDict,
+  pythonStr,
+  typeName,
+  updateDict,
+  type Value,
+} from "../python/index.ts";
 import { loadYamlFile } from "../yaml/index.ts";
 
 export const SYSTEM_CONFIG_DIR = "/etc/brine";
@@ -42,7 +50,7 @@ export function readConfigFiles(configDir: string, name: "master" | "minion"): C
   const patterns = [values.get("default_include") ?? `${name}.d/*.conf`, values.get("include") ?? []].flat();
   for (const pattern of patterns.map((item) => resolve(configDir, pythonStr(item)))) {
     watched.push(dirname(pattern));
-    for (const path of filesMatching(pattern)) mergeInto(included, read(path));
+    for (const path of filesMatching(pattern)) updateDict(included, read(path), { mergeLists: true });
   }
   return { values: new Map([...values, ...included]), origins, watched };
 }
@@ -67,14 +75,4 @@ function readMapping(path: string): Dict {
   if (content === null) return new Map();
   if (isDict(content)) return content;
   throw new ConfigError(`${path} must hold lines of "key: value", but it holds a ${typeName(content)}.`);
-}
-
-function mergeInto(target: Dict, source: Dict): void {
-  for (const [key, value] of source) {
-    const earlier = target.get(key);
-    if (isDict(earlier) && isDict(value)) mergeInto(earlier, value);
-    else if (Array.isArray(earlier) && Array.isArray(value))
-      earlier.push(...value.filter((item) => !earlier.includes(item)));
-    else target.set(key, value);
-  }
 }

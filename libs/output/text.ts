@@ -1,6 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { type Dict, pythonStr, type Value } from "../python/index.ts";
-import { compareKeys } from "../python/value/key-order.ts";
+import { compareKeys, type Dict, pythonStr, type Value, wrapLine } from "../python/index.ts";
 import { printable, printableLine } from "./printable.ts";
 
 /** Where Python's `splitlines` breaks, besides at a newline. */
@@ -60,32 +59,7 @@ export function fixed(value: number, digits: number): string {
   return tieAboveEven?.[1] ?? value.toFixed(digits);
 }
 
-const WORD_PARTS = /( +)|(?<=(?:\p{L}{2}|\p{L}-\p{L})-)(?=\p{L}-?\p{L})/u;
-
 /** Fills lines of at most `width` characters, breaking at spaces and after hyphens. */
 export function fillParagraph(text: string, width: number): string[] {
-  const lines: string[] = [];
-  let line = "";
-  const endLine = () => {
-    if (line.trim() !== "") lines.push(line.trimEnd());
-    line = "";
-  };
-  for (let part of text
-    .replace(/[\t\n]/g, " ")
-    .split(WORD_PARTS)
-    .filter(Boolean)) {
-    if (line.length + part.length > width && part.length <= width) endLine();
-    if (line === "" && lines.length > 0 && part.startsWith(" ")) continue;
-    while (line.length + part.length > width) {
-      const room = width - line.length;
-      const afterHyphen = part.slice(0, room).lastIndexOf("-") + 1;
-      const taken = afterHyphen > 1 ? afterHyphen : room;
-      line += part.slice(0, taken);
-      part = part.slice(taken);
-      endLine();
-    }
-    line += part;
-  }
-  endLine();
-  return lines;
+  return wrapLine(text.replace(/[\t\n]/g, " "), width, true, true);
 }

@@ -11,6 +11,8 @@ export {
 export * from "./regex/glob.ts";
 export * from "./regex/time-limit.ts";
 export * from "./seeded-random.ts";
+export * from "./shlex.ts";
+export * from "./textwrap.ts";
 export * from "./value/json.ts";
 export * from "./value/key-order.ts";
 export * from "./value/merge.ts";

@@ -1,5 +1,5 @@
 import type { ExecutionContext, ExecutionFunction, Facts, FileSource } from "../execution/index.ts";
-import { readBounded } from "../host/files/text-bytes.ts";
+import { readBounded } from "../host/files/index.ts";
 import { copyKeepingAliases, type Dict, pythonStr, type Value } from "../python/index.ts";
 import { renderTemplate, type TemplateHost, type TemplateOptions } from "../template/index.ts";
 import { decodeText } from "../yaml/index.ts";

@@ -3,9 +3,9 @@ import { Fault } from "./errors.ts";
 import type { TemplateHost } from "./host.ts";
 import { after, type Eventual, Pending } from "./pending.ts";
 import { renderPage } from "./runtime/modules.ts";
-import { Run } from "./runtime/run.ts";
+import { Rendering } from "./runtime/rendering.ts";
 
-function start(run: Run, source: string, path: string): Eventual<string> {
+function start(run: Rendering, source: string, path: string): Eventual<string> {
   return run.proceed(() =>
     // Jinja drops a template's final newline, and Salt puts it back for the outermost one.
     after(
@@ -17,7 +17,7 @@ function start(run: Run, source: string, path: string): Eventual<string> {
 
 /** Renders for a host that gives no promises. `path` is the template's own, from the root. */
 export function renderTemplateSync(source: string, path: string, host: TemplateHost): string {
-  const run = new Run(host, path, compileCached);
+  const run = new Rendering(host, path, compileCached);
   try {
     const result = start(run, source, path);
     if (!(result instanceof Pending)) return result;
@@ -30,7 +30,7 @@ export function renderTemplateSync(source: string, path: string, host: TemplateH
 
 /** Renders for a host whose functions and loads may give promises. */
 export async function renderTemplate(source: string, path: string, host: TemplateHost): Promise<string> {
-  const run = new Run(host, path, compileCached);
+  const run = new Rendering(host, path, compileCached);
   try {
     let result = start(run, source, path);
     while (result instanceof Pending) {

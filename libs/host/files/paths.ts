@@ -1,7 +1,9 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync, rmSync, type Stats, statSync } from "node:fs";
+import { lstat, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { ExecutionError } from "../../execution/index.ts";
+import { errorCode } from "../system/index.ts";
 
 const MAX_LINK_HOPS = 40;
 
@@ -9,7 +11,7 @@ export function expandHome(name: string): string {
   return name.replace(/^~(?=\/|$)/, () => homedir());
 }
 
-export function absolutePath(name: string): string {
+export function requireAbsolute(name: string): string {
   const path = expandHome(name);
   if (!isAbsolute(path)) throw new ExecutionError(`Specified file ${path} is not an absolute path`);
   return path;
@@ -20,11 +22,11 @@ export function withoutFinalSlash(path: string): string {
   return path.replace(/(?<=.)\/+$/s, "");
 }
 
-function look(stat: typeof statSync, path: string): Stats | undefined {
+function look(examine: typeof statSync, path: string): Stats | undefined {
   try {
-    return stat(path, { throwIfNoEntry: false });
+    return examine(path, { throwIfNoEntry: false });
   } catch (error) {
-    if (["ENOTDIR", "ELOOP"].includes((error as NodeJS.ErrnoException).code ?? "")) return undefined;
+    if (["ENOTDIR", "ELOOP"].includes(errorCode(error) ?? "")) return undefined;
     throw error;
   }
 }
@@ -34,6 +36,13 @@ export const statOf = (path: string) => look(statSync, path);
 
 /** The entry itself, even when it is a symbolic link. */
 export const entryAt = (path: string) => look(lstatSync, path);
+
+/**
+ * `statOf` for functions that run inside the daemon, which a hung mount must not block.
+ * Like Python's tests of a path, it takes whatever can't be examined to be absent.
+ */
+export const probe = (path: string): Promise<Stats | undefined> => stat(path).catch(() => undefined);
+export const probeEntry = (path: string): Promise<Stats | undefined> => lstat(path).catch(() => undefined);
 
 export function isDirectory(path: string): boolean {
   return statOf(path)?.isDirectory() ?? false;

@@ -1,15 +1,4 @@
 import { isUtf8 } from "node:buffer";
-import { readFileSync, statSync } from "node:fs";
-import { ExecutionError } from "../../execution/index.ts";
-
-const MAX_TEXT_BYTES = 64 * 1024 * 1024;
-
-export function readBounded(path: string): Buffer {
-  if (statSync(path).size > MAX_TEXT_BYTES) {
-    throw new ExecutionError(`${path} is over 64 MiB, the limit for a template or a file to edit`);
-  }
-  return readFileSync(path);
-}
 
 /** Judges by the start: a NUL, or bytes that are neither UTF-8 nor mostly ASCII. */
 export function looksBinary(bytes: Buffer): boolean {

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import {
   chmodSync,
   createReadStream,
@@ -11,15 +10,15 @@ import {
   type Stats,
   symlinkSync,
 } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { ExecutionError } from "../../execution/index.ts";
-import { errorCode, writeFileAtomic } from "../system/index.ts";
+import { errorCode, temporaryBeside, writeFileAtomic } from "../system/index.ts";
 import { entryAt, isInside, removePath } from "./paths.ts";
 import { type Permissions, setPermissions } from "./permissions.ts";
 
 /** Has `build` make an entry under a temporary name, which then takes the place of whatever is at `path`. */
 export async function replaceEntry(path: string, build: (temporary: string) => void | Promise<void>) {
-  const temporary = join(dirname(path), `.brine-${randomBytes(8).toString("hex")}.tmp`);
+  const temporary = temporaryBeside(path);
   try {
     await build(temporary);
     renameOver(temporary, path);

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { cpus, release, totalmem } from "node:os";
-import { labelledLines, listSystemFolder, readSystemFile } from "./system-files.ts";
+import { labelledLines, listSystemFolder, readSystemFile } from "../system/index.ts";
 
 const DMI_FILES = {
   biosversion: "bios_version",

@@ -1,36 +1,3 @@
-import { ExecutionError } from "../../execution/index.ts";
-import { type Dict, deepCopy, fromPlain, isDict, isTruthy } from "../../python/index.ts";
-import { readGrainsFile } from "./grains-file.ts";
-import { hardwareGrains } from "./hardware.ts";
-import { networkGrains } from "./network.ts";
-import { operatingSystemGrains } from "./operating-system.ts";
-import { processGrains } from "./process.ts";
-
-/** The core grains, overridden by the grains file, overridden by the configuration's `grains`. */
-export async function loadGrains(minion: { id: string; opts: Dict; configDir: string }): Promise<Dict> {
-  const { id, opts, configDir } = minion;
-  const configured = opts.get("grains") ?? new Map();
-  if (!isDict(configured)) throw new ExecutionError("The minion's 'grains' setting must be a mapping.");
-  const core = {
-    id,
-    ...operatingSystemGrains(),
-    ...hardwareGrains(),
-    ...networkGrains(),
-    ...processGrains(id),
-  };
-  const grains: Dict = new Map();
-  for (const [name, value] of Object.entries(core))
-    if (value !== undefined) grains.set(name, fromPlain(value));
-  grains.set("master", opts.get("master") ?? "salt");
-  const deep = isTruthy(opts.get("grains_deep_merge"));
-  for (const layer of [await readGrainsFile(configDir), deepCopy(configured)]) overlay(grains, layer, deep);
-  return grains;
-}
-
-function overlay(base: Dict, layer: Dict, deep: boolean): void {
-  for (const [key, value] of layer) {
-    const current = base.get(key);
-    if (deep && isDict(current) && isDict(value)) overlay(current, value, deep);
-    else base.set(key, value);
-  }
-}
+export * from "./grains-file.ts";
+export * from "./load-grains.ts";
+export { nameGrains } from "./network.ts";

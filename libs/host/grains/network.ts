@@ -1,6 +1,12 @@
 import { hostname } from "node:os";
-import { type Address, type NetworkInterface, readInterfaces, sortAddresses } from "./interfaces.ts";
-import { readSystemFile, wordsByLine } from "./system-files.ts";
+import {
+  type Address,
+  type NetworkInterface,
+  readInterfaces,
+  readSystemFile,
+  sortAddresses,
+  wordsByLine,
+} from "../system/index.ts";
 
 const isIpv6 = (address: string) => address.includes(":");
 const isIpv4 = (address: string) => !isIpv6(address);

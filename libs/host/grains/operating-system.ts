@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { hostname, machine, release, type, version } from "node:os";
 import { basename } from "node:path";
+import { readSystemFile } from "../system/index.ts";
 import { distributionGrains, parseOsRelease } from "./distributions.ts";
-import { readSystemFile } from "./system-files.ts";
 
 const DEBIAN_ARCHITECTURES: Record<string, string> = {
   x64: "amd64",

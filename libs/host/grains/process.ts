@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { VERSION } from "../../protocol/version.ts";
-import { readSystemFile } from "./system-files.ts";
+import { readSystemFile } from "../system/index.ts";
 
 /** The Salt release whose behaviour Brine follows. Formulas test it to choose a syntax. */
 const SALT_VERSION_INFO = [3006, 0];

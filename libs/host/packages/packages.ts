@@ -8,7 +8,7 @@ import { type Dict, dict, pythonStr } from "../../python/index.ts";
 import { Apt } from "./apt.ts";
 import { Dnf } from "./dnf.ts";
 import type { Inventory, PackageManager, Selection, ToolSettings, Versions } from "./manager.ts";
-import type { Target } from "./targets.ts";
+import type { PackageTarget } from "./targets.ts";
 import { type MatchOptions, versionMatcher } from "./versions.ts";
 
 /** What a change did, even when it failed part of the way. */
@@ -49,7 +49,7 @@ export class Packages {
     return inventory;
   }
 
-  normalize(targets: readonly Target[]): Target[] {
+  normalize(targets: readonly PackageTarget[]): PackageTarget[] {
     return targets.map((target) => ({ ...target, name: this.manager.normalize(target.name) }));
   }
 
@@ -68,7 +68,7 @@ export class Packages {
   }
 
   /** The installed versions that the target accepts. */
-  async matching({ name, version }: Target, options: MatchOptions): Promise<string[]> {
+  async matching({ name, version }: PackageTarget, options: MatchOptions): Promise<string[]> {
     const accepts = version ? versionMatcher(version, this.manager.compare, options) : () => true;
     return ((await this.inventory()).installed.get(name) ?? []).filter(accepts);
   }
@@ -87,7 +87,7 @@ export class Packages {
   }
 
   /** Turns each wildcard, range or `latest` into the best version on offer. */
-  async select(targets: readonly Target[], settings: InstallSettings): Promise<Selection[]> {
+  async select(targets: readonly PackageTarget[], settings: InstallSettings): Promise<Selection[]> {
     const pinned = targets.filter(({ version }) => version).map(({ name }) => name);
     const offers = await this.manager.offers(pinned, settings);
     return targets.map(({ name, version }) => {
@@ -125,7 +125,11 @@ export class Packages {
   }
 
   /** What there is to remove of the targets; when purging, that includes leftover configuration. */
-  async removable(targets: readonly Target[], purge: boolean, options: MatchOptions): Promise<Selection[]> {
+  async removable(
+    targets: readonly PackageTarget[],
+    purge: boolean,
+    options: MatchOptions,
+  ): Promise<Selection[]> {
     const found: Selection[] = [];
     for (const target of targets) {
       const { name } = target;

@@ -2,7 +2,7 @@ import { INVALID, InvalidArgumentsError, listOf, parameter, text } from "../../e
 import { isDict, type Value } from "../../python/index.ts";
 
 /** A package, and the versions of it that will do: see `versionMatcher`. */
-export interface Target {
+export interface PackageTarget {
   readonly name: string;
   readonly version?: string;
 }
@@ -25,7 +25,7 @@ function pairOf(value: Value): readonly [string, string | undefined] | undefined
 }
 
 export const targetList = listOf(
-  parameter<Target>("a name or a 'name: version' pair", (value) => {
+  parameter<PackageTarget>("a name or a 'name: version' pair", (value) => {
     const pair = pairOf(value);
     return pair ? { name: pair[0], version: pair[1] } : INVALID;
   }),
@@ -39,7 +39,11 @@ export const sourceList = listOf(
 );
 
 /** `pkgs`, or else the comma-separated `name` with its `version`. */
-export function readTargets(given: { name?: string; version?: string; pkgs?: Target[] }): Target[] {
+export function readTargets(given: {
+  name?: string;
+  version?: string;
+  pkgs?: PackageTarget[];
+}): PackageTarget[] {
   const { name, version, pkgs } = given;
   const targets = pkgs ?? name?.split(",").map((part) => ({ name: part.trim(), version }));
   if (!targets) throw new InvalidArgumentsError("One of name, pkgs, or sources must be specified.");

@@ -1,5 +1,5 @@
 import { type ExecutionContext, ExecutionError } from "../../execution/index.ts";
-import { statOf } from "../files/path-parameters.ts";
+import { probe } from "../files/index.ts";
 import { parseLocation } from "./location.ts";
 
 export interface SourceOptions {
@@ -23,7 +23,7 @@ export async function fetchSource(
   const location = parseLocation(source, environmentOf(options.saltenv, context));
   if (location.kind === "served")
     return (await context.files.locate(location.saltenv, location.path))?.localPath;
-  if (location.kind === "local") return (await statOf(location.path))?.isFile() ? location.path : undefined;
+  if (location.kind === "local") return (await probe(location.path))?.isFile() ? location.path : undefined;
   const { download } = await import("./download.ts");
   const { parseDigest } = await import("./digest.ts");
   const digest = options.source_hash ? parseDigest(options.source_hash) : undefined;

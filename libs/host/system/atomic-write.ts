@@ -15,6 +15,11 @@ export interface AtomicWriteOptions {
   readonly followSymlinks?: boolean;
 }
 
+/** An unused name in the same folder, from which a rename to `path` is atomic. */
+export function temporaryBeside(path: string): string {
+  return join(dirname(path), `.brine-${randomBytes(8).toString("hex")}.tmp`);
+}
+
 /** Replaces a file so that a reader, or a crash, sees all of the old content or all of the new. */
 export async function writeFileAtomic(
   path: string,
@@ -28,7 +33,7 @@ export async function writeFileAtomic(
   if (found?.isCharacterDevice()) return writeFile(target, data);
   const existing = found?.isFile() ? found : undefined;
   const mode = options.mode ?? (existing && existing.mode & 0o7777);
-  const temporary = join(dirname(target), `.brine-${randomBytes(8).toString("hex")}.tmp`);
+  const temporary = temporaryBeside(target);
   const file = await open(temporary, "wx", mode === undefined ? 0o666 : 0o600);
   try {
     await writeFile(file, data);

@@ -1,13 +1,16 @@
 export * from "./accounts.ts";
 export * from "./atomic-write.ts";
+export * from "./codec.ts";
 export * from "./diff.ts";
-export * from "./encodings.ts";
 export * from "./errors.ts";
+export * from "./interfaces.ts";
 export type { Command } from "./launch.ts";
 export * from "./lock.ts";
 export * from "./mode.ts";
 export * from "./processes.ts";
+export * from "./report.ts";
 export * from "./run-command.ts";
 export * from "./shell-words.ts";
+export * from "./system-files.ts";
 export * from "./tool.ts";
 export * from "./which.ts";

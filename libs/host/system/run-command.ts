@@ -5,7 +5,7 @@ import { Socket } from "node:net";
 import { constants } from "node:os";
 import { type CommandResult, ExecutionError } from "../../execution/index.ts";
 import { Capture, drainPipe } from "./capture.ts";
-import { requireCodec } from "./encodings.ts";
+import { requireCodec } from "./codec.ts";
 import { errorCode, JobAbort } from "./errors.ts";
 import { type Command, type Launch, planLaunch } from "./launch.ts";
 import { takePipes } from "./pipes.ts";

@@ -1,9 +1,5 @@
 import { ExecutionError } from "../../execution/index.ts";
-
-/** Makes `word` one literal word of a POSIX shell command. */
-export function shellQuote(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
-}
+import { shellQuote } from "../../python/index.ts";
 
 export function shellJoin(words: readonly string[]): string {
   return words.map(shellQuote).join(" ");

@@ -3,8 +3,16 @@ import { tmpdir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { defineState, ExecutionError, type StateContext, type StateResult } from "../../execution/index.ts";
 import { changed, unchanged } from "../../execution/state-outcome.ts";
-import { entryAt, isDirectory, isInside, removePath, statOf } from "../../host/files/paths.ts";
-import { makeDirectories, type Permissions, resolveOwner } from "../../host/files/permissions.ts";
+import {
+  entryAt,
+  isDirectory,
+  isInside,
+  makeDirectories,
+  type Permissions,
+  removePath,
+  resolveOwner,
+  statOf,
+} from "../../host/files/index.ts";
 import { resolveSource, type Source } from "../../host/sources/index.ts";
 import { type Dict, dict } from "../../python/index.ts";
 import { guessFormat, programOptions } from "./options.ts";

@@ -8,7 +8,7 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
-import { ownerParams } from "../../host/files/permissions.ts";
+import { ownerParams } from "../../host/files/index.ts";
 import { candidates, verificationParams } from "../../host/sources/index.ts";
 
 export const params = {

@@ -1,7 +1,12 @@
 import { dirname, join } from "node:path";
 import { ExecutionError } from "../../execution/index.ts";
-import { entryAt, walk } from "../../host/files/paths.ts";
-import { type Permissions, permissionChanges, setPermissions } from "../../host/files/permissions.ts";
+import {
+  entryAt,
+  type Permissions,
+  permissionChanges,
+  setPermissions,
+  walk,
+} from "../../host/files/index.ts";
 import type { Arguments } from "./params.ts";
 import { type Contents, kindOf } from "./unpack.ts";
 

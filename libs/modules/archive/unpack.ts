@@ -1,8 +1,7 @@
 import { chmodSync, lstatSync, mkdirSync, mkdtempSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { type ExecutionContext, ExecutionError } from "../../execution/index.ts";
-import { entryAt, removePath, walk } from "../../host/files/paths.ts";
-import { moveEntry } from "../../host/files/transfer.ts";
+import { entryAt, moveEntry, removePath, walk } from "../../host/files/index.ts";
 import type { Format } from "./options.ts";
 
 export interface Recipe {

@@ -12,11 +12,10 @@ import {
   text,
   UnknownKeywordsError,
 } from "../../execution/index.ts";
-import { readBounded, statOf } from "../../host/files/path-parameters.ts";
-import { fetchSource } from "../../host/sources/fetch.ts";
-import { parseLocation } from "../../host/sources/location.ts";
-import { findUser, shellJoin, shellQuote, writeFileAtomic } from "../../host/system/index.ts";
-import { type Dict, pythonStr, type Value } from "../../python/index.ts";
+import { probe, readBounded } from "../../host/files/index.ts";
+import { fetchSource, parseLocation } from "../../host/sources/index.ts";
+import { findUser, shellJoin, writeFileAtomic } from "../../host/system/index.ts";
+import { type Dict, pythonStr, shellQuote, type Value } from "../../python/index.ts";
 import { renderIfAsked } from "../shared/templates.ts";
 import { argvOf, assertPermitted, execute, outcomeDict } from "./execute.ts";
 import { type CommandOptions, commandLine, commandParams } from "./options.ts";
@@ -40,7 +39,7 @@ async function runFromFile(
   const { cwd, runas, bg } = options;
   const user = runas ? await findUser(runas) : undefined;
   if (runas && !user) throw new ExecutionError(`User '${runas}' is not available`);
-  const folder = cwd && isAbsolute(cwd) && (await statOf(cwd))?.isDirectory() ? cwd : tmpdir();
+  const folder = cwd && isAbsolute(cwd) && (await probe(cwd))?.isDirectory() ? cwd : tmpdir();
   const path = join(folder, `brine-${randomBytes(8).toString("hex")}${script.extension}`);
   const argv = script.argv(path);
   await writeFileAtomic(path, script.content(), {

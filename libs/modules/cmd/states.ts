@@ -16,7 +16,7 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
-import { redactUrl } from "../../host/sources/location.ts";
+import { redactUrl } from "../../host/sources/index.ts";
 import { type Dict, dict, isDict, pythonStr, type Value } from "../../python/index.ts";
 import { runInRoot } from "./chroot.ts";
 import { interpretOutput } from "./stateful.ts";

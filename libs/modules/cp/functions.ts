@@ -16,9 +16,8 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { hashFile } from "../../fingerprint/index.ts";
-import { absolutePath, readBounded, statOf } from "../../host/files/path-parameters.ts";
-import { environmentOf, fetchSource, servedLocation } from "../../host/sources/fetch.ts";
-import { parseLocation } from "../../host/sources/location.ts";
+import { absolutePath, probe, readBounded } from "../../host/files/index.ts";
+import { environmentOf, fetchSource, parseLocation, servedLocation } from "../../host/sources/index.ts";
 import { writeFileAtomic } from "../../host/system/index.ts";
 import { dict } from "../../python/index.ts";
 import { renderIfAsked, templateParams } from "../shared/templates.ts";
@@ -33,10 +32,10 @@ async function deliver(
   content: () => string | AsyncIterable<Uint8Array>,
   { path, dest, makedirs }: { path: string; dest: string; makedirs: boolean },
 ): Promise<string | false> {
-  const intoFolder = dest.endsWith("/") || (await statOf(dest))?.isDirectory();
+  const intoFolder = dest.endsWith("/") || (await probe(dest))?.isDirectory();
   const target = intoFolder ? join(dest, basename(parseLocation(path, "base").path)) : dest;
   if (makedirs) await mkdir(dirname(target), { recursive: true });
-  else if (!(await statOf(dirname(target)))?.isDirectory()) return false;
+  else if (!(await probe(dirname(target)))?.isDirectory()) return false;
   await writeFileAtomic(target, content());
   return target;
 }

@@ -1,4 +1,4 @@
-import { joinLines, splitLines } from "../../host/files/config-lines.ts";
+import { joinLines, splitLines } from "../../host/files/index.ts";
 
 /** Salt's words, so that either tool can take over the other's crontabs. */
 const MARKER = "# Lines below here are managed by Salt, do not edit";

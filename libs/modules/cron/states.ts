@@ -13,7 +13,7 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
-import { matching, singleLine } from "../../host/files/config-lines.ts";
+import { matching, singleLine } from "../../host/files/index.ts";
 import { findUser, runTool, toolFailure, tryTool } from "../../host/system/index.ts";
 import { isEqual } from "../../python/index.ts";
 import { accountName } from "../shared/accounts.ts";

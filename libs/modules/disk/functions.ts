@@ -7,7 +7,7 @@ import {
   query,
   text,
 } from "../../execution/index.ts";
-import { reportLines } from "../../host/system/report.ts";
+import { reportLines } from "../../host/system/index.ts";
 import { type Dict, dict, type Value } from "../../python/index.ts";
 
 type Row = Record<"filesystem" | "total" | "used" | "free" | "percent", string>;

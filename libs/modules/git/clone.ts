@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { StateResult } from "../../execution/index.ts";
 import { ExecutionError } from "../../execution/index.ts";
 import { attempt, changed } from "../../execution/state-outcome.ts";
-import { isDirectory, removePath } from "../../host/files/paths.ts";
+import { isDirectory, removePath } from "../../host/files/index.ts";
 import { dict } from "../../python/index.ts";
 import { alignUpstream, type Goal, sentences } from "./goal.ts";
 import type { Repository } from "./repository.ts";

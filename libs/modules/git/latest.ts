@@ -1,6 +1,6 @@
 import { isAbsolute, join, resolve } from "node:path";
 import { defineState, ExecutionError } from "../../execution/index.ts";
-import { isDirectory, statOf } from "../../host/files/paths.ts";
+import { isDirectory, statOf } from "../../host/files/index.ts";
 import { clone } from "./clone.ts";
 import { findGoal } from "./goal.ts";
 import { params } from "./params.ts";

@@ -1,9 +1,9 @@
 import { isAbsolute } from "node:path";
 import type { StateContext } from "../../execution/index.ts";
 import { type CommandResult, ExecutionError } from "../../execution/index.ts";
-import { expandHome } from "../../host/files/paths.ts";
+import { expandHome } from "../../host/files/index.ts";
 import { redactUrl } from "../../host/sources/index.ts";
-import { shellQuote } from "../../host/system/index.ts";
+import { shellQuote } from "../../python/index.ts";
 import type { Arguments } from "./params.ts";
 
 /** Runs git for one state: as its user, with its credentials, and never at a prompt. */

@@ -7,14 +7,11 @@ import {
   ExecutionError,
   type ExecutionModule,
   flag,
-  INVALID,
   mapping,
-  parameter,
   text,
   withDefault,
 } from "../../execution/index.ts";
-import { grainsFilePath, readGrainsFile } from "../../host/grains/grains-file.ts";
-import { loadGrains } from "../../host/grains/index.ts";
+import { grainsFilePath, loadGrains, readGrainsFile } from "../../host/grains/index.ts";
 import { withFileLock, writeFileAtomic } from "../../host/system/index.ts";
 import {
   type Dict,
@@ -27,6 +24,7 @@ import {
   type Value,
 } from "../../python/index.ts";
 import { dumpYaml } from "../../yaml/index.ts";
+import { delimiter } from "../shared/lookup.ts";
 
 /** The function's answer, and the top-level grains to store. */
 interface Edit {
@@ -158,10 +156,6 @@ function editList(
 }
 
 const off = withDefault(flag, false);
-const delimiter = withDefault(
-  parameter("text that is not empty", (value) => text.convert(value) || INVALID),
-  ":",
-);
 // Pillar is never stale, so there is no refresh to leave out.
 const refresh_pillar = withDefault(flag, true);
 

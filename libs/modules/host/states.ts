@@ -9,7 +9,7 @@ import {
   type StateModule,
   withDefault,
 } from "../../execution/index.ts";
-import { joinLines, matching, readLines, singleLine } from "../../host/files/config-lines.ts";
+import { joinLines, matching, readLines, singleLine } from "../../host/files/index.ts";
 import { writeFileAtomic } from "../../host/system/index.ts";
 import { type Dict, dict } from "../../python/index.ts";
 

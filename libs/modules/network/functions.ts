@@ -10,14 +10,14 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
+import { nameGrains } from "../../host/grains/index.ts";
 import {
   type Address,
   type NetworkInterface,
   readInterfaces,
+  readSystemFile,
   sortAddresses,
-} from "../../host/grains/interfaces.ts";
-import { nameGrains } from "../../host/grains/network.ts";
-import { readSystemFile } from "../../host/grains/system-files.ts";
+} from "../../host/system/index.ts";
 import { type Dict, dict, globMatches, IpAddress, type Value } from "../../python/index.ts";
 import { subnet } from "./parameters.ts";
 

@@ -2,7 +2,7 @@ import type { StateContext, StateResult } from "../../execution/index.ts";
 import { flag, integer, optional, text } from "../../execution/index.ts";
 import {
   type Packages,
-  type Target,
+  type PackageTarget,
   type Transaction,
   targetList,
   transactionParams,
@@ -36,6 +36,6 @@ export function failedTransaction({ changes, error }: Transaction, doing: string
   };
 }
 
-export function namesOf(targets: readonly Target[]): string[] {
+export function namesOf(targets: readonly PackageTarget[]): string[] {
   return [...new Set(targets.map(({ name }) => name))];
 }

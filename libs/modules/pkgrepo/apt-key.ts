@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { StateContext } from "../../execution/index.ts";
 import { type ArgumentsOf, ExecutionError, flag, listOf, optional, text } from "../../execution/index.ts";
-import { matching } from "../../host/files/config-lines.ts";
+import { matching } from "../../host/files/index.ts";
 import { resolveSource } from "../../host/sources/index.ts";
 import { runTool, tryTool, unlessMissing } from "../../host/system/index.ts";
 import type { AptEntry } from "./apt-line.ts";

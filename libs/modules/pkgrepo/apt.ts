@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { StateContext } from "../../execution/index.ts";
 import { type ArgumentsOf, ExecutionError, flag, listOf, optional } from "../../execution/index.ts";
-import { joinLines, matching, readLines } from "../../host/files/config-lines.ts";
+import { joinLines, matching, readLines } from "../../host/files/index.ts";
 import { type Dict, dict, isEqual } from "../../python/index.ts";
 import { keyParams, planKey, sharedKeyPath } from "./apt-key.ts";
 import { type AptEntry, formatEntry, isSameSuite, overlaps, parseEntry } from "./apt-line.ts";

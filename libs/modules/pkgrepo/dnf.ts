@@ -1,5 +1,5 @@
 import { type ArgumentsOf, ExecutionError, either, flag, listOf, optional } from "../../execution/index.ts";
-import { joinLines, readLines, singleLine } from "../../host/files/config-lines.ts";
+import { joinLines, readLines, singleLine } from "../../host/files/index.ts";
 import { type Dict, dict } from "../../python/index.ts";
 import { filesIn, type RepositoryPlan } from "./repository.ts";
 

@@ -7,7 +7,7 @@ import {
   type StateModule,
   withDefault,
 } from "../../execution/index.ts";
-import { singleLine } from "../../host/files/config-lines.ts";
+import { singleLine } from "../../host/files/index.ts";
 import { refuseSettings } from "../../host/packages/index.ts";
 import { packagesOf } from "../shared/packages.ts";
 import { aptParams, planAptRemoval, planAptRepository } from "./apt.ts";

@@ -16,7 +16,7 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
-import { environmentOf } from "../../host/sources/fetch.ts";
+import { environmentOf } from "../../host/sources/index.ts";
 import { type Dict, dict, globMatches } from "../../python/index.ts";
 
 const SYNCED_KINDS =

@@ -1,4 +1,4 @@
-import { matching } from "../../host/files/config-lines.ts";
+import { matching } from "../../host/files/index.ts";
 import { type Dict, pythonStr } from "../../python/index.ts";
 
 /** It can't begin like an option, nor hold what separates fields and members in the account files. */

@@ -9,7 +9,7 @@ import {
   parameter,
   text,
 } from "../../execution/index.ts";
-import { environmentOf } from "../../host/sources/fetch.ts";
+import { environmentOf } from "../../host/sources/index.ts";
 import { copyKeepingAliases, type Dict, isDict } from "../../python/index.ts";
 import type { MinionTemplates } from "../../sls/index.ts";
 

@@ -5,7 +5,7 @@ import {
   optional,
   text,
 } from "../../execution/index.ts";
-import { environmentOf, fetchSource } from "../../host/sources/fetch.ts";
+import { environmentOf, fetchSource } from "../../host/sources/index.ts";
 import { openTemplates, variablesOf } from "../shared/templates.ts";
 import { inlineSource, rendererParams } from "./renderer.ts";
 

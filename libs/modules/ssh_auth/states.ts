@@ -11,7 +11,7 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
-import { joinLines, singleLine, splitLines } from "../../host/files/config-lines.ts";
+import { joinLines, singleLine, splitLines } from "../../host/files/index.ts";
 import { resolveSource } from "../../host/sources/index.ts";
 import { findUser, tryTool, which } from "../../host/system/index.ts";
 import { accountName } from "../shared/accounts.ts";

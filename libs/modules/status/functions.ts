@@ -8,9 +8,7 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
-import { wordsByLine } from "../../host/grains/system-files.ts";
-import { which } from "../../host/system/index.ts";
-import { reportLines } from "../../host/system/report.ts";
+import { reportLines, which, wordsByLine } from "../../host/system/index.ts";
 import { type Dict, dict, globMatches, int, pythonStr } from "../../python/index.ts";
 import { compileRegex } from "../shared/regex.ts";
 import { kernelReports, readProc, uptimeReport } from "./kernel.ts";

@@ -1,6 +1,6 @@
 import { loadavg, uptime } from "node:os";
 import { ExecutionError } from "../../execution/index.ts";
-import { labelledLines, readSystemFile, wordsByLine } from "../../host/grains/system-files.ts";
+import { labelledLines, readSystemFile, wordsByLine } from "../../host/system/index.ts";
 import { type Dict, dict, float, int, type Value } from "../../python/index.ts";
 
 const CPU_TIMES = "user nice system idle iowait irq softirq steal";

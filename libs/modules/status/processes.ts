@@ -1,7 +1,6 @@
 import { statSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { readSystemFile } from "../../host/grains/system-files.ts";
-import { findUser, listProcessIds } from "../../host/system/index.ts";
+import { findUser, listProcessIds, readSystemFile } from "../../host/system/index.ts";
 
 const PROCESSES_PER_TURN = 200;
 

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { defineState, INVALID, optional, parameter, type StateModule } from "../../execution/index.ts";
-import { joinLines, matching, readLines, singleLine } from "../../host/files/config-lines.ts";
+import { joinLines, matching, readLines, singleLine } from "../../host/files/index.ts";
 import { toolFailure, tryTool, writeFileAtomic } from "../../host/system/index.ts";
 
 /** The kernel separates the parts of a value with tabs. */

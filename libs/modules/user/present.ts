@@ -14,7 +14,7 @@ import {
   type StateResult,
   withDefault,
 } from "../../execution/index.ts";
-import { matching } from "../../host/files/config-lines.ts";
+import { matching } from "../../host/files/index.ts";
 import { findGroup, findUser, listGroups, runTool, type User } from "../../host/system/index.ts";
 import { type Dict, dict, isEqual } from "../../python/index.ts";
 import { accountName, pendingComment } from "../shared/accounts.ts";

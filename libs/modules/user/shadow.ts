@@ -8,7 +8,7 @@ import {
   optional,
   withDefault,
 } from "../../execution/index.ts";
-import { matching } from "../../host/files/config-lines.ts";
+import { matching } from "../../host/files/index.ts";
 import { runTool, tryTool } from "../../host/system/index.ts";
 import { type Dict, dict } from "../../python/index.ts";
 

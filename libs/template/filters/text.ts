@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { shellQuote, wrapLine } from "../../python/index.ts";
 import { refuse } from "../errors.ts";
 import { joinText, repeatText } from "../limits.ts";
 import { encode } from "../methods/encodings.ts";
@@ -10,7 +11,6 @@ import { type Item, Tuple, truth } from "../values/item.ts";
 import { str } from "../values/print.ts";
 import { slice } from "../values/subscript.ts";
 import { guarded } from "./regex.ts";
-import { wrapLine } from "./word-wrap.ts";
 
 function indent(text: Item, width: Item = 4, first: Item = false, blank: Item = false): string {
   const margin = typeof width === "string" ? width : repeatText(" ", asInteger(width));
@@ -54,11 +54,6 @@ function wordWrap(
   );
 }
 
-function shellQuote(item: Item): string {
-  const text = truth(item) ? asText(item) : "";
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'"'"'`)}'`;
-}
-
 function normalizePath(path: string): string {
   return posix.normalize(path).replace(/(?<=.)\/$/, "");
 }
@@ -80,7 +75,7 @@ export const TEXT_FILTERS: Builtins = {
   indent: takes("width? first? blank?", indent),
   lower: plain((item) => str(item).toLowerCase()),
   path_join: joinPath,
-  quote: plain(shellQuote),
+  quote: plain((item) => shellQuote(truth(item) ? asText(item) : "")),
   replace: takes("old new count?", (item, old, replacement, count = null) =>
     replace(str(item), str(old), str(replacement), asInteger(count ?? -1)),
   ),

@@ -1,7 +1,7 @@
 import { fail } from "../errors.ts";
 import { spend } from "../limits.ts";
 import { after, type Eventual, firstResult, mapInOrder } from "../pending.ts";
-import type { Expression, MacroDefinition, Statement, StatementOf, Target } from "../syntax/ast.ts";
+import type { AssignmentTarget, Expression, MacroDefinition, Statement, StatementOf } from "../syntax/ast.ts";
 import { SyntaxFault } from "../syntax/lexer.ts";
 import { iterate } from "../values/coerce.ts";
 import { type Item, Namespace, truth } from "../values/item.ts";
@@ -92,7 +92,7 @@ function compileStatement(node: Statement, place: Place): Executor {
   }
 }
 
-function assign(target: Target, item: Item, scope: Scope): undefined {
+function assign(target: AssignmentTarget, item: Item, scope: Scope): undefined {
   if (target.type === "name") scope.set(target.name, item);
   else if (target.type === "field") {
     const namespace = scope.find(target.namespace);

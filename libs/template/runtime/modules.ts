@@ -4,7 +4,7 @@ import { MAX_CALL_DEPTH } from "../limits.ts";
 import { after, type Eventual, firstResult } from "../pending.ts";
 import { sequenceOf } from "../values/coerce.ts";
 import { defined, type Item, kindOf, TemplateObject } from "../values/item.ts";
-import type { Run } from "./run.ts";
+import type { Rendering } from "./rendering.ts";
 import { type Executor, type LoadedTemplate, Output, Page, Scope } from "./scope.ts";
 
 /** A rendered template: its text, and the variables and macros that it defined. */
@@ -35,7 +35,11 @@ export function capture(body: Executor, scope: Scope): Eventual<string> {
   return after(body(scope, output), () => output.text);
 }
 
-export function renderPage(run: Run, template: LoadedTemplate, outer?: Scope): Eventual<TemplateModule> {
+export function renderPage(
+  run: Rendering,
+  template: LoadedTemplate,
+  outer?: Scope,
+): Eventual<TemplateModule> {
   const page = new Page(run, outer);
   const output = new Output();
   page.lineage.push(template);
@@ -83,7 +87,7 @@ export function findTemplate(scope: Scope, names: Item): Eventual<FoundTemplate 
   });
 }
 
-function loadTemplate(run: Run, path: string): Eventual<LoadedTemplate | undefined> {
+function loadTemplate(run: Rendering, path: string): Eventual<LoadedTemplate | undefined> {
   return (
     run.templates.get(path) ??
     after(

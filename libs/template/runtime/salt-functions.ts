@@ -3,7 +3,7 @@ import { fail } from "../errors.ts";
 import { boundMethod, takes } from "../values/builtin.ts";
 import { makePlain, toValue } from "../values/export.ts";
 import { defined, type Item, NativeFunction, TemplateObject, Undefined } from "../values/item.ts";
-import type { Run } from "./run.ts";
+import type { Rendering } from "./rendering.ts";
 
 const FUNCTION_NAME = /^\w+\.\w+$/;
 
@@ -16,10 +16,10 @@ const METHODS = {
 /** The `salt` variable, or one module of it such as `salt.pillar`. */
 export class SaltFunctions extends TemplateObject {
   readonly typeName = "salt";
-  private readonly run: Run;
+  private readonly run: Rendering;
   private readonly prefix: string;
 
-  constructor(run: Run, prefix = "") {
+  constructor(run: Rendering, prefix = "") {
     super();
     this.run = run;
     this.prefix = prefix;

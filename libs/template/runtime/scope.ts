@@ -2,7 +2,7 @@ import type { TemplateHost } from "../host.ts";
 import { checkTextLength, spendOnText } from "../limits.ts";
 import type { Eventual } from "../pending.ts";
 import type { Item } from "../values/item.ts";
-import type { Run } from "./run.ts";
+import type { Rendering } from "./rendering.ts";
 
 export type Evaluator = (scope: Scope) => Eventual<Item>;
 export type Jump = "break" | "continue" | undefined;
@@ -39,7 +39,7 @@ export class Output {
 
 /** One template being rendered, together with those that it extends. */
 export class Page {
-  readonly run: Run;
+  readonly run: Rendering;
   readonly outer: Scope | undefined;
   /** Top-level variables, which blocks see and importers get. */
   readonly variables = new Map<string, Item>();
@@ -48,7 +48,7 @@ export class Page {
   /** The template itself, then the one that it extends, and so on. */
   readonly lineage: LoadedTemplate[] = [];
 
-  constructor(run: Run, outer: Scope | undefined) {
+  constructor(run: Rendering, outer: Scope | undefined) {
     this.run = run;
     this.outer = outer;
   }

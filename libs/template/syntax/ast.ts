@@ -33,10 +33,10 @@ export type Expression = { line: number } & (
 
 export type ExpressionOf<T extends Expression["type"]> = Expression & { type: T };
 
-export type Target =
+export type AssignmentTarget =
   | { type: "name"; name: string }
   | { type: "field"; namespace: string; name: string }
-  | { type: "tuple"; targets: Target[] };
+  | { type: "tuple"; targets: AssignmentTarget[] };
 
 export interface MacroDefinition {
   name: string;
@@ -57,7 +57,7 @@ export type Statement = { line: number } & (
   | { type: "if"; branches: { test: Expression; body: Statement[] }[]; otherwise: Statement[] }
   | {
       type: "for";
-      target: Target;
+      target: AssignmentTarget;
       source: Expression;
       test: Expression | undefined;
       recursive: boolean;
@@ -67,10 +67,10 @@ export type Statement = { line: number } & (
       otherwise: Statement[];
     }
   | { type: "break" | "continue" }
-  | { type: "set"; target: Target; value: Expression }
+  | { type: "set"; target: AssignmentTarget; value: Expression }
   /** Block `set` and `load_*` have a target; `filter` prints instead. */
-  | { type: "capture"; target: Target | undefined; filters: Application[]; body: Statement[] }
-  | { type: "with"; bindings: [Target, Expression][]; body: Statement[] }
+  | { type: "capture"; target: AssignmentTarget | undefined; filters: Application[]; body: Statement[] }
+  | { type: "with"; bindings: [AssignmentTarget, Expression][]; body: Statement[] }
   | { type: "group"; body: Statement[] }
   | { type: "autoescape"; enabled: boolean; body: Statement[] }
   | { type: "macro"; macro: MacroDefinition }

@@ -1,5 +1,5 @@
 import type { TemplateOptions } from "../host.ts";
-import type { Application, Expression, MacroDefinition, Statement, Target } from "./ast.ts";
+import type { Application, AssignmentTarget, Expression, MacroDefinition, Statement } from "./ast.ts";
 import { ExpressionParser } from "./expression-parser.ts";
 import { tokenize } from "./lexer.ts";
 import { NAMED_CONSTANTS } from "./literals.ts";
@@ -165,7 +165,7 @@ class StatementParser {
   }
 
   private withBlock(line: number): Statement {
-    const bindings: [Target, Expression][] = [];
+    const bindings: [AssignmentTarget, Expression][] = [];
     while (!this.tokens.sees("%}")) {
       if (bindings.length > 0) this.tokens.expect(",");
       const target = this.target();
@@ -267,7 +267,7 @@ class StatementParser {
     return filters;
   }
 
-  private target(): Target {
+  private target(): AssignmentTarget {
     const first = this.singleTarget();
     if (!this.tokens.sees(",")) return first;
     const targets = [first];
@@ -277,7 +277,7 @@ class StatementParser {
     return { type: "tuple", targets };
   }
 
-  private singleTarget(): Target {
+  private singleTarget(): AssignmentTarget {
     if (this.tokens.accept("(")) {
       const inner = this.tokens.nested(() => this.target());
       this.tokens.expect(")");

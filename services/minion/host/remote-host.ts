@@ -13,8 +13,7 @@ import {
   type RunningJob,
 } from "../../../libs/execution/index.ts";
 import { stampOfPaths } from "../../../libs/fingerprint/index.ts";
-import { grainsFilePath } from "../../../libs/host/grains/grains-file.ts";
-import { loadGrains } from "../../../libs/host/grains/index.ts";
+import { grainsFilePath, loadGrains } from "../../../libs/host/grains/index.ts";
 import { fetchPillar, readClock, readSharedSettings } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
 import type { Uplink } from "../link/uplink.ts";

@@ -1,6 +1,6 @@
 import { type ArgumentsOf, ExecutionError } from "../../../execution/index.ts";
-import { textDiff } from "../content.ts";
 import { compilePattern, escapePattern } from "../patterns.ts";
+import { textDiff } from "../text-diff.ts";
 import { type Edit, editFile, linesOf } from "./edit-file.ts";
 import type { commentParams } from "./params.ts";
 

@@ -2,10 +2,11 @@ import { realpathSync } from "node:fs";
 import { ExecutionError } from "../../../execution/index.ts";
 import { writeFileAtomic } from "../../system/index.ts";
 import { copyAside } from "../backup.ts";
-import { textDiff } from "../content.ts";
 import { expandHome, statOf } from "../paths.ts";
 import { limitingTime } from "../patterns.ts";
-import { looksBinary, readBounded, toBytes, toText } from "../text-bytes.ts";
+import { readBounded } from "../read.ts";
+import { looksBinary, toBytes, toText } from "../text-bytes.ts";
+import { textDiff } from "../text-diff.ts";
 
 export interface EditOptions {
   readonly dryRun: boolean;
@@ -28,7 +29,7 @@ export async function editFile(
   const given = expandHome(name);
   if (!statOf(given)?.isFile()) throw new ExecutionError(`File not found: ${given}`);
   const path = realpathSync(given);
-  const bytes = readBounded(path);
+  const bytes = await readBounded(path);
   if (looksBinary(bytes))
     throw new ExecutionError(`Cannot perform string replacements on a binary file: ${path}`);
   const before = toText(bytes);

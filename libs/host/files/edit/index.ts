@@ -1,6 +1,6 @@
-// The editors, for the execution functions that share them with the states.
-export { expandHome, statOf } from "../paths.ts";
-export { replaceBlock } from "./block.ts";
-export { changedLinesDiff, toggleComments } from "./comment.ts";
-export { editLine } from "./line.ts";
-export { replaceInFile, searchFile } from "./replace.ts";
+export * from "./block.ts";
+export * from "./comment.ts";
+export * from "./edit-file.ts";
+export * from "./line.ts";
+export * from "./params.ts";
+export * from "./replace.ts";

@@ -1,4 +1,5 @@
 // Apart from the editors, so that the minion can declare its functions without loading them.
+
 import {
   either,
   flag,
@@ -11,6 +12,7 @@ import {
   withDefault,
 } from "../../../execution/index.ts";
 import { isTruthy } from "../../../python/index.ts";
+import { regexFlags } from "../regex-flags.ts";
 
 /** The ending for the name of a copy of the old file; `""` for no copy. */
 const backupSuffix = withDefault(
@@ -22,34 +24,11 @@ const backupSuffix = withDefault(
   ".bak",
 );
 
-/** Python's numbers for them. */
-export const FLAGS = {
-  IGNORECASE: 2,
-  LOCALE: 4,
-  MULTILINE: 8,
-  DOTALL: 16,
-  UNICODE: 32,
-  VERBOSE: 64,
-  ASCII: 256,
-};
-const FLAG_BITS = new Map(Object.entries({ ...FLAGS, I: 2, L: 4, M: 8, S: 16, U: 32, X: 64, A: 256 }));
-
-const regexFlags = parameter<number>(`a number, or a list of ${Object.keys(FLAGS).join(", ")}`, (value) => {
-  if (typeof value === "number") return Number.isInteger(value) && value >= 0 ? value : INVALID;
-  let bits = 0;
-  for (const name of Array.isArray(value) ? value : [value]) {
-    const bit = typeof name === "string" ? FLAG_BITS.get(name.toUpperCase()) : undefined;
-    if (bit === undefined) return INVALID;
-    bits |= bit;
-  }
-  return bits;
-});
-
 export const replaceParams = {
   pattern: text,
   repl: text,
   count: withDefault(integer, 0),
-  flags: withDefault(regexFlags, FLAGS.MULTILINE),
+  flags: regexFlags,
   // Only ever tuned Salt's reading: a pattern sees the whole file there too.
   bufsize: withDefault(either(integer, oneOf("file")), 1),
   append_if_not_found: withDefault(flag, false),

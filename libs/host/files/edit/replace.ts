@@ -1,8 +1,9 @@
 import { type ArgumentsOf, ExecutionError } from "../../../execution/index.ts";
 import { expandReplacement, type RegexFlags } from "../../../python/index.ts";
 import { compilePattern } from "../patterns.ts";
+import { FLAGS, flagsOf } from "../regex-flags.ts";
 import { editFile, reportEdit, terminated } from "./edit-file.ts";
-import { FLAGS, type replaceParams } from "./params.ts";
+import type { replaceParams } from "./params.ts";
 
 type Arguments = ArgumentsOf<typeof replaceParams>;
 
@@ -21,7 +22,7 @@ export async function replaceInFile(
 export async function searchFile(path: string, args: Arguments): Promise<boolean> {
   let found = false;
   await editFile(path, { dryRun: true, rawLineEnds: namesCarriageReturn(args.pattern) }, (body) => {
-    found = compilePattern(args.pattern, flagsOf(args.flags)).test(body);
+    found = compilePattern(args.pattern, editingFlags(args.flags)).test(body);
     return body;
   });
   return found;
@@ -31,21 +32,14 @@ function namesCarriageReturn(pattern: string): boolean {
   return /\r|\\r|\\x0d|\\015/i.test(pattern);
 }
 
-function flagsOf(bits: number): RegexFlags {
-  const has = (bit: number) => (bits & bit) !== 0;
-  return {
-    ignoreCase: has(FLAGS.IGNORECASE),
-    multiline: has(FLAGS.MULTILINE),
-    dotAll: has(FLAGS.DOTALL),
-    verbose: has(FLAGS.VERBOSE),
-    // Salt matches bytes, so its \w, \d and \s are ASCII.
-    ascii: !has(FLAGS.UNICODE),
-  };
+/** Salt's editor matches bytes, so its \w, \d and \s are ASCII. */
+function editingFlags(bits: number): RegexFlags {
+  return { ...flagsOf(bits), ascii: (bits & FLAGS.UNICODE) === 0 };
 }
 
 function replaceText(body: string, args: Arguments): string {
   let [result, position, count] = ["", 0, 0];
-  for (const match of body.matchAll(compilePattern(args.pattern, flagsOf(args.flags), "g"))) {
+  for (const match of body.matchAll(compilePattern(args.pattern, editingFlags(args.flags), "g"))) {
     result += body.slice(position, match.index);
     result += args.backslash_literal ? args.repl : expandReplacement(args.repl, match);
     position = match.index + match[0].length;

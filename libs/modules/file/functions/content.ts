@@ -7,12 +7,10 @@ import {
   ExecutionError,
   type ExecutionModule,
   flag,
-  INVALID,
   integer,
   listOf,
   number,
   optional,
-  parameter,
   query,
   text,
   withDefault,
@@ -21,39 +19,18 @@ import {
   absolutePath,
   anyPath,
   assertRegularFile,
+  FLAGS,
+  flagsOf,
+  probe,
   readBounded,
-  statOf,
-} from "../../../host/files/path-parameters.ts";
+  regexFlags,
+} from "../../../host/files/index.ts";
 import { shellSplit, unlessMissing, writeFileAtomic } from "../../../host/system/index.ts";
-import { dict, pythonStr, type RegexFlags } from "../../../python/index.ts";
+import { dict, pythonStr } from "../../../python/index.ts";
 import { compileRegex } from "../../shared/regex.ts";
 import { expandGlob } from "./glob.ts";
 
 const NEWLINE = 0x0a;
-
-/** Python's flags by name, letter and bit. Unicode matching is on anyway. */
-const REGEX_FLAGS: [names: string[], bit: number, option?: keyof RegexFlags][] = [
-  [["IGNORECASE", "I"], 2, "ignoreCase"],
-  [["MULTILINE", "M"], 8, "multiline"],
-  [["DOTALL", "S"], 16, "dotAll"],
-  [["UNICODE", "U"], 32],
-  [["VERBOSE", "X"], 64, "verbose"],
-  [["ASCII", "A"], 256, "ascii"],
-];
-
-const regexFlags = parameter<RegexFlags>("a list of flags such as IGNORECASE, or their sum", (value) => {
-  const flags: RegexFlags = {};
-  for (const given of [value].flat()) {
-    const named = REGEX_FLAGS.filter(([names, bit]) =>
-      typeof given === "number" ? given & bit : names.includes(pythonStr(given).toUpperCase()),
-    );
-    const known =
-      typeof given === "number" ? named.reduce((sum, [, bit]) => sum + bit, 0) === given : named.length > 0;
-    if (!known) return INVALID;
-    for (const [, , option] of named) if (option) flags[option] = true;
-  }
-  return flags;
-});
 
 export async function readLines(path: string): Promise<string[]> {
   return (await readBounded(path)).toString().split(/(?<=\n)/);
@@ -120,16 +97,14 @@ export const contentFunctions: ExecutionModule = {
     "Creates a file if need be, and sets its times, in seconds since 1970, or else to now.",
     { name: absolutePath, atime: optional(number), mtime: optional(number) },
     async ({ name, atime, mtime }) => {
-      if (!(await statOf(name))) await writeFile(name, "", { flag: "a" });
+      if (!(await probe(name))) await writeFile(name, "", { flag: "a" });
       const now = Date.now() / 1000;
       await utimes(name, atime ?? now, mtime ?? now);
       return true;
     },
   ),
   contains: query("Returns whether a file holds a text.", { path: anyPath, text }, async (named) =>
-    (await statOf(named.path))?.isFile()
-      ? (await readBounded(named.path)).includes(named.text.trim())
-      : false,
+    (await probe(named.path))?.isFile() ? (await readBounded(named.path)).includes(named.text.trim()) : false,
   ),
   contains_regex: defineFunction({
     doc: "Returns whether a line of a file matches a regex, after the characters of lchar are stripped from its start.",
@@ -139,7 +114,7 @@ export const contentFunctions: ExecutionModule = {
       const compiled = compileRegex(regex);
       const strip = (line: string) =>
         line.slice(line.split("").findIndex((character) => !lchar.includes(character)));
-      const lines = (await statOf(path))?.isFile() ? await readLines(path) : [];
+      const lines = (await probe(path))?.isFile() ? await readLines(path) : [];
       return lines.some((line) => compiled.test(lchar ? strip(line) : line));
     },
   }),
@@ -149,14 +124,14 @@ export const contentFunctions: ExecutionModule = {
     params: {
       path: anyPath,
       pattern: text,
-      flags: { ...regexFlags, fallback: { value: { multiline: true }, shown: 8 } },
+      flags: regexFlags,
       bufsize: withDefault(anyValue, 1),
       ignore_if_missing: withDefault(flag, false),
       multiline: withDefault(flag, false),
     },
     async run({ path, pattern, flags, ignore_if_missing, multiline }) {
-      const compiled = compileRegex(pattern, { ...flags, multiline: multiline || flags.multiline });
-      if (await statOf(path)) return compiled.test((await readBounded(path)).toString());
+      const compiled = compileRegex(pattern, flagsOf(multiline ? flags | FLAGS.MULTILINE : flags));
+      if (await probe(path)) return compiled.test((await readBounded(path)).toString());
       if (ignore_if_missing) return false;
       throw new ExecutionError(`File not found: ${path}`);
     },

@@ -6,7 +6,8 @@ import {
   text,
   withDefault,
 } from "../../../execution/index.ts";
-import { blockParams, commentParams, lineParams, replaceParams } from "../../../host/files/edit/params.ts";
+import { blockParams, commentParams, lineParams, replaceParams } from "../../../host/files/edit/index.ts";
+import { expandHome, statOf } from "../../../host/files/index.ts";
 
 const loadEditors = () => import("../../../host/files/edit/index.ts");
 
@@ -31,7 +32,7 @@ export const editingFunctions: ExecutionModule = {
     mode: "isolated",
     params: { path: text, ...replaceParams, dry_run: off, search_only: off },
     async run(args) {
-      const { expandHome, replaceInFile, searchFile, statOf } = await loadEditors();
+      const { replaceInFile, searchFile } = await loadEditors();
       if (args.ignore_if_missing && !statOf(expandHome(args.path))) return false;
       if (!args.search_only) return replaceInFile(args.path, args, args.dry_run);
       if (args.append_if_not_found || args.prepend_if_not_found) {
@@ -45,7 +46,7 @@ export const editingFunctions: ExecutionModule = {
     mode: "isolated",
     params: { path: text, ...lineParams },
     async run(args) {
-      const { editLine, expandHome, statOf } = await loadEditors();
+      const { editLine } = await loadEditors();
       if (args.quiet && !statOf(expandHome(args.path))?.isFile()) return false;
       return editLine(args.path, args, false);
     },

@@ -14,7 +14,7 @@ import {
   text,
 } from "../../../execution/index.ts";
 import { hashFile } from "../../../fingerprint/index.ts";
-import { anyPath } from "../../../host/files/path-parameters.ts";
+import { anyPath } from "../../../host/files/index.ts";
 import { shellSplit } from "../../../host/system/index.ts";
 import { globMatches, pythonStr, type Value } from "../../../python/index.ts";
 import { compileRegex } from "../../shared/regex.ts";

@@ -1,5 +1,5 @@
 import { readdir } from "node:fs/promises";
-import { lstatOf } from "../../../host/files/path-parameters.ts";
+import { probeEntry } from "../../../host/files/index.ts";
 import { compileGlob } from "../../../python/index.ts";
 
 /** The existing paths that a shell-style pattern names, sorted. A wildcard doesn't match a leading dot. */
@@ -9,7 +9,7 @@ export async function expandGlob(pattern: string): Promise<string[]> {
     const folders = at === 0 ? prefixes : prefixes.map((prefix) => `${prefix}/`);
     prefixes = (await Promise.all(folders.map((folder) => expandPart(folder, part)))).flat();
   }
-  const found = await Promise.all(prefixes.map(lstatOf));
+  const found = await Promise.all(prefixes.map(probeEntry));
   return prefixes.filter((_path, at) => found[at]).sort();
 }
 

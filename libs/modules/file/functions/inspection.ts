@@ -15,13 +15,7 @@ import {
   withDefault,
 } from "../../../execution/index.ts";
 import { hashFile } from "../../../fingerprint/index.ts";
-import {
-  absolutePath,
-  anyPath,
-  assertRegularFile,
-  lstatOf,
-  statOf,
-} from "../../../host/files/path-parameters.ts";
+import { absolutePath, anyPath, assertRegularFile, probe, probeEntry } from "../../../host/files/index.ts";
 import { formatMode } from "../../../host/system/index.ts";
 import { dict, float, hashAlgorithm, type Value } from "../../../python/index.ts";
 import { expandGlob } from "./glob.ts";
@@ -51,7 +45,7 @@ export function fileTypeOf(stats: Stats): string {
 
 /** A dangling link is described itself. */
 async function statsOrFail(path: string, follow: boolean): Promise<Stats> {
-  const stats = (follow && (await statOf(path))) || (await lstatOf(path));
+  const stats = (follow && (await probe(path))) || (await probeEntry(path));
   if (!stats) throw new ExecutionError(`Path not found: ${path}`);
   return stats;
 }
@@ -76,7 +70,7 @@ function defineAttribute(what: string, pick: (stats: Stats) => Value | Promise<V
   );
 }
 
-function defineTest(what: string, examine: typeof statOf, holds: (stats: Stats) => boolean) {
+function defineTest(what: string, examine: typeof probe, holds: (stats: Stats) => boolean) {
   return query(`Returns whether a path is ${what}.`, { path: anyPath }, async ({ path }) => {
     const stats = await examine(path);
     return stats !== undefined && holds(stats);
@@ -84,10 +78,10 @@ function defineTest(what: string, examine: typeof statOf, holds: (stats: Stats) 
 }
 
 export const inspectionFunctions: ExecutionModule = {
-  file_exists: defineTest("a regular file", statOf, (stats) => stats.isFile()),
-  directory_exists: defineTest("a folder", statOf, (stats) => stats.isDirectory()),
-  is_link: defineTest("a symbolic link", lstatOf, (stats) => stats.isSymbolicLink()),
-  is_hardlink: defineTest("one of several names of a file", lstatOf, (stats) => stats.nlink > 1),
+  file_exists: defineTest("a regular file", probe, (stats) => stats.isFile()),
+  directory_exists: defineTest("a folder", probe, (stats) => stats.isDirectory()),
+  is_link: defineTest("a symbolic link", probeEntry, (stats) => stats.isSymbolicLink()),
+  is_hardlink: defineTest("one of several names of a file", probeEntry, (stats) => stats.nlink > 1),
   path_exists_glob: query(
     "Returns whether any path matches a glob.",
     { path: anyPath },
@@ -124,7 +118,7 @@ export const inspectionFunctions: ExecutionModule = {
     "Returns the raw status of a path itself, or an empty mapping.",
     { path: absolutePath },
     async ({ path }) => {
-      const stats = await lstatOf(path);
+      const stats = await probeEntry(path);
       return dict(
         stats && {
           st_atime: float(stats.atimeMs / 1000),
@@ -152,7 +146,7 @@ export const inspectionFunctions: ExecutionModule = {
     "Returns the names in a folder, with . and .. first.",
     { path: absolutePath },
     async ({ path }) => {
-      if (!(await statOf(path))?.isDirectory())
+      if (!(await probe(path))?.isDirectory())
         throw new ExecutionError(`A valid directory was not specified: ${path}`);
       return [".", "..", ...(await readdir(path))];
     },
@@ -161,7 +155,7 @@ export const inspectionFunctions: ExecutionModule = {
     "Returns what a link points at; with canonicalize=True, the final absolute path.",
     { path: absolutePath, canonicalize: withDefault(flag, false) },
     async ({ path, canonicalize }) => {
-      if (!(await lstatOf(path))?.isSymbolicLink())
+      if (!(await probeEntry(path))?.isSymbolicLink())
         throw new ExecutionError(`A valid link was not specified: ${path}`);
       return canonicalize ? finalTarget(path) : readlink(path);
     },
@@ -175,7 +169,7 @@ export const inspectionFunctions: ExecutionModule = {
     "Returns the hash of a file, or 'File not found'.",
     { path: anyPath, form },
     async ({ path, form }, context) =>
-      (await statOf(path))?.isFile() ? digest(path, form, context) : "File not found",
+      (await probe(path))?.isFile() ? digest(path, form, context) : "File not found",
   ),
   check_hash: action(
     "Returns whether a file has a hash, given as HEX or TYPE=HEX.",

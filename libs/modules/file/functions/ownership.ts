@@ -11,7 +11,7 @@ import {
   query,
   text,
 } from "../../../execution/index.ts";
-import { absolutePath, lstatOf, statOf } from "../../../host/files/path-parameters.ts";
+import { absolutePath, probe, probeEntry } from "../../../host/files/index.ts";
 import { fileMode, findGroup, findUser, formatMode } from "../../../host/system/index.ts";
 
 type Account = string | number;
@@ -29,10 +29,7 @@ export const userNameOf = async (uid: Account) => (await findUser(uid))?.name ??
 export const groupNameOf = async (gid: Account) => (await findGroup(gid))?.name ?? gid;
 
 /** Ids for chown(2), where -1 keeps what is there. */
-export async function resolveOwner(
-  user: Account = "",
-  group: Account = "",
-): Promise<[uid: number, gid: number]> {
+export async function ownerIds(user: Account = "", group: Account = ""): Promise<[uid: number, gid: number]> {
   const uid = user === "" ? -1 : await uidOf(user);
   if (uid === undefined) throw new ExecutionError(`User does not exist: ${user}`);
   const gid = group === "" ? -1 : await gidOf(group);
@@ -44,9 +41,9 @@ async function changeOwner(
   named: { path: string; user?: Account; group?: Account },
   follow: boolean,
 ): Promise<null> {
-  const owner = await resolveOwner(named.user, named.group);
-  if (!(await lstatOf(named.path))) throw new ExecutionError(`${named.path}: File not found`);
-  await (follow && (await statOf(named.path)) ? chown : lchown)(named.path, ...owner);
+  const owner = await ownerIds(named.user, named.group);
+  if (!(await probeEntry(named.path))) throw new ExecutionError(`${named.path}: File not found`);
+  await (follow && (await probe(named.path)) ? chown : lchown)(named.path, ...owner);
   return null;
 }
 
@@ -64,9 +61,9 @@ export const ownershipFunctions: ExecutionModule = {
     "Sets a file's mode, and returns it.",
     { path: absolutePath, mode: fileMode },
     async ({ path, mode }) => {
-      if (!(await statOf(path))) throw new ExecutionError(`${path}: File not found`);
+      if (!(await probe(path))) throw new ExecutionError(`${path}: File not found`);
       await chmod(path, mode);
-      return formatMode((await statOf(path))?.mode ?? mode);
+      return formatMode((await probe(path))?.mode ?? mode);
     },
   ),
   user_to_uid: query(

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { createReadStream } from "node:fs";
 import {
   chmod,
@@ -31,12 +30,14 @@ import {
   absolutePath,
   anyPath,
   assertRegularFile,
-  lstatOf,
-  statOf,
-} from "../../../host/files/path-parameters.ts";
-import { errorCode, fileMode, writeFileAtomic } from "../../../host/system/index.ts";
+  isInside,
+  probe,
+  probeEntry,
+  withoutFinalSlash,
+} from "../../../host/files/index.ts";
+import { errorCode, fileMode, temporaryBeside, writeFileAtomic } from "../../../host/system/index.ts";
 import { dict } from "../../../python/index.ts";
-import { account, resolveOwner } from "./ownership.ts";
+import { account, ownerIds } from "./ownership.ts";
 
 const DAY_MS = 86_400_000;
 const off = withDefault(flag, false);
@@ -47,9 +48,9 @@ async function makeFolders(
   path: string,
   { user, group, mode }: ArgumentsOf<typeof folderParams>,
 ): Promise<void> {
-  const owner = await resolveOwner(user, group);
+  const owner = await ownerIds(user, group);
   const missing: string[] = [];
-  for (let folder = resolve(path); !(await statOf(folder))?.isDirectory(); folder = dirname(folder))
+  for (let folder = resolve(path); !(await probe(folder))?.isDirectory(); folder = dirname(folder))
     missing.unshift(folder);
   for (const folder of missing) {
     // Recursive, so that losing a race with another job is no error.
@@ -60,16 +61,16 @@ async function makeFolders(
 }
 
 async function removeTree(path: string): Promise<void> {
-  if ((await lstatOf(path))?.isDirectory() && (await realpath(path)) === "/") {
+  if ((await probeEntry(path))?.isDirectory() && (await realpath(path)) === "/") {
     throw new ExecutionError("Refusing to remove the root folder.");
   }
   await rm(path, { recursive: true, force: true });
 }
 
 async function copy(src: string, dst: string, recurse: boolean, removeExisting: boolean): Promise<void> {
-  const source = await statOf(src);
+  const source = await probe(src);
   if (!source) throw new ExecutionError(`No such file or directory '${src}'`);
-  const ontoFolder = (await statOf(dst))?.isDirectory();
+  const ontoFolder = (await probe(dst))?.isDirectory();
   if ((source.isDirectory() || ontoFolder) && !recurse) {
     throw new ExecutionError("Cannot copy overwriting a directory without recurse flag set to true!");
   }
@@ -80,7 +81,7 @@ async function copy(src: string, dst: string, recurse: boolean, removeExisting: 
     return writeFileAtomic(target, createReadStream(await assertRegularFile(src)), { ...owner, mode });
   }
   const [from, to] = [await realpath(src), ontoFolder ? await realpath(dst) : resolve(dst)];
-  if (`${to}/`.startsWith(`${from}/`) || (removeExisting && from.startsWith(`${to}/`))) {
+  if (to === from || isInside(to, from) || (removeExisting && isInside(from, to))) {
     throw new ExecutionError(`Could not copy '${src}' to '${dst}': one lies inside the other.`);
   }
   if (removeExisting) await removeTree(to);
@@ -90,9 +91,10 @@ async function copy(src: string, dst: string, recurse: boolean, removeExisting: 
 }
 
 async function move(src: string, dst: string, context: ExecutionContext): Promise<void> {
-  const intoFolder = (await statOf(dst))?.isDirectory();
+  const intoFolder = (await probe(dst))?.isDirectory();
   const target = intoFolder ? join(dst, basename(src)) : dst;
-  if (intoFolder && (await lstatOf(target))) throw new Error(`Destination path '${target}' already exists`);
+  if (intoFolder && (await probeEntry(target)))
+    throw new Error(`Destination path '${target}' already exists`);
   try {
     await rename(src, target);
   } catch (error) {
@@ -115,7 +117,7 @@ async function explaining(attempt: string, operation: Promise<void>): Promise<tr
 }
 
 async function replaceWithLink(src: string, path: string): Promise<void> {
-  const temporary = join(dirname(path), `.brine-${randomBytes(8).toString("hex")}.tmp`);
+  const temporary = temporaryBeside(path);
   await symlink(src, temporary);
   await rename(temporary, path).finally(() => rm(temporary, { force: true }));
 }
@@ -143,7 +145,7 @@ export const treeFunctions: ExecutionModule = {
     { path: absolutePath, ...folderParams },
     async (named) => {
       const folder = resolve(named.path.endsWith("/") ? named.path : dirname(named.path));
-      const found = await statOf(folder);
+      const found = await probe(folder);
       if (found?.isDirectory()) return `Directory '${folder}' already exists`;
       if (found) return `The path '${folder}' already exists and is not a directory`;
       await makeFolders(folder, named);
@@ -154,16 +156,15 @@ export const treeFunctions: ExecutionModule = {
     "Removes a file, a link, or a folder with all in it. Returns False when there was nothing.",
     { path: absolutePath },
     async ({ path }) => {
-      // With a trailing slash, a link would stand for the folder that it points at.
-      const bare = path.replace(/(?<=[^/])\/+$/, "");
-      return (await lstatOf(bare)) ? explaining(`Could not remove '${path}'`, removeTree(bare)) : false;
+      const bare = withoutFinalSlash(path);
+      return (await probeEntry(bare)) ? explaining(`Could not remove '${path}'`, removeTree(bare)) : false;
     },
   ),
   rmdir: action(
     "Removes an empty folder; with recurse=True, the empty ones under it too. older_than is in days.",
     { path: absolutePath, recurse: off, verbose: off, older_than: optional(integer) },
     async ({ path, recurse, verbose, older_than }) => {
-      if (!(await statOf(path))?.isDirectory())
+      if (!(await probe(path))?.isDirectory())
         throw new ExecutionError(`A valid directory was not specified: ${path}`);
       const deleted: string[] = [];
       const errors: string[][] = [];
@@ -206,7 +207,7 @@ export const treeFunctions: ExecutionModule = {
     "Makes path a symbolic link to src. With force=True or atomic=True, it replaces a file or link in one step.",
     { src: anyPath, path: absolutePath, force: off, atomic: off },
     async ({ src, path, force, atomic }) => {
-      const existing = await lstatOf(path);
+      const existing = await probeEntry(path);
       if (existing?.isSymbolicLink() && normalize(`${await readlink(path)}/`) === normalize(`${src}/`))
         return true;
       if (existing && !force && !atomic) {

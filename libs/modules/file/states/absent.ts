@@ -1,13 +1,13 @@
 import { resolve } from "node:path";
 import { defineState, ExecutionError, text } from "../../../execution/index.ts";
 import { changed, unchanged } from "../../../execution/state-outcome.ts";
-import { absolutePath, entryAt, removePath, withoutFinalSlash } from "../../../host/files/paths.ts";
+import { entryAt, removePath, requireAbsolute, withoutFinalSlash } from "../../../host/files/index.ts";
 import { dict } from "../../../python/index.ts";
 
 export const absent = defineState({
   params: { name: text },
   apply({ name }, context) {
-    const path = absolutePath(name);
+    const path = requireAbsolute(name);
     if (resolve(path) === "/") throw new ExecutionError('Refusing to make "/" absent');
     const entry = entryAt(withoutFinalSlash(path));
     if (!entry) return unchanged(`File ${path} is not present`);

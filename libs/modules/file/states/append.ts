@@ -13,11 +13,16 @@ import {
   withDefault,
 } from "../../../execution/index.ts";
 import { changed, unchanged } from "../../../execution/state-outcome.ts";
-import { textDiff } from "../../../host/files/content.ts";
-import { type Edit, editFile, terminated } from "../../../host/files/edit/edit-file.ts";
-import { absolutePath, followLinks, isDirectory, statOf } from "../../../host/files/paths.ts";
-import { makeDirectories } from "../../../host/files/permissions.ts";
-import { toBytes } from "../../../host/files/text-bytes.ts";
+import { type Edit, editFile, terminated } from "../../../host/files/edit/index.ts";
+import {
+  followLinks,
+  isDirectory,
+  makeDirectories,
+  requireAbsolute,
+  statOf,
+  textDiff,
+  toBytes,
+} from "../../../host/files/index.ts";
 import { writeFileAtomic } from "../../../host/system/index.ts";
 import { dict, pythonStr } from "../../../python/index.ts";
 import { splitText } from "./contents.ts";
@@ -76,7 +81,7 @@ async function addText(
   context: StateContext,
   how: Addition,
 ): Promise<StateResult> {
-  const path = absolutePath(args.name);
+  const path = requireAbsolute(args.name);
   const fetched = await sourceTexts(args, context);
   const chunks = fetched.length > 0 ? fetched : args.text?.map(pythonStr);
   if (!chunks) throw new ExecutionError("There is no text to add. Give text, source or sources.");

@@ -11,8 +11,8 @@ import {
   text,
   withDefault,
 } from "../../../execution/index.ts";
-import { type Content, dataOf } from "../../../host/files/content.ts";
-import type { Permissions } from "../../../host/files/permissions.ts";
+import type { Permissions } from "../../../host/files/index.ts";
+import { type Content, dataOf } from "../../../host/sources/index.ts";
 import { writeFileAtomic } from "../../../host/system/index.ts";
 
 export const checkParams = {

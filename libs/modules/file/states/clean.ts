@@ -1,7 +1,7 @@
 import { dirname, join, relative, resolve } from "node:path";
 import type { StateContext } from "../../../execution/index.ts";
 import { bindArguments } from "../../../execution/index.ts";
-import { expandHome, isDirectory, isInside, walk } from "../../../host/files/paths.ts";
+import { expandHome, isDirectory, isInside, walk } from "../../../host/files/index.ts";
 import { matching } from "./path-patterns.ts";
 import { servedTree, treeParams } from "./served-tree.ts";
 

@@ -3,16 +3,18 @@ import { dirname } from "node:path";
 import type { StateContext, StateResult } from "../../../execution/index.ts";
 import { ExecutionError } from "../../../execution/index.ts";
 import { changed, unchanged } from "../../../execution/state-outcome.ts";
-import { keepMinionBackup } from "../../../host/files/backup.ts";
-import { type Content, dataOf, describeReplacement, holds } from "../../../host/files/content.ts";
-import { entryAt, followLinks, isDirectory } from "../../../host/files/paths.ts";
 import {
+  entryAt,
+  followLinks,
+  isDirectory,
+  keepMinionBackup,
   makeDirectories,
   type Permissions,
   permissionChanges,
   searchable,
   setPermissions,
-} from "../../../host/files/permissions.ts";
+} from "../../../host/files/index.ts";
+import { type Content, dataOf, describeReplacement, holds } from "../../../host/sources/index.ts";
 import { writeFileAtomic } from "../../../host/system/index.ts";
 import { type Dict, dict } from "../../../python/index.ts";
 

@@ -3,24 +3,26 @@ import { basename, dirname, join, relative } from "node:path";
 import { defineState, ExecutionError, flag, optional, text, withDefault } from "../../../execution/index.ts";
 import { changed, unchanged } from "../../../execution/state-outcome.ts";
 import {
-  absolutePath,
+  copyTree,
   entryAt,
   expandHome,
   isDirectory,
-  statOf,
-  walk,
-  withoutFinalSlash,
-} from "../../../host/files/paths.ts";
-import {
   makeDirectories,
+  moveEntry,
+  ownerOf,
   ownerParams,
   type Permissions,
   permissionChanges,
+  refuseNesting,
+  replaceEntry,
+  requireAbsolute,
   resolveFullOwner,
   searchable,
   setPermissions,
-} from "../../../host/files/permissions.ts";
-import { copyTree, moveEntry, ownerOf, refuseNesting, replaceEntry } from "../../../host/files/transfer.ts";
+  statOf,
+  walk,
+  withoutFinalSlash,
+} from "../../../host/files/index.ts";
 import { digestOfFile } from "../../../host/sources/index.ts";
 import { fileMode, writeFileAtomic } from "../../../host/system/index.ts";
 
@@ -41,7 +43,7 @@ export const copy = defineState({
     subdir: withDefault(flag, false),
   },
   async apply(args, context) {
-    const name = withoutFinalSlash(absolutePath(args.name));
+    const name = withoutFinalSlash(requireAbsolute(args.name));
     const source = expandHome(args.source);
     const original = statOf(source);
     if (!original) throw new ExecutionError(`Source file "${source}" is not present`);
@@ -73,7 +75,7 @@ export const copy = defineState({
 export const rename = defineState({
   params,
   async apply(args, context) {
-    const path = withoutFinalSlash(absolutePath(args.name));
+    const path = withoutFinalSlash(requireAbsolute(args.name));
     const source = withoutFinalSlash(expandHome(args.source));
     if (!entryAt(source)) return unchanged(`Source file "${source}" has already been moved out of place`);
     if (entryAt(path) && !args.force) return unchanged(spared(path));

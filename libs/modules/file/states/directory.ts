@@ -16,24 +16,22 @@ import {
 } from "../../../execution/index.ts";
 import { changed, unchanged } from "../../../execution/state-outcome.ts";
 import {
-  absolutePath,
   type Entry,
   entryAt,
   isDirectory,
-  removePath,
-  statOf,
-  walk,
-  withoutFinalSlash,
-} from "../../../host/files/paths.ts";
-import {
   makeDirectories,
+  moveEntry,
   ownerParams,
   type Permissions,
   permissionChanges,
+  removePath,
+  requireAbsolute,
   resolveOwner,
   setPermissions,
-} from "../../../host/files/permissions.ts";
-import { moveEntry } from "../../../host/files/transfer.ts";
+  statOf,
+  walk,
+  withoutFinalSlash,
+} from "../../../host/files/index.ts";
 import { fileMode } from "../../../host/system/index.ts";
 import { type Dict, dict, pythonStr, type Value } from "../../../python/index.ts";
 import { findStrays, outermost } from "./clean.ts";
@@ -70,7 +68,7 @@ interface Repair extends Entry {
 export const directory = defineState({
   params,
   async apply(args, context) {
-    const path = withoutFinalSlash(normalize(absolutePath(args.name)));
+    const path = withoutFinalSlash(normalize(requireAbsolute(args.name)));
     refuseConflicts(args);
     const own = { ...(await resolveOwner(args, context)), mode: args.dir_mode ?? args.mode };
     const obstacle = obstacleAt(path, args);

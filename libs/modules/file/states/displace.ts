@@ -1,6 +1,6 @@
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { ExecutionError } from "../../../execution/index.ts";
-import { entryAt } from "../../../host/files/paths.ts";
+import { entryAt } from "../../../host/files/index.ts";
 
 /** Where `backupname` puts what stands in the way at `path`. Only `force` may overwrite an earlier backup. */
 export function backupTarget(path: string, backupname: string, force: boolean): string {

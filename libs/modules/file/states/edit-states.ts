@@ -9,15 +9,26 @@ import {
   withDefault,
 } from "../../../execution/index.ts";
 import { changed, unchanged } from "../../../execution/state-outcome.ts";
-import { textDiff } from "../../../host/files/content.ts";
-import { replaceBlock } from "../../../host/files/edit/block.ts";
-import { type CommentEdit, toggleComments } from "../../../host/files/edit/comment.ts";
-import { editLine, lineEditor } from "../../../host/files/edit/line.ts";
-import { blockParams, commentParams, lineParams, replaceParams } from "../../../host/files/edit/params.ts";
-import { replaceInFile } from "../../../host/files/edit/replace.ts";
-import { absolutePath, statOf } from "../../../host/files/paths.ts";
-import { limitingTime } from "../../../host/files/patterns.ts";
-import { ownerParams, resolveOwner } from "../../../host/files/permissions.ts";
+import {
+  blockParams,
+  type CommentEdit,
+  commentParams,
+  editLine,
+  lineEditor,
+  lineParams,
+  replaceBlock,
+  replaceInFile,
+  replaceParams,
+  toggleComments,
+} from "../../../host/files/edit/index.ts";
+import {
+  limitingTime,
+  ownerParams,
+  requireAbsolute,
+  resolveOwner,
+  statOf,
+  textDiff,
+} from "../../../host/files/index.ts";
 import { fileMode } from "../../../host/system/index.ts";
 import { type Dict, dict } from "../../../python/index.ts";
 import { convergeFile } from "./converge.ts";
@@ -26,7 +37,7 @@ import { sourceTexts, textSourceParams } from "./text-sources.ts";
 const NOTHING_TO_DO = "No changes needed to be made";
 
 function existingPath(name: string): string {
-  const path = absolutePath(name);
+  const path = requireAbsolute(name);
   if (!statOf(path)) throw new ExecutionError(`${path}: file not found`);
   return path;
 }
@@ -43,7 +54,7 @@ function outcome(changes: Dict, context: StateContext, forecast = "Changes would
 export const replace = defineState({
   params: { name: text, ...replaceParams },
   async apply(args, context) {
-    if (args.ignore_if_missing && !statOf(absolutePath(args.name))) return unchanged(NOTHING_TO_DO);
+    if (args.ignore_if_missing && !statOf(requireAbsolute(args.name))) return unchanged(NOTHING_TO_DO);
     const diff = await replaceInFile(existingPath(args.name), args, context.test);
     return outcome(diffChanges(diff), context, "Changes would have been made");
   },
@@ -58,7 +69,7 @@ export const line = defineState({
     file_mode: optional(fileMode),
   },
   async apply(args, context) {
-    const path = args.create ? absolutePath(args.name) : existingPath(args.name);
+    const path = args.create ? requireAbsolute(args.name) : existingPath(args.name);
     const editor = lineEditor(args);
     const permissions = { ...(await resolveOwner(args, context)), mode: args.file_mode };
     if (!statOf(path)) {

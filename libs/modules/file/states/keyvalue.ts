@@ -11,10 +11,8 @@ import {
   withDefault,
 } from "../../../execution/index.ts";
 import { changed, unchanged } from "../../../execution/state-outcome.ts";
-import { stripLeading } from "../../../host/files/edit/comment.ts";
-import { editFile, linesOf, terminated } from "../../../host/files/edit/edit-file.ts";
-import { absolutePath, statOf } from "../../../host/files/paths.ts";
-import { readable } from "../../../host/files/text-bytes.ts";
+import { editFile, linesOf, stripLeading, terminated } from "../../../host/files/edit/index.ts";
+import { readable, requireAbsolute, statOf } from "../../../host/files/index.ts";
 import { type Dict, dict, pythonStr, typeName } from "../../../python/index.ts";
 
 const params = {
@@ -44,7 +42,7 @@ interface Log {
 export const keyvalue = defineState({
   params,
   async apply(args, context) {
-    const path = absolutePath(args.name);
+    const path = requireAbsolute(args.name);
     const pairs = wantedPairs(args);
     if (!statOf(path)) return { result: args.ignore_if_missing, comment: `unable to open ${path}` };
     const log: Log = { diff: [], count: 0 };

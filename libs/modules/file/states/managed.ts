@@ -13,11 +13,16 @@ import {
   withDefault,
 } from "../../../execution/index.ts";
 import { unchanged } from "../../../execution/state-outcome.ts";
-import { minionBackup } from "../../../host/files/backup.ts";
-import type { Content } from "../../../host/files/content.ts";
-import { encodeText, encodingParams } from "../../../host/files/encoding.ts";
-import { absolutePath, statOf } from "../../../host/files/paths.ts";
-import { ownerParams, resolveOwner } from "../../../host/files/permissions.ts";
+import {
+  encodeText,
+  encodingParams,
+  minionBackup,
+  ownerParams,
+  requireAbsolute,
+  resolveOwner,
+  statOf,
+} from "../../../host/files/index.ts";
+import type { Content } from "../../../host/sources/index.ts";
 import { candidates, resolveSource, type Source, verificationParams } from "../../../host/sources/index.ts";
 import { fileMode, formatMode } from "../../../host/system/index.ts";
 import type { Dict } from "../../../python/index.ts";
@@ -57,7 +62,7 @@ type Arguments = ArgumentsOf<typeof params>;
 export const managed = defineState({
   params,
   async apply(args, context) {
-    const path = absolutePath(args.name);
+    const path = requireAbsolute(args.name);
     const sources = args.source?.filter(({ source }) => source !== "") ?? [];
     refuseConflicts(args, sources.length > 0);
     const inline = countContents(args) > 0 ? await inlineContents(args, context) : undefined;

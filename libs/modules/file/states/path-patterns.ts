@@ -1,5 +1,5 @@
 import { listOf, optional, text } from "../../../execution/index.ts";
-import { compilePattern, limitingTime } from "../../../host/files/patterns.ts";
+import { compilePattern, limitingTime } from "../../../host/files/index.ts";
 import { compileGlob } from "../../../python/index.ts";
 
 /** Globs, or regular expressions after `E@`. */

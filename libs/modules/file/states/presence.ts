@@ -10,8 +10,13 @@ import {
   withDefault,
 } from "../../../execution/index.ts";
 import { changed, unchanged } from "../../../execution/state-outcome.ts";
-import { absolutePath, expandHome, isDirectory, statOf } from "../../../host/files/paths.ts";
-import { makeDirectories } from "../../../host/files/permissions.ts";
+import {
+  expandHome,
+  isDirectory,
+  makeDirectories,
+  requireAbsolute,
+  statOf,
+} from "../../../host/files/index.ts";
 import { dict } from "../../../python/index.ts";
 
 export const exists = defineState({
@@ -40,7 +45,7 @@ export const touch = defineState({
     makedirs: withDefault(flag, false),
   },
   apply({ name, atime, mtime, makedirs }, context) {
-    const path = absolutePath(name);
+    const path = requireAbsolute(name);
     const found = statOf(path);
     const agrees = (seconds: number | undefined, actual: Date) =>
       seconds === undefined || seconds * 1000 === actual.getTime();

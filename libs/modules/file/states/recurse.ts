@@ -10,16 +10,18 @@ import {
   withDefault,
 } from "../../../execution/index.ts";
 import { attempt, unchanged } from "../../../execution/state-outcome.ts";
-import { minionBackup } from "../../../host/files/backup.ts";
 import {
-  absolutePath,
   entryAt,
   isDirectory,
+  makeDirectories,
+  minionBackup,
+  ownerParams,
   removePath,
+  requireAbsolute,
+  resolveOwner,
   statOf,
   withoutFinalSlash,
-} from "../../../host/files/paths.ts";
-import { makeDirectories, ownerParams, resolveOwner } from "../../../host/files/permissions.ts";
+} from "../../../host/files/index.ts";
 import { fileMode, formatMode } from "../../../host/system/index.ts";
 import { type Dict, dict } from "../../../python/index.ts";
 import { findStrays, outermost } from "./clean.ts";
@@ -45,7 +47,7 @@ export const recurse = defineState({
     makedirs: withDefault(flag, true),
   },
   async apply(args, context) {
-    const root = withoutFinalSlash(normalize(absolutePath(args.name)));
+    const root = withoutFinalSlash(normalize(requireAbsolute(args.name)));
     const owner = await resolveOwner(args, context);
     const tree = await servedTree(root, args, context);
     const isNew = !isDirectory(root);

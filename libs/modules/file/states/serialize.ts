@@ -15,12 +15,17 @@ import {
   withDefault,
 } from "../../../execution/index.ts";
 import { unchanged } from "../../../execution/state-outcome.ts";
-import { minionBackup } from "../../../host/files/backup.ts";
-import type { Content } from "../../../host/files/content.ts";
-import { encodeText, encodingParams } from "../../../host/files/encoding.ts";
-import { absolutePath, statOf } from "../../../host/files/paths.ts";
-import { ownerParams, resolveOwner } from "../../../host/files/permissions.ts";
-import { readBounded } from "../../../host/files/text-bytes.ts";
+import {
+  encodeText,
+  encodingParams,
+  minionBackup,
+  ownerParams,
+  readBounded,
+  requireAbsolute,
+  resolveOwner,
+  statOf,
+} from "../../../host/files/index.ts";
+import type { Content } from "../../../host/sources/index.ts";
 import { fileMode } from "../../../host/system/index.ts";
 import {
   type Dict,
@@ -115,12 +120,12 @@ const FORMATS = new Map<string, Format>()
 export const serialize = defineState({
   params,
   async apply(args, context) {
-    const path = absolutePath(args.name);
+    const path = requireAbsolute(args.name);
     const present = statOf(path)?.isFile();
     if (!args.create && !present) return unchanged(`File ${path} is not present and is not set for creation`);
     const format = chosenFormat(args);
     const dataset = await chosenDataset(args, context);
-    const existing = args.merge_if_exists && present ? readExisting(path, format) : null;
+    const existing = args.merge_if_exists && present ? await readExisting(path, format) : null;
     const merged = isDict(existing) && isDict(dataset) ? mergeDicts(existing, dataset, "recurse") : dataset;
     // A file that holds the data already keeps its own layout and comments.
     const content =
@@ -164,8 +169,8 @@ async function chosenDataset(
   );
 }
 
-function readExisting(path: string, format: Format): Value {
-  const body = readBounded(path).toString();
+async function readExisting(path: string, format: Format): Promise<Value> {
+  const body = (await readBounded(path)).toString();
   try {
     return body.trim() === "" ? null : format.read(body);
   } catch (error) {

@@ -11,16 +11,20 @@ import {
   withDefault,
 } from "../../../execution/index.ts";
 import { changed, unchanged } from "../../../execution/state-outcome.ts";
-import { absolutePath, entryAt, isDirectory, withoutFinalSlash } from "../../../host/files/paths.ts";
 import {
+  entryAt,
+  isDirectory,
   makeDirectories,
+  moveEntry,
   ownerParams,
   type Permissions,
   permissionChanges,
+  replaceEntry,
+  requireAbsolute,
   resolveFullOwner,
   setPermissions,
-} from "../../../host/files/permissions.ts";
-import { moveEntry, replaceEntry } from "../../../host/files/transfer.ts";
+  withoutFinalSlash,
+} from "../../../host/files/index.ts";
 import { fileMode, findGroup, findUser } from "../../../host/system/index.ts";
 import { dict } from "../../../python/index.ts";
 import { backupTarget } from "./displace.ts";
@@ -40,7 +44,7 @@ export const symlink = defineState({
   },
   async apply(args, context) {
     const { target } = args;
-    const path = withoutFinalSlash(absolutePath(args.name));
+    const path = withoutFinalSlash(requireAbsolute(args.name));
     const current = entryAt(path);
     const link = current?.isSymbolicLink() ? current : undefined;
     const inherited = args.inherit_user_and_group ? link : undefined;

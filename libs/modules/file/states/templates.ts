@@ -8,7 +8,7 @@ import {
   optional,
   parameter,
 } from "../../../execution/index.ts";
-import { readBounded } from "../../../host/files/text-bytes.ts";
+import { readBounded } from "../../../host/files/index.ts";
 import type { Source } from "../../../host/sources/index.ts";
 import { type Dict, dict, isTruthy, type Value } from "../../../python/index.ts";
 
@@ -32,7 +32,7 @@ export function templateVariables(args: TemplateArguments, builtIn: Record<strin
 
 export async function renderSource(source: Source, variables: Dict, context: StateContext): Promise<string> {
   const { location } = source;
-  const bytes = readBounded(await source.fetch());
+  const bytes = await readBounded(await source.fetch());
   if (!isUtf8(bytes))
     throw new ExecutionError(`${location.shown} is not UTF-8 text, so it can't be a template`);
   const saltenv = location.kind === "served" ? location.saltenv : undefined;

@@ -7,7 +7,7 @@ import {
   text,
   withDefault,
 } from "../../../execution/index.ts";
-import { readBounded, toText } from "../../../host/files/text-bytes.ts";
+import { readBounded, toText } from "../../../host/files/index.ts";
 import { resolveSource } from "../../../host/sources/index.ts";
 import { renderSource, templateEngine, templateParams, templateVariables } from "./templates.ts";
 
@@ -37,7 +37,7 @@ export async function sourceTexts(
     texts.push(
       args.template
         ? await renderSource(source, templateVariables(args), context)
-        : toText(readBounded(await source.fetch())),
+        : toText(await readBounded(await source.fetch())),
     );
   }
   return texts;

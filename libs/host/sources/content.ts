@@ -1,9 +1,7 @@
 import { closeSync, createReadStream, openSync, readFileSync, readSync, type Stats, statSync } from "node:fs";
-import { hasDigest, type Source } from "../sources/index.ts";
-import { unifiedDiff } from "../system/index.ts";
-import { looksBinary, readable, toText } from "./text-bytes.ts";
-
-const MAX_DIFF_BYTES = 1024 * 1024;
+import { looksBinary, MAX_DIFF_BYTES, textDiff, toText } from "../files/index.ts";
+import { hasDigest } from "./digest.ts";
+import type { Source } from "./source.ts";
 
 /** What a file should hold. A source stays on disk, whatever its size. */
 export type Content = Buffer | Pick<Source, "digest" | "fetch">;
@@ -34,11 +32,6 @@ function describeChange(before: Buffer, after: Buffer): string {
   if (Math.max(before.length, after.length) > MAX_DIFF_BYTES)
     return "Replace text file (over 1 MiB, so no diff)";
   return textDiff(toText(before), toText(after));
-}
-
-export function textDiff(before: string, after: string): string {
-  const diff = readable(unifiedDiff(before, after));
-  return diff.length > 2 * MAX_DIFF_BYTES ? "Replace text file (too many changes to show)" : diff;
 }
 
 /** All of a file that is small enough to diff, and of any other just enough to tell. */

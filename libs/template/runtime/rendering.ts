@@ -9,7 +9,7 @@ import type { TemplateModule } from "./modules.ts";
 import type { Compiler, LoadedTemplate } from "./scope.ts";
 
 /** The state of one render, across all the templates that it loads. */
-export class Run {
+export class Rendering {
   readonly host: TemplateHost;
   readonly templates = new Map<string, LoadedTemplate>();
   /** A template imported without context is rendered once, so importers share its lists and dicts. */
