@@ -1,33 +1,11 @@
 import { printableLine } from "../../libs/output/index.ts";
-import { resolveTarget, type Selection, type TargetRequest } from "../../libs/protocol/index.ts";
+import { counted } from "../../libs/output/wording.ts";
+import { resolveTarget, type TargetRequest } from "../../libs/protocol/index.ts";
 import { dict, type Value } from "../../libs/python/index.ts";
-import { type Explanation, explainDecision, parseTargetTree } from "../../libs/targeting/index.ts";
+import { reasonedGroups } from "../../libs/runners/jobs/reasoning.ts";
 import { EXIT } from "../exit.ts";
 import type { Operator } from "../operator.ts";
-import { counted } from "../terminal/wording.ts";
 import { warnOfUndecided } from "./watch.ts";
-
-export interface ReasonedGroup extends Explanation {
-  readonly minions: readonly string[];
-}
-
-/** Minions that share their reasoning: the selected first, then the undecided, then the rest. */
-export function reasonedGroups(selection: Selection): ReasonedGroup[] {
-  const tree = parseTargetTree(selection.tree);
-  const causes = new Map(
-    selection.undecided.flatMap(({ reason, minions }) => minions.map((id) => [id, reason])),
-  );
-  const groups = selection.groups.flatMap(({ results, minions }) => {
-    const explanation = explainDecision(tree, results);
-    return Array.from(new Set(minions.map((id) => causes.get(id))), (cause) => ({
-      ...explanation,
-      reason: cause === undefined ? explanation.reason : `${explanation.reason} (${cause})`,
-      minions: minions.filter((id) => causes.get(id) === cause),
-    }));
-  });
-  const order = [true, undefined, false];
-  return groups.sort((a, b) => order.indexOf(a.verdict) - order.indexOf(b.verdict));
-}
 
 export async function previewTarget(operator: Operator, target: TargetRequest): Promise<number> {
   const { matched, unknown, selection } = await operator.client.ask(resolveTarget, { target }, 60_000);

@@ -1,7 +1,7 @@
 import type { FollowedJob, RunUpdate } from "../../libs/client/index.ts";
+import { someOf } from "../../libs/output/wording.ts";
 import { silenceText } from "../../libs/protocol/index.ts";
 import type { Terminal } from "../terminal/terminal.ts";
-import { someOf } from "../terminal/wording.ts";
 import { returnedCount } from "./summary.ts";
 
 /** A job that ends sooner than this shows no progress at all. */

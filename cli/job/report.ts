@@ -2,12 +2,13 @@ import type { FollowedJob, RunUpdate } from "../../libs/client/index.ts";
 import { printableLine } from "../../libs/output/index.ts";
 import { hasReturned, silenceText } from "../../libs/protocol/index.ts";
 import { type Dict, pythonRepr, type Value } from "../../libs/python/index.ts";
+import { byMinion } from "../../libs/runners/targets.ts";
 import { EXIT, failureCode } from "../exit.ts";
 import type { Operator } from "../operator.ts";
 import type { OptionValues } from "../parser.ts";
 import type { REPORT_OPTIONS } from "./command-line.ts";
 import { printDocs } from "./docs.ts";
-import { byMinion, ownOutputter, printReturns, type Return } from "./returns.ts";
+import { ownOutputter, printReturns, type Return } from "./returns.ts";
 import { RULE, summaryText, tally } from "./summary.ts";
 
 export type ReportOptions = OptionValues<typeof REPORT_OPTIONS>;

@@ -1,15 +1,12 @@
 import type { Outputter } from "../../libs/output/index.ts";
 import type { Dict, Value } from "../../libs/python/index.ts";
+import { byMinion } from "../../libs/runners/targets.ts";
 import type { Printer } from "../terminal/printer.ts";
 
 export interface Return {
   readonly minion: string;
   readonly value: Value;
   readonly outputter?: string | undefined;
-}
-
-export function byMinion(a: { minion: string }, b: { minion: string }): number {
-  return a.minion < b.minion ? -1 : 1;
 }
 
 /** The name comes from a minion, so only those count that show both the return and whose it is. */

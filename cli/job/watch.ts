@@ -1,5 +1,6 @@
 import type {
   FollowedJob,
+  FollowOptions,
   JobLocation,
   JobRequest,
   Publication,
@@ -7,25 +8,29 @@ import type {
 } from "../../libs/client/index.ts";
 import { isOpen } from "../../libs/protocol/index.ts";
 import { dict } from "../../libs/python/index.ts";
+import { undecidedWarnings } from "../../libs/runners/targets.ts";
 import { ExitError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import type { Operator } from "../operator.ts";
 import { untilInterrupted } from "../terminal/interruption.ts";
-import { counted, someOf } from "../terminal/wording.ts";
 import type { LiveOutput } from "./live-output.ts";
 import { Progress } from "./progress.ts";
 import { JobReport, type ReportOptions } from "./report.ts";
 
-const NOBODY_MATCHED = "No minions matched the target. No command was sent, no jid was assigned.";
-
 export function warnOfUndecided({ terminal }: Operator, undecided: Publication["undecided"]): void {
-  for (const { reason, minions } of undecided) {
-    const count = counted(minions.length, "minion");
-    terminal.warn(
-      `The target is undecided for ${count}, left off the roster: ${someOf(minions)} (${reason}).`,
-    );
-  }
+  for (const warning of undecidedWarnings(undecided)) terminal.warn(warning);
 }
+
+/** What the code that publishes a job tells the watch. */
+interface PublishingHooks {
+  onJid(jid: string): void;
+  beforeStreaming(): Promise<void>;
+}
+
+/** The job, or why there is none. */
+type Started = { job: JobLocation } | { whyNot: string };
+
+type Follower = (options: FollowOptions) => Promise<FollowedJob>;
 
 /** One job, from its publication or its jid to the command's exit code. Ctrl-C leaves the job running. */
 export class JobWatch {
@@ -40,29 +45,43 @@ export class JobWatch {
     this.#report = new JobReport(operator, options);
   }
 
-  publish(request: JobRequest, { waits }: { waits: boolean }): Promise<number> {
-    const { client, printer, terminal } = this.#operator;
-    return this.#interruptibly(async () => {
-      if (request.stream) await this.#listen();
-      const { job, undecided } = await client.publish(request, (jid) => {
-        this.#known = { jid, standing: "may have been published" };
-      });
+  publish(request: JobRequest, choice: { waits: boolean }): Promise<number> {
+    return this.start(async ({ onJid, beforeStreaming }) => {
+      if (request.stream) await beforeStreaming();
+      const { job, undecided } = await this.#operator.client.publish(request, onJid);
       warnOfUndecided(this.#operator, undecided);
-      if (!job) {
-        printer.remark(NOBODY_MATCHED);
+      return job ? { job } : { whyNot: "No minions matched the target." };
+    }, choice);
+  }
+
+  start(
+    publish: (hooks: PublishingHooks) => Promise<Started>,
+    { waits }: { waits: boolean },
+  ): Promise<number> {
+    return this.#interruptibly(async () => {
+      const started = await publish({
+        onJid: (jid) => {
+          this.#known = { jid, standing: "may have been published" };
+        },
+        beforeStreaming: () => this.#listen(),
+      });
+      const { client, printer, terminal } = this.#operator;
+      if ("whyNot" in started) {
+        printer.remark(`${started.whyNot} No command was sent, no jid was assigned.`);
         if (printer.isJson) printer.print(dict());
         return EXIT.badTarget;
       }
+      const { job } = started;
       terminal.info(`Published job ${job.jid} as ${client.user}, at sequence ${job.sequence} of the log.`);
-      if (waits) return this.#follow(job.jid, job);
+      if (waits) return this.#follow(job.jid, (options) => client.follow(job, options));
       printer.remark(`Executed command with job ID: ${job.jid}`);
       if (printer.isJson) printer.print(dict({ jid: job.jid }));
       return EXIT.ok;
     });
   }
 
-  resume(jid: string): Promise<number> {
-    return this.#interruptibly(() => this.#follow(jid, jid));
+  resume(jid: string, follower: Follower): Promise<number> {
+    return this.#interruptibly(() => this.#follow(jid, follower));
   }
 
   async #interruptibly(work: () => Promise<number>): Promise<number> {
@@ -96,15 +115,15 @@ export class JobWatch {
     });
   }
 
-  async #follow(jid: string, job: JobLocation | string): Promise<number> {
-    const { client, terminal } = this.#operator;
+  async #follow(jid: string, follower: Follower): Promise<number> {
+    const { terminal } = this.#operator;
     const { signal } = this.#stopping;
     this.#known = { jid, standing: "goes on" };
     terminal.afterFailure = `Job ${jid} goes on. Follow it: ${this.#operator.hint(`brine-run jobs.follow ${jid}`)}`;
     this.#report.announce(jid);
     const progress = new Progress(terminal);
     signal.addEventListener("abort", () => progress.stop());
-    const closed = await client.follow(job, {
+    const closed = await follower({
       signal,
       onNotice: (text) => terminal.warn(text),
       onUpdates: (updates, state) => {

@@ -1,14 +1,14 @@
-import { listKeys } from "../../libs/protocol/index.ts";
-import { dict } from "../../libs/python/index.ts";
+import { statesNamed } from "../../libs/runners/keys/listing.ts";
+import { finger, list, MASTER_KEY, print } from "../../libs/runners/keys/runners.ts";
 import { UsageError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import { readInvocation } from "../invocation.ts";
-import { changeMatching } from "../key/change.ts";
+import { change } from "../key/change.ts";
 import { ACTIONS, BRINE_KEY, type KeyOptions } from "../key/command-line.ts";
-import { detailsByState, idMatches, idsByState, statesNamed } from "../key/listing.ts";
 import { issue, printOperators, revoke } from "../key/operators.ts";
 import { asOperator, type Operator } from "../operator.ts";
 import { atMostOne, requireFor } from "../option-checks.ts";
+import { runAsOperator } from "../run-as-operator.ts";
 
 type Action = keyof typeof ACTIONS;
 
@@ -31,20 +31,18 @@ async function act(operator: Operator, action: Action, options: KeyOptions): Pro
   if (action === "list-operators") return printOperators(operator);
   if (action === "issue-operator") return issue(operator, match, options);
   if (action === "revoke-operator") return revoke(operator, match, options);
-  const states = statesNamed(options.list ?? "all");
-  const { keys, masterFingerprint } = await operator.client.ask(listKeys, {});
   const verb = action.replace(/-all$/, "");
   if (verb === "accept" || verb === "reject" || verb === "delete")
-    return changeMatching(operator, keys, { action: verb, match, options });
-  if (verb === "list") {
-    operator.printer.print(idsByState(keys, states), "key");
-    return EXIT.ok;
-  }
-  const matching = keys.filter(({ minion }) => idMatches(match, minion));
-  const details = detailsByState(matching, verb === "print" ? "publicKey" : "fingerprint");
-  if (action === "finger-all" || options.finger === "master.pub")
-    details.set("local", dict({ "master.pub": masterFingerprint }));
-  if (details.size === 0) operator.terminal.warn(`The key glob '${match}' does not match any keys.`);
-  operator.printer.print(details, "key");
+    return change(operator, verb, match, options);
+  const state = options.list ?? "all";
+  if (!statesNamed(state))
+    throw new UsageError(`--list takes accepted, unaccepted, rejected, denied or all, not "${state}".`);
+  const runner = verb === "list" ? list : verb === "print" ? print : finger;
+  const { value, outputter } = await runAsOperator(operator, runner, {
+    args: [verb === "list" ? state : match],
+  });
+  if (action !== "finger-all" && options.finger !== MASTER_KEY) value.delete("local");
+  if (value.size === 0) operator.terminal.warn(`The key glob '${match}' does not match any keys.`);
+  operator.printer.print(value, outputter);
   return EXIT.ok;
 }

@@ -1,4 +1,5 @@
 import { InvalidArgumentsError, UnknownFunctionError } from "../../libs/execution/index.ts";
+import { RUNNERS } from "../../libs/runners/index.ts";
 import { ExitError, UsageError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import { readInvocation, unparsedNames } from "../invocation.ts";
@@ -7,7 +8,7 @@ import { atMostOne, checkSeconds } from "../option-checks.ts";
 import { runnerArguments } from "../run/arguments.ts";
 import { BRINE_RUN } from "../run/command-line.ts";
 import { runnerDoc } from "../run/docs.ts";
-import { RUNNERS } from "../run/index.ts";
+import { showRunner } from "../run/show.ts";
 
 export async function main(argv: string[]): Promise<number> {
   const { options, words } = await readInvocation(BRINE_RUN, argv);
@@ -22,7 +23,7 @@ export async function main(argv: string[]): Promise<number> {
     if (!runner) return refuse(operator, fun);
     const { args, kwargs } = runnerArguments(runner, rest, unparsedNames(options));
     try {
-      return await runner.invoke(args, kwargs, { operator, options });
+      return await showRunner(runner, { args, kwargs }, operator, options);
     } catch (error) {
       if (!(error instanceof InvalidArgumentsError)) throw error;
       throw new ExitError(

@@ -1,5 +1,4 @@
 import { resolveTarget, type TargetRequest } from "../../libs/protocol/index.ts";
-import { isNumeric, toNumber } from "../../libs/python/index.ts";
 import { EXIT } from "../exit.ts";
 import { readInvocation } from "../invocation.ts";
 import { BRINE, type BrineOptions } from "../job/command-line.ts";
@@ -30,12 +29,11 @@ export async function main(argv: string[]): Promise<number> {
       const { explainTarget, previewTarget } = await import("../job/explain-target.ts");
       return (options["preview-target"] ? previewTarget : explainTarget)(operator, target);
     }
-    const configured = operator.config.get("timeout");
     const request = {
       target,
       calls: callsOf(options, functions ?? "", rest),
       // As in Salt, `-t 0` means the default.
-      timeoutSeconds: options.timeout || (isNumeric(configured) ? toNumber(configured) : undefined),
+      timeoutSeconds: options.timeout || undefined,
       queueSeconds: options["queue-for"] || undefined,
       jobTimeoutSeconds: options["job-timeout"],
       subset: options.subset,

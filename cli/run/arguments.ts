@@ -1,9 +1,9 @@
 import { type Arguments, parseArguments } from "../../libs/arguments/index.ts";
-import type { Value } from "../../libs/python/index.ts";
-import type { Runner } from "./runner.ts";
+import { isDict, type Value } from "../../libs/python/index.ts";
+import type { Runner } from "../../libs/runners/index.ts";
 
 /** YAML would turn the minion `007` into 7, and `no` into False. */
-const NAMES = new Set(["jid", "minion", "tgt", "key", "fun", "tagmatch", "search_target", "target"]);
+const NAMES = new Set(["jid", "minion", "tgt", "key", "fun", "tagmatch", "search_target", "target", "match"]);
 
 /** Types the words as `brine` does, but leaves names as they were typed. */
 export function runnerArguments(
@@ -17,7 +17,8 @@ export function runnerArguments(
     NAMES.has(name) &&
     value !== null &&
     typeof value !== "string" &&
-    !Array.isArray(value);
+    !Array.isArray(value) &&
+    !(name === "match" && isDict(value));
   const positional = words.filter((word) => parseArguments([word]).args.length > 0);
   const names = Object.keys(runner.params);
   const verbatim = parseArguments(words, { noParse: [...NAMES] }).kwargs;

@@ -22,7 +22,7 @@ const OPTIONS = {
   ...OPERATOR_OPTIONS,
 } as const;
 
-export type RunOptions = OptionValues<typeof OPTIONS>;
+export type BrineRunOptions = OptionValues<typeof OPTIONS>;
 
 export const BRINE_RUN: CommandLine<typeof OPTIONS> = {
   name: "brine-run",

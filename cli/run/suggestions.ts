@@ -1,7 +1,7 @@
+import { RUNNERS } from "../../libs/runners/index.ts";
 import type { Typed } from "../parser.ts";
 import { minionIds, recentJids } from "../shell/suggestions.ts";
 import { offeredParameters } from "./docs.ts";
-import { RUNNERS } from "./index.ts";
 
 export async function forBrineRun(typed: Typed): Promise<string[]> {
   const [fun, ...args] = typed.words;

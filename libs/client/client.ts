@@ -1,7 +1,8 @@
-import { lookUpJob, type Method, type Output, type ReplyOf, type RequestOf } from "../protocol/index.ts";
+import type { lookUpJob, Method, Output, ReplyOf } from "../protocol/index.ts";
 import { type FollowedJob, type FollowOptions, JobFollower, type JobLocation } from "./follow.ts";
 import { followJid } from "./follow-jid.ts";
 import { type LiveEvent, listenToEvents, listenToOutput } from "./live.ts";
+import { type JobParts, lookUp } from "./look-up.ts";
 import { type JobRequest, type Publication, publish } from "./publish.ts";
 import { type ClientOptions, Session } from "./session.ts";
 
@@ -31,11 +32,8 @@ export class BrineClient {
   }
 
   /** A job as the job cache has it, by default with its returns. An unknown jid gives no `job`. */
-  async lookUp(
-    jid: string,
-    parts: Omit<RequestOf<typeof lookUpJob>, "jid"> = { returns: true },
-  ): Promise<ReplyOf<typeof lookUpJob>> {
-    return /^\d{20}$/.test(jid) ? this.#session.ask(lookUpJob, { ...parts, jid }, 120_000) : {};
+  lookUp(jid: string, parts: JobParts = { returns: true }): Promise<ReplyOf<typeof lookUpJob>> {
+    return lookUp(this.#session, jid, parts);
   }
 
   /** Makes any request of the master or the jobcache. */

@@ -2,7 +2,6 @@ import { pause } from "../bus/index.ts";
 import {
   hasReturned,
   locateJob,
-  lookUpJob,
   OUTCOMES,
   type Outcome,
   RequestError,
@@ -11,25 +10,14 @@ import {
   WAITING,
 } from "../protocol/index.ts";
 import { type FollowedJob, type FollowOptions, JobFollower, type RunUpdate } from "./follow.ts";
+import { isJid, lookUp, UnknownJobError } from "./look-up.ts";
 import type { Session } from "./session.ts";
 
 const POLL_MS = 500;
-const LOOK_UP_TIMEOUT_MS = 120_000;
-
-export class UnknownJobError extends RequestError {
-  override name = "UnknownJobError";
-
-  constructor(jid: string) {
-    super(
-      "refused",
-      `No job has the jid ${jid}. It may be older than keep_jobs_seconds; see brine-run jobs.list_jobs.`,
-    );
-  }
-}
 
 /** Follows from the log where the master or the jobcache can say where the job is, and else from history. */
 export async function followJid(session: Session, jid: string, options: FollowOptions): Promise<FollowedJob> {
-  if (!/^\d{20}$/.test(jid)) throw new UnknownJobError(jid);
+  if (!isJid(jid)) throw new UnknownJobError(jid);
   const sequence = session.mayReadLog ? await locate(session, jid) : undefined;
   if (sequence === undefined) return followHistory(session, jid, options);
   return new JobFollower(session, { jid, sequence }, options, true).follow();
@@ -41,14 +29,14 @@ async function locate(session: Session, jid: string): Promise<number | undefined
     throw error;
   });
   if (located?.sequence !== undefined) return located.sequence;
-  const { job } = await session.ask(lookUpJob, { jid, minion: "" }, LOOK_UP_TIMEOUT_MS);
+  const { job } = await lookUp(session, jid, { minion: "" });
   return job && !job.closed ? job.sequence : undefined;
 }
 
 async function followHistory(session: Session, jid: string, options: FollowOptions): Promise<FollowedJob> {
   const runs = new Map<string, Run>();
-  const lookUp = async (returns: boolean) => {
-    const { job } = await session.ask(lookUpJob, { jid, returns }, LOOK_UP_TIMEOUT_MS);
+  const read = async (returns: boolean) => {
+    const { job } = await lookUp(session, jid, { returns });
     if (!job) throw new UnknownJobError(jid);
     return job;
   };
@@ -58,8 +46,8 @@ async function followHistory(session: Session, jid: string, options: FollowOptio
   };
   for (;;) {
     options.signal?.throwIfAborted();
-    let stored = await lookUp(false);
-    if (stored.runs.some((run) => isNews(run) && hasReturned(run.outcome))) stored = await lookUp(true);
+    let stored = await read(false);
+    if (stored.runs.some((run) => isNews(run) && hasReturned(run.outcome))) stored = await read(true);
     const updates = stored.runs.filter(isNews).map(({ minion, result, ...run }): RunUpdate => {
       const before = runs.get(minion) ?? WAITING;
       runs.set(minion, run);

@@ -19,7 +19,7 @@ export {
 export { toPlain, type Value } from "../python/index.ts";
 export { BrineClient } from "./client.ts";
 export type { FollowedJob, FollowOptions, JobLocation, RunUpdate } from "./follow.ts";
-export { UnknownJobError } from "./follow-jid.ts";
 export type { LiveEvent } from "./live.ts";
+export { UnknownJobError } from "./look-up.ts";
 export { type CallRequest, JobInterruptedError, type JobRequest, type Publication } from "./publish.ts";
 export type { ClientOptions } from "./session.ts";

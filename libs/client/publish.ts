@@ -1,7 +1,14 @@
 import { NoServiceError, pause } from "../bus/index.ts";
-import { publishJob, type ReplyOf, RequestError, type RequestOf, takeTicket } from "../protocol/index.ts";
+import {
+  publishJob,
+  type ReplyOf,
+  RequestError,
+  type Requester,
+  type RequestOf,
+  type Ticket,
+  takeTicket,
+} from "../protocol/index.ts";
 import { type Dict, fromPlain } from "../python/index.ts";
-import type { Session } from "./session.ts";
 
 type WireRequest = Omit<RequestOf<typeof publishJob>, "ticket">;
 
@@ -17,11 +24,11 @@ export interface JobRequest extends Omit<WireRequest, "target" | "calls" | "time
   readonly target: WireRequest["target"] | string;
   /** Several make a compound command. */
   readonly calls: readonly CallRequest[];
-  /** How long a minion has to start the job; 5 by default. */
+  /** How long a minion has to start the job; by default, the master's `timeout`. */
   readonly timeoutSeconds?: number;
 }
 
-function onTheWire({ target, calls, timeoutSeconds = 5, ...options }: JobRequest): WireRequest {
+function onTheWire({ target, calls, ...options }: JobRequest): WireRequest {
   return {
     ...options,
     target: typeof target === "string" ? { type: "glob", expr: target } : target,
@@ -30,7 +37,6 @@ function onTheWire({ target, calls, timeoutSeconds = 5, ...options }: JobRequest
       args: args.map((each) => fromPlain(each)),
       kwargs: fromPlain(kwargs) as Dict,
     })),
-    timeoutSeconds,
   };
 }
 
@@ -66,23 +72,35 @@ function patienceAfter(elapsedMs: number): number {
   return elapsedMs + waitMs < RETRY_FOR_MS ? waitMs : LAST_WAIT_MS;
 }
 
-/** However often it must ask, the job gets one jid and one run. `onJid` hears the jid before anything can run. */
 export async function publish(
-  session: Session,
+  requester: Requester,
   job: JobRequest,
   onJid?: (jid: string) => void,
 ): Promise<Publication> {
   const request = onTheWire(job);
-  const ticket = await session.ask(takeTicket, {}, 10_000);
+  const { jid, reply } = await underTicket(
+    requester,
+    (ticket, timeoutMs) => requester.ask(publishJob, { ...request, ticket }, timeoutMs),
+    onJid,
+  );
+  const { sequence, undecided } = reply;
+  return { job: sequence === undefined ? undefined : { jid, sequence }, undecided };
+}
+
+/** However often it must `send`, the job gets one jid and one run. `onJid` hears the jid before anything can run. */
+export async function underTicket<Reply>(
+  requester: Requester,
+  send: (ticket: Ticket, timeoutMs: number) => Promise<Reply>,
+  onJid?: (jid: string) => void,
+): Promise<{ jid: string; reply: Reply }> {
+  const ticket = await requester.ask(takeTicket, {}, 10_000);
   onJid?.(ticket.jid);
   const began = Date.now();
   const giveUpAt = began + RETRY_FOR_MS;
   let cause: RequestError | undefined;
   do {
     try {
-      const timeoutMs = patienceAfter(Date.now() - began);
-      const { sequence, undecided } = await session.ask(publishJob, { ...request, ticket }, timeoutMs);
-      return { job: sequence === undefined ? undefined : { jid: ticket.jid, sequence }, undecided };
+      return { jid: ticket.jid, reply: await send(ticket, patienceAfter(Date.now() - began)) };
     } catch (error) {
       if (!(error instanceof RequestError)) throw error;
       // A refusal is the last word only if no earlier attempt can have got through.

@@ -36,7 +36,7 @@ export type Outputter = keyof typeof FORMATTERS;
 export const OUTPUTTERS = Object.keys(FORMATTERS) as readonly Outputter[];
 
 /** Levels that a command may wrap around a return which is itself as deep as a value can be. */
-const WRAPPING_LEVELS = 8;
+export const WRAPPING_LEVELS = 8;
 
 export function isOutputter(name: string): name is Outputter {
   return Object.hasOwn(FORMATTERS, name);

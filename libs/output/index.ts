@@ -3,3 +3,4 @@ export { formatOutput, isOutputter, OUTPUTTERS, type Outputter } from "./format-
 export { STATE_OUTPUT_MODES } from "./highstate.ts";
 export { printable, printableLine } from "./printable.ts";
 export { OutputError, type OutputOptions } from "./settings.ts";
+export { counted, someOf } from "./wording.ts";

@@ -58,9 +58,8 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     ...pillarRoutes(term),
     ...mineRoutes(term, floodGuard),
     ...fileRoutes(term),
-    ...runnerRoutes({ ...term, skews }),
   ];
-  serve(connection, routes, {
+  serve(connection, [...routes, ...runnerRoutes({ ...term, skews }, routes)], {
     admitMinion(minion, bytes) {
       floodGuard.charge(minion, COST.request, term.now(), bytes);
       return keyRing.isSuspended(minion) ? undefined : seals.of(minion);

@@ -4,8 +4,8 @@ import { BRINE } from "../../cli/job/command-line.ts";
 import { checkOptions } from "../../cli/job/request.ts";
 import { parseCommandLine, UsageError } from "../../cli/parser.ts";
 import { runnerArguments } from "../../cli/run/arguments.ts";
-import { RUNNERS } from "../../cli/run/index.ts";
-import { parseTime } from "../../cli/run/times.ts";
+import { RUNNERS } from "../../libs/runners/index.ts";
+import { parseTime } from "../../libs/runners/jobs/times.ts";
 
 async function parse(...argv) {
   const parsed = await parseCommandLine(BRINE, argv);

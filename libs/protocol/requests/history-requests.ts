@@ -11,6 +11,12 @@ import { method } from "./method.ts";
 const lagSchema = v.object({ events: countField, seconds: v.number() });
 export type Lag = v.InferOutput<typeof lagSchema>;
 
+const freshnessFields = {
+  lag: v.optional(lagSchema),
+  /** The last sequence of the log whose rows the answer includes, by the database's own record. */
+  asOf: v.optional(countField),
+};
+
 /** A job's calls, target and options, exactly as published. */
 export const jobRequestSchema = v.omit(publishedSchema, [
   "type",
@@ -68,7 +74,7 @@ export const lookUpJob = method(
     minion: v.optional(v.string()),
   }),
   v.object({
-    lag: v.optional(lagSchema),
+    ...freshnessFields,
     /** Absent when the jid is unknown. */
     job: v.optional(
       v.object({ ...jobFields, runs: v.array(storedRunSchema), selection: v.optional(selectionSchema) }),
@@ -97,7 +103,7 @@ export const listJobs = method(
     to: v.optional(timeField),
     limit: limitField,
   }),
-  v.object({ lag: v.optional(lagSchema), jobs: v.array(storedJobSchema), more: v.boolean() }),
+  v.object({ ...freshnessFields, jobs: v.array(storedJobSchema), more: v.boolean() }),
 );
 
 /** The jobs that are not closed, newest first. */
@@ -106,7 +112,7 @@ export const listActiveJobs = method(
   "active",
   v.object({ limit: limitField }),
   v.object({
-    lag: v.optional(lagSchema),
+    ...freshnessFields,
     jobs: v.array(
       v.object({
         ...jobFields,

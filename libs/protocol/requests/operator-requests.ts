@@ -19,9 +19,14 @@ const nothing = v.object({});
 
 /** Reserves a jid, so that a client can name it and retry with it whatever becomes of `publishJob`. */
 const ticketSchema = v.object({ jid: jidField, expiresAt: timeField });
+export type Ticket = v.InferOutput<typeof ticketSchema>;
 export const TICKET_LIFE_MS = 60_000;
 export const takeTicket = method("operate", "ticket", nothing, ticketSchema);
 
+/** How long a minion has to start the job. */
+const timeoutField = v.optional(v.pipe(secondsField, v.gtValue(0)));
+
+/** Without `timeoutSeconds`, the job gets the master's `timeout`. */
 export const publishJob = method(
   "operate",
   "publish",
@@ -29,7 +34,7 @@ export const publishJob = method(
     ticket: ticketSchema,
     target: targetSchema,
     calls: v.pipe(v.array(callSchema), v.minLength(1)),
-    timeoutSeconds: v.pipe(secondsField, v.gtValue(0)),
+    timeoutSeconds: timeoutField,
     queueSeconds: v.optional(secondsField),
     jobTimeoutSeconds: v.optional(secondsField),
     /** Runs on this many of the selected minions, drawn from the connected ones first. */
@@ -51,6 +56,31 @@ export const publishJob = method(
     sequence: v.optional(countField),
     undecided: selectionSchema.entries.undecided,
   }),
+);
+
+/** Publishes a job again, under the ticket's jid, to the accepted minions that no attempt has reached. */
+export const retryJob = method(
+  "operate",
+  "retry",
+  v.object({
+    ticket: ticketSchema,
+    jid: jidField,
+    /** Adds the minions whose last attempt ended so. */
+    also: v.array(v.picklist(["failed", "killed", "lost"])),
+    /** By default, the first job's. */
+    timeoutSeconds: timeoutField,
+    stream: v.optional(v.boolean()),
+  }),
+  v.union([
+    v.object({
+      /** Where the new job is in the log; absent when no minion was left to retry. */
+      sequence: v.optional(countField),
+      minions: namesField,
+      leftOut: v.array(v.object({ reason: v.string(), minions: namesField })),
+    }),
+    /** Why the master can't tell who has run the job. Unlike an `unavailable` error, it means nothing was published. */
+    v.object({ undecidable: v.string() }),
+  ]),
 );
 
 export const resolveTarget = method(
@@ -145,8 +175,14 @@ export const revokeOperator = method(
   nothing,
 );
 
-/** A `brine-run` function that the master itself answers. */
 const runnerRequest = v.object({ fun: v.string(), args: v.array(valueField), kwargs: dictField });
-const runnerReply = v.object({ value: valueField, failed: v.boolean() });
-export const runReadingRunner = method("read", "runner", runnerRequest, runnerReply);
-export const runOperatingRunner = method("operate", "runner", runnerRequest, runnerReply);
+const runnerReply = v.object({
+  value: valueField,
+  failed: v.boolean(),
+  warnings: v.optional(v.array(v.string())),
+});
+
+/** Has the master run a runner, with the rights that this family of subjects proves. */
+export function runOnMaster(right: "read" | "operate" | "administer") {
+  return method(right, "runner", runnerRequest, runnerReply);
+}

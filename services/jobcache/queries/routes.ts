@@ -15,6 +15,7 @@ import {
   lookUpJob,
   RequestError,
 } from "../../../libs/protocol/index.ts";
+import { readCursor } from "../database/cursor.ts";
 import { type Db, sqlStateOf, withinTime } from "../database/database.ts";
 import { databaseDown } from "../database/open.ts";
 import type { Projector } from "../projector.ts";
@@ -75,13 +76,13 @@ async function waitForDatabase(projector: Projector): Promise<void> {
   }
 }
 
-/** A job's row, runs and returns are read as of one moment. */
-function inSnapshot<Reply>(db: Db, query: (db: Db) => Promise<Reply>): Promise<Reply> {
+/** A job's row, runs and returns are read as of one moment, which `asOf` names. */
+function inSnapshot<Reply>(db: Db, query: (db: Db) => Promise<Reply>): Promise<Reply & { asOf: number }> {
   return db
     .transaction()
     .setIsolationLevel("repeatable read")
     .execute(async (tx) => {
       await sql`set local statement_timeout = ${sql.lit(QUERY_MS - 1000)}`.execute(tx);
-      return query(tx);
+      return { ...(await query(tx)), asOf: (await readCursor(tx)).sequence };
     });
 }

@@ -5,7 +5,7 @@ import { brokerDiskProblem } from "../upkeep/broker-disk.ts";
 import { discoverBrokers } from "../upkeep/reconcile.ts";
 import { fullness, HIGH_WATER } from "../upkeep/stream.ts";
 import { askProjection } from "../upkeep/trim.ts";
-import { defineRunner, type RunnerContext } from "./runner.ts";
+import type { Answer, AnswerContext } from "./runner.ts";
 
 interface Finding {
   readonly detail: string;
@@ -22,7 +22,7 @@ function some(items: readonly string[]): string {
   return items.slice(0, MAX_NAMED).join("; ") + more;
 }
 
-async function checkBroker(context: RunnerContext, info: StreamInfo): Promise<Finding> {
+async function checkBroker(context: AnswerContext, info: StreamInfo): Promise<Finding> {
   const brokers = await discoverBrokers(context, 500);
   const behind = (info.cluster?.replicas ?? [])
     .filter(({ current, offline }) => offline || !current)
@@ -37,7 +37,7 @@ async function checkBroker(context: RunnerContext, info: StreamInfo): Promise<Fi
   return { detail, remedy: unreplicated ? "Set event_log_replicas: 3, and restart the master." : undefined };
 }
 
-function checkLogSpace({ config }: RunnerContext, info: StreamInfo): Finding {
+function checkLogSpace({ config }: AnswerContext, info: StreamInfo): Finding {
   const problem = brokerDiskProblem(config.lastGood);
   if (problem) return { detail: problem, remedy: "Free disk space there. Jobs are refused meanwhile." };
   const mebibytes = (bytes: number): string => `${Math.round(bytes / 1024 ** 2)} MiB`;
@@ -47,7 +47,7 @@ function checkLogSpace({ config }: RunnerContext, info: StreamInfo): Finding {
   return { detail, remedy: fullness(info) > 0.75 * HIGH_WATER ? remedy : undefined };
 }
 
-async function checkProjection(context: RunnerContext, info: StreamInfo): Promise<Finding> {
+async function checkProjection(context: AnswerContext, info: StreamInfo): Promise<Finding> {
   const status = await askProjection(context);
   if (!status)
     return {
@@ -70,7 +70,7 @@ async function checkProjection(context: RunnerContext, info: StreamInfo): Promis
   };
 }
 
-function checkConflicts({ state }: RunnerContext): Finding {
+function checkConflicts({ state }: AnswerContext): Finding {
   const conflicts = Array.from(state.keys).flatMap(([id, { record }]) => {
     const addresses = state.presence.of(id).connections.map(({ address }) => address);
     return [
@@ -87,7 +87,7 @@ function checkConflicts({ state }: RunnerContext): Finding {
   return { detail: some(conflicts), remedy };
 }
 
-function checkClocks({ skews, now, state }: RunnerContext): Finding {
+function checkClocks({ skews, now, state }: AnswerContext): Finding {
   const measured = Array.from(skews).filter(([id]) => state.accepted.has(id));
   const skewed = [["the master", Date.now() - now()] as const, ...measured]
     .filter(([, skewMs]) => Math.abs(skewMs) > MAX_SKEW_SECONDS * 1000)
@@ -105,7 +105,7 @@ function checkClocks({ skews, now, state }: RunnerContext): Finding {
   };
 }
 
-async function checkPillar(context: RunnerContext): Promise<Finding> {
+async function checkPillar(context: AnswerContext): Promise<Finding> {
   const minions = context.state.sortedMinions.filter(({ grains }) => grains);
   const results = await compilePillars(context, minions);
   const failures = minions.flatMap(({ id }, at) =>
@@ -118,31 +118,27 @@ async function checkPillar(context: RunnerContext): Promise<Finding> {
   };
 }
 
-export const doctor = defineRunner({
-  forReadOnly: true,
-  params: {},
-  async run(_, context) {
-    const info = await readStreamInfo(context.connection);
-    const checks: Record<string, () => Finding | Promise<Finding>> = {
-      broker: () => checkBroker(context, info),
-      log_space: () => checkLogSpace(context, info),
-      projection_lag: () => checkProjection(context, info),
-      id_conflicts: () => checkConflicts(context),
-      clock_skew: () => checkClocks(context),
-      pillar: () => checkPillar(context),
-    };
-    const value: Dict = new Map();
-    let failed = false;
-    for (const [name, check] of Object.entries(checks)) {
-      const { detail, remedy } = await Promise.resolve()
-        .then(check)
-        .catch((error: Error) => ({
-          detail: error.message,
-          remedy: "Correct that, and run this check again.",
-        }));
-      value.set(name, dict({ ok: remedy === undefined, detail, remedy }));
-      failed ||= remedy !== undefined;
-    }
-    return { value, failed };
-  },
-});
+export const doctor: Answer<"manage.doctor"> = async (_, context) => {
+  const info = await readStreamInfo(context.connection);
+  const checks: Record<string, () => Finding | Promise<Finding>> = {
+    broker: () => checkBroker(context, info),
+    log_space: () => checkLogSpace(context, info),
+    projection_lag: () => checkProjection(context, info),
+    id_conflicts: () => checkConflicts(context),
+    clock_skew: () => checkClocks(context),
+    pillar: () => checkPillar(context),
+  };
+  const value: Dict = new Map();
+  let failed = false;
+  for (const [name, check] of Object.entries(checks)) {
+    const { detail, remedy } = await Promise.resolve()
+      .then(check)
+      .catch((error: Error) => ({
+        detail: error.message,
+        remedy: "Correct that, and run this check again.",
+      }));
+    value.set(name, dict({ ok: remedy === undefined, detail, remedy }));
+    failed ||= remedy !== undefined;
+  }
+  return { value, failed };
+};

@@ -1,17 +1,12 @@
-import { type ArgumentsOf, either, flag, listOf, text, withDefault } from "../../../libs/execution/index.ts";
 import type { StoredMineEntry } from "../../../libs/protocol/index.ts";
 import { type Dict, dict, isTruthy, type Value } from "../../../libs/python/index.ts";
 import { findMineEntries } from "../serving/mine.ts";
 import type { AcceptedMinion } from "../state/fleet-state.ts";
 import { candidatesFor, compileFor, type Roster, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
-import { defineRunner } from "./runner.ts";
+import type { Answer } from "./runner.ts";
 
-const targetText = either(text, listOf(text));
-
-export const TARGET_PARAMS = { tgt: withDefault(targetText, "*"), tgt_type: withDefault(text, "glob") };
-
-type TargetArguments = ArgumentsOf<typeof TARGET_PARAMS>;
+type TargetArguments = Parameters<Answer<"cache.grains">>[0];
 
 function rosterOf(term: Term, { tgt, tgt_type }: TargetArguments): Promise<Roster> {
   const target = compileFor(term, { type: tgt_type, expr: tgt });
@@ -29,13 +24,9 @@ export async function selectMinions(term: Term, target: TargetArguments): Promis
   return (await rosterOf(term, target)).matched.flatMap((id) => term.state.accepted.get(id) ?? []);
 }
 
-function defineFactList(factOf: (minion: AcceptedMinion) => Value) {
-  return defineRunner({
-    forReadOnly: true,
-    params: TARGET_PARAMS,
-    run: async (target, term) => ({
-      value: new Map((await selectMinions(term, target)).map((minion) => [minion.id, factOf(minion)])),
-    }),
+function defineFactList(factOf: (minion: AcceptedMinion) => Value): Answer<"cache.grains"> {
+  return async (target, term) => ({
+    value: new Map((await selectMinions(term, target)).map((minion) => [minion.id, factOf(minion)])),
   });
 }
 
@@ -50,26 +41,17 @@ function withAge({ value, updatedAt }: StoredMineEntry, now: number): Dict {
   return dict({ value, age_seconds, updated: new Date(updatedAt).toISOString() });
 }
 
-export const mineGet = defineRunner({
-  forReadOnly: true,
-  params: {
-    tgt: targetText,
-    fun: targetText,
-    tgt_type: TARGET_PARAMS.tgt_type,
-    age: withDefault(flag, false),
-  },
-  async run({ tgt, fun, tgt_type, age }, term) {
-    const target = compileFor(term, { type: tgt_type, expr: tgt });
-    const read = async (name: string): Promise<Dict> =>
-      new Map(
-        Array.from(await findMineEntries(term, target, name), ([id, entry]) => [
-          id,
-          age ? withAge(entry, term.now()) : entry.value,
-        ]),
-      );
-    if (typeof fun === "string" && !fun.includes(",")) return { value: await read(fun) };
-    const byName: Dict = new Map();
-    for (const name of typeof fun === "string" ? fun.split(",") : fun) byName.set(name, await read(name));
-    return { value: new Map([...byName].filter(([, found]) => isTruthy(found))) };
-  },
-});
+export const mineGet: Answer<"mine.get"> = async ({ tgt, fun, tgt_type, age }, term) => {
+  const target = compileFor(term, { type: tgt_type, expr: tgt });
+  const read = async (name: string): Promise<Dict> =>
+    new Map(
+      Array.from(await findMineEntries(term, target, name), ([id, entry]) => [
+        id,
+        age ? withAge(entry, term.now()) : entry.value,
+      ]),
+    );
+  if (typeof fun === "string" && !fun.includes(",")) return { value: await read(fun) };
+  const byName: Dict = new Map();
+  for (const name of typeof fun === "string" ? fun.split(",") : fun) byName.set(name, await read(name));
+  return { value: new Map([...byName].filter(([, found]) => isTruthy(found))) };
+};

@@ -1,11 +1,12 @@
-import { type ArgumentsOf, choosePillarenv, optional, text } from "../../../libs/execution/index.ts";
+import { choosePillarenv } from "../../../libs/execution/index.ts";
 import type { PillarMinion, PillarOptions, PillarReport } from "../../../libs/pillar/types.ts";
 import { RequestError } from "../../../libs/protocol/index.ts";
 import { type Dict, dict } from "../../../libs/python/index.ts";
+import type { RunnerResult } from "../../../libs/runners/index.ts";
 import { asPillarMinion, compilePillars, NO_GRAINS } from "../targets/pillars.ts";
 import type { Term } from "../term.ts";
-import { minionsToCheck, selectMinions, TARGET_PARAMS } from "./facts.ts";
-import { defineRunner, type RunnerResult } from "./runner.ts";
+import { minionsToCheck, selectMinions } from "./facts.ts";
+import type { Answer } from "./runner.ts";
 
 /** As in Salt, `*` stands for a minion with no grains. */
 function minionNamed(term: Term, id: string): PillarMinion {
@@ -25,77 +26,52 @@ function reported(result: PillarReport): RunnerResult {
   return { value: result.report };
 }
 
-const SHOWING_PARAMS = { minion: optional(text), saltenv: optional(text), pillarenv: optional(text) };
-
-function environmentOf(opts: Dict, named: ArgumentsOf<typeof SHOWING_PARAMS>): PillarOptions {
+function environmentOf(opts: Dict, named: Parameters<typeof showPillar>[0]): PillarOptions {
   // With this strategy a pillar comes from one environment alone, and here `saltenv` is what names it.
   const only = opts.get("pillar_source_merging_strategy") === "none" ? named.saltenv : undefined;
   return { pillarenv: choosePillarenv(opts, named) ?? only };
 }
 
-export const showPillar = defineRunner({
-  forReadOnly: false,
-  params: SHOWING_PARAMS,
-  varkwargs: "grains",
-  async run(named, term, { kwargs: given }) {
-    const { opts } = term.config.current();
-    const id = named.minion ?? "*";
-    const options = environmentOf(opts, named);
-    if (given.size > 0 || id === "*") {
-      const known = term.state.accepted.get(id);
-      const grains = new Map([...(known?.grains ?? dict({ id, fqdn: id })), ...given]);
-      const minion = { id, grains, grainsRevision: "", pillarenv: known?.pillarenv };
-      return reported(await term.pillarPool.preview(opts, minion, options));
-    }
-    const [result] = await term.pillarPool.compile(opts, [minionNamed(term, id)], options);
-    return reported(
-      result && "error" in result ? result : { report: result?.pillar ?? dict(), warnings: [] },
-    );
-  },
-});
+export const showPillar: Answer<"pillar.show_pillar"> = async (named, term, { kwargs: given }) => {
+  const { opts } = term.config.current();
+  const id = named.minion ?? "*";
+  const options = environmentOf(opts, named);
+  if (given.size > 0 || id === "*") {
+    const known = term.state.accepted.get(id);
+    const grains = new Map([...(known?.grains ?? dict({ id, fqdn: id })), ...given]);
+    const minion = { id, grains, grainsRevision: "", pillarenv: known?.pillarenv };
+    return reported(await term.pillarPool.preview(opts, minion, options));
+  }
+  const [result] = await term.pillarPool.compile(opts, [minionNamed(term, id)], options);
+  return reported(result && "error" in result ? result : { report: result?.pillar ?? dict(), warnings: [] });
+};
 
-export const showTop = defineRunner({
-  forReadOnly: true,
-  params: SHOWING_PARAMS,
-  async run(named, term) {
-    const { opts } = term.config.current();
-    const minion = minionNamed(term, named.minion ?? "*");
-    return reported(await term.pillarPool.showTop(opts, minion, environmentOf(opts, named)));
-  },
-});
+export const showTop: Answer<"pillar.show_top"> = async (named, term) => {
+  const { opts } = term.config.current();
+  const minion = minionNamed(term, named.minion ?? "*");
+  return reported(await term.pillarPool.showTop(opts, minion, environmentOf(opts, named)));
+};
 
-export const pillarExplain = defineRunner({
-  forReadOnly: false,
-  params: { minion: text, key: text },
-  run: async ({ minion, key }, term) =>
-    reported(await term.pillarPool.explain(term.config.current().opts, minionNamed(term, minion), key)),
-});
+export const pillarExplain: Answer<"pillar.explain"> = async ({ minion, key }, term) =>
+  reported(await term.pillarPool.explain(term.config.current().opts, minionNamed(term, minion), key));
 
-export const cachedPillar = defineRunner({
-  forReadOnly: false,
-  params: TARGET_PARAMS,
-  async run(target, term) {
-    const minions = await selectMinions(term, target);
-    const results = await compilePillars(term, minions);
-    return {
-      value: new Map(
-        minions.map(({ id }, at) => [id, results[at]?.pillar ?? `ERROR: ${results[at]?.problem}`]),
-      ),
-      failed: results.some(({ pillar }) => !pillar),
-    };
-  },
-});
+export const cachedPillar: Answer<"cache.pillar"> = async (target, term) => {
+  const minions = await selectMinions(term, target);
+  const results = await compilePillars(term, minions);
+  return {
+    value: new Map(
+      minions.map(({ id }, at) => [id, results[at]?.pillar ?? `ERROR: ${results[at]?.problem}`]),
+    ),
+    failed: results.some(({ pillar }) => !pillar),
+  };
+};
 
-export const pillarCheck = defineRunner({
-  forReadOnly: true,
-  params: TARGET_PARAMS,
-  async run(target, term) {
-    const minions = await minionsToCheck(term, target);
-    const results = await compilePillars(term, minions);
-    const failures: Dict = new Map(
-      minions.flatMap(({ id }, at) => (results[at]?.problem ? [[id, results[at].problem]] : [])),
-    );
-    const warnings = Array.from(new Set(results.flatMap((result) => result.warnings)));
-    return { value: dict({ checked: minions.length, failures, warnings }), failed: failures.size > 0 };
-  },
-});
+export const pillarCheck: Answer<"pillar.check"> = async (target, term) => {
+  const minions = await minionsToCheck(term, target);
+  const results = await compilePillars(term, minions);
+  const failures: Dict = new Map(
+    minions.flatMap(({ id }, at) => (results[at]?.problem ? [[id, results[at].problem]] : [])),
+  );
+  const warnings = Array.from(new Set(results.flatMap((result) => result.warnings)));
+  return { value: dict({ checked: minions.length, failures, warnings }), failed: failures.size > 0 };
+};

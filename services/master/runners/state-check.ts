@@ -1,14 +1,13 @@
 import { sharedSettings } from "../../../libs/config/index.ts";
-import { listOf, optional, text } from "../../../libs/execution/index.ts";
 import { RequestError } from "../../../libs/protocol/index.ts";
 import { type Dict, dict } from "../../../libs/python/index.ts";
 import type { CheckFindings, CheckOrder } from "../../../libs/states/index.ts";
 import type { AcceptedMinion } from "../state/fleet-state.ts";
 import { compilePillars } from "../targets/pillars.ts";
 import type { Term } from "../term.ts";
-import { minionsToCheck, TARGET_PARAMS } from "./facts.ts";
+import { minionsToCheck } from "./facts.ts";
 import { MigrationReport } from "./migration-report.ts";
-import { defineRunner } from "./runner.ts";
+import type { Answer } from "./runner.ts";
 import { StateChecker } from "./state-checker.ts";
 
 const LIMIT_MINUTES = 50;
@@ -21,31 +20,26 @@ const SERVING_KEYS = ["file_roots", "file_ignore_glob", "file_ignore_regex", "co
 
 let checksUnderWay = 0;
 
-export const stateCheck = defineRunner({
-  // A state's id, and so an error, may be built from pillar.
-  forReadOnly: false,
-  params: { ...TARGET_PARAMS, mods: optional(listOf(text)), saltenv: optional(text) },
-  async run({ mods, saltenv, ...target }, term) {
-    const minions = await minionsToCheck(term, target);
-    if (minions.length === 0)
-      throw new RequestError("bad_target", "No accepted minion matches the target. See brine-key -L.");
-    if (checksUnderWay >= MAX_AT_ONCE)
-      throw new RequestError("refused", `${MAX_AT_ONCE} state checks are under way. Wait for one to end.`);
-    const names = mods?.flatMap((item) => item.split(",").map((name) => name.trim())).filter(Boolean);
-    const checker = new StateChecker(term.signal);
-    checksUnderWay++;
-    try {
-      const report = await checkAll(term, checker, minions, {
-        mods: names?.length ? names : undefined,
-        saltenv,
-      });
-      return { value: report.toValue(), failed: !report.isClean };
-    } finally {
-      checksUnderWay--;
-      checker.close();
-    }
-  },
-});
+export const stateCheck: Answer<"state.check"> = async ({ mods, saltenv, ...target }, term) => {
+  const minions = await minionsToCheck(term, target);
+  if (minions.length === 0)
+    throw new RequestError("bad_target", "No accepted minion matches the target. See brine-key -L.");
+  if (checksUnderWay >= MAX_AT_ONCE)
+    throw new RequestError("refused", `${MAX_AT_ONCE} state checks are under way. Wait for one to end.`);
+  const names = mods?.flatMap((item) => item.split(",").map((name) => name.trim())).filter(Boolean);
+  const checker = new StateChecker(term.signal);
+  checksUnderWay++;
+  try {
+    const report = await checkAll(term, checker, minions, {
+      mods: names?.length ? names : undefined,
+      saltenv,
+    });
+    return { value: report.toValue(), failed: !report.isClean };
+  } finally {
+    checksUnderWay--;
+    checker.close();
+  }
+};
 
 async function checkAll(
   term: Term,

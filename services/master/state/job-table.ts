@@ -30,6 +30,13 @@ export class JobTable {
     return this.#jobs.get(jid);
   }
 
+  /** Those that are an attempt at an earlier job. */
+  get retries(): JobState[] {
+    return Array.from(this.#jobs.values(), ({ state }) => state).filter(
+      ({ published }) => published.retryOf !== undefined,
+    );
+  }
+
   /** The sequence of the oldest job that still matters. */
   get oldestSequence(): number | undefined {
     return this.#jobs.values().next().value?.state.sequence;

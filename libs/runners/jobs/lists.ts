@@ -1,3 +1,4 @@
+import { HISTORY_WAIT_MS } from "../../client/look-up.ts";
 import {
   INVALID,
   integer,
@@ -7,14 +8,12 @@ import {
   parameter,
   text,
   withDefault,
-} from "../../libs/execution/index.ts";
-import { OUTPUTTERS } from "../../libs/output/index.ts";
-import { DEFAULT_LISTED_JOBS, listActiveJobs, listJobs, MAX_LISTED_JOBS } from "../../libs/protocol/index.ts";
-import { dict } from "../../libs/python/index.ts";
-import { EXIT } from "../exit.ts";
-import { counted } from "../terminal/wording.ts";
-import { describeJob, describeWithResults, findJob } from "./job-description.ts";
-import { defineQuery, defineRunner, unsupported, warnOfLag } from "./runner.ts";
+} from "../../execution/index.ts";
+import { counted, OUTPUTTERS } from "../../output/index.ts";
+import { DEFAULT_LISTED_JOBS, listActiveJobs, listJobs, MAX_LISTED_JOBS } from "../../protocol/index.ts";
+import { dict } from "../../python/index.ts";
+import { defineQuery, defineRunner, unsupported } from "../runner.ts";
+import { describeJob, describeWithResults, findJob, warnOfLag } from "./description.ts";
 import { parseTime } from "./times.ts";
 
 const globs = optional(
@@ -47,6 +46,7 @@ function cutShort(count: number): string {
 
 export const listAllJobs = defineRunner({
   doc: "The newest jobs that pass every filter. Times are UTC unless they name a zone.",
+  right: "history",
   params: {
     ext_source: unsupported,
     outputter,
@@ -58,24 +58,21 @@ export const listAllJobs = defineRunner({
     display_progress: unsupported,
     limit,
   },
-  async run(
-    { search_function: functions, search_target: targets, start_time, end_time, ...named },
-    operator,
-  ) {
+  async run({ search_function: functions, search_target: targets, start_time, end_time, ...named }, context) {
     const request = { functions, targets, from: start_time, to: end_time, limit: named.limit };
-    const { jobs, more, lag } = await operator.client.ask(listJobs, request, 120_000);
-    warnOfLag(operator, lag);
-    operator.printer.print(
-      new Map(jobs.reverse().map((job) => [job.jid, describeJob(job)])),
-      named.outputter,
-    );
-    if (more) operator.terminal.warn(cutShort(jobs.length));
-    return EXIT.ok;
+    const { jobs, more, lag } = await context.host.ask(listJobs, request, HISTORY_WAIT_MS);
+    warnOfLag(context, lag);
+    return {
+      value: new Map(jobs.reverse().map((job) => [job.jid, describeJob(job)])),
+      outputter: named.outputter,
+      warnings: more ? [cutShort(jobs.length)] : [],
+    };
   },
 });
 
 export const lastRun = defineRunner({
   doc: "The newest job that passes the filters, as jobs.print_job shows it; False if there is none.",
+  right: "history",
   params: {
     ext_source: unsupported,
     outputter,
@@ -84,23 +81,27 @@ export const lastRun = defineRunner({
     target: globs,
     display_progress: unsupported,
   },
-  async run(named, operator) {
+  async run(named, context) {
     const request = { functions: named.function, targets: named.target, limit: 1 };
-    const { jobs, lag } = await operator.client.ask(listJobs, request, 120_000);
-    const job = jobs[0] && (await findJob(operator, jobs[0].jid, { returns: true }));
-    if (!job) warnOfLag(operator, lag);
-    operator.printer.print(job ? dict({ [job.jid]: describeWithResults(job) }) : false, named.outputter);
-    return EXIT.ok;
+    const { jobs, lag } = await context.host.ask(listJobs, request, HISTORY_WAIT_MS);
+    const job = jobs[0] && (await findJob(context, jobs[0].jid, { returns: true }));
+    if (!job) warnOfLag(context, lag);
+    return { value: job ? dict({ [job.jid]: describeWithResults(job) }) : false, outputter: named.outputter };
   },
 });
 
 export const active = defineQuery({
   doc: "The jobs that are not closed: who is running each, who has returned, and who is still waiting.",
+  right: "history",
   params: { display_progress: unsupported, limit },
-  async run(named, operator) {
-    const { jobs, more, lag } = await operator.client.ask(listActiveJobs, { limit: named.limit }, 120_000);
-    warnOfLag(operator, lag);
-    if (more) operator.terminal.warn(cutShort(jobs.length));
+  async run(named, context) {
+    const { jobs, more, lag } = await context.host.ask(
+      listActiveJobs,
+      { limit: named.limit },
+      HISTORY_WAIT_MS,
+    );
+    warnOfLag(context, lag);
+    if (more) context.warn(cutShort(jobs.length));
     return new Map(
       jobs.reverse().map((job) => [
         job.jid,

@@ -1,4 +1,4 @@
-import { printableLine } from "../../libs/output/printable.ts";
+import { printableLine } from "./printable.ts";
 
 const NAMES_SHOWN = 10;
 

@@ -1,12 +1,11 @@
-import type { listKeys, ReplyOf } from "../../libs/protocol/index.ts";
-import type { Dict, Value } from "../../libs/python/index.ts";
-import { globMatches } from "../../libs/python/index.ts";
-import { UsageError } from "../errors.ts";
+import type { listKeys, ReplyOf } from "../../protocol/index.ts";
+import type { Dict, Value } from "../../python/index.ts";
+import { globMatches } from "../../python/index.ts";
 
 export type Key = ReplyOf<typeof listKeys>["keys"][number];
 
 /** Salt's name for each state, in its order. */
-const SECTIONS = {
+export const SECTIONS = {
   accepted: "minions",
   unaccepted: "minions_pre",
   rejected: "minions_rejected",
@@ -16,12 +15,10 @@ const SECTIONS = {
 export const STATES = Object.keys(SECTIONS) as Key["state"][];
 
 /** Salt goes by the start of the word. */
-export function statesNamed(word: string): Key["state"][] {
+export function statesNamed(word: string): Key["state"][] | undefined {
   if (word === "all") return STATES;
   const state = STATES.find((each) => word.replace(/^(pre|un).*/, "una").startsWith(each.slice(0, 3)));
-  if (!state)
-    throw new UsageError(`--list takes accepted, unaccepted, rejected, denied or all, not "${word}".`);
-  return [state];
+  return state && [state];
 }
 
 /** Whether the text is a whole fingerprint, with or without its colons. */

@@ -1,15 +1,17 @@
-import { text } from "../../libs/execution/index.ts";
-import type { StoredRun } from "../../libs/protocol/index.ts";
-import { dict } from "../../libs/python/index.ts";
-import { reasonedGroups } from "../job/explain-target.ts";
-import { type FoundJob, findJob, isoTime } from "./job-description.ts";
-import { defineQuery } from "./runner.ts";
+import type { FoundJob } from "../../client/look-up.ts";
+import { text } from "../../execution/index.ts";
+import type { StoredRun } from "../../protocol/index.ts";
+import { dict } from "../../python/index.ts";
+import { defineQuery } from "../runner.ts";
+import { findJob, isoTime } from "./description.ts";
+import { reasonedGroups } from "./reasoning.ts";
 
 export const explain = defineQuery({
   doc: "Why a minion was on or off a job's roster, as decided when it was published, and what happened when.",
+  right: "history",
   params: { jid: text, minion: text },
-  async run({ jid, minion }, operator) {
-    const job = await findJob(operator, jid, { selection: true, minion });
+  async run({ jid, minion }, context) {
+    const job = await findJob(context, jid, { selection: true, minion });
     if (!job) return dict();
     const run = job.runs.find((each) => each.minion === minion);
     const group =

@@ -1,11 +1,9 @@
-import { either, flag, listOf, number, optional, text, withDefault } from "../../libs/execution/index.ts";
-import { listKeys, listMinions, type ReplyOf, resolveTarget, VERSION } from "../../libs/protocol/index.ts";
-import { type Dict, dict, type Value } from "../../libs/python/index.ts";
-import { byMinion } from "../job/returns.ts";
-import { warnOfUndecided } from "../job/watch.ts";
-import { changeInParts } from "../key/change.ts";
-import type { Operator } from "../operator.ts";
-import { defineQuery } from "./runner.ts";
+import { either, flag, listOf, number, optional, text, withDefault } from "../execution/index.ts";
+import { listKeys, listMinions, type ReplyOf, resolveTarget, VERSION } from "../protocol/index.ts";
+import { type Dict, dict, type Value } from "../python/index.ts";
+import { changeInParts } from "./keys/change.ts";
+import { defineQuery, type RunnerContext } from "./runner.ts";
+import { byMinion, undecidedWarnings } from "./targets.ts";
 
 type Minion = ReplyOf<typeof listMinions>[number];
 
@@ -21,14 +19,14 @@ const STATUS = {
 };
 
 async function minionsIn(
-  operator: Operator,
+  context: RunnerContext,
   named: { tgt: string | string[]; tgt_type: string },
 ): Promise<Minion[]> {
-  const minions = (await operator.client.ask(listMinions, {})).sort(byMinion);
+  const minions = (await context.host.ask(listMinions, {})).sort(byMinion);
   if (named.tgt === "*" && named.tgt_type === "glob") return minions;
   const target = { type: named.tgt_type, expr: named.tgt };
-  const { matched, selection } = await operator.client.ask(resolveTarget, { target }, 60_000);
-  warnOfUndecided(operator, selection.undecided);
+  const { matched, selection } = await context.host.ask(resolveTarget, { target }, 60_000);
+  for (const warning of undecidedWarnings(selection.undecided)) context.warn(warning);
   const selected = new Set(matched);
   return minions.filter(({ minion }) => selected.has(minion));
 }
@@ -42,29 +40,32 @@ function listed(minions: readonly Minion[], connected: boolean, withEvidence: bo
 
 export const status = defineQuery({
   doc: "Accepted minions, as up or down, from presence and with no ping. evidence=True says since when, and why.",
+  right: "read",
   params: { output: withDefault(flag, true), ...STATUS },
-  async run(named, operator) {
-    const minions = await minionsIn(operator, named);
+  async run(named, context) {
+    const minions = await minionsIn(context, named);
     return dict({ up: listed(minions, true, named.evidence), down: listed(minions, false, named.evidence) });
   },
 });
 
 export const up = defineQuery({
   doc: "The minions that are connected.",
+  right: "read",
   params: STATUS,
-  run: async (named, operator) => listed(await minionsIn(operator, named), true, named.evidence),
+  run: async (named, context) => listed(await minionsIn(context, named), true, named.evidence),
 });
 
 export const down = defineQuery({
   doc: "The accepted minions that are not connected. removekeys=True deletes their keys.",
+  right: "read",
   params: { removekeys: withDefault(flag, false), ...STATUS },
-  async run(named, operator) {
-    const minions = await minionsIn(operator, named);
+  async run(named, context) {
+    const minions = await minionsIn(context, named);
     if (named.removekeys) {
       const offline = new Set(minions.filter(({ connected }) => !connected).map(({ minion }) => minion));
-      const { keys } = await operator.client.ask(listKeys, {});
+      const { keys } = await context.host.ask(listKeys, {});
       await changeInParts(
-        operator,
+        context.host,
         "delete",
         keys.filter(({ minion }) => offline.has(minion)),
       );
@@ -75,10 +76,11 @@ export const down = defineQuery({
 
 export const present = defineQuery({
   doc: "The minions that are connected, among the ids in subset. show_ip=True adds the address of each.",
+  right: "read",
   params: { subset: optional(listOf(text)), show_ip: withDefault(flag, false), ...TARGET },
-  async run(named, operator) {
+  async run(named, context) {
     const subset = named.subset && new Set(named.subset.flatMap((ids) => ids.split(",")));
-    const minions = (await minionsIn(operator, named)).filter(
+    const minions = (await minionsIn(context, named)).filter(
       (each) => each.connected && (subset?.has(each.minion) ?? true),
     );
     if (!named.show_ip) return listed(minions, true, false);
@@ -88,10 +90,11 @@ export const present = defineQuery({
 
 export const versions = defineQuery({
   doc: "Minions by how their version compares with this installation's.",
+  right: "read",
   params: TARGET,
-  async run(named, operator) {
+  async run(named, context) {
     const groups = new Map<Value, Dict>();
-    for (const { minion, connected, version } of await minionsIn(operator, named)) {
+    for (const { minion, connected, version } of await minionsIn(context, named)) {
       const label = connected ? versionLabel(version) : "Minion offline";
       groups.set(label, (groups.get(label) ?? dict()).set(minion, connected ? (version ?? null) : false));
     }

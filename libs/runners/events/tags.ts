@@ -1,6 +1,6 @@
-import type { LiveEvent } from "../../libs/client/index.ts";
-import { type Connection, parseDaemonName } from "../../libs/protocol/index.ts";
-import { saltCall } from "./job-description.ts";
+import type { LiveEvent } from "../../client/index.ts";
+import { type Connection, parseDaemonName } from "../../protocol/index.ts";
+import { saltCall } from "../jobs/description.ts";
 
 export type Tagged = [tag: string, data: Record<string, unknown>];
 

@@ -1,20 +1,24 @@
-import { UnknownJobError } from "../../libs/client/index.ts";
-import type { Call, lookUpJob, ReplyOf, RequestOf, StoredJob } from "../../libs/protocol/index.ts";
-import { type Dict, dict, type Value } from "../../libs/python/index.ts";
-import type { Operator } from "../operator.ts";
-import { warnOfLag } from "./runner.ts";
+import { type FoundJob, type JobParts, lookUp, UnknownJobError } from "../../client/look-up.ts";
+import { counted } from "../../output/index.ts";
+import type { Call, Lag, StoredJob } from "../../protocol/index.ts";
+import { type Dict, dict, type Value } from "../../python/index.ts";
+import type { RunnerContext } from "../runner.ts";
 
-export type FoundJob = NonNullable<ReplyOf<typeof lookUpJob>["job"]>;
+export function warnOfLag({ warn }: RunnerContext, lag: Lag | undefined): void {
+  if (!lag) return;
+  const behind = `${counted(lag.events, "event")} (${Math.ceil(lag.seconds)} s)`;
+  warn(`The job cache lags the log by ${behind}, so this answer may be out of date.`);
+}
 
-/** Says on standard error when the jid is unknown or the answer may be stale. */
+/** Warns when the jid is unknown or the answer may be stale. */
 export async function findJob(
-  operator: Operator,
+  context: RunnerContext,
   jid: string,
-  parts: Omit<RequestOf<typeof lookUpJob>, "jid">,
+  parts: JobParts,
 ): Promise<FoundJob | undefined> {
-  const { job, lag } = await operator.client.lookUp(jid, parts);
-  warnOfLag(operator, lag);
-  if (!job) operator.terminal.warn(new UnknownJobError(jid).message);
+  const { job, lag } = await lookUp(context.host, jid, parts);
+  warnOfLag(context, lag);
+  if (!job) context.warn(new UnknownJobError(jid).message);
   return job;
 }
 

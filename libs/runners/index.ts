@@ -1,0 +1,12 @@
+export type { MasterAnswer, MasterRunnerName } from "./on-master.ts";
+export { masterAnswerer } from "./on-master.ts";
+export { RUNNERS } from "./registry.ts";
+export {
+  type Runner,
+  type RunnerCall,
+  type RunnerHost,
+  type RunnerResult,
+  type RunOptions,
+  runRunner,
+  unsupported,
+} from "./runner.ts";

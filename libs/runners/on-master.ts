@@ -1,0 +1,127 @@
+import {
+  type ArgumentsOf,
+  bindArguments,
+  flag,
+  listOf,
+  optional,
+  type Signature,
+  type Surplus,
+  text,
+  withDefault,
+} from "../execution/index.ts";
+import { runOnMaster } from "../protocol/index.ts";
+import type { Dict, Value } from "../python/index.ts";
+import { TARGET, targetText } from "./manage.ts";
+import type { Runner, RunnerResult } from "./runner.ts";
+
+/** The runners that need the master's own files and memory. They are declared here, and answered there. */
+
+interface Declaration extends Signature {
+  readonly doc: string;
+  /** `operate` where the answer may hold pillar. */
+  readonly right: "read" | "operate";
+  readonly waitSeconds?: number;
+}
+
+const SHOWING = { minion: optional(text), saltenv: optional(text), pillarenv: optional(text) };
+
+const DECLARED = {
+  "cache.grains": { doc: "The grains that each minion last reported.", right: "read", params: TARGET },
+  "cache.mine": { doc: "All of each minion's entries in the mine.", right: "read", params: TARGET },
+  "cache.pillar": { doc: "Each minion's pillar, as targets see it now.", params: TARGET, right: "operate" },
+  "fileserver.dir_list": {
+    doc: "The folders that salt:// serves.",
+    right: "read",
+    params: { saltenv: withDefault(text, "base") },
+  },
+  "fileserver.envs": { doc: "The environments of file_roots.", right: "read", params: {} },
+  "fileserver.file_list": {
+    doc: "The files that salt:// serves.",
+    right: "read",
+    params: { saltenv: withDefault(text, "base") },
+  },
+  "fileserver.update": {
+    doc: "Checks the file server's settings. Edits are served at once without it.",
+    right: "read",
+    params: {},
+  },
+  "manage.doctor": {
+    doc: "Checks the broker, log space, projection lag, id conflicts, clocks and pillar, with a remedy for each fault.",
+    right: "read",
+    params: {},
+    waitSeconds: 600,
+  },
+  "mine.get": {
+    doc: "The mine's entries of a name, or of several with commas between them. age=True says how old each is.",
+    right: "read",
+    params: { tgt: targetText, fun: targetText, tgt_type: TARGET.tgt_type, age: withDefault(flag, false) },
+  },
+  "pillar.check": {
+    doc: "Compiles each minion's pillar, and lists the failures.",
+    right: "read",
+    params: TARGET,
+    waitSeconds: 600,
+  },
+  "pillar.explain": {
+    doc: "The files that set or overrode a pillar key, in order.",
+    params: { minion: text, key: text },
+    right: "operate",
+  },
+  "pillar.show_pillar": {
+    doc: "A minion's pillar, compiled now. Further keywords stand in for grains.",
+    params: SHOWING,
+    varkwargs: "grains",
+    right: "operate",
+  },
+  "pillar.show_top": {
+    doc: "The pillar files that the top file gives a minion.",
+    right: "read",
+    params: SHOWING,
+  },
+  "state.check": {
+    doc: "Compiles each minion's highstate, or the SLS files in mods, without running it, and counts what Brine lacks.",
+    params: { ...TARGET, mods: optional(listOf(text)), saltenv: optional(text) },
+    // A state's id, and so an error, may be built from pillar.
+    right: "operate",
+    waitSeconds: 3600,
+  },
+} satisfies Record<string, Declaration>;
+
+export type MasterRunnerName = keyof typeof DECLARED;
+
+/** The master's side of one of them. */
+export type MasterAnswer<Name extends MasterRunnerName, Context> = (
+  named: ArgumentsOf<(typeof DECLARED)[Name]["params"]>,
+  context: Context,
+  surplus: Surplus,
+) => Promise<RunnerResult>;
+
+/** Gives the master's `answerOwn`, which binds each call to its declaration. */
+export function masterAnswerer<Context>(
+  answers: { [Name in MasterRunnerName]: MasterAnswer<Name, Context> },
+  context: Context,
+) {
+  return (fun: string, args: readonly Value[], kwargs: Dict): Promise<RunnerResult> => {
+    const name = fun as MasterRunnerName;
+    const declaration: Declaration = DECLARED[name];
+    const { named, surplus } = bindArguments(declaration, args, kwargs);
+    // The compiler can't see that the one name chose both the parameters and the answer.
+    return answers[name](named as never, context, surplus);
+  };
+}
+
+export function masterRunners(): [string, Runner][] {
+  return Object.entries<Declaration>(DECLARED).map(([fun, { doc, params, right, waitSeconds = 120 }]) => [
+    fun,
+    {
+      doc,
+      params,
+      right,
+      run(args, kwargs, { host, timeoutSeconds }) {
+        if (host.answerOwn) return host.answerOwn(fun, args, kwargs);
+        const waitMs = Math.min((timeoutSeconds || waitSeconds) * 1000, 2 ** 31 - 1);
+        return host.ask(runOnMaster(right), { fun, args: [...args], kwargs }, waitMs);
+      },
+    },
+  ]);
+}

@@ -1,0 +1,115 @@
+import { LogError, type StreamInfo } from "../../../libs/bus/index.ts";
+import {
+  isConnected,
+  issuerOf,
+  type Published,
+  type publishJob,
+  type ReplyOf,
+  RequestError,
+  type RequestOf,
+  type Verdict,
+  WAITING,
+} from "../../../libs/protocol/index.ts";
+import { candidatesFor, compileFor, resolveRoster } from "../targets/roster.ts";
+import type { Term } from "../term.ts";
+import { fullness, HIGH_WATER } from "../upkeep/stream.ts";
+import { batchSizes } from "./batch-size.ts";
+import { planStep } from "./plan-step.ts";
+import { circumstancesOf } from "./supervisor.ts";
+
+const MAX_OPEN_JOBS = 10_000;
+const MORE_ROOM =
+  "Free disk space on the broker, raise event_log_max_bytes or lower event_log_seconds; see brine-run manage.doctor.";
+
+/** Asked again with the same ticket, it gives the job that it published before. */
+export async function publish(
+  term: Term,
+  request: RequestOf<typeof publishJob>,
+  user: string,
+): Promise<ReplyOf<typeof publishJob>> {
+  const { ticket, subset, batch, ...options } = request;
+  const info = await term.followed.catchUp().catch(refuseUnrecorded);
+  const earlier = term.state.jobs.get(ticket.jid)?.state;
+  if (earlier) return { sequence: earlier.sequence, undecided: earlier.published.selection?.undecided ?? [] };
+  if (ticket.expiresAt < term.now() || issuerOf(ticket.jid) !== "master") {
+    throw new RequestError(
+      "refused",
+      "The request reached the master too late, so nothing was published. Try again.",
+    );
+  }
+  const target = compileFor(term, request.target);
+  assertRoom(term, info);
+  const roster = await resolveRoster(term, target, candidatesFor(term, target));
+  const { selection } = roster;
+  const minions = subset === undefined ? roster.matched : draw(term, roster.matched, subset);
+  const sizes = batch && batchSizes(batch.sizes, minions.length);
+  if (minions.length === 0) return { undecided: selection.undecided };
+  const unknown = subset === undefined ? roster.unknown : [];
+  const job = {
+    ...options,
+    timeoutSeconds: options.timeoutSeconds ?? term.config.current().settings.timeout,
+    batch: sizes && { sizes, waitSeconds: batch.waitSeconds ?? 0, maxErrors: batch.maxErrors },
+  };
+  const now = term.now();
+  const runs = new Map(minions.map((minion) => [minion, WAITING]));
+  const { step } = planStep({ published: job, publishedAt: now, runs }, circumstancesOf(term, now));
+  const event: Published = {
+    type: "published",
+    jid: ticket.jid,
+    user,
+    ...job,
+    roster: [...minions, ...unknown],
+    selection,
+    release: step?.release,
+    verdicts: [...(step?.verdicts ?? []), ...unknown.map((name) => unknownVerdict(term, name))],
+  };
+  const sequence = await term.writer.writeFenced(event).catch((error: unknown) => {
+    // Without a definite answer the job may be in the log after all, and the client asks again.
+    if (error instanceof LogError && error.isDefinite) refuseUnrecorded(error);
+    throw error;
+  });
+  term.log.debug(
+    { jid: event.jid, user, minions: minions.length },
+    `Published ${event.calls.map(({ fun }) => fun).join(",")}.`,
+  );
+  return { sequence, undecided: selection.undecided };
+}
+
+function refuseUnrecorded(error: unknown): never {
+  if (!(error instanceof LogError) || !error.isDefinite) throw error;
+  throw new RequestError(
+    "refused",
+    `${error.message} Nothing was published, since no job runs unrecorded. ${MORE_ROOM}`,
+  );
+}
+
+function assertRoom(term: Term, info: StreamInfo): void {
+  if (fullness(info) >= HIGH_WATER) {
+    const problem = `The event log is ${Math.floor(100 * fullness(info))}% full, and the rest is kept for returns`;
+    throw new RequestError("refused", `${problem}, so nothing was published. ${MORE_ROOM}`);
+  }
+  if (term.state.jobs.open.size >= MAX_OPEN_JOBS) {
+    throw new RequestError(
+      "refused",
+      `${MAX_OPEN_JOBS} jobs are open, so nothing was published. Wait for some, or cancel some.`,
+    );
+  }
+}
+
+/** A random subset, of connected minions as far as there are enough. */
+function draw(term: Term, minions: readonly string[], count: number): string[] {
+  return minions
+    .map((minion) => ({ minion, lot: Math.random() + Number(!isConnected(term.state.presence.of(minion))) }))
+    .sort((a, b) => a.lot - b.lot)
+    .slice(0, count)
+    .map(({ minion }) => minion)
+    .sort();
+}
+
+function unknownVerdict(term: Term, name: string): Verdict {
+  const state = term.state.keys.get(name)?.record.state;
+  const reason = state
+    ? `named in the target, but its key is ${state}`
+    : "named in the target, but no key has that id";
+  return { outcome: "unknown_minion", reason, minions: [name] };
+}
