@@ -5,7 +5,7 @@ import type { OutputChoices } from "./terminal/output-options.ts";
 import { Printer } from "./terminal/printer.ts";
 import { Terminal } from "./terminal/terminal.ts";
 
-export interface OperatorOptions extends OutputChoices {
+interface OperatorOptions extends OutputChoices {
   readonly "config-dir": string | undefined;
   readonly credential: string | undefined;
   readonly "log-level": string | undefined;

@@ -4,7 +4,7 @@ type Given = Readonly<Record<string, unknown>>;
 
 const YEAR_SECONDS = 366 * 86_400;
 
-export function givenAmong<Name extends string>(options: Given, names: readonly Name[]): Name[] {
+function givenAmong<Name extends string>(options: Given, names: readonly Name[]): Name[] {
   return names.filter((name) => options[name] !== undefined && options[name] !== false);
 }
 

@@ -1,7 +1,7 @@
 import { UsageError } from "./errors.ts";
 import type { CommandLine } from "./parser.ts";
 
-export interface SpelledOut {
+interface SpelledOut {
   /** Each option under its full name, in order; a flag has no value. */
   readonly given: [name: string, value?: string][];
   readonly words: string[];

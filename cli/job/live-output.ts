@@ -7,7 +7,7 @@ export const MAX_LINE_LENGTH = 8192;
 /** Output that would have to wait behind this many bytes is left out. */
 export const MAX_WAITING_BYTES = 8 * 1024 * 1024;
 
-export interface LineSink {
+interface LineSink {
   readonly backlog: number;
   show(line: string): void;
   warn(text: string): void;

@@ -2,7 +2,7 @@ import { Sandbox } from "../../infra/sandbox/index.ts";
 import { EXIT } from "../exit.ts";
 import { parseCommandLine, UsageError } from "../parser.ts";
 
-export const BRINE_DEV = {
+const BRINE_DEV = {
   name: "brine-dev",
   usage:
     "up|down|status DIR [options]\n       brine-dev start|stop DIR NAME\n\nRuns a whole fleet on loopback.",

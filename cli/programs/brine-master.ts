@@ -5,7 +5,7 @@ import { parseCommandLine, UsageError } from "../parser.ts";
 import { runService } from "../service.ts";
 import { INIT_OPTIONS, refuseOptions } from "../setup/options.ts";
 
-export const BRINE_MASTER = {
+const BRINE_MASTER = {
   name: "brine-master",
   usage: "[options] [init]\n\nRuns a master in the foreground. init sets a fleet up, or renews its files.",
   options: { ...CONFIG_OPTION, ...LOG_OPTION, ...INIT_OPTIONS },

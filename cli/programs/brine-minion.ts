@@ -5,7 +5,7 @@ import { CONFIG_OPTION, LOG_OPTION } from "../common-options.ts";
 import { parseCommandLine, UsageError } from "../parser.ts";
 import { runService, takeReadyNotifier } from "../service.ts";
 
-export const BRINE_MINION = {
+const BRINE_MINION = {
   name: "brine-minion",
   usage: "[options] [join FILE]\n\nRuns a minion in the foreground. join makes this host known to a master.",
   options: {

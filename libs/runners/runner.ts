@@ -9,9 +9,16 @@ import {
   type Signature,
 } from "../execution/index.ts";
 import type { Outputter } from "../output/index.ts";
-import { authorize, type Principal, RequestError, type Requester, type Right } from "../protocol/index.ts";
+import {
+  authorize,
+  type listKeys,
+  type Principal,
+  type ReplyOf,
+  RequestError,
+  type Requester,
+  type Right,
+} from "../protocol/index.ts";
 import type { Dict, Value } from "../python/index.ts";
-import type { Key } from "./keys/listing.ts";
 
 type LogAccess = Pick<BrineClient, "follow" | "listenToEvents">;
 
@@ -42,7 +49,7 @@ export interface RunOptions {
   /** Awaited before a job that streams its output is published. Without it, the job doesn't stream. */
   beforeStreaming?(): Promise<void>;
   /** Asked before these keys are changed. */
-  confirm?(keys: readonly Key[]): Promise<boolean>;
+  confirm?(keys: ReplyOf<typeof listKeys>["keys"]): Promise<boolean>;
   /** Completes a command line that a warning offers. */
   hint?(command: string): string;
   /** How the caller writes a parameter, for the remedy in an error. */

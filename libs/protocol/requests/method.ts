@@ -38,7 +38,7 @@ export function method<Request, Reply>(
  * - `unavailable`: a service or its store is away; trying again may help.
  * - `refused`: understood, and not done.
  */
-export type RefusalCode = "bad_target" | "bad_request" | "unavailable" | "refused";
+type RefusalCode = "bad_target" | "bad_request" | "unavailable" | "refused";
 
 /** A request that was not carried out. The message, for the user, names the cause and the remedy. */
 export class RequestError extends Error {

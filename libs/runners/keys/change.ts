@@ -36,7 +36,7 @@ export async function changeInParts(
 export const DONE = { accept: "accepted", reject: "rejected", delete: "deleted" } as const;
 
 /** Globs with commas between them, or a fingerprint; or ids under Salt's name for their state. */
-export type KeyMatch = string | ReadonlyMap<string, readonly string[]>;
+type KeyMatch = string | ReadonlyMap<string, readonly string[]>;
 
 interface KeyChoice {
   readonly match: KeyMatch;
@@ -47,7 +47,7 @@ interface KeyChoice {
 }
 
 /** Its value is the matching ids by their state afterwards, as Salt's is. */
-export interface KeyChange extends RunnerResult {
+interface KeyChange extends RunnerResult {
   /** The states that a key had to be in. */
   readonly eligible: readonly Key["state"][];
   /** These two hold the keys as they were before. */

@@ -14,7 +14,7 @@ import {
 } from "../../../libs/protocol/index.ts";
 import { WINDOW_MARGIN_MS } from "../term.ts";
 
-export interface PlannedJob {
+interface PlannedJob {
   readonly published: Pick<Published, "timeoutSeconds" | "queueSeconds" | "batch">;
   readonly publishedAt: number;
   readonly runs: ReadonlyMap<string, Run>;

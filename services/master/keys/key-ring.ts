@@ -15,7 +15,7 @@ import { type Accounts, outwait, withRevocation } from "./accounts.ts";
 const MAX_UNACCEPTED = 20_000;
 const MAX_DENIED_PER_ID = 4;
 const CHANGES_AT_ONCE = 200;
-export const SUSPENSION_MS = 60_000;
+const SUSPENSION_MS = 60_000;
 
 type Action = "accept" | "reject" | "delete";
 

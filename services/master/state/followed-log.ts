@@ -18,7 +18,7 @@ import { type Applied, FleetState } from "./fleet-state.ts";
 
 export const MASTER_INBOX = inboxOf("service", "master");
 
-export type LogListener = (entry: LogEntry, applied: Applied, message: Delivery) => void;
+type LogListener = (entry: LogEntry, applied: Applied, message: Delivery) => void;
 
 /** The fleet's state, kept current from the log over one connection. */
 export class FollowedLog {

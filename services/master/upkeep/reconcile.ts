@@ -38,7 +38,7 @@ const listingSchema = v.object({
 const serverReplySchema = v.object({
   server: v.object({ id: v.string(), name: v.string(), ver: v.optional(v.string(), "") }),
 });
-export type BrokerIdentity = v.InferOutput<typeof serverReplySchema>["server"];
+type BrokerIdentity = v.InferOutput<typeof serverReplySchema>["server"];
 
 /** Asks every broker that is up to name itself. */
 export async function discoverBrokers(term: Term, waitMs: number): Promise<BrokerIdentity[]> {

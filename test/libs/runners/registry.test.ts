@@ -45,15 +45,21 @@ describe("from plain code", () => {
 
     const stop = new AbortController();
     const events = [];
-    await run("state.event", { tagmatch: "salt/job/*/ret/web2" }, {
-      signal: stop.signal,
-      onListening: () => void sandbox.client.publish({ target: "web2", calls: [{ fun: "test.ping" }] }),
-      onValue(each) {
-        events.push(toPlain(each));
-        stop.abort();
+    await run(
+      "state.event",
+      { tagmatch: "salt/job/*/ret/web2" },
+      {
+        signal: stop.signal,
+        onListening: () => void sandbox.client.publish({ target: "web2", calls: [{ fun: "test.ping" }] }),
+        onValue(each) {
+          events.push(toPlain(each));
+          stop.abort();
+        },
       },
-    });
-    expect(events).toMatchObject([{ tag: expect.stringMatching(/ret\/web2$/), data: { id: "web2", return: true } }]);
+    );
+    expect(events).toMatchObject([
+      { tag: expect.stringMatching(/ret\/web2$/), data: { id: "web2", return: true } },
+    ]);
   });
 
   test("a principal that lacks a runner's right is refused before any request", async () => {
@@ -61,8 +67,15 @@ describe("from plain code", () => {
     const host = { ask: () => expect.unreachable() };
     const barred = Array.from(RUNNERS).filter(([, { right }]) => right !== "read" && right !== "history");
     for (const [, runner] of barred)
-      await expect(runRunner(runner, {}, host, reader)).rejects.toThrow(`"ann" lacks the right to ${runner.right}`);
-    expect(barred.map(([fun]) => fun).sort().join(" ")).toBe(
+      await expect(runRunner(runner, {}, host, reader)).rejects.toThrow(
+        `"ann" lacks the right to ${runner.right}`,
+      );
+    expect(
+      barred
+        .map(([fun]) => fun)
+        .sort()
+        .join(" "),
+    ).toBe(
       "cache.pillar jobs.cancel jobs.retry key.accept key.accept_dict key.delete key.delete_dict key.reject " +
         "key.reject_dict pillar.explain pillar.show_pillar state.check",
     );
@@ -74,26 +87,40 @@ describe("in the master", () => {
     expect((await onMaster("read", "manage.up", { tgt: "web*" })).value).toEqual(["web1", "web2"]);
     expect((await onMaster("read", "jobs.lookup_jid", { jid })).value).toEqual({ web1: "hi" });
     expect(await onMaster("operate", "jobs.retry", { jid })).toMatchObject({ value: {}, failed: true });
-    expect((await onMaster("operate", "jobs.cancel", { jid })).warnings).toEqual([expect.stringContaining("closed already")]);
+    expect((await onMaster("operate", "jobs.cancel", { jid })).warnings).toEqual([
+      expect.stringContaining("closed already"),
+    ]);
     await expect(onMaster("read", "state.event")).rejects.toThrow("can't run here");
   });
 
   test("a runner, and each request that it makes, has only the rights that the subject proves", async () => {
     await expect(onMaster("read", "pillar.show_pillar")).rejects.toThrow("lacks the right to operate");
-    await expect(onMaster("operate", "key.delete", { match: "*" })).rejects.toThrow("lacks the right to administer");
+    await expect(onMaster("operate", "key.delete", { match: "*" })).rejects.toThrow(
+      "lacks the right to administer",
+    );
     await sandbox.stop("minion-007");
     await until(async () => (await value("manage.down")).length === 1);
-    await expect(onMaster("operate", "manage.down", { removekeys: true })).rejects.toThrow("lacks the right to administer");
-    expect((await onMaster("administer", "key.accept", { match: "007" })).value).toEqual({ minions: ["007"] });
+    await expect(onMaster("operate", "manage.down", { removekeys: true })).rejects.toThrow(
+      "lacks the right to administer",
+    );
+    expect((await onMaster("administer", "key.accept", { match: "007" })).value).toEqual({
+      minions: ["007"],
+    });
   });
 });
 
 describe("key.*", () => {
   test("listings have Salt's shapes", async () => {
     const none = { minions_pre: [], minions_rejected: [], minions_denied: [] };
-    expect(await value("key.list_all")).toEqual({ minions: ["007", "web1", "web2"], ...none, local: ["master.pub"] });
+    expect(await value("key.list_all")).toEqual({
+      minions: ["007", "web1", "web2"],
+      ...none,
+      local: ["master.pub"],
+    });
     expect(await value("key.list", { match: "pre" })).toEqual({ minions_pre: [] });
-    expect(await value("key.name_match", { match: ["web?", "ghost"] })).toEqual({ minions: ["web1", "web2"] });
+    expect(await value("key.name_match", { match: ["web?", "ghost"] })).toEqual({
+      minions: ["web1", "web2"],
+    });
     const fingerprint = expect.stringMatching(/^([0-9a-f]{2}:){31}[0-9a-f]{2}$/);
     expect(await value("key.finger", { match: "web1,master.pub" })).toEqual({
       minions: { web1: fingerprint },
@@ -107,12 +134,20 @@ describe("key.*", () => {
     const match = "007";
     expect(await value("key.accept", { match: "ghost", include_denied: true })).toEqual({});
     expect(await value("key.reject", { match })).toEqual({ minions: [match] });
-    expect(await value("key.reject", { match, include_accepted: true })).toEqual({ minions_rejected: [match] });
+    expect(await value("key.reject", { match, include_accepted: true })).toEqual({
+      minions_rejected: [match],
+    });
     const fingerprint = (await value("key.finger", { match })).minions_rejected[match];
     await expect(run("key.accept", { match, fingerprint })).rejects.toThrow("Add include_rejected=True");
-    expect(await value("key.accept_dict", { match: { minions_pre: [match] }, include_rejected: true })).toEqual({});
-    expect(await sandbox.runJson("key.accept_dict", "{minions_rejected: ['007']}", "include_rejected=True")).toEqual({ minions: [match] });
-    expect(await value("key.reject_dict", { match: { minions: [match] }, include_accepted: true })).toEqual({ minions_rejected: [match] });
+    expect(
+      await value("key.accept_dict", { match: { minions_pre: [match] }, include_rejected: true }),
+    ).toEqual({});
+    expect(
+      await sandbox.runJson("key.accept_dict", "{minions_rejected: ['007']}", "include_rejected=True"),
+    ).toEqual({ minions: [match] });
+    expect(await value("key.reject_dict", { match: { minions: [match] }, include_accepted: true })).toEqual({
+      minions_rejected: [match],
+    });
     expect(await value("key.delete_dict", { match: { minions_rejected: [match] } })).toEqual({});
     expect(await value("key.name_match", { match: "*" })).toEqual({ minions: ["web1", "web2"] });
   });
