@@ -1,10 +1,7 @@
-import { createConnection, isIP, type Socket } from "node:net";
+import { isIP } from "node:net";
 import type { ConnectionOptions, NatsConnection } from "nats";
-import { NatsConnectionImpl } from "nats/lib/nats-base-client/nats.js";
-import { setTransportFactory } from "nats/lib/nats-base-client/transport.js";
-import { NodeTransport } from "nats/lib/src/node_transport.js";
 import { type Credential, SetupError } from "./credentials.ts";
-import { leanRequest } from "./lean-request.ts";
+import { openConnection } from "./nats-internals.ts";
 
 export type { NatsConnection };
 
@@ -20,35 +17,6 @@ export interface ConnectOptions {
 
 export class NameLookupError extends Error {
   override name = "NameLookupError";
-}
-
-/** The stock transport leaks its socket whenever a dial or a handshake times out. */
-class ClosingTransport extends NodeTransport {
-  #dialled: Socket | undefined;
-
-  override dial({ hostname, port }: { hostname: string; port: number }): Promise<Socket> {
-    return new Promise((resolve, reject) => {
-      const socket = createConnection({ host: hostname, port, noDelay: true }, () => resolve(socket));
-      socket.once("error", reject);
-      this.#dialled = socket;
-    });
-  }
-
-  override async close(error?: Error): Promise<void> {
-    if (this.connected && !error) return super.close();
-    // Nothing is worth flushing to a peer that failed, and a flush could wait for ever.
-    this.#dialled?.destroy();
-    return super.close(error);
-  }
-
-  /** The stock one makes a promise for each write, only to ignore it: a failed write closes the socket. */
-  override send(frame: Uint8Array): void {
-    if (!this.isClosed) this.socket?.write(frame);
-  }
-
-  override disconnect(): void {
-    void this.close(new Error("The broker stopped answering."));
-  }
 }
 
 /** Reads `host`, `host:port`, `[v6]:port` or a bare IPv6 address, with or without a scheme. */
@@ -109,7 +77,6 @@ export async function connectTo(broker: string, options: ConnectOptions): Promis
         "Run `brine-master init --host NAME`, and hand out the files that it writes.",
     );
   }
-  setTransportFactory({ factory: () => new ClosingTransport() });
   const settings: ConnectionOptions = {
     name: options.name,
     inboxPrefix: options.inboxPrefix,
@@ -130,10 +97,7 @@ export async function connectTo(broker: string, options: ConnectOptions): Promis
   let failure: unknown;
   for (const address of addresses) {
     try {
-      const servers = formatBroker({ host: address, port });
-      const connection = await NatsConnectionImpl.connect({ ...settings, servers });
-      connection.request = leanRequest(connection as NatsConnectionImpl);
-      return connection;
+      return await openConnection({ ...settings, servers: formatBroker({ host: address, port }) });
     } catch (error) {
       failure = error;
     }

@@ -1,8 +1,8 @@
-import { headers } from "nats/lib/nats-base-client/headers.js";
 import * as v from "valibot";
 import { type Overflow, PART_BYTES } from "../protocol/index.ts";
 import type { NatsConnection } from "./connect.ts";
 import { requestJson } from "./jetstream.ts";
+import { headers } from "./nats-internals.ts";
 import { sha256 } from "./seal.ts";
 
 const ackSchema = v.object({ seq: v.number() });

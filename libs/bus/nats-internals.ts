@@ -1,0 +1,88 @@
+// All that relies on the private files of the nats package, which is why package.json pins its version.
+// The public entry would load JetStream and more at every start. A dependency of version 3 asks for Node 22.
+import { createConnection, type Socket } from "node:net";
+import type { ConnectionOptions, Msg, NatsConnection } from "nats";
+import { ErrorCode, NatsError } from "nats/lib/nats-base-client/core.js";
+import { NatsConnectionImpl } from "nats/lib/nats-base-client/nats.js";
+import { setTransportFactory } from "nats/lib/nats-base-client/transport.js";
+import { NodeTransport } from "nats/lib/src/node_transport.js";
+
+export { headers } from "nats/lib/nats-base-client/headers.js";
+
+/** The package's `connect`, with the transport and the `request` below. */
+export async function openConnection(options: ConnectionOptions): Promise<NatsConnection> {
+  setTransportFactory({ factory: () => new ClosingTransport() });
+  const connection = await NatsConnectionImpl.connect(options);
+  connection.request = leanRequest(connection as NatsConnectionImpl);
+  return connection;
+}
+
+/** The stock transport leaks its socket whenever a dial or a handshake times out. */
+class ClosingTransport extends NodeTransport {
+  #dialled: Socket | undefined;
+
+  override dial({ hostname, port }: { hostname: string; port: number }): Promise<Socket> {
+    return new Promise((resolve, reject) => {
+      const socket = createConnection({ host: hostname, port, noDelay: true }, () => resolve(socket));
+      socket.once("error", reject);
+      this.#dialled = socket;
+    });
+  }
+
+  override async close(error?: Error): Promise<void> {
+    if (this.connected && !error) return super.close();
+    // Nothing is worth flushing to a peer that failed, and a flush could wait for ever.
+    this.#dialled?.destroy();
+    return super.close(error);
+  }
+
+  /** The stock one makes a promise for each write, only to ignore it: a failed write closes the socket. */
+  override send(frame: Uint8Array): void {
+    if (!this.isClosed) this.socket?.write(frame);
+  }
+
+  override disconnect(): void {
+    void this.close(new Error("The broker stopped answering."));
+  }
+}
+
+/**
+ * The client's own `request` builds an error, stack and all, for every request that succeeds, and races two
+ * promises. This one joins the same table of pending requests, so refusals and a close end it in the same way.
+ */
+function leanRequest(connection: NatsConnectionImpl): NatsConnection["request"] {
+  const { protocol } = connection;
+  const table = protocol.muxSubscriptions;
+  let count = 0;
+  return (subject, payload, { timeout, headers } = { timeout: 1000 }) =>
+    new Promise((resolve, reject) => {
+      if (connection.isClosed()) throw NatsError.errorForCode(ErrorCode.ConnectionClosed);
+      const pending = {
+        token: (count++).toString(36),
+        requestSubject: subject,
+        received: 0,
+        resolver(error: Error | null, reply: Msg): void {
+          if (error) pending.cancel(error);
+          else {
+            forget();
+            resolve(reply);
+          }
+        },
+        cancel(error?: unknown): void {
+          forget();
+          reject(error);
+        },
+      };
+      const timer = setTimeout(() => pending.cancel(NatsError.errorForCode(ErrorCode.Timeout)), timeout);
+      const forget = (): void => {
+        clearTimeout(timer);
+        table.cancel(pending);
+      };
+      try {
+        protocol.request(pending);
+        connection.publish(subject, payload, { reply: table.baseInbox + pending.token, headers });
+      } catch (error) {
+        pending.cancel(error);
+      }
+    });
+}
