@@ -4,12 +4,13 @@ import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
-import { build, transform } from "esbuild";
+import { build } from "esbuild";
 import { STAMP_LENGTH, writeCache } from "../bin/load.cjs";
+import { asFunction } from "./as-function.mjs";
 import { coreNatsOnly, onlyUsedFiles, unbundled } from "./bundler-plugins.mjs";
 import { pastIndexes } from "./past-indexes.mjs";
 
@@ -53,7 +54,12 @@ async function buildProgram(name) {
     plugins: [unbundled, onlyUsedFiles, pastIndexes, coreNatsOnly],
   });
   const chunks = new Map(
-    await Promise.all(outputFiles.map(async ({ path, text }) => [basename(path), await asFunction(text)])),
+    await Promise.all(
+      outputFiles.map(async ({ path, text }) => {
+        const output = relative(root, path);
+        return [basename(path), await asFunction(output, text, metafile.outputs[output].exports)];
+      }),
+    ),
   );
   const startUp = startUpOf(metafile);
   const write = (file, held) => {
@@ -81,25 +87,6 @@ function startUpOf({ outputs }) {
     }
   }
   return { chunks: Array.from(loaded, (path) => basename(path)), sources };
-}
-
-/** A function expression, in ASCII, for bin/load.cjs to call. */
-async function asFunction(module) {
-  const source = module
-    .replace(/\bimport\(("\.\/[^"]+"|"node:[^"]+")\)/g, "Promise.resolve().then(() => require($1))")
-    .replace(/(?<![.\w])import\(/g, "importModule(");
-  const { code } = await transform(source, {
-    format: "cjs",
-    platform: "node",
-    minifyWhitespace: true,
-    legalComments: "none",
-    lineLimit: 200,
-  });
-  const body = code
-    // That copy puts a second getter, which V8 can't inline, before every name that crosses chunks.
-    .replace(/module\.exports=\s*__toCommonJS\(\s*(stdin_exports)\)/, "module.exports=$1")
-    .replace(/[^\0-\x7f]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  return `(function (module, require, importModule, __filename, __dirname) {${body}\n})`;
 }
 
 function writeScript(path, code, compilesAll) {

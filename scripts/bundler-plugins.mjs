@@ -49,9 +49,20 @@ const NATS_STAND_INS = {
 export const coreNatsOnly = {
   name: "core-nats-only",
   setup(bundler) {
-    bundler.onLoad({ filter: /node_modules\/nats\/lib\// }, ({ path }) => {
-      const contents = NATS_STAND_INS[path.split("node_modules/nats/lib/").at(-1)];
-      return contents === undefined ? undefined : { contents };
+    const loaded = new Set();
+    bundler.onLoad({ filter: /node_modules\/nats\// }, ({ path }) => {
+      const file = path.split("node_modules/nats/lib/").at(-1);
+      loaded.add(file);
+      return file in NATS_STAND_INS ? { contents: NATS_STAND_INS[file] } : undefined;
+    });
+    bundler.onEnd(() => {
+      const unmatched =
+        loaded.size === 0 ? [] : Object.keys(NATS_STAND_INS).filter((file) => !loaded.has(file));
+      return {
+        errors: unmatched.map((file) => ({
+          text: `The nats package loads no file for the stand-in ${file}. Correct it in scripts/bundler-plugins.mjs.`,
+        })),
+      };
     });
   },
 };

@@ -1,0 +1,58 @@
+import { spawnSync } from "node:child_process";
+import { cpSync, existsSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, beforeEach, describe, expect, it } from "vitest";
+import { PACKAGE_ROOT } from "../support/commands.ts";
+import { ScratchFolder } from "../support/scratch-folder.ts";
+
+describe("the build of a program", () => {
+  let root: ScratchFolder;
+  const node = (...argv) => spawnSync(process.execPath, argv, { cwd: root.dir, encoding: "utf8" });
+
+  beforeEach(() => {
+    root = new ScratchFolder();
+    for (const folder of ["bin", "scripts", "libs/bus", "node_modules/nats"])
+      cpSync(join(PACKAGE_ROOT, folder), root.path(folder), { recursive: true });
+    symlinkSync(join(PACKAGE_ROOT, "node_modules/esbuild"), root.path("node_modules/esbuild"));
+    root.write("cli/exit.ts", "export const runProgram = (_, main) => main();");
+    root.write("cli/lazy.ts", 'export const word = "é";');
+  });
+  afterEach(() => root.remove());
+
+  function build(body) {
+    root.write("cli/programs/sample.ts", `export async function main() { ${body} }`);
+    return node("scripts/build.mjs", "sample");
+  }
+
+  function expectFailure(body, words) {
+    expect(build(body)).toMatchObject({ status: 1, stderr: expect.stringContaining(words) });
+    expect(existsSync(root.path("dist/programs/sample/main.js"))).toBe(false);
+  }
+
+  const USES_NATS = 'console.log(typeof (await import("../../libs/bus/nats-internals.ts")).openConnection);';
+
+  it("gives one that loads its chunks, Node's modules, other files and the NATS client", () => {
+    root.write("site.mjs", "export default 7;");
+    const built = build(`
+      const site = [process.cwd(), "site.mjs"].join((await import("node:path")).sep);
+      console.log((await import("../lazy.ts")).word, (await import(site)).default);
+      ${USES_NATS}`);
+    expect(built).toMatchObject({ status: 0, stderr: "" });
+    expect(node("bin/launch.cjs", "sample").stdout).toBe("é 7\nfunction\n");
+  });
+
+  it.each([
+    ["an import() of a chunk", 'await import(/* lazy */ "../lazy.ts");'],
+    ["an import() of a package", 'console.log(...import("yargs"));'],
+    ["the exports", "console.log(stdin_exports);"],
+  ])("fails when the rewrite of %s misses", (what, body) => {
+    expectFailure(body, `could not rewrite ${what}`);
+  });
+
+  it("fails when a stand-in matches no file of the NATS client", () => {
+    root.write("node_modules/nats/lib/jetstream/manager.js", "");
+    const importer = "node_modules/nats/lib/nats-base-client/nats.js";
+    root.write(importer, root.read(importer).replace("jetstream/jsm", "jetstream/manager"));
+    expectFailure(USES_NATS, "no file for the stand-in jetstream/jsm.js");
+  });
+});
