@@ -1,0 +1,41 @@
+// Who may import whom. scripts/check-imports.mjs holds the source to it.
+
+/** Each library, lowest first, with the libraries that it may import. */
+export const LIBRARIES = {
+  async: "",
+  fingerprint: "",
+  logging: "",
+  metrics: "",
+  python: "",
+  protocol: "python",
+  targeting: "python",
+  yaml: "python",
+  arguments: "python yaml",
+  output: "python yaml",
+  config: "python protocol yaml",
+  bus: "python protocol",
+  client: "python protocol output config bus",
+  execution: "python",
+  template: "python yaml",
+  child: "async python protocol execution",
+  host: "async fingerprint python protocol yaml execution",
+  authority: "protocol config bus host",
+  roots: "fingerprint python execution",
+  sls: "python targeting yaml execution template host roots",
+  states: "python protocol execution child host roots sls",
+  modules: "fingerprint python protocol yaml execution host sls states",
+  pillar: "async fingerprint python protocol yaml execution child roots sls modules",
+  runners: "python protocol targeting output client execution",
+};
+
+/** The other folders, with the paths that each may import. */
+export const USERS = {
+  "services/jobcache": "libs",
+  "services/master": "libs",
+  "services/minion": "libs",
+  infra: "libs",
+  cli: "libs infra services/jobcache/index.ts services/master/index.ts services/minion/index.ts",
+};
+
+/** The one file that may import the private files of the nats package. */
+export const NATS_INTERNALS = "libs/bus/nats-internals.ts";
