@@ -23,9 +23,9 @@ export async function asFunction(name, module, exported) {
   // Minified code has no comment or space for a call to hide behind.
   if (/\bimportModule\(\s*["'`](\.\/|node:)/.test(code))
     throw missed("an import() of a chunk or of Node's own");
-  if (/(?<![\w$]|[^.]\.)import\(/.test(code)) throw missed("an import() of a package or a path");
+  if (/(?<![\w$]|[^.]\.\s*)import\(/.test(code)) throw missed("an import() of a package or a path");
   // That copy puts a second getter, which V8 can't inline, before every name that crosses chunks.
-  const copiedExports = /module\s*\.exports\s*=\s*__toCommonJS\(\s*(stdin_exports)\s*\)/;
+  const copiedExports = /module\s*\.\s*exports\s*=\s*__toCommonJS\s*\(\s*(stdin_exports)\s*\)/;
   if (exported.length > 0 && !copiedExports.test(code)) throw missed("the exports");
   const body = code
     .replace(copiedExports, "module.exports=$1")
