@@ -11,7 +11,7 @@ import { Layout, numbered, type Plan, SandboxError } from "./layout.ts";
 import { prepare, privatePostgres, type UpOptions } from "./prepare.ts";
 import { killBackends, killDescendants, SandboxProcess, waitUntil } from "./processes.ts";
 
-export interface SandboxStatus {
+interface SandboxStatus {
   /** A URL for `psql`, or null when the database is embedded. */
   readonly postgres: string | null;
   readonly brokers: string[];

@@ -1,6 +1,6 @@
 /** The systemd units that set-up writes, with one installation's real paths. */
 
-export interface ServerUnit {
+interface ServerUnit {
   readonly description: string;
   readonly argv: readonly string[];
   readonly user: string;

@@ -19,14 +19,14 @@ export type Color = keyof typeof COLOR_CODES;
 
 /** Salt's colour sequences, or none at all. */
 export class Palette {
-  private readonly enabled: boolean;
+  readonly #enabled: boolean;
 
   constructor(enabled: boolean) {
-    this.enabled = enabled;
+    this.#enabled = enabled;
   }
 
   code(color: Color): string {
-    return this.enabled ? `\x1b[0;${COLOR_CODES[color]}m` : "";
+    return this.#enabled ? `\x1b[0;${COLOR_CODES[color]}m` : "";
   }
 
   paint(color: Color, text: string): string {

@@ -32,15 +32,15 @@ export const MAX_WIDTH = 1000;
 /** Reads options, which come from YAML and command lines, and refuses bad ones by name. */
 export class Settings {
   readonly palette: Palette;
-  private readonly options: OutputOptions;
+  readonly #options: OutputOptions;
 
   constructor(options: OutputOptions) {
-    this.options = options;
+    this.#options = options;
     this.palette = new Palette(this.flag("color", false));
   }
 
   raw(key: keyof OutputOptions): unknown {
-    return this.options[key];
+    return this.#options[key];
   }
 
   flag(key: keyof OutputOptions, fallback: boolean): boolean {

@@ -42,7 +42,7 @@ export function lengthOf(text: string): number {
   return text.length - (text.match(/[\ud800-\udbff][\udc00-\udfff]/g)?.length ?? 0);
 }
 
-export type Alignment = "left" | "right" | "center" | "centerLeft";
+type Alignment = "left" | "right" | "center" | "centerLeft";
 
 export function align(text: string, width: number, alignment: Alignment): string {
   const room = Math.max(0, width - lengthOf(text));

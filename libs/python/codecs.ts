@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import type Iconv from "iconv-lite";
 
 /** Python's error handlers, for what an encoding can't hold. */
-export type CodecErrors = "strict" | "ignore" | "replace" | "xmlcharrefreplace";
+type CodecErrors = "strict" | "ignore" | "replace" | "xmlcharrefreplace";
 
 /** Under `strict`, the data didn't fit. The message quotes none of it, as it may be secret. */
 export class CodecError extends Error {

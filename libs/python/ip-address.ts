@@ -3,7 +3,7 @@ import ipaddr from "ipaddr.js";
 
 const BITS = { 4: 32, 6: 128 };
 
-/** The ranges of Python's `ipaddress` since 3.12.4, which differ from those of ipaddr.js. */
+/** The ranges of Python's `ipaddress` in 3.12.4, which differ from those of ipaddr.js. */
 const RANGES = {
   link_local: "169.254.0.0/16 fe80::/10",
   loopback: "127.0.0.0/8 ::1",
@@ -19,7 +19,7 @@ const RANGES = {
 const PUBLIC_WITHIN_PRIVATE =
   "192.0.0.9 192.0.0.10 2001:1::1 2001:1::2 2001:3::/32 2001:4:112::/48 2001:20::/28 2001:30::/28";
 
-export type AddressKind = keyof typeof RANGES;
+type AddressKind = keyof typeof RANGES;
 export const ADDRESS_KINDS = Object.keys(RANGES) as AddressKind[];
 
 /** An IP address, with the length of its network's prefix if it has one: Python's `ip_interface`. */
@@ -40,8 +40,8 @@ export class IpAddress {
     if (version === 4) return new IpAddress(4, BigInt(ipv4Number(text)));
     if (version !== 6) return undefined;
     const { parts } = ipaddr.IPv6.parse(text.replace(/%.*/, ""));
-    const number = parts.reduce((total, part) => (total << 16n) + BigInt(part), 0n);
-    return new IpAddress(6, number);
+    const word = (at: number) => BigInt((parts[at] ?? 0) * 0x10000 + (parts[at + 1] ?? 0));
+    return new IpAddress(6, (word(0) << 96n) | (word(2) << 64n) | (word(4) << 32n) | word(6));
   }
 
   /** Reads `ADDRESS`, `ADDRESS/LENGTH` or, for IPv4, `ADDRESS/NETMASK` and `ADDRESS/HOSTMASK`. */
@@ -64,7 +64,7 @@ export class IpAddress {
 
   /** How many addresses its network has. */
   get size(): bigint {
-    return 1n << BigInt(BITS[this.version] - (this.prefixLength ?? BITS[this.version]));
+    return 1n << this.#hostBits;
   }
 
   /** Its network, without the host bits, and always with a prefix. */
@@ -81,7 +81,7 @@ export class IpAddress {
   }
 
   contains(other: IpAddress | undefined): boolean {
-    return other?.version === this.version && (other.number ^ this.number) < this.size;
+    return other?.version === this.version && (other.number ^ this.number) >> this.#hostBits === 0n;
   }
 
   /** Python's `is_private` and the like. An IPv4 address wrapped in IPv6 is judged as itself. */
@@ -97,6 +97,10 @@ export class IpAddress {
     if (this.#wrapped) return `::ffff:${this.#wrapped}`;
     const bytes = [...Buffer.from(this.number.toString(16).padStart(BITS[this.version] / 4, "0"), "hex")];
     return this.version === 4 ? bytes.join(".") : new ipaddr.IPv6(bytes).toRFC5952String();
+  }
+
+  get #hostBits(): bigint {
+    return BigInt(BITS[this.version] - (this.prefixLength ?? BITS[this.version]));
   }
 
   /** The IPv4 address in one such as `::ffff:192.0.2.1`. */

@@ -34,7 +34,7 @@ export function expandRoot(root: string): string[] {
   return folders;
 }
 
-export function hasWildcard(text: string): boolean {
+function hasWildcard(text: string): boolean {
   return /[*?[]/.test(text);
 }
 

@@ -23,22 +23,22 @@ interface Cursor extends Place {
 export class TargetParser {
   readonly terms: TargetTerm[] = [];
   readonly matchers: TermMatcher[] = [];
-  private readonly leaves = new Map<string, TargetTree>();
-  private readonly nodegroupsSetting: unknown;
-  private readonly exactPillar: boolean;
-  private nodegroups: Nodegroups | undefined;
-  private termUses = 0;
-  private expandedLength = 0;
-  private nesting = 0;
+  readonly #leaves = new Map<string, TargetTree>();
+  readonly #nodegroupsSetting: unknown;
+  readonly #exactPillar: boolean;
+  #nodegroups: Nodegroups | undefined;
+  #termUses = 0;
+  #expandedLength = 0;
+  #nesting = 0;
 
   constructor(nodegroups: unknown, exactPillar = false) {
-    this.exactPillar = exactPillar;
-    this.nodegroupsSetting = nodegroups;
+    this.#exactPillar = exactPillar;
+    this.#nodegroupsSetting = nodegroups;
   }
 
   compound(words: readonly string[], groups: readonly string[] = []): TargetTree {
     const cursor = { words, index: 0, groups };
-    const tree = this.anyOf(cursor);
+    const tree = this.#anyOf(cursor);
     if (cursor.index < words.length) {
       throw errorAt(cursor, 'unbalanced parentheses: this ")" closes nothing', 'Remove it, or add a "(".');
     }
@@ -46,14 +46,14 @@ export class TargetParser {
   }
 
   term(written: TermSpec, place: Place): TargetTree {
-    const isExact = this.exactPillar && place.groups.length === 0;
+    const isExact = this.#exactPillar && place.groups.length === 0;
     const spec: TermSpec =
       isExact && (written.type === "pillar" || written.type === "pillar_pcre")
         ? { ...written, type: "pillar_exact" }
         : written;
-    this.countUse(place);
+    this.#countUse(place);
     const key = JSON.stringify(spec);
-    const known = this.leaves.get(key);
+    const known = this.#leaves.get(key);
     if (known) return known;
     const matcher = reportingAt(place, () => compileTerm(spec));
     const term = { text: termText(spec), reads: matcher.reads };
@@ -61,7 +61,7 @@ export class TargetParser {
     const nodegroup = place.groups.at(-1);
     this.terms.push({ ...term, type: spec.type, ...(nodegroup !== undefined && { nodegroup }) });
     this.matchers.push(matcher);
-    this.leaves.set(key, leaf);
+    this.#leaves.set(key, leaf);
     return leaf;
   }
 
@@ -75,18 +75,18 @@ export class TargetParser {
         "Remove one of these references.",
       );
     }
-    this.nodegroups ??= new Nodegroups(this.nodegroupsSetting);
-    const { nodegroups } = this;
+    this.#nodegroups ??= new Nodegroups(this.#nodegroupsSetting);
+    const nodegroups = this.#nodegroups;
     const words = reportingAt(place, () => nodegroups.wordsOf(name));
-    for (const word of words) this.expandedLength += word.length + 1;
-    this.countUse(place);
-    const operand = this.nested(place, () =>
-      isHostList(words) ? this.hostList(words, groups) : this.compound(words, groups),
+    for (const word of words) this.#expandedLength += word.length + 1;
+    this.#countUse(place);
+    const operand = this.#nested(place, () =>
+      isHostList(words) ? this.#hostList(words, groups) : this.compound(words, groups),
     );
     return { kind: "nodegroup", name, operand };
   }
 
-  private hostList(words: readonly string[], groups: readonly string[]): TargetTree {
+  #hostList(words: readonly string[], groups: readonly string[]): TargetTree {
     const ids = words.filter((word) => !isHostRegex(word)).flatMap(splitIds);
     const operands = ids.length > 0 ? [this.term({ type: "list", ids }, { words, index: 0, groups })] : [];
     for (const [index, pattern] of words.entries()) {
@@ -95,27 +95,27 @@ export class TargetParser {
     return combine("or", operands);
   }
 
-  private anyOf(cursor: Cursor): TargetTree {
-    const operands = [this.allOf(cursor)];
-    while (skip(cursor, "or")) operands.push(this.allOf(cursor));
+  #anyOf(cursor: Cursor): TargetTree {
+    const operands = [this.#allOf(cursor)];
+    while (skip(cursor, "or")) operands.push(this.#allOf(cursor));
     return combine("or", operands);
   }
 
-  private allOf(cursor: Cursor): TargetTree {
-    const operands = [this.operand(cursor)];
-    while (skip(cursor, "and") || cursor.words[cursor.index] === "not") operands.push(this.operand(cursor));
+  #allOf(cursor: Cursor): TargetTree {
+    const operands = [this.#operand(cursor)];
+    while (skip(cursor, "and") || cursor.words[cursor.index] === "not") operands.push(this.#operand(cursor));
     const next = cursor.words[cursor.index];
     if (next === undefined || next === "or" || next === ")") return combine("and", operands);
     throw errorAt(cursor, `an operator is missing before ${quoted(next)}`, missingOperatorRemedy(next));
   }
 
-  private operand(cursor: Cursor): TargetTree {
+  #operand(cursor: Cursor): TargetTree {
     const place = { ...cursor };
     const word = cursor.words[cursor.index++];
     if (word === undefined || word === "and" || word === "or" || word === ")") throw missingTerm(place);
-    if (word === "not") return { kind: "not", operand: this.nested(place, () => this.operand(cursor)) };
+    if (word === "not") return { kind: "not", operand: this.#nested(place, () => this.#operand(cursor)) };
     if (word === "(") {
-      const tree = this.nested(place, () => this.anyOf(cursor));
+      const tree = this.#nested(place, () => this.#anyOf(cursor));
       if (skip(cursor, ")")) return tree;
       throw errorAt(
         place,
@@ -127,17 +127,17 @@ export class TargetParser {
     return spec.type === "nodegroup" ? this.nodegroup(spec.name, place) : this.term(spec, place);
   }
 
-  private nested(place: Place, parse: () => TargetTree): TargetTree {
-    if (++this.nesting > MAX_NESTING) {
+  #nested(place: Place, parse: () => TargetTree): TargetTree {
+    if (++this.#nesting > MAX_NESTING) {
       throw errorAt(place, `it is nested more than ${MAX_NESTING} levels deep`, "Flatten the expression.");
     }
     const tree = parse();
-    this.nesting--;
+    this.#nesting--;
     return tree;
   }
 
-  private countUse(place: Place): void {
-    if (++this.termUses <= MAX_TERM_USES && this.expandedLength <= MAX_EXPANDED_LENGTH) return;
+  #countUse(place: Place): void {
+    if (++this.#termUses <= MAX_TERM_USES && this.#expandedLength <= MAX_EXPANDED_LENGTH) return;
     throw errorAt(
       place,
       `it expands to more than ${MAX_TERM_USES} terms or ${MAX_EXPANDED_LENGTH} characters`,

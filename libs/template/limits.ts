@@ -1,11 +1,11 @@
 import { fail } from "./errors.ts";
 
-export const MAX_STEPS = 3_000_000;
-export const MAX_RUNNING_MS = 10_000;
+const MAX_STEPS = 3_000_000;
+const MAX_RUNNING_MS = 10_000;
 export const MAX_REGEX_MS = 1000;
 export const MAX_CALL_DEPTH = 200;
 export const MAX_NESTING = 200;
-export const MAX_TEXT_LENGTH = 16 * 1024 * 1024;
+const MAX_TEXT_LENGTH = 16 * 1024 * 1024;
 export const MAX_ITEMS = 1_000_000;
 export const MAX_RANGE_LENGTH = 100_000;
 export const MAX_INT_BITS = 65_536;
@@ -19,28 +19,28 @@ const STEPS_BETWEEN_CLOCK_READS = 2000;
  * which bounds memory as well. The clock is the backstop, and stands still while the host is working.
  */
 export class Budget {
-  private steps = 0;
-  private nextClockRead = STEPS_BETWEEN_CLOCK_READS;
-  private deadline = performance.now() + MAX_RUNNING_MS;
+  #steps = 0;
+  #nextClockRead = STEPS_BETWEEN_CLOCK_READS;
+  #deadline = performance.now() + MAX_RUNNING_MS;
 
   spend(steps: number): void {
-    this.steps += steps;
-    if (this.steps < this.nextClockRead) return;
-    this.nextClockRead = this.steps + STEPS_BETWEEN_CLOCK_READS;
-    if (this.steps > MAX_STEPS) {
+    this.#steps += steps;
+    if (this.#steps < this.#nextClockRead) return;
+    this.#nextClockRead = this.#steps + STEPS_BETWEEN_CLOCK_READS;
+    if (this.#steps > MAX_STEPS) {
       fail(`the template exceeded the limit of ${MAX_STEPS} steps; look for an endless or huge loop`);
     }
     this.checkClock();
   }
 
   checkClock(): void {
-    if (performance.now() > this.deadline) {
+    if (performance.now() > this.#deadline) {
       fail(`the template exceeded the time limit of ${MAX_RUNNING_MS / 1000} seconds`);
     }
   }
 
   excuseTimeSince(start: number): void {
-    this.deadline += performance.now() - start;
+    this.#deadline += performance.now() - start;
   }
 }
 

@@ -44,121 +44,123 @@ export function construct(source: string, events: readonly Event[], options: Loa
 }
 
 class Constructor {
-  private readonly source: string;
-  private readonly events: readonly Event[];
-  private readonly options: LoadOptions;
+  readonly #source: string;
+  readonly #events: readonly Event[];
+  readonly #options: LoadOptions;
   /** An anchor is `undefined` while its own node is being read. */
-  private readonly anchors = new Map<string, Anchor | undefined>();
-  private readonly objectKeys = new Map<string, Value>();
-  private next = 1;
-  private offset = 0;
-  private values = 0;
-  private characters = 0;
-  private deepest = 0;
+  readonly #anchors = new Map<string, Anchor | undefined>();
+  readonly #objectKeys = new Map<string, Value>();
+  #next = 1;
+  #offset = 0;
+  #values = 0;
+  #characters = 0;
+  #deepest = 0;
 
   constructor(source: string, events: readonly Event[], options: LoadOptions) {
-    this.options = options;
-    this.source = source;
-    this.events = events;
+    this.#options = options;
+    this.#source = source;
+    this.#events = events;
   }
 
   document(): Value {
-    const root = this.take();
-    const value = root ? this.node(root, 0) : null;
-    if (this.next + 1 < this.events.length) {
-      const marker = this.source.indexOf("\n---", this.offset);
-      this.fail(
+    const root = this.#take();
+    const value = root ? this.#node(root, 0) : null;
+    if (this.#next + 1 < this.#events.length) {
+      const marker = this.#source.indexOf("\n---", this.#offset);
+      this.#fail(
         "a second document starts here; remove the '---' or split the file",
-        marker + 1 || this.offset,
+        marker + 1 || this.#offset,
       );
     }
     return value;
   }
 
   /** The next node, or `undefined` at the end of a collection. */
-  private take(): NodeEvent | undefined {
-    const event = this.events[this.next++];
+  #take(): NodeEvent | undefined {
+    const event = this.#events[this.#next++];
     if (!event || event.type === EVENT_ID.POP || event.type === EVENT_ID.DOCUMENT) return undefined;
     const start = event.type === EVENT_ID.SCALAR ? event.valueStart : "start" in event ? event.start : ABSENT;
-    this.offset = Math.max(this.offset, start, event.anchorStart);
+    this.#offset = Math.max(this.#offset, start, event.anchorStart);
     return event;
   }
 
-  private node(event: NodeEvent, depth: number): Value {
-    if (event.type === EVENT_ID.ALIAS) return this.alias(event, depth);
-    if (event.anchorStart === ABSENT) return this.content(event, depth);
-    const name = this.source.slice(event.anchorStart, event.anchorEnd);
+  #node(event: NodeEvent, depth: number): Value {
+    if (event.type === EVENT_ID.ALIAS) return this.#alias(event, depth);
+    if (event.anchorStart === ABSENT) return this.#content(event, depth);
+    const name = this.#source.slice(event.anchorStart, event.anchorEnd);
     if (!/^[\w-]+$/.test(name)) {
-      this.fail(
+      this.#fail(
         "an anchor's name takes letters, digits, '_' and '-'; if this is text, quote it",
         event.anchorStart,
       );
     }
-    const { values, characters, deepest } = this;
-    this.anchors.set(name, undefined);
-    this.deepest = depth;
-    const value = this.content(event, depth);
-    this.anchors.set(name, {
+    const values = this.#values;
+    const characters = this.#characters;
+    const deepest = this.#deepest;
+    this.#anchors.set(name, undefined);
+    this.#deepest = depth;
+    const value = this.#content(event, depth);
+    this.#anchors.set(name, {
       value,
-      values: this.values - values,
-      characters: this.characters - characters,
-      height: this.deepest - depth,
+      values: this.#values - values,
+      characters: this.#characters - characters,
+      height: this.#deepest - depth,
     });
-    this.deepest = Math.max(deepest, this.deepest);
+    this.#deepest = Math.max(deepest, this.#deepest);
     return value;
   }
 
-  private alias(event: AliasEvent, depth: number): Value {
-    const name = this.source.slice(event.anchorStart, event.anchorEnd);
-    const anchor = this.anchors.get(name);
+  #alias(event: AliasEvent, depth: number): Value {
+    const name = this.#source.slice(event.anchorStart, event.anchorEnd);
+    const anchor = this.#anchors.get(name);
     if (!anchor) {
-      this.fail(
-        this.anchors.has(name)
+      this.#fail(
+        this.#anchors.has(name)
           ? "this alias is recursive: it is inside the value that it names"
           : "this alias has no anchor before it; if it is text that starts with '*', quote it",
       );
     }
-    this.values += anchor.values;
-    this.characters += anchor.characters;
-    this.deepest = Math.max(this.deepest, depth + anchor.height);
-    if (this.deepest > MAX_DEPTH) this.fail(TOO_DEEP);
+    this.#values += anchor.values;
+    this.#characters += anchor.characters;
+    this.#deepest = Math.max(this.#deepest, depth + anchor.height);
+    if (this.#deepest > MAX_DEPTH) this.#fail(TOO_DEEP);
     if (
-      this.values > this.events.length + MAX_ALIASED_VALUES ||
-      this.characters > this.source.length + MAX_ALIASED_CHARACTERS
+      this.#values > this.#events.length + MAX_ALIASED_VALUES ||
+      this.#characters > this.#source.length + MAX_ALIASED_CHARACTERS
     ) {
-      this.fail(
+      this.#fail(
         `aliases expand to more than ${MAX_ALIASED_VALUES} values or ${MAX_ALIASED_CHARACTERS} characters; ` +
           "use fewer nested aliases",
       );
     }
-    return this.options.shareAliases ? anchor.value : copyWithEmptyValues(anchor.value);
+    return this.#options.shareAliases ? anchor.value : copyWithEmptyValues(anchor.value);
   }
 
-  private content(event: ContentEvent, depth: number): Value {
-    this.values++;
-    if (depth > this.deepest) this.deepest = depth;
-    const tag = event.tagStart === ABSENT ? undefined : this.tagName(event);
-    if (event.type === EVENT_ID.SCALAR) return this.scalar(event, tag);
+  #content(event: ContentEvent, depth: number): Value {
+    this.#values++;
+    if (depth > this.#deepest) this.#deepest = depth;
+    const tag = event.tagStart === ABSENT ? undefined : this.#tagName(event);
+    if (event.type === EVENT_ID.SCALAR) return this.#scalar(event, tag);
     const isMapping = event.type === EVENT_ID.MAPPING;
     if (tag !== undefined && tag !== "!" && !(isMapping ? ["map", "omap"] : ["seq"]).includes(tag)) {
-      this.refuseTag(event, tag);
+      this.#refuseTag(event, tag);
     }
-    if (isMapping) return this.mapping(depth + 1);
+    if (isMapping) return this.#mapping(depth + 1);
     const items: Value[] = [];
-    for (let item = this.take(); item; item = this.take()) items.push(this.node(item, depth + 1));
+    for (let item = this.#take(); item; item = this.#take()) items.push(this.#node(item, depth + 1));
     return items;
   }
 
-  private tagName(event: ContentEvent): string {
-    const written = this.source.slice(event.tagStart, event.tagEnd);
+  #tagName(event: ContentEvent): string {
+    const written = this.#source.slice(event.tagStart, event.tagEnd);
     const standard = /^!!(.+)$|^!<tag:yaml\.org,2002:(.+)>$/.exec(written);
     return standard?.[1] ?? standard?.[2] ?? written;
   }
 
-  private refuseTag(event: ContentEvent, tag: string): never {
+  #refuseTag(event: ContentEvent, tag: string): never {
     // An unknown tag isn't named: it may be a password that starts with "!".
     const known = SCALAR_TAGS.has(tag) || /^(?:map|omap|seq|set|pairs|!?(?:aggregate|reset))$/.test(tag);
-    this.fail(
+    this.#fail(
       known
         ? `the tag ${tag.startsWith("!") ? tag : `!!${tag}`} is not supported on this value; remove the tag`
         : "this tag is not supported; if it is text that starts with '!', quote it",
@@ -166,77 +168,77 @@ class Constructor {
     );
   }
 
-  private scalar(event: ScalarEvent, tag: string | undefined): Value {
-    let text = getScalarValue(this.source, event);
-    this.characters += text.length;
-    if (event.valueEnd >= this.source.length && this.gainedNewline(event, text)) text = text.slice(0, -1);
+  #scalar(event: ScalarEvent, tag: string | undefined): Value {
+    let text = getScalarValue(this.#source, event);
+    this.#characters += text.length;
+    if (event.valueEnd >= this.#source.length && this.#gainedNewline(event, text)) text = text.slice(0, -1);
     if (tag === undefined) return event.style === SCALAR_STYLE.PLAIN ? resolvePlain(text) : text;
     if (tag === "!") return text === "" ? text : resolvePlain(text);
     const value = SCALAR_TAGS.get(tag)?.(text);
-    return value === undefined ? this.refuseTag(event, tag) : value;
+    return value === undefined ? this.#refuseTag(event, tag) : value;
   }
 
   /** js-yaml ends a block scalar's last line even when the file doesn't; libyaml leaves it open. */
-  private gainedNewline(event: ScalarEvent, text: string): boolean {
+  #gainedNewline(event: ScalarEvent, text: string): boolean {
     if (event.style !== SCALAR_STYLE.LITERAL_BLOCK && event.style !== SCALAR_STYLE.FOLDED_BLOCK) return false;
-    if (!text.endsWith("\n") || this.source.endsWith("\n")) return false;
-    const lastLine = this.source.slice(this.source.lastIndexOf("\n") + 1);
+    if (!text.endsWith("\n") || this.#source.endsWith("\n")) return false;
+    const lastLine = this.#source.slice(this.#source.lastIndexOf("\n") + 1);
     return event.chomping === CHOMPING_MODE.KEEP || lastLine.length > event.indent;
   }
 
-  private mapping(depth: number): Dict {
+  #mapping(depth: number): Dict {
     const own: Dict = new Map();
     let inherited: Dict[] | undefined;
     let mergeOffset = 0;
-    for (let keyEvent = this.take(); keyEvent; keyEvent = this.take()) {
-      const keyOffset = this.offset;
-      const key = this.intern(this.node(keyEvent, depth));
-      const valueEvent = this.take();
-      const value = valueEvent ? this.node(valueEvent, depth) : null;
+    for (let keyEvent = this.#take(); keyEvent; keyEvent = this.#take()) {
+      const keyOffset = this.#offset;
+      const key = this.#intern(this.#node(keyEvent, depth));
+      const valueEvent = this.#take();
+      const value = valueEvent ? this.#node(valueEvent, depth) : null;
       if (key === "<<" && isBare(keyEvent)) {
         mergeOffset = keyOffset;
         inherited ??= [];
-        for (const source of this.mergeSources(value, keyOffset)) inherited.push(source);
+        for (const source of this.#mergeSources(value, keyOffset)) inherited.push(source);
         continue;
       }
-      this.checkKey(own, key, keyOffset);
+      this.#checkKey(own, key, keyOffset);
       own.set(key, value);
       if (value === null && isBare(valueEvent) && valueEvent.valueStart === ABSENT) markEmptyValue(own, key);
     }
-    return inherited ? this.merge(inherited, own, mergeOffset) : own;
+    return inherited ? this.#merge(inherited, own, mergeOffset) : own;
   }
 
   /** A Map compares objects by identity, so equal whole floats and bytes must be one object. */
-  private intern(key: Value): Value {
+  #intern(key: Value): Value {
     if (!(key instanceof WholeFloat || key instanceof Uint8Array)) return key;
     const text = pythonRepr(key);
-    const known = this.objectKeys.get(text) ?? key;
-    this.objectKeys.set(text, known);
+    const known = this.#objectKeys.get(text) ?? key;
+    this.#objectKeys.set(text, known);
     return known;
   }
 
-  private checkKey(dict: Dict, key: Value, offset: number): void {
+  #checkKey(dict: Dict, key: Value, offset: number): void {
     if (Array.isArray(key) || isDict(key)) {
-      this.fail("a list or mapping can't be a key; if this is text such as '{{ … }}', quote it", offset);
+      this.#fail("a list or mapping can't be a key; if this is text such as '{{ … }}', quote it", offset);
     }
     if (hasKey(dict, key)) {
-      this.fail(`found conflicting ID ${pythonRepr(key)}: a duplicate key; rename or remove one`, offset);
+      this.#fail(`found conflicting ID ${pythonRepr(key)}: a duplicate key; rename or remove one`, offset);
     }
   }
 
-  private mergeSources(value: Value, offset: number): Dict[] {
+  #mergeSources(value: Value, offset: number): Dict[] {
     const sources = Array.isArray(value) ? value.toReversed() : [value];
     if (sources.every(isDict)) return sources;
-    return this.fail("'<<' needs a mapping or a list of mappings to merge", offset);
+    return this.#fail("'<<' needs a mapping or a list of mappings to merge", offset);
   }
 
   /** As in Salt, inherited keys come first, and two sources may share only keys that are overridden. */
-  private merge(inherited: Dict[], own: Dict, offset: number): Dict {
+  #merge(inherited: Dict[], own: Dict, offset: number): Dict {
     const merged: Dict = new Map();
     for (const source of [...inherited, own]) {
       for (const [key, value] of source) {
         if (source !== own && hasKey(own, key)) continue;
-        this.checkKey(merged, key, offset);
+        this.#checkKey(merged, key, offset);
         merged.set(key, value);
         if (isEmptyValue(source, key)) markEmptyValue(merged, key);
       }
@@ -244,8 +246,8 @@ class Constructor {
     return merged;
   }
 
-  private fail(reason: string, offset = this.offset): never {
-    throw YamlError.at(this.source, offset, reason);
+  #fail(reason: string, offset = this.#offset): never {
+    throw YamlError.at(this.#source, offset, reason);
   }
 }
 

@@ -30,189 +30,189 @@ export function dumpYaml(value: Value, options: DumpOptions = {}): string {
 }
 
 class Dumper {
-  private readonly options: DumpOptions;
-  private readonly step: number;
-  private readonly width: number;
-  private output = "";
-  private column = 0;
+  readonly #options: DumpOptions;
+  readonly #step: number;
+  readonly #width: number;
+  #output = "";
+  #column = 0;
   /** Whether the next token may follow with no space before it. */
-  private separated = true;
+  #separated = true;
   /** Whether the line holds only indentation and the marks `-`, `?` and `:`. */
-  private inMargin = true;
+  #inMargin = true;
 
   constructor(options: DumpOptions) {
     const { indent = 2, width = 80 } = options;
-    this.options = options;
-    this.step = indent >= 2 && indent <= 9 ? indent : 2;
-    this.width = width < 0 ? Number.POSITIVE_INFINITY : width > this.step * 2 ? width : 80;
+    this.#options = options;
+    this.#step = indent >= 2 && indent <= 9 ? indent : 2;
+    this.#width = width < 0 ? Number.POSITIVE_INFINITY : width > this.#step * 2 ? width : 80;
   }
 
   document(value: Value): string {
-    this.node(value, { indent: -1, inFlow: false });
-    this.startLine(0);
-    return this.output;
+    this.#node(value, { indent: -1, inFlow: false });
+    this.#startLine(0);
+    return this.#output;
   }
 
-  private node(value: Value, place: Place): void {
+  #node(value: Value, place: Place): void {
     if (Array.isArray(value) || value instanceof Map) {
-      if (place.inFlow || this.prefersFlow(value)) this.flowCollection(value, this.inner(place));
-      else if (Array.isArray(value)) this.blockList(value, place);
-      else this.blockDict(value, place.indent < 0 ? 0 : this.inner(place));
-    } else if (typeof value === "string") this.text(value, place);
-    else if (value instanceof Uint8Array) this.bytes(value, place);
-    else this.token(literalText(value));
+      if (place.inFlow || this.#prefersFlow(value)) this.#flowCollection(value, this.#inner(place));
+      else if (Array.isArray(value)) this.#blockList(value, place);
+      else this.#blockDict(value, place.indent < 0 ? 0 : this.#inner(place));
+    } else if (typeof value === "string") this.#text(value, place);
+    else if (value instanceof Uint8Array) this.#bytes(value, place);
+    else this.#token(literalText(value));
   }
 
-  private inner(place: Place): number {
-    return Math.max(place.indent, 0) + this.step;
+  #inner(place: Place): number {
+    return Math.max(place.indent, 0) + this.#step;
   }
 
-  private prefersFlow(collection: Value[] | Dict): boolean {
+  #prefersFlow(collection: Value[] | Dict): boolean {
     const members = Array.isArray(collection) ? collection : [...collection.keys(), ...collection.values()];
-    return members.length === 0 || (this.options.flowStyle ?? !members.some(needsBlock));
+    return members.length === 0 || (this.#options.flowStyle ?? !members.some(needsBlock));
   }
 
-  private entries(dict: Dict): Iterable<[Value, Value]> {
-    return (this.options.sortKeys === false ? undefined : sortedEntries(dict)) ?? dict;
+  #entries(dict: Dict): Iterable<[Value, Value]> {
+    return (this.#options.sortKeys === false ? undefined : sortedEntries(dict)) ?? dict;
   }
 
-  private blockList(items: Value[], place: Place): void {
+  #blockList(items: Value[], place: Place): void {
     // A list under a key stands flush with that key.
-    const indent = place.indent < 0 ? 0 : this.inMargin ? this.inner(place) : place.indent;
+    const indent = place.indent < 0 ? 0 : this.#inMargin ? this.#inner(place) : place.indent;
     for (const item of items) {
-      this.marginMark("-", indent);
-      this.node(item, { indent, inFlow: false });
+      this.#marginMark("-", indent);
+      this.#node(item, { indent, inFlow: false });
     }
   }
 
-  private blockDict(dict: Dict, indent: number): void {
+  #blockDict(dict: Dict, indent: number): void {
     const place = { indent, inFlow: false };
-    for (const [key, item] of this.entries(dict)) {
+    for (const [key, item] of this.#entries(dict)) {
       if (isSimpleKey(key)) {
-        this.startLine(indent);
-        this.simpleKey(key, place);
+        this.#startLine(indent);
+        this.#simpleKey(key, place);
       } else {
-        this.marginMark("?", indent);
-        this.node(key, place);
-        this.marginMark(":", indent);
+        this.#marginMark("?", indent);
+        this.#node(key, place);
+        this.#marginMark(":", indent);
       }
-      this.node(item, place);
+      this.#node(item, place);
     }
   }
 
-  private flowCollection(collection: Value[] | Dict, indent: number): void {
+  #flowCollection(collection: Value[] | Dict, indent: number): void {
     const place = { indent, inFlow: true };
     const isList = Array.isArray(collection);
-    this.token(isList ? "[" : "{");
-    this.separated = true;
+    this.#token(isList ? "[" : "{");
+    this.#separated = true;
     let count = 0;
-    for (const [key, item] of isList ? collection.entries() : this.entries(collection)) {
-      if (count++ > 0) this.write(",");
-      this.foldIfLong(indent);
-      if (!isList) this.flowKey(key, place);
-      this.node(item, place);
+    for (const [key, item] of isList ? collection.entries() : this.#entries(collection)) {
+      if (count++ > 0) this.#write(",");
+      this.#foldIfLong(indent);
+      if (!isList) this.#flowKey(key, place);
+      this.#node(item, place);
     }
-    this.write(isList ? "]" : "}");
+    this.#write(isList ? "]" : "}");
   }
 
-  private flowKey(key: Value, place: Place): void {
+  #flowKey(key: Value, place: Place): void {
     if (isSimpleKey(key)) {
-      this.simpleKey(key, place);
+      this.#simpleKey(key, place);
       return;
     }
-    this.token("?");
-    this.node(key, place);
-    this.foldIfLong(place.indent);
-    this.token(":");
+    this.#token("?");
+    this.#node(key, place);
+    this.#foldIfLong(place.indent);
+    this.#token(":");
   }
 
-  private simpleKey(key: Value, place: Place): void {
-    this.node(key, { ...place, isSimpleKey: true });
-    this.write(":");
+  #simpleKey(key: Value, place: Place): void {
+    this.#node(key, { ...place, isSimpleKey: true });
+    this.#write(":");
   }
 
-  private text(text: string, place: Place): void {
-    const allowUnicode = this.options.allowUnicode ?? true;
+  #text(text: string, place: Place): void {
+    const allowUnicode = this.#options.allowUnicode ?? true;
     const style = textStyle(text, place.inFlow, allowUnicode);
     const quote = style === "plain" ? "" : style === "single" ? "'" : '"';
     let body = text;
     if (style === "single") body = text.replaceAll("'", "''");
     if (style === "double") body = escapeText(text, allowUnicode);
-    this.token(quote);
-    if (place.isSimpleKey) this.write(body);
-    else this.foldedLines(body, this.inner(place), style === "double");
-    this.write(quote);
+    this.#token(quote);
+    if (place.isSimpleKey) this.#write(body);
+    else this.#foldedLines(body, this.#inner(place), style === "double");
+    this.#write(quote);
   }
 
-  private foldedLines(body: string, indent: number, canEscapeSpace: boolean): void {
+  #foldedLines(body: string, indent: number, canEscapeSpace: boolean): void {
     let written = 0;
     for (const { 0: gap, index } of body.matchAll(/ +|\n+/g)) {
-      this.write(body.slice(written, index));
+      this.#write(body.slice(written, index));
       written = index + gap.length;
       const canFold = index > 0 && (gap.length > 1 ? canEscapeSpace : written < body.length);
       if (gap.startsWith("\n")) {
         // One break alone would read back as a space.
-        this.output += gap;
-        this.breakLine(indent);
-      } else if (canFold && this.column > this.width) {
-        this.breakLine(indent);
-        if (gap.length > 1) this.write(`\\${gap.slice(1)}`);
-      } else this.write(gap);
+        this.#output += gap;
+        this.#breakLine(indent);
+      } else if (canFold && this.#column > this.#width) {
+        this.#breakLine(indent);
+        if (gap.length > 1) this.#write(`\\${gap.slice(1)}`);
+      } else this.#write(gap);
     }
-    this.write(body.slice(written));
+    this.#write(body.slice(written));
   }
 
-  private bytes(bytes: Uint8Array, place: Place): void {
+  #bytes(bytes: Uint8Array, place: Place): void {
     const lines = base64Lines(bytes);
-    this.token("!!binary");
+    this.#token("!!binary");
     if (place.inFlow || lines.length === 0) {
-      this.token(`"${lines.map((line) => `${line}\\n`).join("")}"`);
+      this.#token(`"${lines.map((line) => `${line}\\n`).join("")}"`);
       return;
     }
-    this.token("|");
+    this.#token("|");
     for (const line of lines) {
-      this.breakLine(this.inner(place));
-      this.write(line);
+      this.#breakLine(this.#inner(place));
+      this.#write(line);
     }
   }
 
-  private marginMark(mark: string, indent: number): void {
-    this.startLine(indent);
-    this.write(mark);
-    this.inMargin = true;
+  #marginMark(mark: string, indent: number): void {
+    this.#startLine(indent);
+    this.#write(mark);
+    this.#inMargin = true;
   }
 
-  private foldIfLong(indent: number): void {
-    if (this.column > this.width) this.startLine(indent);
+  #foldIfLong(indent: number): void {
+    if (this.#column > this.#width) this.#startLine(indent);
   }
 
-  private startLine(indent: number): void {
-    if (this.inMargin && (this.column < indent || (this.column === indent && this.separated)))
-      this.padTo(indent);
-    else this.breakLine(indent);
+  #startLine(indent: number): void {
+    if (this.#inMargin && (this.#column < indent || (this.#column === indent && this.#separated)))
+      this.#padTo(indent);
+    else this.#breakLine(indent);
   }
 
-  private breakLine(indent: number): void {
-    this.output += "\n";
-    this.column = 0;
-    this.padTo(indent);
+  #breakLine(indent: number): void {
+    this.#output += "\n";
+    this.#column = 0;
+    this.#padTo(indent);
   }
 
-  private padTo(indent: number): void {
-    this.write(" ".repeat(indent - this.column));
-    this.separated = true;
-    this.inMargin = true;
+  #padTo(indent: number): void {
+    this.#write(" ".repeat(indent - this.#column));
+    this.#separated = true;
+    this.#inMargin = true;
   }
 
-  private token(text: string): void {
-    this.write(this.separated ? text : ` ${text}`);
+  #token(text: string): void {
+    this.#write(this.#separated ? text : ` ${text}`);
   }
 
-  private write(text: string): void {
-    this.output += text;
-    this.column += text.length;
-    this.separated = false;
-    this.inMargin = false;
+  #write(text: string): void {
+    this.#output += text;
+    this.#column += text.length;
+    this.#separated = false;
+    this.#inMargin = false;
   }
 }
 

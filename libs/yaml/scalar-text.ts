@@ -28,7 +28,7 @@ const SHORT_ESCAPES = new Map(
   ]),
 );
 
-export type TextStyle = "plain" | "single" | "double";
+type TextStyle = "plain" | "single" | "double";
 
 /** The lightest quoting under which the text reads back as itself. */
 export function textStyle(text: string, inFlow: boolean, allowUnicode: boolean): TextStyle {

@@ -29,7 +29,7 @@ export const OUTCOME_COLORS: Record<Outcome, string> = {
 
 const STATE_COLORS = { changed: "blue", "would change": "yellow", failed: "red" };
 
-export interface PanelSpec {
+interface PanelSpec {
   readonly title: string;
   readonly about: string;
   readonly sql: string;
@@ -149,7 +149,7 @@ export function variable(name: string, label: string, sql: string): dashboard.Qu
     .refresh(dashboard.VariableRefresh.OnTimeRangeChanged);
 }
 
-export interface BoardSpec {
+interface BoardSpec {
   readonly uid: string;
   readonly title: string;
   readonly variables?: readonly dashboard.QueryVariableBuilder[];

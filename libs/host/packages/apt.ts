@@ -68,7 +68,7 @@ export class Apt extends Dpkg implements PackageManager {
     if (settings.cache_valid_time && updatedMs + settings.cache_valid_time * 1000 > Date.now())
       return sources;
     const failed: string[] = [];
-    for (const line of outputLines(await this.aptGet(["update"]))) {
+    for (const line of outputLines(await this.#aptGet(["update"]))) {
       const [, verb, source] = /^(Get|Hit|Ign|Err):\d+ (.+?)(?: \[[^\]]+B\])?$/.exec(line) ?? [];
       if (source === undefined) continue;
       sources.set(source, verb === "Hit" ? null : verb === "Get");
@@ -85,28 +85,28 @@ export class Apt extends Dpkg implements PackageManager {
       ({ name, version, path }) => path ?? (version ? `${name}=${version}` : name),
     );
     const allow_downgrades = selections.some(({ version }) => version !== undefined);
-    await this.aptGet([...transactionOptions({ allow_downgrades, ...settings }), "install", "--", ...words]);
+    await this.#aptGet([...transactionOptions({ allow_downgrades, ...settings }), "install", "--", ...words]);
   }
 
   async remove(selections: readonly Selection[], purge: boolean): Promise<void> {
-    await this.aptGet([purge ? "purge" : "remove", "--", ...selections.map(({ name }) => name)]);
+    await this.#aptGet([purge ? "purge" : "remove", "--", ...selections.map(({ name }) => name)]);
   }
 
   async upgrade(names: readonly string[], settings: ToolSettings): Promise<void> {
     const everything = [settings.dist_upgrade ? "dist-upgrade" : "upgrade"];
     const action = names.length > 0 ? ["--only-upgrade", "install", "--", ...names] : everything;
-    await this.aptGet([...transactionOptions(settings), ...action]);
+    await this.#aptGet([...transactionOptions(settings), ...action]);
   }
 
   async autoremove(purge: boolean): Promise<void> {
-    await this.aptGet([...switches({ "--purge": purge }), "autoremove"]);
+    await this.#aptGet([...switches({ "--purge": purge }), "autoremove"]);
   }
 
   async setHeld(name: string, held: boolean): Promise<void> {
     await runTool(this.runner, ["apt-mark", held ? "hold" : "unhold", "--", name]);
   }
 
-  private aptGet(words: readonly string[]): Promise<string> {
+  #aptGet(words: readonly string[]): Promise<string> {
     const argv = ["apt-get", "-q", "-y", EXACT_NAMES, `-oDPkg::Lock::Timeout=${LOCK_WAIT_SECONDS}`, ...words];
     return runTool(this.runner, argv, { env: UNATTENDED, streamed: true });
   }

@@ -33,36 +33,36 @@ function isInstalled({ status }: { status: string }): boolean {
 /** Reads dpkg's database. */
 export class Dpkg {
   protected readonly runner: CommandRunner;
-  private readonly architecture: string;
+  readonly #architecture: string;
 
   constructor(runner: CommandRunner, architecture: string) {
     this.runner = runner;
-    this.architecture = architecture;
+    this.#architecture = architecture;
   }
 
   normalize(name: string): string {
     const [bare = name, arch] = name.split(":");
-    return arch === this.architecture || arch === "all" || arch === "any" ? bare : name;
+    return arch === this.#architecture || arch === "all" || arch === "any" ? bare : name;
   }
 
   async inventory(): Promise<Inventory> {
     const inventory: Inventory = { installed: new Map(), removed: new Map() };
-    for (const entry of await this.listing()) {
+    for (const entry of await this.#listing()) {
       if (entry.status.endsWith(" not-installed")) continue;
       const versions = isInstalled(entry) ? inventory.installed : inventory.removed;
-      addVersion(versions, this.nameOf(entry), entry.version, compareDebian);
+      addVersion(versions, this.#nameOf(entry), entry.version, compareDebian);
     }
     return inventory;
   }
 
   async isProvided(name: string): Promise<boolean> {
     const provides = (list: string) => list.split(", ").some((item) => item.split(" ")[0] === name);
-    return (await this.listing()).some((entry) => isInstalled(entry) && provides(entry.provides));
+    return (await this.#listing()).some((entry) => isInstalled(entry) && provides(entry.provides));
   }
 
   async held(): Promise<string[]> {
-    const entries = await this.listing();
-    return entries.filter(({ status }) => status.startsWith("hold ")).map((entry) => this.nameOf(entry));
+    const entries = await this.#listing();
+    return entries.filter(({ status }) => status.startsWith("hold ")).map((entry) => this.#nameOf(entry));
   }
 
   async owner(path: string): Promise<string> {
@@ -83,7 +83,7 @@ export class Dpkg {
     const found = new Map<string, Dict>();
     for (const entry of DETAILS.parse(result.stdout).filter(isInstalled)) {
       const fields = Object.entries(entry).filter(([key, value]) => key !== "status" && value !== "");
-      found.set(this.nameOf(entry), new Map([...fields, ...installDate(entry)]));
+      found.set(this.#nameOf(entry), new Map([...fields, ...installDate(entry)]));
     }
     return found;
   }
@@ -91,14 +91,14 @@ export class Dpkg {
   async inspect(path: string): Promise<Required<Selection>> {
     const output = await runTool(this.runner, ["dpkg-deb", `--showformat=${LISTING.format}`, "--show", path]);
     const [entry = { name: "", arch: "all", version: "" }] = LISTING.parse(output);
-    return { name: this.nameOf(entry), version: entry.version, path };
+    return { name: this.#nameOf(entry), version: entry.version, path };
   }
 
-  private nameOf({ name, arch }: { name: string; arch: string }): string {
+  #nameOf({ name, arch }: { name: string; arch: string }): string {
     return this.normalize(`${name}:${arch || "all"}`);
   }
 
-  private async listing() {
+  async #listing() {
     return LISTING.parse(await runTool(this.runner, ["dpkg-query", "-W", "-f", LISTING.format]));
   }
 }

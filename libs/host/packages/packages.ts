@@ -17,7 +17,7 @@ export interface Transaction {
   readonly error?: string;
 }
 
-export type InstallSettings = ToolSettings & MatchOptions & { readonly update_holds?: boolean };
+type InstallSettings = ToolSettings & MatchOptions & { readonly update_holds?: boolean };
 
 const INVENTORY = "pkg.inventory";
 const REFRESHED = "pkg.refreshed";
@@ -25,7 +25,7 @@ const REFRESHED = "pkg.refreshed";
 /** This host's packages. With a state run's cache, it reads and refreshes no more often than it must. */
 export class Packages {
   readonly manager: PackageManager;
-  private readonly cache: Map<string, unknown>;
+  readonly #cache: Map<string, unknown>;
 
   constructor(context: Pick<ExecutionContext, "run" | "grains">, cache = new Map<string, unknown>()) {
     const grain = (name: string) => pythonStr(context.grains().get(name) ?? "");
@@ -36,16 +36,16 @@ export class Packages {
       );
     }
     this.manager = new (family === "Debian" ? Apt : Dnf)(context, grain("osarch"));
-    this.cache = cache;
+    this.#cache = cache;
   }
 
   /** Read again only when the database has changed, as a `cmd.run` earlier in the run may have done. */
   async inventory(): Promise<Inventory> {
     const stamp = stampOfContents(this.manager.databasePaths);
-    const known = this.cache.get(INVENTORY) as { stamp: string; inventory: Inventory } | undefined;
+    const known = this.#cache.get(INVENTORY) as { stamp: string; inventory: Inventory } | undefined;
     if (known?.stamp === stamp) return known.inventory;
     const inventory = await this.manager.inventory();
-    this.cache.set(INVENTORY, { stamp, inventory });
+    this.#cache.set(INVENTORY, { stamp, inventory });
     return inventory;
   }
 
@@ -55,16 +55,16 @@ export class Packages {
 
   async refreshOnce(settings: ToolSettings & { cache_valid_time?: number }): Promise<void> {
     const stamp = stampOfContents(this.manager.repositoryPaths);
-    const known = this.cache.get(REFRESHED);
+    const known = this.#cache.get(REFRESHED);
     if (known === stamp) return;
     // Lists that are young enough still know nothing of a repository added since.
     const cache_valid_time = known === undefined ? settings.cache_valid_time : 0;
     await this.manager.refresh({ ...settings, cache_valid_time });
-    this.cache.set(REFRESHED, stamp);
+    this.#cache.set(REFRESHED, stamp);
   }
 
   noteRepositoryChange(): void {
-    this.cache.set(REFRESHED, "stale");
+    this.#cache.set(REFRESHED, "stale");
   }
 
   /** The installed versions that the target accepts. */
@@ -112,9 +112,9 @@ export class Packages {
     const repeats = selections.filter(isRepeat);
     const others = selections.filter((selection) => !isRepeat(selection));
     const transaction = await this.transact(() =>
-      this.withoutHolds(selections, settings, async () => {
-        if (others.length > 0) await this.installNamedFiles(others, { ...settings, reinstall: false });
-        if (repeats.length > 0) await this.installNamedFiles(repeats, settings);
+      this.#withoutHolds(selections, settings, async () => {
+        if (others.length > 0) await this.#installNamedFiles(others, { ...settings, reinstall: false });
+        if (repeats.length > 0) await this.#installNamedFiles(repeats, settings);
       }),
     );
     for (const { name } of transaction.error ? [] : repeats) {
@@ -161,11 +161,11 @@ export class Packages {
       // On a signature problem, dnf prints all of the repository's settings.
       error = failure.message.replace(/^(\w*password): .+$/gm, "$1: XXX-REDACTED-XXX");
     }
-    this.cache.delete(INVENTORY);
+    this.#cache.delete(INVENTORY);
     return { changes: differences(before.installed, (await this.inventory()).installed), error };
   }
 
-  private async withoutHolds(
+  async #withoutHolds(
     selections: readonly Selection[],
     settings: InstallSettings,
     work: () => Promise<void>,
@@ -182,7 +182,7 @@ export class Packages {
   }
 
   /** Both tools know a package file by its ending, which a cached copy may lack. */
-  private async installNamedFiles(selections: readonly Selection[], settings: ToolSettings): Promise<void> {
+  async #installNamedFiles(selections: readonly Selection[], settings: ToolSettings): Promise<void> {
     if (!selections.some(({ path }) => path)) return this.manager.install(selections, settings);
     const folder = await mkdtemp(join(tmpdir(), "brine-packages-"));
     try {

@@ -2,7 +2,7 @@ import { type ExecutionContext, ExecutionError } from "../../execution/index.ts"
 import { probe } from "../files/index.ts";
 import { parseLocation } from "./location.ts";
 
-export interface SourceOptions {
+interface SourceOptions {
   readonly saltenv?: string | undefined;
   readonly source_hash?: string | undefined;
   readonly verify_ssl?: boolean;

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { ExecutionError } from "../../execution/index.ts";
 
-export const MAX_REDIRECTS = 10;
+const MAX_REDIRECTS = 10;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
 export interface RequestOptions {
@@ -13,7 +13,7 @@ export interface RequestOptions {
   readonly etag?: string;
 }
 
-export class HttpStatusError extends ExecutionError {
+class HttpStatusError extends ExecutionError {
   override name = "HttpStatusError";
 }
 

@@ -44,7 +44,7 @@ export const verificationParams = {
   keep_source: withDefault(flag, true),
 };
 
-export type SourceRequest = Partial<ArgumentsOf<typeof verificationParams>> & {
+type SourceRequest = Partial<ArgumentsOf<typeof verificationParams>> & {
   readonly source: readonly Candidate[];
   /** The destination, which a file of hashes may name. */
   readonly name: string;

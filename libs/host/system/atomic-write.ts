@@ -4,7 +4,7 @@ import { type FileHandle, lstat, open, realpath, rename, rm, writeFile } from "n
 import { dirname, join } from "node:path";
 import { errorCode, unlessMissing } from "./errors.ts";
 
-export interface AtomicWriteOptions {
+interface AtomicWriteOptions {
   /** Mode and owner default to the existing file's, or else to what the umask and this process give. */
   readonly mode?: number;
   readonly uid?: number;

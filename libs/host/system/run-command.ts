@@ -11,7 +11,7 @@ import { type Command, type Launch, planLaunch } from "./launch.ts";
 import { takePipes } from "./pipes.ts";
 import { signalCommand } from "./processes.ts";
 
-export const DEFAULT_MAX_OUTPUT_BYTES = 32 << 20;
+const DEFAULT_MAX_OUTPUT_BYTES = 32 << 20;
 
 /** How long output is awaited after the command itself has ended, from children that it left behind. */
 const STRAGGLER_WAIT_MS = 2000;

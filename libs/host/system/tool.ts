@@ -2,7 +2,7 @@ import { type CommandResult, type ExecutionContext, ExecutionError } from "../..
 
 export type CommandRunner = Pick<ExecutionContext, "run">;
 
-export interface ToolOptions {
+interface ToolOptions {
   readonly stdin?: string | Uint8Array;
   readonly env?: Readonly<Record<string, string>>;
   readonly streamed?: boolean;

@@ -27,21 +27,21 @@ function shortName(unit: string): string {
 
 /** Drives `systemctl`. With `root`, it works on the unit files under that folder, and needs no running systemd. */
 export class Systemctl {
-  private readonly runner: CommandRunner;
-  private readonly root: string | undefined;
+  readonly #runner: CommandRunner;
+  readonly #root: string | undefined;
 
   constructor(runner: CommandRunner, root?: string) {
-    this.runner = runner;
-    this.root = root;
+    this.#runner = runner;
+    this.#root = root;
   }
 
   /** Whether systemd isn't running, as in a chroot or an image being built. */
   async isOffline(): Promise<boolean> {
-    return (await tryTool(this.runner, this.argv(["is-system-running"]))).stdout.trim() === "offline";
+    return (await tryTool(this.#runner, this.#argv(["is-system-running"]))).stdout.trim() === "offline";
   }
 
   async isActive(name: string): Promise<boolean> {
-    const result = await tryTool(this.runner, this.argv(["is-active"], name));
+    const result = await tryTool(this.#runner, this.#argv(["is-active"], name));
     // It prints a state for any unit, even an unknown one, unless it couldn't ask.
     if (result.retcode === 1 && result.stdout === "" && result.stderr) throw toolFailure("systemctl", result);
     return result.retcode === 0;
@@ -49,7 +49,7 @@ export class Systemctl {
 
   /** `state` is a word of systemctl(1)'s table, such as `static`; `enabled` is what its exit code says. */
   async enablement(name: string): Promise<{ enabled: boolean; state: string }> {
-    const { retcode, stdout } = await tryTool(this.runner, this.argv(["is-enabled"], name));
+    const { retcode, stdout } = await tryTool(this.#runner, this.#argv(["is-enabled"], name));
     return { enabled: retcode === 0, state: outputLines(stdout).at(-1) ?? "" };
   }
 
@@ -58,40 +58,40 @@ export class Systemctl {
   }
 
   async isAvailable(name: string): Promise<boolean> {
-    const state = (await this.loadStatus(name)).get("LoadState");
-    return (state !== undefined && state !== "not-found") || this.hasUnitFile(name);
+    const state = (await this.#loadStatus(name)).get("LoadState");
+    return (state !== undefined && state !== "not-found") || this.#hasUnitFile(name);
   }
 
   /** Each property and its text; one that systemd repeats keeps its last value. */
   async show(name: string): Promise<Map<string, string>> {
-    return readProperties(await runTool(this.runner, this.argv(["show"], name)));
+    return readProperties(await runTool(this.#runner, this.#argv(["show"], name)));
   }
 
   /** The state of each unit file, by the unit's short name. */
   async unitFiles(): Promise<Map<string, string>> {
-    const rows = await this.table(["list-unit-files"]);
+    const rows = await this.#table(["list-unit-files"]);
     return new Map(rows.map(([unit = "", state = ""]) => [shortName(unit), state]));
   }
 
   async runningUnits(): Promise<string[]> {
-    const rows = await this.table(["list-units", "--plain"]);
+    const rows = await this.#table(["list-units", "--plain"]);
     return rows.filter((row) => row[3] === "running").map(([unit = ""]) => shortName(unit));
   }
 
   async reloadDaemon(): Promise<void> {
-    await runTool(this.runner, this.argv(["daemon-reload"]));
+    await runTool(this.#runner, this.#argv(["daemon-reload"]));
   }
 
   /** First makes systemd read the unit's file, when that is new or has changed. */
   async control(verb: JobVerb, name: string, noBlock = false): Promise<void> {
-    const status = await this.loadStatus(name);
-    const isNew = status.get("LoadState") === "not-found" && (await this.hasUnitFile(name));
+    const status = await this.#loadStatus(name);
+    const isNew = status.get("LoadState") === "not-found" && (await this.#hasUnitFile(name));
     if (isNew || status.get("NeedDaemonReload") === "yes") await this.reloadDaemon();
-    await runTool(this.runner, this.argv(noBlock ? ["--no-block", verb] : [verb], name));
+    await runTool(this.#runner, this.#argv(noBlock ? ["--no-block", verb] : [verb], name));
   }
 
   async changeUnitFile(verb: UnitFileVerb, name: string, runtime = false): Promise<void> {
-    await runTool(this.runner, this.argv(runtime ? ["--runtime", verb] : [verb], name));
+    await runTool(this.#runner, this.#argv(runtime ? ["--runtime", verb] : [verb], name));
   }
 
   /** Lifts the masks that Salt's `unmask` and `unmask_runtime` arguments name. */
@@ -102,26 +102,26 @@ export class Systemctl {
     }
   }
 
-  private async hasUnitFile(name: string): Promise<boolean> {
+  async #hasUnitFile(name: string): Promise<boolean> {
     const { state } = await this.enablement(name);
     return state !== "" && state !== "not-found";
   }
 
   /** Empty when there is no systemd to ask. */
-  private async loadStatus(name: string): Promise<Map<string, string>> {
-    if (this.root) return new Map();
-    const argv = this.argv(["show", "--property=LoadState,NeedDaemonReload"], name);
-    return readProperties((await tryTool(this.runner, argv)).stdout);
+  async #loadStatus(name: string): Promise<Map<string, string>> {
+    if (this.#root) return new Map();
+    const argv = this.#argv(["show", "--property=LoadState,NeedDaemonReload"], name);
+    return readProperties((await tryTool(this.#runner, argv)).stdout);
   }
 
-  private async table(words: string[]): Promise<string[][]> {
-    const output = await runTool(this.runner, this.argv([...words, "--full", "--no-legend"]));
+  async #table(words: string[]): Promise<string[][]> {
+    const output = await runTool(this.#runner, this.#argv([...words, "--full", "--no-legend"]));
     return outputLines(output).map((line) => line.trim().split(/\s+/));
   }
 
   /** `unitName` lets no name begin with a dash. */
-  private argv(words: string[], name?: string): string[] {
-    const root = this.root ? [`--root=${this.root}`] : [];
+  #argv(words: string[], name?: string): string[] {
+    const root = this.#root ? [`--root=${this.#root}`] : [];
     return ["systemctl", ...root, ...words, ...(name === undefined ? [] : [fullName(name)])];
   }
 }

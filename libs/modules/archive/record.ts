@@ -13,7 +13,7 @@ const RecordSchema = v.object({
   members: v.array(v.tuple([v.string(), v.picklist(["directory", "file", "link"])])),
 });
 
-export type ArchiveRecord = v.InferOutput<typeof RecordSchema>;
+type ArchiveRecord = v.InferOutput<typeof RecordSchema>;
 
 export function recordPath(identity: readonly string[], { opts }: ExecutionContext): string {
   const key = createHash("sha256").update(JSON.stringify(identity)).digest("hex");

@@ -12,13 +12,13 @@ export class Repository {
   readonly context: StateContext;
   /** The remote's URL, less any password. */
   readonly shownUrl: string;
-  private readonly env: Record<string, string>;
+  readonly #env: Record<string, string>;
 
   constructor(args: Arguments, context: StateContext) {
     this.args = args;
     this.context = context;
     this.shownUrl = redactUrl(args.name);
-    this.env = {
+    this.#env = {
       LC_ALL: "C",
       GIT_TERMINAL_PROMPT: "0",
       // Keeps `git status` from rewriting the index in test mode.
@@ -32,16 +32,16 @@ export class Repository {
 
   /** Runs outside the target, which may not exist yet. */
   async outside(failure: string, ...words: string[]): Promise<string> {
-    return outputOf(await this.run(words), failure);
+    return outputOf(await this.#run(words), failure);
   }
 
   async git(...words: string[]): Promise<string> {
-    return outputOf(await this.run(["-C", this.args.target, ...words]), `git ${words[0]} failed`);
+    return outputOf(await this.#run(["-C", this.args.target, ...words]), `git ${words[0]} failed`);
   }
 
   /** For questions to which a failure is the answer "no". */
   async ask(...words: string[]): Promise<string | undefined> {
-    const { retcode, stdout } = await this.run(["-C", this.args.target, ...words]);
+    const { retcode, stdout } = await this.#run(["-C", this.args.target, ...words]);
     return retcode === 0 ? stdout.trim() : undefined;
   }
 
@@ -65,8 +65,8 @@ export class Repository {
     return stale;
   }
 
-  private run(words: string[]): Promise<CommandResult> {
-    return this.context.run({ argv: ["git", ...words], cwd: "/", env: this.env, runas: this.args.user });
+  #run(words: string[]): Promise<CommandResult> {
+    return this.context.run({ argv: ["git", ...words], cwd: "/", env: this.#env, runas: this.args.user });
   }
 }
 

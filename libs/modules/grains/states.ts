@@ -28,12 +28,12 @@ class Grain {
   /** With `:` between its levels. */
   readonly name: string;
   readonly value: Value | undefined;
-  private readonly context: StateContext;
+  readonly #context: StateContext;
 
   constructor({ name, delimiter }: { name: string; delimiter: string }, context: StateContext) {
     this.name = delimiter === "" ? name : name.replaceAll(delimiter, ":");
     this.value = traverse(context.grains(), this.name);
-    this.context = context;
+    this.#context = context;
   }
 
   /** Gives `done`, with what `grains.set` changed unless `done` says otherwise, or else why it refused. */
@@ -42,7 +42,7 @@ class Grain {
     options: Record<string, boolean>,
     done: { comment: string; changes?: Dict },
   ): Promise<StateResult> {
-    const answer = await this.context.call("grains.set", [this.name, value], dict(options));
+    const answer = await this.#context.call("grains.set", [this.name, value], dict(options));
     const field = (key: string) => (isDict(answer) ? answer.get(key) : undefined);
     if (field("result") !== true) return { result: false, comment: pythonStr(field("comment") ?? answer) };
     const changes = field("changes");

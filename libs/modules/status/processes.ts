@@ -4,7 +4,7 @@ import { findUser, listProcessIds, readSystemFile } from "../../host/system/inde
 
 const PROCESSES_PER_TURN = 200;
 
-export interface ListedProcess {
+interface ListedProcess {
   readonly pid: number;
   readonly user: string;
   readonly cmd: string;

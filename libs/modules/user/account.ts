@@ -16,9 +16,14 @@ export async function groupNamesOf(user: User): Promise<string[]> {
 }
 
 /** What Salt's `user.info` gives. */
-export async function describeUser(user: User): Promise<Dict> {
-  const { gid, home, name, shell, uid } = user;
+export function userInfo(user: User, groups: string[]): Dict {
+  const { gid, home, name, passwd, shell, uid } = user;
   const gecos = gecosOf(user);
   const details = Object.fromEntries(GECOS_FIELDS.map((field, at) => [field, gecos[at]]));
-  return dict({ gid, groups: await groupNamesOf(user), home, name, passwd: "x", shell, uid, ...details });
+  return dict({ gid, groups, home, name, passwd, shell, uid, ...details });
+}
+
+/** For a state's changes, which never show a hash that the passwd file may hold. */
+export async function describeUser(user: User): Promise<Dict> {
+  return userInfo({ ...user, passwd: "x" }, await groupNamesOf(user));
 }

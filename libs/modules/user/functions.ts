@@ -1,47 +1,18 @@
 import { ExecutionError, type ExecutionModule, query, text } from "../../execution/index.ts";
-import {
-  findGroup,
-  findUser,
-  groupIdsOf,
-  listGroups,
-  listUsers,
-  type User,
-} from "../../host/system/index.ts";
-import { type Dict, dict } from "../../python/index.ts";
-
-async function groupNamesOf(account: User): Promise<string[]> {
-  const groups = await Promise.all((await groupIdsOf(account)).map(findGroup));
-  return groups.flatMap((group) => group?.name ?? []).sort();
-}
-
-function describe({ gid, home, name, passwd, shell, uid, gecos }: User, groups: string[]): Dict {
-  const [fullname = "", roomnumber = "", workphone = "", homephone = "", ...rest] = gecos.split(",");
-  return dict({
-    gid,
-    groups,
-    home,
-    name,
-    passwd,
-    shell,
-    uid,
-    fullname,
-    roomnumber,
-    workphone,
-    homephone,
-    other: rest.join(","),
-  });
-}
+import { findGroup, findUser, listGroups, listUsers } from "../../host/system/index.ts";
+import { dict } from "../../python/index.ts";
+import { groupNamesOf, userInfo } from "./account.ts";
 
 export const functions: ExecutionModule = {
   info: query("Returns a user's account, or an empty mapping.", { name: text }, async ({ name }) => {
     const account = await findUser(name);
-    return account ? describe(account, await groupNamesOf(account)) : dict();
+    return account ? userInfo(account, await groupNamesOf(account)) : dict();
   }),
   getent: query("Returns the accounts of all users.", {}, async () => {
     const groups = await listGroups();
     return (await listUsers()).map((account) => {
       const own = groups.filter(({ gid, members }) => gid === account.gid || members.includes(account.name));
-      return describe(account, own.map(({ name }) => name).sort());
+      return userInfo(account, own.map(({ name }) => name).sort());
     });
   }),
   list_users: query("Returns the names of all users.", {}, async () =>

@@ -39,7 +39,7 @@ const AGEING = [
   { argument: "expire", field: "expire", option: "--expiredate" },
 ] as const;
 
-export interface ShadowPlan {
+interface ShadowPlan {
   /** By the state's argument names. */
   readonly pending: Dict;
   /** By the names of Salt's `shadow.info`. */

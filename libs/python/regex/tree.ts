@@ -45,7 +45,7 @@ export type RegexNode =
   | { kind: "look"; opener: string; body: RegexNode }
   | { kind: "reference"; to: Capture; width: Width; flags: RegexFlags };
 
-export type Width = readonly [min: number, max: number];
+type Width = readonly [min: number, max: number];
 
 /** The fewest and the most characters that the node can consume. */
 export function widthOf(node: RegexNode): Width {

@@ -2,7 +2,7 @@ import { compareKeys, sortedEntries } from "./key-order.ts";
 import { type Dict, floatText, isFloat, isNumeric, toNumber, type Value } from "./model.ts";
 import { jsonKey } from "./plain.ts";
 
-export interface JsonOptions {
+interface JsonOptions {
   /** Spaces per level. With `null`, the default, everything is on one line. */
   indent?: number | null | undefined;
   /** Keys of mixed types, which Python refuses to sort, go by their text. */

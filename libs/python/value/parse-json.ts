@@ -36,104 +36,106 @@ export function parseJson(text: string): Value {
 }
 
 class JsonReader {
-  private readonly text: string;
-  private at = 0;
+  readonly #text: string;
+  #at = 0;
 
   constructor(text: string) {
-    this.text = text;
+    this.#text = text;
   }
 
   document(): Value {
-    const value = this.value(0);
-    if (this.peek() !== undefined) this.fail("expected the end of the text after one value");
+    const value = this.#value(0);
+    if (this.#peek() !== undefined) this.#fail("expected the end of the text after one value");
     return value;
   }
 
-  private value(depth: number): Value {
-    const first = this.peek();
-    if (first === '"') return this.string();
-    if (first !== "[" && first !== "{") return this.literal();
-    if (depth >= MAX_VALUE_DEPTH) this.fail(`the data is nested more than ${MAX_VALUE_DEPTH} levels deep`);
-    this.at++;
-    return first === "[" ? this.list(depth + 1) : this.dict(depth + 1);
+  #value(depth: number): Value {
+    const first = this.#peek();
+    if (first === '"') return this.#string();
+    if (first !== "[" && first !== "{") return this.#literal();
+    if (depth >= MAX_VALUE_DEPTH) this.#fail(`the data is nested more than ${MAX_VALUE_DEPTH} levels deep`);
+    this.#at++;
+    return first === "[" ? this.#list(depth + 1) : this.#dict(depth + 1);
   }
 
-  private list(depth: number): Value[] {
+  #list(depth: number): Value[] {
     const items: Value[] = [];
-    if (this.accept("]")) return items;
-    do items.push(this.value(depth));
-    while (this.accept(","));
-    if (!this.accept("]")) this.fail("expected ',' or ']'");
+    if (this.#accept("]")) return items;
+    do items.push(this.#value(depth));
+    while (this.#accept(","));
+    if (!this.#accept("]")) this.#fail("expected ',' or ']'");
     return items;
   }
 
-  private dict(depth: number): Dict {
+  #dict(depth: number): Dict {
     const dict: Dict = new Map();
-    if (this.accept("}")) return dict;
+    if (this.#accept("}")) return dict;
     do {
-      if (this.peek() !== '"') this.fail("expected a key in double quotes");
-      const key = this.string();
-      if (!this.accept(":")) this.fail("expected ':' after the key");
-      dict.set(key, this.value(depth));
-    } while (this.accept(","));
-    if (!this.accept("}")) this.fail("expected ',' or '}'");
+      if (this.#peek() !== '"') this.#fail("expected a key in double quotes");
+      const key = this.#string();
+      if (!this.#accept(":")) this.#fail("expected ':' after the key");
+      dict.set(key, this.#value(depth));
+    } while (this.#accept(","));
+    if (!this.#accept("}")) this.#fail("expected ',' or '}'");
     return dict;
   }
 
-  private string(): string {
-    let end = this.at;
+  #string(): string {
+    let end = this.#at;
     do {
-      end = this.text.indexOf('"', end + 1);
-      if (end < 0) this.fail("this string has no closing quote");
-    } while (this.isEscaped(end));
+      end = this.#text.indexOf('"', end + 1);
+      if (end < 0) this.#fail("this string has no closing quote");
+    } while (this.#isEscaped(end));
     try {
-      const value: string = JSON.parse(this.text.slice(this.at, end + 1));
-      this.at = end + 1;
+      const value: string = JSON.parse(this.#text.slice(this.#at, end + 1));
+      this.#at = end + 1;
       return value;
     } catch {
-      return this.fail("this string holds an unknown escape, or a line break or control character unescaped");
+      return this.#fail(
+        "this string holds an unknown escape, or a line break or control character unescaped",
+      );
     }
   }
 
-  private isEscaped(offset: number): boolean {
+  #isEscaped(offset: number): boolean {
     let backslashes = 0;
-    while (this.text[offset - backslashes - 1] === "\\") backslashes++;
+    while (this.#text[offset - backslashes - 1] === "\\") backslashes++;
     return backslashes % 2 === 1;
   }
 
-  private literal(): Value {
-    NUMBER.lastIndex = this.at;
-    const [digits, fraction, exponent] = NUMBER.exec(this.text) ?? [];
+  #literal(): Value {
+    NUMBER.lastIndex = this.#at;
+    const [digits, fraction, exponent] = NUMBER.exec(this.#text) ?? [];
     if (digits === undefined) {
       const [word, value] =
-        WORDS.find(([name]) => this.text.startsWith(name, this.at)) ?? this.fail("expected a value");
-      this.at += word.length;
+        WORDS.find(([name]) => this.#text.startsWith(name, this.#at)) ?? this.#fail("expected a value");
+      this.#at += word.length;
       return value;
     }
     const isWhole = fraction === undefined && exponent === undefined;
     if (isWhole && digits.length > MAX_INTEGER_DIGITS) {
-      this.fail(`this integer has more than ${MAX_INTEGER_DIGITS} digits; write it as a string`);
+      this.#fail(`this integer has more than ${MAX_INTEGER_DIGITS} digits; write it as a string`);
     }
-    this.at += digits.length;
+    this.#at += digits.length;
     if (!isWhole) return float(Number(digits));
     // Adding zero turns -0 into 0.
     return digits.length < 16 ? Number(digits) + 0 : int(BigInt(digits));
   }
 
   /** Passes whitespace and gives the next character. */
-  private peek(): string | undefined {
-    let next = this.text[this.at];
-    while (next === " " || next === "\n" || next === "\r" || next === "\t") next = this.text[++this.at];
+  #peek(): string | undefined {
+    let next = this.#text[this.#at];
+    while (next === " " || next === "\n" || next === "\r" || next === "\t") next = this.#text[++this.#at];
     return next;
   }
 
-  private accept(mark: string): boolean {
-    if (this.peek() !== mark) return false;
-    this.at++;
+  #accept(mark: string): boolean {
+    if (this.#peek() !== mark) return false;
+    this.#at++;
     return true;
   }
 
-  private fail(reason: string): never {
-    throw new JsonError(reason, this.text.slice(0, this.at));
+  #fail(reason: string): never {
+    throw new JsonError(reason, this.#text.slice(0, this.#at));
   }
 }

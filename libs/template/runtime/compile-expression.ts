@@ -52,7 +52,7 @@ const COMPARISONS: Record<ComparisonOperator, (left: Item, right: Item) => boole
 const MARKUP_FILTERS = ["safe", "e", "escape", "forceescape", "json", "yaml", "xml", "python"];
 
 /** Text carries no mark at run time, so what is safe in HTML is known from the filter that made it. */
-export function isMarkup(node: Expression): boolean {
+function isMarkup(node: Expression): boolean {
   return node.type === "filter" && MARKUP_FILTERS.includes(node.applied.name);
 }
 

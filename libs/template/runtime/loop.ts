@@ -34,6 +34,8 @@ const METHODS: Builtins<Loop> = {
   }),
 };
 
+type Recurse = (source: Item) => Eventual<string>;
+
 /** The `loop` variable. */
 export class Loop extends TemplateObject {
   readonly typeName = "LoopContext";
@@ -41,13 +43,13 @@ export class Loop extends TemplateObject {
   readonly depth: number;
   position = 0;
   lastWatched: Item = null;
-  private readonly recurse: ((source: Item) => Eventual<string>) | undefined;
+  readonly #recurse: Recurse | undefined;
 
-  constructor(items: readonly Item[], depth: number, recurse: Loop["recurse"]) {
+  constructor(items: readonly Item[], depth: number, recurse: Recurse | undefined) {
     super();
     this.items = items;
     this.depth = depth;
-    this.recurse = recurse;
+    this.#recurse = recurse;
   }
 
   override attribute(name: string): Item | undefined {
@@ -60,7 +62,7 @@ export class Loop extends TemplateObject {
   }
 
   override call(args: Item[]): Eventual<Item> {
-    if (!this.recurse) fail("only a loop marked 'recursive' can be called");
-    return args.length === 1 ? this.recurse(args[0] as Item) : fail("loop() takes one argument");
+    if (!this.#recurse) fail("only a loop marked 'recursive' can be called");
+    return args.length === 1 ? this.#recurse(args[0] as Item) : fail("loop() takes one argument");
   }
 }

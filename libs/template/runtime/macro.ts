@@ -5,7 +5,7 @@ import { type Item, type Keywords, type Mapping, TemplateObject, Tuple, Undefine
 import { capture } from "./modules.ts";
 import type { Evaluator, Executor, Scope } from "./scope.ts";
 
-export interface CompiledMacro {
+interface CompiledMacro {
   name: string;
   reads: MacroDefinition["reads"];
   parameters: { name: string; fallback: Evaluator | undefined }[];
@@ -14,43 +14,43 @@ export interface CompiledMacro {
 
 export class Macro extends TemplateObject {
   readonly typeName = "Macro";
-  private readonly macro: CompiledMacro;
-  private readonly home: Scope;
+  readonly #macro: CompiledMacro;
+  readonly #home: Scope;
 
   constructor(macro: CompiledMacro, home: Scope) {
     super();
-    this.macro = macro;
-    this.home = home;
+    this.#macro = macro;
+    this.#home = home;
   }
 
   override attribute(name: string): Item | undefined {
-    if (name === "name") return this.macro.name;
-    if (name === "arguments") return new Tuple(this.macro.parameters.map((parameter) => parameter.name));
-    if (name === "caller") return this.macro.reads.has(name);
+    if (name === "name") return this.#macro.name;
+    if (name === "arguments") return new Tuple(this.#macro.parameters.map((parameter) => parameter.name));
+    if (name === "caller") return this.#macro.reads.has(name);
     return name === "catch_kwargs" || name === "catch_varargs"
-      ? this.macro.reads.has(name.slice(6))
+      ? this.#macro.reads.has(name.slice(6))
       : undefined;
   }
 
   override repr(): string {
-    return `<Macro '${this.macro.name}'>`;
+    return `<Macro '${this.#macro.name}'>`;
   }
 
   override call(args: Item[], kwargs: Keywords): Eventual<Item> {
-    const scope = this.bind(args, kwargs);
+    const scope = this.#bind(args, kwargs);
     return scope.page.run.descend(() => {
-      const filled = firstResult(this.macro.parameters, ({ name, fallback }) => {
+      const filled = firstResult(this.#macro.parameters, ({ name, fallback }) => {
         if (scope.variables.has(name)) return undefined;
         const item = fallback ? fallback(scope) : new Undefined(`parameter '${name}' was not provided`);
         return after(item, (settled) => scope.set(name, settled));
       });
-      return after(filled, () => capture(this.macro.body, scope));
+      return after(filled, () => capture(this.#macro.body, scope));
     });
   }
 
-  private bind(args: Item[], kwargs: Keywords): Scope {
-    const { name: macro, parameters, reads } = this.macro;
-    const scope = this.home.child();
+  #bind(args: Item[], kwargs: Keywords): Scope {
+    const { name: macro, parameters, reads } = this.#macro;
+    const scope = this.#home.child();
     const unclaimed: Mapping = new Map(kwargs);
     const claim = (name: string, item: Item | undefined) => {
       if (item !== undefined) scope.set(name, item);

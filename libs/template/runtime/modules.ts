@@ -10,23 +10,23 @@ import { type Executor, type LoadedTemplate, Output, Page, Scope } from "./scope
 /** A rendered template: its text, and the variables and macros that it defined. */
 export class TemplateModule extends TemplateObject {
   readonly typeName = "TemplateModule";
-  private readonly page: Page;
-  private readonly body: string;
+  readonly #page: Page;
+  readonly #body: string;
 
   constructor(page: Page, body: string) {
     super();
-    this.page = page;
-    this.body = body;
+    this.#page = page;
+    this.#body = body;
   }
 
   override attribute(name: string): Item | undefined {
-    return name.startsWith("_") || this.page.importedNames.has(name)
+    return name.startsWith("_") || this.#page.importedNames.has(name)
       ? undefined
-      : this.page.variables.get(name);
+      : this.#page.variables.get(name);
   }
 
   override text(): string {
-    return this.body;
+    return this.#body;
   }
 }
 

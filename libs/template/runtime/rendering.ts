@@ -18,21 +18,21 @@ export class Rendering {
   line = 1;
   /** Salt's `tpldir`, which follows the last template that was loaded by its full path. */
   lastFolder: string | undefined;
-  private readonly compiler: Compiler;
-  private readonly budget = new Budget();
-  private readonly altered = new Set<Item[] | Mapping>();
-  private depth = 0;
-  private pausedAt: number | undefined;
+  readonly #compiler: Compiler;
+  readonly #budget = new Budget();
+  readonly #altered = new Set<Item[] | Mapping>();
+  #depth = 0;
+  #pausedAt: number | undefined;
 
   constructor(host: TemplateHost, file: string, compiler: Compiler) {
     this.host = host;
     this.file = file;
-    this.compiler = compiler;
+    this.#compiler = compiler;
   }
 
   compile(source: string, path: string): LoadedTemplate {
     try {
-      return { ...this.compiler(source, this.host.options), path };
+      return { ...this.#compiler(source, this.host.options), path };
     } catch (error) {
       this.file = path;
       this.line = error instanceof SyntaxFault ? error.line : 1;
@@ -42,9 +42,9 @@ export class Rendering {
 
   /** Runs one synchronous stretch of the render. */
   proceed<T>(work: () => T): T {
-    this.unpause();
+    this.#unpause();
     try {
-      return withBudget(this.budget, () => noteAltered(this.altered, work));
+      return withBudget(this.#budget, () => noteAltered(this.#altered, work));
     } catch (error) {
       throw this.locate(error);
     }
@@ -58,11 +58,11 @@ export class Rendering {
         cause,
       });
     };
-    this.pausedAt = performance.now();
+    this.#pausedAt = performance.now();
     try {
       const answer = request();
       if (answer instanceof Promise) return new Pending(answer.catch(blame));
-      this.unpause();
+      this.#unpause();
       return answer;
     } catch (error) {
       return blame(error);
@@ -70,12 +70,12 @@ export class Rendering {
   }
 
   descend<T>(work: () => Eventual<T>): Eventual<T> {
-    if (++this.depth > MAX_CALL_DEPTH) {
+    if (++this.#depth > MAX_CALL_DEPTH) {
       fail(`recursion exceeded the limit of ${MAX_CALL_DEPTH} nested macros, loops or templates`);
     }
-    this.budget.spend(4);
+    this.#budget.spend(4);
     return after(work(), (result) => {
-      this.depth--;
+      this.#depth--;
       return result;
     });
   }
@@ -91,11 +91,11 @@ export class Rendering {
 
   /** Leaves only plain data in the containers that the host may hold. */
   finish(): void {
-    if (this.altered.size > 0) makePlain([...this.altered], () => null);
+    if (this.#altered.size > 0) makePlain([...this.#altered], () => null);
   }
 
-  private unpause(): void {
-    if (this.pausedAt !== undefined) this.budget.excuseTimeSince(this.pausedAt);
-    this.pausedAt = undefined;
+  #unpause(): void {
+    if (this.#pausedAt !== undefined) this.#budget.excuseTimeSince(this.#pausedAt);
+    this.#pausedAt = undefined;
   }
 }

@@ -16,31 +16,31 @@ const METHODS = {
 /** The `salt` variable, or one module of it such as `salt.pillar`. */
 export class SaltFunctions extends TemplateObject {
   readonly typeName = "salt";
-  private readonly run: Rendering;
-  private readonly prefix: string;
+  readonly #run: Rendering;
+  readonly #prefix: string;
 
   constructor(run: Rendering, prefix = "") {
     super();
-    this.run = run;
-    this.prefix = prefix;
+    this.#run = run;
+    this.#prefix = prefix;
   }
 
   override has(name: Item): boolean {
-    return typeof name === "string" && this.run.host.hasFunction(this.prefix + name);
+    return typeof name === "string" && this.#run.host.hasFunction(this.#prefix + name);
   }
 
   override attribute(key: string): Item {
-    const name = this.prefix + key;
+    const name = this.#prefix + key;
     if (!name.includes("."))
-      return boundMethod<SaltFunctions>(METHODS, this, name) ?? new SaltFunctions(this.run, `${name}.`);
-    if (this.has(key)) return this.callable(name);
+      return boundMethod<SaltFunctions>(METHODS, this, name) ?? new SaltFunctions(this.#run, `${name}.`);
+    if (this.has(key)) return this.#callable(name);
     if (!FUNCTION_NAME.test(name))
       return new Undefined("a key of 'salt' must have the form 'module.function'");
     return new Undefined(`the function '${name}' is not available in templates`, { kind: "function", name });
   }
 
-  private callable(name: string): NativeFunction {
-    const { run } = this;
+  #callable(name: string): NativeFunction {
+    const run = this.#run;
     const refuseObject = (object: TemplateObject) =>
       fail(`'${name}' cannot be given a '${defined(object).typeName}'`);
     return new NativeFunction((args, kwargs) => {

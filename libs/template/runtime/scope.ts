@@ -62,12 +62,12 @@ export class Scope {
   readonly page: Page;
   readonly file: string;
   readonly variables: Map<string, Item>;
-  private readonly parent: Scope | undefined;
+  readonly #parent: Scope | undefined;
 
   constructor(page: Page, file: string, parent: Scope | undefined, variables = new Map<string, Item>()) {
     this.page = page;
     this.file = file;
-    this.parent = parent;
+    this.#parent = parent;
     this.variables = variables;
   }
 
@@ -78,7 +78,7 @@ export class Scope {
   find(name: string): Item | undefined {
     const item = this.variables.get(name);
     if (item !== undefined) return item;
-    return this.parent ? this.parent.find(name) : this.page.run.host.variables.get(name);
+    return this.#parent ? this.#parent.find(name) : this.page.run.host.variables.get(name);
   }
 
   set(name: string, item: Item, isImport = false): undefined {

@@ -12,12 +12,12 @@ const DESCRIPTIONS: Partial<Record<Token["type"], string>> = {
 };
 
 export class TokenStream {
-  private readonly tokens: Token[];
-  private position = 0;
-  private depth = 0;
+  readonly #tokens: Token[];
+  #position = 0;
+  #depth = 0;
 
   constructor(tokens: Token[]) {
-    this.tokens = tokens;
+    this.#tokens = tokens;
   }
 
   get line(): number {
@@ -25,12 +25,12 @@ export class TokenStream {
   }
 
   peek(ahead = 0): Token {
-    return this.tokens[Math.min(this.position + ahead, this.tokens.length - 1)] as Token;
+    return this.#tokens[Math.min(this.#position + ahead, this.#tokens.length - 1)] as Token;
   }
 
   next(): Token {
     const token = this.peek();
-    this.position++;
+    this.#position++;
     return token;
   }
 
@@ -43,13 +43,13 @@ export class TokenStream {
   /** Consumes the words if they all come next. */
   accept(...words: string[]): boolean {
     const found = words.every((word, ahead) => this.sees(word, ahead));
-    if (found) this.position += words.length;
+    if (found) this.#position += words.length;
     return found;
   }
 
   acceptOneOf<T extends string>(words: readonly T[]): T | undefined {
     const found = words.find((word) => this.sees(word));
-    if (found) this.position++;
+    if (found) this.#position++;
     return found;
   }
 
@@ -72,9 +72,9 @@ export class TokenStream {
   }
 
   nested<T>(parse: () => T): T {
-    if (++this.depth > MAX_SYNTAX_DEPTH) this.fail("the template is nested too deeply");
+    if (++this.#depth > MAX_SYNTAX_DEPTH) this.fail("the template is nested too deeply");
     const result = parse();
-    this.depth--;
+    this.#depth--;
     return result;
   }
 

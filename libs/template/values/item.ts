@@ -4,7 +4,7 @@ import type { Eventual } from "../pending.ts";
 
 /** What a template computes with: Brine's values, and the kinds that exist only while it runs. */
 export type Item = Scalar | Item[] | Mapping | TemplateObject;
-export type Scalar = null | boolean | number | bigint | WholeFloat | string | Uint8Array;
+type Scalar = null | boolean | number | bigint | WholeFloat | string | Uint8Array;
 export type Mapping = Map<Item, Item>;
 export type Keywords = ReadonlyMap<string, Item>;
 
@@ -31,17 +31,17 @@ export abstract class TemplateObject {
 /** The result of a failed look-up. Nearly any use of it is an error. */
 export class Undefined extends TemplateObject {
   readonly typeName = "Undefined";
-  private readonly reason: string;
-  private readonly missing: MissingFeature | undefined;
+  readonly #reason: string;
+  readonly #missing: MissingFeature | undefined;
 
   constructor(reason: string, missing?: MissingFeature) {
     super();
-    this.reason = reason;
-    this.missing = missing;
+    this.#reason = reason;
+    this.#missing = missing;
   }
 
   fail(): never {
-    throw new Fault(this.reason, { missing: this.missing });
+    throw new Fault(this.#reason, { missing: this.#missing });
   }
 
   override repr(): string {
@@ -87,12 +87,12 @@ export abstract class Collection extends TemplateObject {
 export class Tuple extends Collection {
   readonly typeName = "tuple";
   readonly items: readonly Item[];
-  private readonly fields: readonly string[] | undefined;
+  readonly #fields: readonly string[] | undefined;
 
   constructor(items: readonly Item[], fields?: readonly string[]) {
     super();
     this.items = items;
-    this.fields = fields;
+    this.#fields = fields;
   }
 
   members(): readonly Item[] {
@@ -100,7 +100,7 @@ export class Tuple extends Collection {
   }
 
   override attribute(name: string): Item | undefined {
-    return this.fields && this.items[this.fields.indexOf(name)];
+    return this.#fields && this.items[this.#fields.indexOf(name)];
   }
 
   override repr(show: (item: Item) => string): string {
@@ -114,7 +114,7 @@ export class Range extends Collection {
   readonly start: number;
   readonly stop: number;
   readonly step: number;
-  private numbers: number[] | undefined;
+  #numbers: number[] | undefined;
 
   constructor(start: number, stop: number, step: number) {
     super();
@@ -125,11 +125,11 @@ export class Range extends Collection {
   }
 
   members(): readonly number[] {
-    if (!this.numbers) {
-      this.numbers = [];
-      for (let at = 0; at < this.length; at++) this.numbers.push(this.start + at * this.step);
+    if (!this.#numbers) {
+      this.#numbers = [];
+      for (let at = 0; at < this.length; at++) this.#numbers.push(this.start + at * this.step);
     }
-    return this.numbers;
+    return this.#numbers;
   }
 
   override attribute(name: string): Item | undefined {

@@ -8,7 +8,7 @@ import { readBounded } from "../read.ts";
 import { looksBinary, toBytes, toText } from "../text-bytes.ts";
 import { textDiff } from "../text-diff.ts";
 
-export interface EditOptions {
+interface EditOptions {
   readonly dryRun: boolean;
   readonly backup?: string;
   /** Shows the edit the carriage returns of a CRLF file, instead of restoring them afterwards. */

@@ -21,7 +21,7 @@ export const treeParams = {
   maxdepth: optional(integer),
 };
 
-export interface ServedTree {
+interface ServedTree {
   /** Destination to `salt://` URL. */
   readonly files: Map<string, string>;
   /** Destinations, parents first. */
