@@ -1,7 +1,7 @@
 import { ExecutionError, type Facts } from "../execution/index.ts";
 import { type Dict, isDict, pythonRepr, type Value } from "../python/index.ts";
 import { BoundedCache } from "../roots/index.ts";
-import { compileTarget, type Target, TargetError, type TargetSpec } from "../targeting/index.ts";
+import { type CompiledTarget, compileTarget, TargetError, type TargetSpec } from "../targeting/index.ts";
 
 export type FactTarget = Omit<TargetSpec, "nodegroups">;
 
@@ -9,7 +9,7 @@ const MAX_CACHED_CHARACTERS = 1024 * 1024;
 const ENTRY_OVERHEAD_CHARACTERS = 100;
 
 /** A top file tests the same targets for every minion. */
-const compiled = new BoundedCache<string, Target | TargetError>(MAX_CACHED_CHARACTERS);
+const compiled = new BoundedCache<string, CompiledTarget | TargetError>(MAX_CACHED_CHARACTERS);
 
 /**
  * Tests one minion, with the nodegroups of its `opts`. Gives the reason instead when the target is
@@ -25,7 +25,7 @@ export function matchFacts(spec: FactTarget, facts: Facts): boolean | TargetErro
   }
 }
 
-function targetOf(spec: FactTarget, facts: Facts): Target | TargetError {
+function targetOf(spec: FactTarget, facts: Facts): CompiledTarget | TargetError {
   const nodegroups = facts.opts.get("nodegroups") ?? new Map();
   let key = JSON.stringify([spec.type, spec.delimiter, spec.expr]);
   if (spec.type === "nodegroup" || key.includes("N@")) key += textOf(nodegroups);

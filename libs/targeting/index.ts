@@ -3,10 +3,10 @@ export { type Explanation, explainDecision } from "./explain.ts";
 export type { FactSet, MinionFacts } from "./facts.ts";
 export type { TargetTerm } from "./parser.ts";
 export {
+  type CompiledTarget,
   compileTarget,
   isTargetType,
   TARGET_TYPES,
-  type Target,
   type TargetSpec,
   type TargetType,
 } from "./target.ts";

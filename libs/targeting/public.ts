@@ -11,3 +11,4 @@ export {
   withTimeLimit,
 } from "../python/index.ts";
 export * from "./index.ts";
+export type { CompiledTarget as Target } from "./target.ts";

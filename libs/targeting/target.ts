@@ -23,7 +23,7 @@ export interface TargetSpec {
   readonly exactPillar?: boolean;
 }
 
-export interface Target {
+export interface CompiledTarget {
   /** The target's text, with nodegroups replaced by what they stand for. */
   readonly expanded: string;
   readonly tree: TargetTree;
@@ -48,7 +48,7 @@ export interface Target {
  *
  * @example compileTarget({ type: "compound", expr: "web* and G@os:Debian" }).matches({ id: "web1" }) // undefined
  */
-export function compileTarget(spec: TargetSpec): Target {
+export function compileTarget(spec: TargetSpec): CompiledTarget {
   const parser = new TargetParser(spec.nodegroups, spec.exactPillar);
   const tree = parseSpec(spec, parser);
   const { terms, matchers } = parser;

@@ -6,7 +6,7 @@ import {
   type StoredMineEntry,
   type TargetRequest,
 } from "../../../libs/protocol/index.ts";
-import type { Target } from "../../../libs/targeting/index.ts";
+import type { CompiledTarget } from "../../../libs/targeting/index.ts";
 import { candidatesFor, compileFor, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
 import { COST, type FloodGuard } from "../upkeep/flood-guard.ts";
@@ -14,7 +14,7 @@ import { COST, type FloodGuard } from "../upkeep/flood-guard.ts";
 /** The entry `name` of each minion that the target selects. One that it leaves undecided is not selected. */
 export async function findMineEntries(
   term: Term,
-  target: Target,
+  target: CompiledTarget,
   name: string,
 ): Promise<Map<string, StoredMineEntry>> {
   const entryOf = (id: string) => term.state.accepted.get(id)?.mine?.find((entry) => entry.name === name);
@@ -39,7 +39,7 @@ function mayAskFor(term: Term, reader: string, name: string): boolean {
 
 export function mineRoutes(term: Term, floodGuard: FloodGuard): Route[] {
   /** With patterns, a minion could spell out another's pillar a character at a time. */
-  function compileWithExactPillar(request: TargetRequest): Target {
+  function compileWithExactPillar(request: TargetRequest): CompiledTarget {
     if (request.type !== "pillar_pcre") return compileFor(term, { ...request, exactPillar: true });
     throw new RequestError(
       "bad_target",

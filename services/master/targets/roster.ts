@@ -1,10 +1,10 @@
 import { RequestError, type Selection, type TargetRequest } from "../../../libs/protocol/index.ts";
 import {
+  type CompiledTarget,
   compileTarget,
   decide,
   explainDecision,
   type MinionFacts,
-  type Target,
   TargetError,
 } from "../../../libs/targeting/index.ts";
 import type { AcceptedMinion } from "../state/fleet-state.ts";
@@ -29,13 +29,13 @@ function refusingBadTargets<T>(work: () => T): T {
   }
 }
 
-export function compileFor(term: Term, request: TargetRequest & { exactPillar?: boolean }): Target {
+export function compileFor(term: Term, request: TargetRequest & { exactPillar?: boolean }): CompiledTarget {
   const nodegroups = term.config.current().opts.get("nodegroups");
   return refusingBadTargets(() => compileTarget({ ...request, nodegroups }));
 }
 
 /** Those that the target could select at all, so that a job for one minion costs the same in any fleet. */
-export function candidatesFor(term: Term, { onlyIds }: Target): readonly AcceptedMinion[] {
+export function candidatesFor(term: Term, { onlyIds }: CompiledTarget): readonly AcceptedMinion[] {
   if (!onlyIds) return term.state.sortedMinions;
   return Array.from(onlyIds)
     .sort()
@@ -45,7 +45,7 @@ export function candidatesFor(term: Term, { onlyIds }: Target): readonly Accepte
 /** Decides, from recorded facts alone, which of `candidates` the target selects. Catch up with the log first. */
 export async function resolveRoster(
   term: Term,
-  target: Target,
+  target: CompiledTarget,
   candidates: readonly AcceptedMinion[],
 ): Promise<Roster> {
   const pillars = target.needsPillar ? await compilePillars(term, candidates) : [];
