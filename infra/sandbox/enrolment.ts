@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join as joinPath } from "node:path";
 import {
+  type BusConnection,
   connectToEnrol,
   enrol,
   formatCredential,
   type JoinFile,
-  type NatsConnection,
   NKey,
   sealWithMaster,
 } from "../../libs/bus/index.ts";
@@ -62,7 +62,7 @@ export async function enrolMembers(
 }
 
 function asker(
-  connection: NatsConnection,
+  connection: BusConnection,
   { id, key }: { id: string; key: NKey },
   join: JoinFile,
 ): () => Promise<EnrolmentReply> {

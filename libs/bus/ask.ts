@@ -10,9 +10,10 @@ import {
   VERSION,
   validate,
 } from "../protocol/index.ts";
-import { describeFailure, isForbidden, isNoResponder, type NatsConnection } from "./connect.ts";
+import { describeFailure, isForbidden, isNoResponder } from "./connect.ts";
 import { requestPaged } from "./paged-reply.ts";
 import { replyBinding, type Seal } from "./seal.ts";
+import type { BusConnection } from "./transport.ts";
 
 /** Under the broker's payload limit, with room for the sealing that a dispatch adds. */
 export const MAX_MESSAGE_BYTES = 1_000_000;
@@ -23,7 +24,7 @@ export class NoServiceError extends RequestError {
 }
 
 export interface Asker {
-  readonly connection: NatsConnection;
+  readonly connection: BusConnection;
   /** The minion's id or the operator's name. */
   readonly name: string;
   /** With it, only a reply sealed for this very request counts. */

@@ -1,19 +1,11 @@
 import { isIP } from "node:net";
-import type { ConnectionOptions, NatsConnection } from "nats";
-import { type Credential, SetupError } from "./credentials.ts";
+import type { ConnectionOptions } from "nats";
+import { systemClock } from "../platform/index.ts";
+import { SetupError } from "./credentials.ts";
 import { openConnection } from "./nats-internals.ts";
-
-export type { NatsConnection };
+import type { BusConnection, ConnectOptions } from "./transport.ts";
 
 export const DEFAULT_BROKER_PORT = 4222;
-
-export interface ConnectOptions {
-  readonly ca?: string | undefined;
-  readonly credential: Credential;
-  readonly name: string;
-  readonly inboxPrefix: string;
-  readonly timeoutMs?: number;
-}
 
 export class NameLookupError extends Error {
   override name = "NameLookupError";
@@ -66,8 +58,8 @@ async function addressesOf(host: string): Promise<string[]> {
   }
 }
 
-/** One connection to one broker. It never reconnects: a `Link` makes a new one, so each has one identity. */
-export async function connectTo(broker: string, options: ConnectOptions): Promise<NatsConnection> {
+/** The real `Transport`. */
+export async function connectTo(broker: string, options: ConnectOptions): Promise<BusConnection> {
   const { host, port } = parseBroker(broker);
   const { ca, credential } = options;
   const addresses = await addressesOf(host);
@@ -97,7 +89,11 @@ export async function connectTo(broker: string, options: ConnectOptions): Promis
   let failure: unknown;
   for (const address of addresses) {
     try {
-      return await openConnection({ ...settings, servers: formatBroker({ host: address, port }) });
+      const connection = await openConnection({
+        ...settings,
+        servers: formatBroker({ host: address, port }),
+      });
+      return Object.assign(connection, { clock: systemClock });
     } catch (error) {
       failure = error;
     }

@@ -8,14 +8,19 @@ import {
   subjects,
   validate,
 } from "../protocol/index.ts";
-import { connectTo, type NatsConnection } from "./connect.ts";
+import { connectTo } from "./connect.ts";
 import { type JoinFile, parseCredential } from "./credentials.ts";
 import type { NKey } from "./nkey.ts";
 import { ExchangeKey, enrolmentClaim, replyBinding, type Seal } from "./seal.ts";
+import type { BusConnection, Transport } from "./transport.ts";
 
-export function connectToEnrol(broker: string, join: JoinFile): Promise<NatsConnection> {
+export function connectToEnrol(
+  broker: string,
+  join: JoinFile,
+  transport: Transport = connectTo,
+): Promise<BusConnection> {
   const credential = parseCredential(join.enrolment);
-  return connectTo(broker, {
+  return transport(broker, {
     ca: join.ca,
     credential,
     name: "brine-enrol",
@@ -30,7 +35,7 @@ export function sealWithMaster(key: NKey, join: JoinFile): Seal {
 
 /** Asks the master about a key, which records it if it is new. An accepted key gets a credential. */
 export async function enrol(
-  connection: NatsConnection,
+  connection: BusConnection,
   minion: string,
   key: NKey,
   seal: Seal,

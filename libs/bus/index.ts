@@ -10,3 +10,4 @@ export * from "./log-writer.ts";
 export * from "./nkey.ts";
 export * from "./seal.ts";
 export * from "./serve.ts";
+export type * from "./transport.ts";

@@ -1,7 +1,7 @@
-import type { MsgHdrs } from "nats";
 import * as v from "valibot";
 import { RequestError, STREAM, validate } from "../protocol/index.ts";
-import { describeFailure, isForbidden, isNoResponder, type NatsConnection } from "./connect.ts";
+import { describeFailure, isForbidden, isNoResponder } from "./connect.ts";
+import type { BusConnection, RequestOptions } from "./transport.ts";
 
 /** JetStream's JSON API, as far as Brine uses it. */
 
@@ -31,11 +31,11 @@ const failureSchema = v.object({
 });
 
 export async function requestJson<T>(
-  connection: NatsConnection,
+  connection: BusConnection,
   subject: string,
   payload: Uint8Array | string,
   schema: v.GenericSchema<unknown, T>,
-  options: { timeout: number; headers?: MsgHdrs | undefined } = { timeout: 5000 },
+  options: RequestOptions = { timeout: 5000 },
 ): Promise<T> {
   let reply: unknown;
   try {
@@ -56,7 +56,7 @@ export async function requestJson<T>(
 }
 
 export function callApi<T>(
-  connection: NatsConnection,
+  connection: BusConnection,
   action: string,
   body: object | undefined,
   schema: v.GenericSchema<unknown, T>,
@@ -80,7 +80,7 @@ export const streamInfoSchema = v.object({
 });
 export type StreamInfo = v.InferOutput<typeof streamInfoSchema>;
 
-export function readStreamInfo(connection: NatsConnection, timeoutMs?: number): Promise<StreamInfo> {
+export function readStreamInfo(connection: BusConnection, timeoutMs?: number): Promise<StreamInfo> {
   return callApi(connection, `STREAM.INFO.${STREAM}`, undefined, streamInfoSchema, timeoutMs);
 }
 
@@ -102,7 +102,7 @@ const storedSchema = v.object({
 });
 
 export async function readMessage(
-  connection: NatsConnection,
+  connection: BusConnection,
   which: { seq: number } | { last_by_subj: string },
 ): Promise<StoredMessage | undefined> {
   try {
@@ -133,7 +133,7 @@ export type StartPoint = { readonly sequence: number } | { readonly time: number
  * Where to read on from. A broker that lost the log's tail reuses its sequences, so unless the cursor's
  * own entry is still there, only its time can be trusted. Entries of that very time may then come again.
  */
-export async function resumePoint(connection: NatsConnection, cursor: Cursor): Promise<StartPoint> {
+export async function resumePoint(connection: BusConnection, cursor: Cursor): Promise<StartPoint> {
   if (cursor.sequence === 0) return { sequence: 1 };
   const stored = await readMessage(connection, { seq: cursor.sequence });
   return stored?.time === cursor.time ? { sequence: cursor.sequence + 1 } : { time: cursor.time };

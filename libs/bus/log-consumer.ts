@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
-import type { Msg, Subscription } from "nats";
 import * as v from "valibot";
+import { every, type Timer } from "../platform/index.ts";
 import { STREAM } from "../protocol/index.ts";
-import type { NatsConnection } from "./connect.ts";
 import { callApi, type StartPoint, type StoredMessage } from "./jetstream.ts";
+import type { BusConnection, Message, Subscription } from "./transport.ts";
 
 const NANOSECONDS_PER_MS = 1e6;
 const HEARTBEAT_MS = 1000;
@@ -31,25 +31,25 @@ const createdSchema = v.object({
 
 /** One ephemeral push consumer, which delivers the log in order or reports that it can't. */
 export class LogConsumer {
-  readonly #connection: NatsConnection;
+  readonly #connection: BusConnection;
   readonly #handlers: ConsumerHandlers;
   readonly #name = randomUUID();
   readonly #subscription: Subscription;
-  readonly #watchdog: NodeJS.Timeout;
+  readonly #watchdog: Timer;
   #delivered = 0;
   #silentChecks = 0;
   #closed = false;
 
-  constructor(connection: NatsConnection, inboxPrefix: string, handlers: ConsumerHandlers) {
+  constructor(connection: BusConnection, inboxPrefix: string, handlers: ConsumerHandlers) {
     this.#connection = connection;
     this.#handlers = handlers;
     this.#subscription = connection.subscribe(`${inboxPrefix}.${this.#name}`, {
       callback: (error, message) => (error ? this.#break() : this.#receive(message)),
     });
     // Counting checks, not time, so that a stall of this process isn't blamed on the broker.
-    this.#watchdog = setInterval(() => {
+    this.#watchdog = every(connection.clock, HEARTBEAT_MS, () => {
       if (++this.#silentChecks > SILENT_CHECKS_UNTIL_BROKEN) this.#break();
-    }, HEARTBEAT_MS).unref();
+    }).unref();
   }
 
   /** Resolves to how many messages it has to deliver, as of now. */
@@ -85,7 +85,7 @@ export class LogConsumer {
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
-    clearInterval(this.#watchdog);
+    this.#watchdog.cancel();
     if (this.#connection.isClosed()) return;
     this.#subscription.unsubscribe();
     // The broker would drop it in time; until then each consumer costs it work on every event.
@@ -98,7 +98,7 @@ export class LogConsumer {
     this.#handlers.onBroken();
   }
 
-  #receive(message: Msg): void {
+  #receive(message: Message): void {
     this.#silentChecks = 0;
     const reply = message.reply ?? "";
     if (!reply.startsWith("$JS.ACK.")) {
@@ -121,7 +121,7 @@ export class LogConsumer {
     });
   }
 
-  #receiveControl({ reply, headers }: Msg): void {
+  #receiveControl({ reply, headers }: Message): void {
     const lastSent = headers?.get("Nats-Last-Consumer");
     if (headers?.code !== 100 || (lastSent && Number(lastSent) !== this.#delivered)) {
       this.#break();

@@ -1,3 +1,4 @@
+import { pause } from "../platform/index.ts";
 import {
   type DecodedEvent,
   decodeEvent,
@@ -6,7 +7,6 @@ import {
   type Overflow,
   PART_BYTES,
 } from "../protocol/index.ts";
-import type { NatsConnection } from "./connect.ts";
 import {
   LogError,
   readMessage,
@@ -15,9 +15,9 @@ import {
   type StartPoint,
   type StoredMessage,
 } from "./jetstream.ts";
-import { pause } from "./link.ts";
 import { type Delivery, LogConsumer } from "./log-consumer.ts";
 import { sha256 } from "./seal.ts";
+import type { BusConnection } from "./transport.ts";
 
 const FIRST_START_MS = 400;
 const LONGEST_START_MS = 3000;
@@ -26,7 +26,7 @@ const LONGEST_START_MS = 3000;
 type Queued = Delivery | number | (() => void);
 
 export interface LogReaderOptions {
-  readonly connection: NatsConnection;
+  readonly connection: BusConnection;
   readonly inboxPrefix: string;
   readonly from: StartPoint;
   readonly filter?: string;
@@ -98,7 +98,7 @@ export class LogReader {
         return state.messages > 0 ? state.last_seq : 0;
       } catch (error) {
         if (!(error instanceof LogError)) throw error;
-        await pause(250);
+        await pause(connection.clock, 250);
       }
     }
     return 0;
@@ -153,7 +153,7 @@ export class LogReader {
         consumer.close();
         if (!(error instanceof LogError)) return this.stop(error as Error);
         timeoutMs = Math.min(timeoutMs * 1.25, LONGEST_START_MS);
-        await pause(100);
+        await pause(connection.clock, 100);
       }
     }
   }
@@ -231,7 +231,7 @@ export class LogReader {
 
 /** Decodes a stored message, with its parts if it has any. */
 export async function readWhole(
-  connection: NatsConnection,
+  connection: BusConnection,
   message: StoredMessage,
   head = decodeEvent(message.subject, message.payload),
 ): Promise<DecodedEvent> {
@@ -247,7 +247,7 @@ export async function readWhole(
   return { name: head.name, event };
 }
 
-async function joinParts(connection: NatsConnection, overflow: Overflow): Promise<Uint8Array | undefined> {
+async function joinParts(connection: BusConnection, overflow: Overflow): Promise<Uint8Array | undefined> {
   const parts: Uint8Array[] = [];
   for (const seq of overflow.sequences) {
     const part = seq > 0 ? await readMessage(connection, { seq }) : undefined;

@@ -1,9 +1,9 @@
 import * as v from "valibot";
 import { type Overflow, PART_BYTES } from "../protocol/index.ts";
-import type { NatsConnection } from "./connect.ts";
 import { requestJson } from "./jetstream.ts";
 import { headers } from "./nats-internals.ts";
 import { sha256 } from "./seal.ts";
+import type { BusConnection } from "./transport.ts";
 
 const ackSchema = v.object({ seq: v.number() });
 
@@ -15,7 +15,7 @@ export interface AppendOptions {
 
 /** Resolves to the message's sequence once the log has it. Rejects with a `LogError`. */
 export async function append(
-  connection: NatsConnection,
+  connection: BusConnection,
   subject: string,
   payload: Uint8Array,
   { timeoutMs = 5000, after }: AppendOptions = {},
@@ -29,7 +29,7 @@ export async function append(
 
 /** Stores content that is too large for one message, and gives what its head must hold. */
 export async function appendParts(
-  connection: NatsConnection,
+  connection: BusConnection,
   subject: string,
   content: Uint8Array,
 ): Promise<Overflow> {

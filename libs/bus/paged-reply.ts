@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
+import type { Clock, Timer } from "../platform/index.ts";
 import { PART_BYTES, RequestError } from "../protocol/index.ts";
-import type { NatsConnection } from "./connect.ts";
+import type { BusConnection } from "./transport.ts";
 
 /**
  * A reply may outgrow the broker's payload limit, so the requester pulls it page by page.
@@ -31,8 +32,13 @@ const PAGE_BYTES = PART_BYTES + 4096;
 const NO_TOKEN = new Uint8Array(TOKEN_BYTES);
 
 export class HeldReplies {
-  readonly #replies = new Map<string, { bytes: Uint8Array; timer: NodeJS.Timeout }>();
+  readonly #replies = new Map<string, { bytes: Uint8Array; timer: Timer }>();
+  readonly #clock: Clock;
   #heldBytes = 0;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
 
   firstPage(bytes: Uint8Array): Buffer {
     if (bytes.length <= PAGE_BYTES) return page(NO_TOKEN, bytes, 0);
@@ -41,7 +47,7 @@ export class HeldReplies {
     for (const oldest of this.#replies.keys()) {
       if (this.#heldBytes + bytes.length > MAX_HELD_BYTES) this.#drop(oldest);
     }
-    this.#replies.set(id, { bytes, timer: setTimeout(() => this.#drop(id), KEEP_MS).unref() });
+    this.#replies.set(id, { bytes, timer: this.#dropLater(id) });
     this.#heldBytes += bytes.length;
     return page(token, bytes, 0);
   }
@@ -54,13 +60,20 @@ export class HeldReplies {
     const held = this.#replies.get(id);
     if (!held) return header(asked.token, 0);
     if (asked.number + PAGE_BYTES >= held.bytes.length) this.#drop(id);
-    else held.timer.refresh();
+    else {
+      held.timer.cancel();
+      held.timer = this.#dropLater(id);
+    }
     return page(asked.token, held.bytes, asked.number);
+  }
+
+  #dropLater(id: string): Timer {
+    return this.#clock.after(KEEP_MS, () => this.#drop(id)).unref();
   }
 
   #drop(id: string): void {
     const held = this.#replies.get(id);
-    clearTimeout(held?.timer);
+    held?.timer.cancel();
     this.#heldBytes -= held?.bytes.length ?? 0;
     this.#replies.delete(id);
   }
@@ -71,7 +84,7 @@ function page(token: Uint8Array, bytes: Uint8Array, offset: number): Buffer {
 }
 
 export async function requestPaged(
-  connection: NatsConnection,
+  connection: BusConnection,
   subject: string,
   request: Uint8Array,
   timeoutMs: number,

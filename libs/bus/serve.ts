@@ -1,4 +1,3 @@
-import type { Msg } from "nats";
 import * as v from "valibot";
 import {
   authorize,
@@ -15,9 +14,10 @@ import {
   validate,
 } from "../protocol/index.ts";
 import { unknownMethod } from "./ask.ts";
-import { describeFailure, type NatsConnection } from "./connect.ts";
+import { describeFailure } from "./connect.ts";
 import { HeldReplies } from "./paged-reply.ts";
 import { replyBinding, type Seal } from "./seal.ts";
+import type { BusConnection, Message } from "./transport.ts";
 
 export interface Route {
   readonly right: Right;
@@ -73,11 +73,11 @@ const MAX_IN_FLIGHT_PER_CALLER = 256;
 
 /** Answers the routes' subjects until the connection closes, or the returned function is called. */
 export function serve(
-  connection: NatsConnection,
+  connection: BusConnection,
   routes: readonly Route[],
   options: ServeOptions,
 ): () => void {
-  const held = new HeldReplies();
+  const held = new HeldReplies(connection.clock);
   const inFlight = new Map<string, number>();
 
   async function answer(
@@ -114,7 +114,7 @@ export function serve(
     return held.firstPage(seal ? seal.close(reply, replyBinding(nonce)) : reply);
   }
 
-  async function receive(family: Right, message: Msg): Promise<void> {
+  async function receive(family: Right, message: Message): Promise<void> {
     const caller = principalOf(family, nameIn(message.subject));
     const seal =
       caller.kind === "minion" ? options.admitMinion?.(caller.name, message.data.length) : undefined;

@@ -36,7 +36,10 @@ export interface BusConnection {
   /** A broker takes a new `server_id` each time it starts. */
   readonly info?: { readonly server_id: string; readonly version: string; readonly cluster?: string };
   publish(subject: string, data?: Uint8Array | string): void;
-  subscribe(subject: string, options: { callback(error: Error | null, message: Message): void }): Subscription;
+  subscribe(
+    subject: string,
+    options: { callback(error: Error | null, message: Message): void },
+  ): Subscription;
   request(subject: string, data?: Uint8Array | string, options?: RequestOptions): Promise<Message>;
   requestMany(subject: string, data: string, options: { maxWait: number }): Promise<AsyncIterable<Message>>;
   /** Resolves once the broker has taken all that was sent before. */

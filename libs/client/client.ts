@@ -4,15 +4,15 @@ import { followJid } from "./follow-jid.ts";
 import { type LiveEvent, listenToEvents, listenToOutput } from "./live.ts";
 import { type JobParts, lookUp } from "./look-up.ts";
 import { type JobRequest, type Publication, publish } from "./publish.ts";
-import { type ClientOptions, Session } from "./session.ts";
+import { type ClientOptions, Session, type Surroundings } from "./session.ts";
 
 /** An operator's client. Its methods reject with a `RequestError`. Close it when done. */
 export class BrineClient {
   readonly #session: Session;
 
   /** Throws a `SetupError` when the config folder lacks the bus's address or a credential. */
-  constructor(options: ClientOptions = {}) {
-    this.#session = new Session(options);
+  constructor(options: ClientOptions = {}, surroundings?: Surroundings) {
+    this.#session = new Session(options, surroundings);
   }
 
   /** The operator's name, from the credential. */

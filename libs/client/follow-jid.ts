@@ -1,4 +1,4 @@
-import { pause } from "../bus/index.ts";
+import { pause } from "../platform/index.ts";
 import {
   hasReturned,
   locateJob,
@@ -58,6 +58,6 @@ async function followHistory(session: Session, jid: string, options: FollowOptio
     const job = { published: stored, runs, counts, isClosed: stored.closed };
     if (updates.length > 0) await options.onUpdates?.(updates, job);
     if (job.isClosed) return job;
-    await pause(POLL_MS, options.signal);
+    await pause(session.clock, POLL_MS, options.signal);
   }
 }

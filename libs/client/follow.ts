@@ -1,12 +1,12 @@
 import {
+  type BusConnection,
   type Cursor,
   LogReader,
-  type NatsConnection,
-  pause,
   readMessage,
   resumePoint,
   type StoredMessage,
 } from "../bus/index.ts";
+import { every, pause, type Timer } from "../platform/index.ts";
 import {
   hasReturned,
   isJobEntry,
@@ -84,6 +84,7 @@ export class JobFollower {
   }
 
   async follow(): Promise<JobState> {
+    const { clock } = this.#session;
     let awaySince: number | undefined;
     while (!this.#job?.isClosed) {
       this.#options.signal?.throwIfAborted();
@@ -103,16 +104,16 @@ export class JobFollower {
           throw error;
         if (awaySince === undefined)
           this.#options.onNotice?.(`${error.message} Waiting for it; job ${this.#jid} goes on.`);
-        awaySince ??= Date.now();
-        if (Date.now() - awaySince > this.#patienceMs)
+        awaySince ??= clock.monotonic();
+        if (clock.monotonic() - awaySince > this.#patienceMs)
           throw new JobInterruptedError(this.#jid, "goes on", error);
-        await pause(250, this.#options.signal);
+        await pause(clock, 250, this.#options.signal);
       }
     }
     return this.#job;
   }
 
-  async #read(connection: NatsConnection, from: Awaited<ReturnType<typeof resumePoint>>): Promise<void> {
+  async #read(connection: BusConnection, from: Awaited<ReturnType<typeof resumePoint>>): Promise<void> {
     const reader: LogReader = new LogReader({
       connection,
       inboxPrefix: this.#session.inboxPrefix,
@@ -138,13 +139,13 @@ export class JobFollower {
     this.#options.signal?.addEventListener("abort", stop);
     const watch = this.#watchMaster(connection, reader);
     const cause = await reader.ended;
-    clearInterval(watch);
+    watch.cancel();
     this.#options.signal?.removeEventListener("abort", stop);
     if (cause) throw cause;
   }
 
   /** On a busy broker a new reader can seem to have run dry before the job's first entry has come. */
-  async #stopIfVanished(connection: NatsConnection, reader: LogReader): Promise<void> {
+  async #stopIfVanished(connection: BusConnection, reader: LogReader): Promise<void> {
     try {
       const first = await readMessage(connection, { seq: this.#sequence });
       const isThere = first && Buffer.from(first.payload).includes(this.#jidBytes);
@@ -187,7 +188,7 @@ export class JobFollower {
   }
 
   /** Only a master closes a start window or releases a batch, so without one such a job would never end. */
-  #watchMaster(connection: NatsConnection, reader: LogReader): NodeJS.Timeout {
+  #watchMaster(connection: BusConnection, reader: LogReader): Timer {
     let missed = 0;
     // A broker that crashed may have lost the job's first event, and then nobody will close the job.
     let mayBeGone = this.#job !== undefined;
@@ -215,6 +216,6 @@ export class JobFollower {
         ),
       );
     };
-    return setInterval(() => void check().catch(() => undefined), MASTER_CHECK_MS);
+    return every(connection.clock, MASTER_CHECK_MS, () => void check().catch(() => undefined));
   }
 }

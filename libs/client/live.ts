@@ -1,4 +1,5 @@
-import { pause, readWhole } from "../bus/index.ts";
+import { readWhole } from "../bus/index.ts";
+import { pause } from "../platform/index.ts";
 import {
   decode,
   everySubjectOf,
@@ -35,7 +36,7 @@ async function listen(
       try {
         return await listen(session, subject, signal, listener);
       } catch {
-        await pause(250, signal);
+        await pause(session.clock, 250, signal);
       }
     }
   });

@@ -1,4 +1,5 @@
-import { NoServiceError, pause } from "../bus/index.ts";
+import { NoServiceError } from "../bus/index.ts";
+import { type Clock, pause, systemClock } from "../platform/index.ts";
 import {
   publishJob,
   type ReplyOf,
@@ -89,26 +90,27 @@ export async function publish(
 
 /** However often it must `send`, the job gets one jid and one run. `onJid` hears the jid before anything can run. */
 export async function underTicket<Reply>(
-  requester: Requester,
+  requester: Requester & { readonly clock?: Clock },
   send: (ticket: Ticket, timeoutMs: number) => Promise<Reply>,
   onJid?: (jid: string) => void,
 ): Promise<{ jid: string; reply: Reply }> {
+  const { clock = systemClock } = requester;
   const ticket = await requester.ask(takeTicket, {}, 10_000);
   onJid?.(ticket.jid);
-  const began = Date.now();
+  const began = clock.monotonic();
   const giveUpAt = began + RETRY_FOR_MS;
   let cause: RequestError | undefined;
   do {
     try {
-      return { jid: ticket.jid, reply: await send(ticket, patienceAfter(Date.now() - began)) };
+      return { jid: ticket.jid, reply: await send(ticket, patienceAfter(clock.monotonic() - began)) };
     } catch (error) {
       if (!(error instanceof RequestError)) throw error;
       // A refusal is the last word only if no earlier attempt can have got through.
       if (error.code !== "unavailable" && cause === undefined) throw error;
       if (cause === undefined || !(error instanceof NoServiceError)) cause = error;
       if (error.code !== "unavailable") break;
-      await pause(250);
+      await pause(clock, 250);
     }
-  } while (Date.now() < giveUpAt);
+  } while (clock.monotonic() < giveUpAt);
   throw new JobInterruptedError(ticket.jid, "may or may not have been published", cause);
 }

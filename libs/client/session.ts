@@ -1,5 +1,6 @@
 import {
   ask,
+  type BusConnection,
   type BusProfile,
   type Credential,
   connectTo,
@@ -7,13 +8,13 @@ import {
   describeFailure,
   holderOf,
   isRefusedCredential,
-  type NatsConnection,
   NoServiceError,
-  pause,
   readBusProfile,
   readCredential,
+  type Transport,
 } from "../bus/index.ts";
 import { operatorPaths, resolveConfigDir } from "../config/index.ts";
+import { type Clock, pause, type Random, systemClock, systemRandom } from "../platform/index.ts";
 import { inboxOf, type Method, RequestError } from "../protocol/index.ts";
 
 export interface ClientOptions {
@@ -23,19 +24,34 @@ export interface ClientOptions {
   readonly credentialFile?: string | undefined;
 }
 
+/** What the simulator replaces. */
+export interface Surroundings {
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly transport: Transport;
+}
+
+const SYSTEM: Surroundings = { clock: systemClock, random: systemRandom, transport: connectTo };
+
 /** Long enough for a standby to take over, or for a service to find a restarted broker. */
 const SERVICE_PATIENCE_MS = 4000;
 
 /** An operator's standing on the bus: one connection, made again whenever it is needed and gone. */
 export class Session {
+  readonly clock: Clock;
   readonly user: string;
   readonly inboxPrefix: string;
+  readonly #random: Random;
+  readonly #transport: Transport;
   readonly #profile: BusProfile;
   readonly #credential: Credential;
-  #connecting: Promise<NatsConnection> | undefined;
+  #connecting: Promise<BusConnection> | undefined;
   #closed = false;
 
-  constructor(options: ClientOptions) {
+  constructor(options: ClientOptions, { clock, random, transport }: Surroundings = SYSTEM) {
+    this.clock = clock;
+    this.#random = random;
+    this.#transport = transport;
     const paths = operatorPaths(resolveConfigDir(options.configDir));
     this.#profile = readBusProfile(paths.bus);
     this.#credential = readCredential(
@@ -56,7 +72,7 @@ export class Session {
     return this.#closed;
   }
 
-  connection(): Promise<NatsConnection> {
+  connection(): Promise<BusConnection> {
     if (this.#closed) return Promise.reject(new RequestError("refused", "This client is closed."));
     if (!this.#connecting) {
       const forget = (): void => {
@@ -68,7 +84,7 @@ export class Session {
     return this.#connecting;
   }
 
-  async #connect(): Promise<NatsConnection> {
+  async #connect(): Promise<BusConnection> {
     const { brokers, ca } = this.#profile;
     const options = {
       ca,
@@ -77,7 +93,9 @@ export class Session {
       inboxPrefix: this.inboxPrefix,
       timeoutMs: 5000,
     };
-    const attempt = await connectToAny(brokers, (broker) => connectTo(broker, options));
+    const attempt = await connectToAny(brokers, (broker) => this.#transport(broker, options), {
+      random: this.#random,
+    });
     if ("connection" in attempt) return attempt.connection;
     const remedy = attempt.errors.some(isRefusedCredential)
       ? "It may have been revoked; ask an admin for a new one."
@@ -95,7 +113,7 @@ export class Session {
     request: NoInfer<Request>,
     timeoutMs = 15_000,
   ): Promise<Reply> {
-    const giveUpAt = Date.now() + SERVICE_PATIENCE_MS;
+    const giveUpAt = this.clock.monotonic() + SERVICE_PATIENCE_MS;
     for (;;) {
       try {
         return await ask(
@@ -105,8 +123,8 @@ export class Session {
           timeoutMs,
         );
       } catch (error) {
-        if (!(error instanceof NoServiceError) || Date.now() > giveUpAt) throw error;
-        await pause(100);
+        if (!(error instanceof NoServiceError) || this.clock.monotonic() > giveUpAt) throw error;
+        await pause(this.clock, 100);
       }
     }
   }

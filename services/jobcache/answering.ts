@@ -1,5 +1,6 @@
-import { type NatsConnection, pause, serve } from "../../libs/bus/index.ts";
+import { type BusConnection, serve } from "../../libs/bus/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
+import { pause } from "../../libs/platform/index.ts";
 import { encode, subjects } from "../../libs/protocol/index.ts";
 import type { Projector } from "./projector.ts";
 import { historyRoutes } from "./queries/routes.ts";
@@ -14,7 +15,7 @@ const CHECK_MS = 50;
  * while it has no database and no other projects either, so that someone says that the database is down.
  */
 export async function answerRequests(
-  connection: NatsConnection,
+  connection: BusConnection,
   projector: Projector,
   log: Logger,
 ): Promise<void> {
@@ -28,18 +29,18 @@ export async function answerRequests(
       stop?.();
       stop = undefined;
     }
-    await pause(projector.role === "starting" ? CHECK_MS : PROBE_MS / 2);
+    await pause(connection.clock, projector.role === "starting" ? CHECK_MS : PROBE_MS / 2);
   }
 }
 
-function anotherProjects(connection: NatsConnection): Promise<boolean> {
+function anotherProjects(connection: BusConnection): Promise<boolean> {
   return connection.request(subjects.projection, PEER_PROBE, { timeout: PROBE_MS }).then(
     () => true,
     () => false,
   );
 }
 
-function subscribe(connection: NatsConnection, projector: Projector, log: Logger): () => void {
+function subscribe(connection: BusConnection, projector: Projector, log: Logger): () => void {
   const onError = (error: unknown): void => log.error(`A request failed: ${projector.describe(error)}`);
   const stopServing = serve(connection, historyRoutes(connection, projector), { onError });
   const status = connection.subscribe(subjects.projection, {

@@ -1,8 +1,8 @@
 import {
+  type BusConnection,
   connectTo,
   connectToAny,
   describeFailure,
-  type NatsConnection,
   readBusProfile,
   readCredential,
 } from "../../libs/bus/index.ts";
@@ -13,7 +13,7 @@ export const INBOX_PREFIX = inboxOf("service", "jobcache");
 
 export interface BusAccess {
   readonly brokers: readonly string[];
-  connect(broker: string): Promise<NatsConnection>;
+  connect(broker: string): Promise<BusConnection>;
 }
 
 /** Throws a `SetupError` when the config folder lacks the bus's address or the jobcache's credential. */
@@ -36,7 +36,7 @@ export function describeBusFailure({ brokers }: BusAccess, errors: readonly unkn
 /** One connection, for a command that doesn't outlive it. */
 export async function withBus<T>(
   config: MasterConfig,
-  work: (connection: NatsConnection) => Promise<T>,
+  work: (connection: BusConnection) => Promise<T>,
 ): Promise<T> {
   const access = busAccess(config);
   const attempt = await connectToAny(access.brokers, access.connect);

@@ -1,5 +1,5 @@
-import { pause } from "../../libs/bus/index.ts";
 import { counter, gauge, type Metric, serveMetrics } from "../../libs/metrics/index.ts";
+import { pause, systemClock } from "../../libs/platform/index.ts";
 import type { Lag } from "../../libs/protocol/index.ts";
 import type { Projector } from "./projector.ts";
 
@@ -18,7 +18,7 @@ export async function startMetrics(
       const { connection, progress, role } = projector;
       if (role === "standby") lag = undefined;
       else if (connection) lag = await progress.lagAfter(connection, 0).catch(() => lag);
-      await pause(LAG_SAMPLE_MS, signal);
+      await pause(systemClock, LAG_SAMPLE_MS, signal);
     }
   };
   void sample().finally(stop);

@@ -1,6 +1,7 @@
-import { type NatsConnection, pause } from "../../libs/bus/index.ts";
+import type { BusConnection } from "../../libs/bus/index.ts";
 import type { MasterConfig } from "../../libs/config/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
+import { pause, systemClock } from "../../libs/platform/index.ts";
 import { type ProjectionStatus, RequestError } from "../../libs/protocol/index.ts";
 import { CursorMovedError, readCursor } from "./database/cursor.ts";
 import { type Database, type Db, UnusableDatabaseError } from "./database/database.ts";
@@ -10,6 +11,7 @@ import { checkSchema, migrate } from "./database/schema.ts";
 import { readSetAside } from "./database/set-aside.ts";
 import { followLog } from "./projection/follow-log.ts";
 import { Progress } from "./projection/progress.ts";
+import { storeIn } from "./projection/store.ts";
 import { removeSomeExpired } from "./retention.ts";
 
 const RETRY_MS = 500;
@@ -30,7 +32,7 @@ export class Projector {
   /** Why it is not. */
   problem = "it is starting";
   /** The service's link to the bus, while there is one. */
-  connection: NatsConnection | undefined;
+  connection: BusConnection | undefined;
   readonly #config: MasterConfig;
   readonly #log: Logger;
 
@@ -68,7 +70,7 @@ export class Projector {
         signal.removeEventListener("abort", endTerm);
         await database?.close().catch(() => undefined);
       }
-      await pause(RETRY_MS, signal);
+      await pause(systemClock, RETRY_MS, signal);
     }
   }
 
@@ -88,7 +90,7 @@ export class Projector {
     await checkSchema(db);
     while (!signal.aborted && !(await database.lead())) {
       this.#become("standby", "another jobcache is projecting into this database");
-      await pause(RETRY_MS, signal);
+      await pause(systemClock, RETRY_MS, signal);
     }
     signal.throwIfAborted();
     const work = async (): Promise<void> => {
@@ -106,7 +108,7 @@ export class Projector {
 
   /** Also how an idle jobcache learns that the database has gone. */
   async #keepLead(database: Database, signal: AbortSignal): Promise<void> {
-    while (!signal.aborted && (await database.lead())) await pause(RETRY_MS, signal);
+    while (!signal.aborted && (await database.lead())) await pause(systemClock, RETRY_MS, signal);
   }
 
   async #project(db: Db, signal: AbortSignal): Promise<void> {
@@ -115,14 +117,14 @@ export class Projector {
       const { connection } = this;
       try {
         if (connection?.isClosed() === false)
-          await followLog({ db, connection }, this.progress, this.#log, signal);
+          await followLog({ store: storeIn(db), connection }, this.progress, this.#log, signal);
       } catch (error) {
         if (!(error instanceof RequestError || error instanceof CursorMovedError)) throw error;
         if (error.message !== lastProblem && !signal.aborted)
           this.#log.info(`The projection will resume from its stored cursor: ${error.message}`);
         lastProblem = error.message;
       }
-      await pause(100, signal);
+      await pause(systemClock, 100, signal);
     }
   }
 
@@ -136,7 +138,7 @@ export class Projector {
         await database.tidy?.();
         tidiedAt = performance.now();
       }
-      await pause(removed ? RETENTION_PAUSE_MS : HOUSEKEEPING_MS, signal);
+      await pause(systemClock, removed ? RETENTION_PAUSE_MS : HOUSEKEEPING_MS, signal);
     }
   }
 }

@@ -1,4 +1,4 @@
-import { type NatsConnection, readStreamInfo } from "../../libs/bus/index.ts";
+import { type BusConnection, readStreamInfo } from "../../libs/bus/index.ts";
 import type { MasterConfig } from "../../libs/config/index.ts";
 import { RequestError } from "../../libs/protocol/index.ts";
 import { withBus } from "./bus.ts";
@@ -48,7 +48,7 @@ export async function rebuild(config: MasterConfig, onProgress: OnProgress): Pro
 
 async function rebuildInto(
   db: Db,
-  connection: NatsConnection,
+  connection: BusConnection,
   onProgress: OnProgress,
 ): Promise<RebuildResult> {
   await migrate(db);
@@ -65,7 +65,7 @@ async function rebuildInto(
   );
 }
 
-async function replayLog(tx: Db, connection: NatsConnection, onProgress: OnProgress): Promise<RebuildResult> {
+async function replayLog(tx: Db, connection: BusConnection, onProgress: OnProgress): Promise<RebuildResult> {
   const replay = await Replay.begin(tx, connection);
   const { messages: total, last_seq: end } = (await readStreamInfo(connection)).state;
   const feed = new LogFeed(connection, { sequence: 1 }, new AbortController().signal);

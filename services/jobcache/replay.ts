@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { type Cursor, type NatsConnection, readMessage } from "../../libs/bus/index.ts";
+import { type BusConnection, type Cursor, readMessage } from "../../libs/bus/index.ts";
 import { isJobEntry } from "../../libs/protocol/index.ts";
 import { milliseconds, rowSource, timestamp } from "./database/bulk.ts";
 import { isBehind, lockCursor, readCursor } from "./database/cursor.ts";
@@ -13,7 +13,7 @@ export class OvertakenError extends Error {
   override name = "OvertakenError";
 }
 
-async function isInLog(connection: NatsConnection, { sequence, time }: Cursor): Promise<boolean> {
+async function isInLog(connection: BusConnection, { sequence, time }: Cursor): Promise<boolean> {
   return (await readMessage(connection, { seq: sequence }))?.time === time;
 }
 
@@ -28,7 +28,7 @@ export class Replay {
   position: Cursor = { sequence: 0, time: 0 };
   jobs = 0;
   readonly #tx: Db;
-  readonly #connection: NatsConnection;
+  readonly #connection: BusConnection;
   readonly #stored: Cursor;
   /** What was projected up to this time may come from events that the broker has since lost. */
   readonly #doubtedUntil: number;
@@ -38,7 +38,7 @@ export class Replay {
 
   private constructor(
     tx: Db,
-    connection: NatsConnection,
+    connection: BusConnection,
     stored: Cursor,
     doubtedUntil: number,
     fleet: boolean,
@@ -50,7 +50,7 @@ export class Replay {
     this.replaysFleet = fleet;
   }
 
-  static async begin(tx: Db, connection: NatsConnection): Promise<Replay> {
+  static async begin(tx: Db, connection: BusConnection): Promise<Replay> {
     await lockCursor(tx);
     const stored = await readCursor(tx);
     const [marks] = await rowsOf(

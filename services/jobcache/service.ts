@@ -1,6 +1,7 @@
 import { describeFailure, keepLinked } from "../../libs/bus/index.ts";
 import type { MasterConfig } from "../../libs/config/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
+import { systemPlatform } from "../../libs/platform/index.ts";
 import { answerRequests } from "./answering.ts";
 import { busAccess, describeBusFailure } from "./bus.ts";
 import { withinTime } from "./database/database.ts";
@@ -19,6 +20,7 @@ export async function runJobcache(config: MasterConfig, log: Logger, signal: Abo
   if (port !== undefined) await startMetrics({ host, port }, projector, ending.signal);
   const linked = keepLinked({
     ...access,
+    platform: systemPlatform,
     signal: ending.signal,
     session(connection, broker) {
       log.info({ broker }, "Connected to the bus.");

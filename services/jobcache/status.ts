@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { type NatsConnection, readMessage, readStreamInfo } from "../../libs/bus/index.ts";
+import { type BusConnection, readMessage, readStreamInfo } from "../../libs/bus/index.ts";
 import { BrineClient } from "../../libs/client/index.ts";
 import type { MasterConfig } from "../../libs/config/index.ts";
 import { askJobcacheStatus, type JobcacheStatus } from "../../libs/protocol/index.ts";
@@ -39,7 +39,7 @@ export async function readStatus(config: MasterConfig): Promise<HistoryStatus> {
   return { database, projecting: ready, ...status };
 }
 
-async function inspect(db: Db, connection: NatsConnection): Promise<Omit<HistoryStatus, "database">> {
+async function inspect(db: Db, connection: BusConnection): Promise<Omit<HistoryStatus, "database">> {
   const hasTables = await checkSchema(db);
   const cursor = hasTables ? await readCursor(db) : { sequence: 0, time: 0 };
   const setAside = hasTables ? await readSetAside(db) : { setAside: 0, setAsideEvents: [] };

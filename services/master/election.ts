@@ -1,11 +1,10 @@
-import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { isNoResponder, type NatsConnection, pause, readMessage } from "../../libs/bus/index.ts";
-import type { Logger } from "../../libs/logging/index.ts";
+import { type BusConnection, isNoResponder, readMessage } from "../../libs/bus/index.ts";
+import { type Clock, pause } from "../../libs/platform/index.ts";
 import { type LogEvent, subjects } from "../../libs/protocol/index.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
 import { FencedError, MasterWriter } from "./state/master-writer.ts";
-import { type Term, WINDOW_MARGIN_MS } from "./term.ts";
+import { type Master, type Term, WINDOW_MARGIN_MS } from "./term.ts";
 
 const CHECK_EVERY_MS = 500;
 const ANSWER_WITHIN_MS = 3000;
@@ -14,8 +13,8 @@ const SILENCES_UNTIL_TAKEOVER = 3;
 const MAX_CLOCK_LAG_MS = WINDOW_MARGIN_MS / 2;
 const MAX_CLOCK_READINGS = 5;
 
-export function leadingEvent(epoch: string): LogEvent {
-  return { type: "leading", epoch, host: hostname(), at: Date.now() };
+export function leadingEvent(epoch: string, clock: Clock): LogEvent {
+  return { type: "leading", epoch, host: hostname(), at: clock.wall() };
 }
 
 /**
@@ -23,13 +22,13 @@ export function leadingEvent(epoch: string): LogEvent {
  * decides, and a leader that was merely slow finds at its next write that it has been fenced.
  */
 export async function winLead(
-  connection: NatsConnection,
+  connection: BusConnection,
   followed: FollowedLog,
-  log: Logger,
+  { clock, random, log }: Pick<Master, "clock" | "random" | "log">,
   signal: AbortSignal,
 ): Promise<Pick<Term, "writer" | "epoch" | "beganAt" | "now">> {
   let announced = false;
-  for (let silences = 0; ; await pause(CHECK_EVERY_MS, signal)) {
+  for (let silences = 0; ; await pause(clock, CHECK_EVERY_MS, signal)) {
     signal.throwIfAborted();
     const leader = await askForLeader(connection);
     silences = leader === "silent" ? silences + 1 : 0;
@@ -43,26 +42,26 @@ export async function winLead(
       void (!error && message.reply?.startsWith("_INBOX.") && message.respond(hostname())),
   });
   const writer = new MasterWriter(connection, followed, last?.sequence ?? 0);
-  const epoch = randomUUID();
+  const epoch = random.id();
   let beganAt = 0;
   let offsetMs = Number.NEGATIVE_INFINITY;
   followed.listener = ({ event, time }) => {
     if (event.type !== "leading") return;
-    if (event.epoch === epoch) [beganAt, offsetMs] = [time, Math.max(offsetMs, time - performance.now())];
+    if (event.epoch === epoch) [beganAt, offsetMs] = [time, Math.max(offsetMs, time - clock.monotonic())];
     else if (beganAt !== 0) throw new FencedError();
   };
   // With no backlog, the entry is read as soon as it is stamped, which keeps the clock close to the log's.
   await followed.catchUp();
   // A stall in between would set this clock behind the next master's, which would close windows that are open.
   for (let reading = 0; reading < MAX_CLOCK_READINGS; reading++) {
-    const writtenAt = performance.now();
-    await writer.writeFenced(leadingEvent(epoch));
-    if (performance.now() - writtenAt < MAX_CLOCK_LAG_MS) break;
+    const writtenAt = clock.monotonic();
+    await writer.writeFenced(leadingEvent(epoch, clock));
+    if (clock.monotonic() - writtenAt < MAX_CLOCK_LAG_MS) break;
   }
-  return { writer, epoch, beganAt, now: () => offsetMs + performance.now() };
+  return { writer, epoch, beganAt, now: () => offsetMs + clock.monotonic() };
 }
 
-function askForLeader(connection: NatsConnection): Promise<"present" | "absent" | "silent"> {
+function askForLeader(connection: BusConnection): Promise<"present" | "absent" | "silent"> {
   return connection.request(subjects.leader, "", { timeout: ANSWER_WITHIN_MS }).then(
     () => "present",
     (error: unknown) => (isNoResponder(error) ? "absent" : "silent"),

@@ -1,7 +1,8 @@
 import type { Authority } from "../../libs/authority/index.ts";
-import type { NatsConnection } from "../../libs/bus/index.ts";
+import type { BusConnection } from "../../libs/bus/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import type { PillarPool } from "../../libs/pillar/pool/index.ts";
+import type { Platform, Timer } from "../../libs/platform/index.ts";
 import type { LiveConfig } from "./live-config.ts";
 import type { FleetState } from "./state/fleet-state.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
@@ -11,7 +12,7 @@ import type { MasterWriter } from "./state/master-writer.ts";
 export const WINDOW_MARGIN_MS = 500;
 
 /** What lasts as long as the process. */
-export interface Master {
+export interface Master extends Platform {
   readonly config: LiveConfig;
   readonly authority: Authority;
   readonly pillarPool: PillarPool;
@@ -20,9 +21,9 @@ export interface Master {
 
 /** One spell in the lead. It ends with its connection, and the next starts from the log alone. */
 export interface Term extends Master {
-  readonly connection: NatsConnection;
+  readonly connection: BusConnection;
   /** In the broker's system account. */
-  readonly system: NatsConnection;
+  readonly system: BusConnection;
   readonly followed: FollowedLog;
   readonly state: FleetState;
   readonly writer: MasterWriter;
@@ -36,13 +37,13 @@ export interface Term extends Master {
 
 /** Runs `work` again and again, with a pause between, until the term ends. A failure is logged. */
 export function repeat(term: Term, everyMs: number, task: string, work: () => Promise<void>): void {
-  let timer: NodeJS.Timeout;
+  let timer: Timer;
   const run = async (): Promise<void> => {
     await work().catch((error: unknown) => reportFailure(term, task, error));
-    if (!term.signal.aborted) timer = setTimeout(run, everyMs);
+    if (!term.signal.aborted) timer = term.clock.after(everyMs, run);
   };
-  timer = setTimeout(run, everyMs);
-  term.signal.addEventListener("abort", () => clearTimeout(timer));
+  timer = term.clock.after(everyMs, run);
+  term.signal.addEventListener("abort", () => timer.cancel());
 }
 
 export function reportFailure(term: Term, task: string, error: unknown): void {

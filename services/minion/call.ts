@@ -2,6 +2,7 @@ import { connectToAny, describeFailure } from "../../libs/bus/index.ts";
 import type { MinionConfig } from "../../libs/config/index.ts";
 import { ExecutionError, type MinionHost } from "../../libs/execution/index.ts";
 import type { PillarLog } from "../../libs/pillar/types.ts";
+import { systemClock } from "../../libs/platform/index.ts";
 import { type Call, nextJid, RequestError } from "../../libs/protocol/index.ts";
 import { fileRootsOf } from "../../libs/roots/index.ts";
 import { RemoteHost } from "./host/remote-host.ts";
@@ -64,7 +65,7 @@ async function connect(config: MinionConfig, signal: AbortSignal): Promise<Uplin
     const problem = `Can't join the fleet through ${identity.brokers.join(", ")}: ${describeFailure(attempt.errors[0])}`;
     throw new RequestError("unavailable", `${problem}. To run with no master, add --local.`);
   }
-  const uplink = new Uplink(config.id, identity.seal);
+  const uplink = new Uplink(config.id, identity.seal, systemClock);
   uplink.line = { ...attempt, session: 0 };
   return uplink;
 }

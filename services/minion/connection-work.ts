@@ -1,11 +1,5 @@
-import {
-  commandBinding,
-  describeFailure,
-  grainsDigest,
-  jittered,
-  pause,
-  type Seal,
-} from "../../libs/bus/index.ts";
+import { commandBinding, describeFailure, grainsDigest, type Seal } from "../../libs/bus/index.ts";
+import { jittered, pause } from "../../libs/platform/index.ts";
 import {
   type Command,
   commandSchema,
@@ -16,7 +10,6 @@ import {
 } from "../../libs/protocol/index.ts";
 import type { DispatchedJobs } from "./jobs/dispatched-jobs.ts";
 import type { Parts } from "./jobs/parts.ts";
-import { thisMoment } from "./link/master-clock.ts";
 import type { Line } from "./link/uplink.ts";
 
 /** What a minion does on each connection: subscribe, report what it holds, then ask for what it missed. */
@@ -43,18 +36,18 @@ export function listenForCommands(parts: Parts, line: Line, seal: Seal, jobs: Di
 
 /** Greets the master until one answers or the connection ends. Resolves to whether one did. */
 export async function greetMaster(parts: Parts, line: Line, onAbsent: () => void): Promise<boolean> {
-  const { uplink, clock, host, instance, log, signal } = parts;
+  const { uplink, clock, random, masterClock, host, instance, log, signal } = parts;
   for (let failures = 0; !line.connection.isClosed() && !signal.aborted; failures++) {
     try {
-      const askedAt = thisMoment();
+      const askedAt = masterClock.thisMoment();
       const request = {
         instance,
         grainsDigest: grainsDigest(host.grains()),
-        wallClock: Date.now(),
+        wallClock: clock.wall(),
         ...host.environments,
       };
       const reply = await uplink.ask(greet, request, { timeoutMs: Math.min(5000 * (failures + 1), 30_000) });
-      clock.learn(reply, askedAt);
+      masterClock.learn(reply, askedAt);
       if (reply.conflict)
         log.error(
           "Conflict: another process is connected with this minion's key, and gets its jobs. See brine-run manage.doctor.",
@@ -68,7 +61,7 @@ export async function greetMaster(parts: Parts, line: Line, onAbsent: () => void
         if (line.session === 1) await host.recordGrains().catch(() => undefined);
         onAbsent();
       }
-      await pause(jittered(Math.min(250 * 2 ** failures, 5000)), signal);
+      await pause(clock, jittered(random, Math.min(250 * 2 ** failures, 5000)), signal);
     }
   }
   return false;
@@ -76,12 +69,12 @@ export async function greetMaster(parts: Parts, line: Line, onAbsent: () => void
 
 /** `master_alive_interval`: a broker that no longer answers is left for another. */
 export async function watchMaster(
-  { host, log, signal }: Parts,
+  { clock, host, log, signal }: Parts,
   { connection }: Line,
   everyMs: number,
 ): Promise<void> {
   for (let wasAlive = true; ; ) {
-    await pause(everyMs, signal);
+    await pause(clock, everyMs, signal);
     if (connection.isClosed() || signal.aborted) return;
     const isAlive = (await host.pingMaster()) !== undefined;
     if (isAlive !== wasAlive)
@@ -92,6 +85,6 @@ export async function watchMaster(
       () => true,
       () => false,
     );
-    if (!(await Promise.race([answered, pause(5000, signal)]))) return connection.close();
+    if (!(await Promise.race([answered, pause(clock, 5000, signal)]))) return connection.close();
   }
 }

@@ -1,16 +1,9 @@
-import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
-import {
-  describeFailure,
-  jittered,
-  keepLinked,
-  NameLookupError,
-  pause,
-  SetupError,
-} from "../../libs/bus/index.ts";
+import { describeFailure, keepLinked, NameLookupError, SetupError } from "../../libs/bus/index.ts";
 import { type MinionConfig, minionPaths } from "../../libs/config/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
+import { jittered, type Platform, pause, systemPlatform } from "../../libs/platform/index.ts";
 import { daemonConnectionName, issuerOf } from "../../libs/protocol/index.ts";
 import { greetMaster, listenForCommands, watchMaster } from "./connection-work.ts";
 import { RemoteHost } from "./host/remote-host.ts";
@@ -43,16 +36,41 @@ export async function runMinion(
 ): Promise<void> {
   forbidSiteModules();
   const identity = await Identity.load(config);
+  claimStateFolder(minionPaths(config).state);
+  const equip: Equip = async ({ uplink, masterClock, signal }) => {
+    const host = await RemoteHost.create(config, uplink, () => masterClock.now());
+    host.watchGrains(signal, (message) => log.warn(message));
+    return { host, workshop: new Workshop(host, config.settings.process_count_max, log) };
+  };
+  await operate({ config, identity, log, platform: systemPlatform, equip }, stop, onSettled);
+}
+
+/** Makes the parts that look at this host and run things on it. */
+type Equip = (
+  link: Pick<Parts, "uplink" | "masterClock" | "signal">,
+) => Promise<Pick<Parts, "host" | "workshop">>;
+
+interface Setting {
+  readonly config: MinionConfig;
+  readonly identity: Identity;
+  readonly log: Logger;
+  readonly platform: Platform;
+  readonly equip: Equip;
+}
+
+/** All of the minion that doesn't depend on the machine under it. */
+export async function operate(setting: Setting, stop: AbortSignal, onSettled?: () => void): Promise<void> {
+  const { config, identity, log } = setting;
   const [stopping, unlinking] = [new AbortController(), new AbortController()];
   setMaxListeners(0, stopping.signal);
-  const parts = await assemble(config, identity, log, stopping.signal);
+  const parts = await assemble(setting, stopping.signal);
   const jobs = new DispatchedJobs(parts);
   const scheduler = new Scheduler(parts);
   let settle = (): void => undefined;
   const settled = new Promise<void>((resolve) => {
     settle = resolve;
   }).then(onSettled);
-  void Promise.race([settled, pause(SCHEDULE_STARTS_WITHIN_MS, parts.signal)]).then(() => {
+  void Promise.race([settled, pause(parts.clock, SCHEDULE_STARTS_WITHIN_MS, parts.signal)]).then(() => {
     for (const entry of readSchedule(config.opts, (message) => log.error(message)))
       void scheduler.keep(entry);
   });
@@ -66,26 +84,25 @@ export async function runMinion(
     stopping.abort();
     parts.workshop.terminateAll("the minion was stopped");
     // The connection stays a moment longer, for those returns.
-    await Promise.race([Promise.all([jobs.drained(), scheduler.drained()]), pause(DRAIN_WITHIN_MS)]);
+    await Promise.race([
+      Promise.all([jobs.drained(), scheduler.drained()]),
+      pause(parts.clock, DRAIN_WITHIN_MS),
+    ]);
     unlinking.abort();
     await parts.uplink.line?.connection.closed();
   }
 }
 
 async function assemble(
-  config: MinionConfig,
-  identity: Identity,
-  log: Logger,
+  { config, identity, log, platform, equip }: Setting,
   signal: AbortSignal,
 ): Promise<Parts> {
   const folder = minionPaths(config).state;
-  claimStateFolder(folder);
-  const uplink = new Uplink(config.id, identity.seal);
-  const clock = new MasterClock(uplink);
-  const host = await RemoteHost.create(config, uplink, () => clock.now());
-  host.watchGrains(signal, (message) => log.warn(message));
-  const journal = new Journal(join(folder, "journal"));
-  const spool = new Spool(join(folder, "spool"), uplink, log);
+  const uplink = new Uplink(config.id, identity.seal, platform.clock);
+  const masterClock = new MasterClock(uplink, platform.clock);
+  const equipment = await equip({ uplink, masterClock, signal });
+  const journal = new Journal(join(folder, "journal"), platform.disk);
+  const spool = new Spool(join(folder, "spool"), uplink, log, platform);
   for (const { jid, event } of journal.unfinished()) {
     if (!spool.holdsReturnOf(jid)) {
       log.warn({ jid }, "The last process died with this job unfinished.");
@@ -93,19 +110,8 @@ async function assemble(
     }
     journal.end(jid);
   }
-  const workshop = new Workshop(host, config.settings.process_count_max, log);
-  return {
-    config,
-    instance: randomBytes(9).toString("base64url"),
-    uplink,
-    clock,
-    host,
-    workshop,
-    journal,
-    spool,
-    log,
-    signal,
-  };
+  const instance = platform.random.id();
+  return { ...platform, ...equipment, config, instance, uplink, masterClock, journal, spool, log, signal };
 }
 
 interface Duties {
@@ -141,6 +147,7 @@ function stayLinked(
   }
 
   return keepLinked({
+    platform: parts,
     brokers: identity.brokers,
     signal,
     maxPauseMs: MAX_RECONNECT_PAUSE_MS,
@@ -173,7 +180,7 @@ function stayLinked(
         );
       }
       waitFor(`${cause} Trying again every ${retry_dns} s.`);
-      return retry_dns * 900 + jittered(retry_dns * 100);
+      return retry_dns * 900 + jittered(parts.random, retry_dns * 100);
     },
     onLoss: (error) => log.warn(`The connection was lost${error ? `: ${describeFailure(error)}` : ""}.`),
   });

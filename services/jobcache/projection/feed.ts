@@ -1,4 +1,5 @@
-import { LogError, LogReader, type NatsConnection, pause, type StartPoint } from "../../../libs/bus/index.ts";
+import { type BusConnection, LogError, LogReader, type StartPoint } from "../../../libs/bus/index.ts";
+import { type Clock, pause } from "../../../libs/platform/index.ts";
 import { INBOX_PREFIX } from "../bus.ts";
 import type { FedEntry } from "./batch.ts";
 
@@ -17,6 +18,7 @@ export interface Batch {
 /** The log in batches. It gathers the next batch while one is being written, and then holds the broker back. */
 export class LogFeed {
   readonly #reader: LogReader;
+  readonly #clock: Clock;
   #entries: FedEntry[] = [];
   #bytes = 0;
   #endsBacklog = false;
@@ -25,7 +27,8 @@ export class LogFeed {
   #wakeTaker: () => void = () => undefined;
   #wakeReader: () => void = () => undefined;
 
-  constructor(connection: NatsConnection, from: StartPoint, signal: AbortSignal) {
+  constructor(connection: BusConnection, from: StartPoint, signal: AbortSignal) {
+    this.#clock = connection.clock;
     this.#reader = new LogReader({
       connection,
       inboxPrefix: INBOX_PREFIX,
@@ -63,13 +66,16 @@ export class LogFeed {
       });
     }
     // Even a full batch yields, since the embedded database would never let the event loop turn.
-    await pause(this.#isFull ? 0 : Math.max(this.#lastTakenAt + BATCH_SPACING_MS - performance.now(), 0));
+    await pause(
+      this.#clock,
+      this.#isFull ? 0 : Math.max(this.#lastTakenAt + BATCH_SPACING_MS - this.#clock.monotonic(), 0),
+    );
     if (this.#ended) throw this.#ended;
     const batch = { entries: this.#entries, endsBacklog: this.#endsBacklog };
     this.#entries = [];
     this.#bytes = 0;
     this.#endsBacklog = false;
-    this.#lastTakenAt = performance.now();
+    this.#lastTakenAt = this.#clock.monotonic();
     this.#wakeReader();
     return batch;
   }

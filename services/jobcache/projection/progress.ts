@@ -1,5 +1,5 @@
 import { EventEmitter, once } from "node:events";
-import { type Cursor, type NatsConnection, readMessage, readStreamInfo } from "../../../libs/bus/index.ts";
+import { type BusConnection, type Cursor, readMessage, readStreamInfo } from "../../../libs/bus/index.ts";
 import type { Lag } from "../../../libs/protocol/index.ts";
 import type { SetAsideSummary } from "../database/set-aside.ts";
 
@@ -19,24 +19,28 @@ export class Progress {
   }
 
   /** Waits for the projection to reach what the log holds now; gives the lag if it doesn't in time. */
-  async lagAfter(connection: NatsConnection, waitMs: number): Promise<Lag | undefined> {
+  async lagAfter(connection: BusConnection, waitMs: number): Promise<Lag | undefined> {
     const end = (await readStreamInfo(connection)).state.last_seq;
     if (this.#position >= end) return undefined;
-    const signal = AbortSignal.timeout(waitMs);
+    const patience = new AbortController();
+    const { signal } = patience;
+    const timer = connection.clock.after(waitMs, () => patience.abort());
     while (this.#position < end && !signal.aborted)
       await once(this.#moves, "move", { signal }).catch(() => undefined);
+    timer.cancel();
     return measureLag(connection, { sequence: this.#position, time: this.cursor.time }, end);
   }
 }
 
 /** The seconds are the age of the oldest event that waits. */
 export async function measureLag(
-  connection: NatsConnection,
+  connection: BusConnection,
   cursor: Cursor,
   end: number,
 ): Promise<Lag | undefined> {
   if (cursor.sequence >= end) return undefined;
   const next = await readMessage(connection, { seq: cursor.sequence + 1 });
-  const since = next?.time ?? (cursor.time || Date.now());
-  return { events: end - cursor.sequence, seconds: Math.max(Math.round(Date.now() - since), 0) / 1000 };
+  const now = connection.clock.wall();
+  const since = next?.time ?? (cursor.time || now);
+  return { events: end - cursor.sequence, seconds: Math.max(Math.round(now - since), 0) / 1000 };
 }

@@ -1,12 +1,6 @@
 import { sql } from "kysely";
-import {
-  LogError,
-  type NatsConnection,
-  NO_SUCH_STREAM,
-  pause,
-  type Route,
-  route,
-} from "../../../libs/bus/index.ts";
+import { type BusConnection, LogError, NO_SUCH_STREAM, type Route, route } from "../../../libs/bus/index.ts";
+import { pause, systemClock } from "../../../libs/platform/index.ts";
 import {
   askJobcacheStatus,
   type Lag,
@@ -29,7 +23,7 @@ const PROJECTION_WAIT_MS = 3000;
 const QUERY_MS = 10_000;
 const QUERY_CANCELLED = "57014";
 
-export function historyRoutes(connection: NatsConnection, projector: Projector): Route[] {
+export function historyRoutes(connection: BusConnection, projector: Projector): Route[] {
   async function answer<Reply>(
     query: (db: Db) => Promise<Reply>,
     isRetry = false,
@@ -47,7 +41,7 @@ export function historyRoutes(connection: NatsConnection, projector: Projector):
         throw new RequestError("refused", "The query took too long. Narrow it, with start_time for example.");
       if (isRetry || performance.now() - askedAt > RETRY_MS) throw databaseDown(projector.describe(error));
       // The connection may be left over from before a quick restart.
-      await pause(RETRY_MS);
+      await pause(systemClock, RETRY_MS);
       return answer(query, true);
     }
   }
@@ -72,7 +66,7 @@ async function waitForDatabase(projector: Projector): Promise<void> {
   const giveUpAt = performance.now() + DATABASE_WAIT_MS;
   while (!projector.db) {
     if (performance.now() > giveUpAt) throw databaseDown(projector.problem);
-    await pause(25);
+    await pause(systemClock, 25);
   }
 }
 

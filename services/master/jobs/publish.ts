@@ -99,7 +99,10 @@ function assertRoom(term: Term, info: StreamInfo): void {
 /** A random subset, of connected minions as far as there are enough. */
 function draw(term: Term, minions: readonly string[], count: number): string[] {
   return minions
-    .map((minion) => ({ minion, lot: Math.random() + Number(!isConnected(term.state.presence.of(minion))) }))
+    .map((minion) => ({
+      minion,
+      lot: term.random.fraction() + Number(!isConnected(term.state.presence.of(minion))),
+    }))
     .sort((a, b) => a.lot - b.lot)
     .slice(0, count)
     .map(({ minion }) => minion)

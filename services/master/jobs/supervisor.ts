@@ -1,4 +1,5 @@
 import { coalesced } from "../../../libs/async/index.ts";
+import type { Timer } from "../../../libs/platform/index.ts";
 import type { LogEntry } from "../../../libs/protocol/index.ts";
 import type { Applied } from "../state/fleet-state.ts";
 import type { TrackedJob } from "../state/job-table.ts";
@@ -8,7 +9,7 @@ import { type Circumstances, planStep } from "./plan-step.ts";
 
 interface Watch {
   readonly advance: () => Promise<void>;
-  timer: NodeJS.Timeout | undefined;
+  timer: Timer | undefined;
   wakeAt: number;
   resendAt: number;
 }
@@ -43,7 +44,7 @@ export class Supervisor {
     this.#term = term;
     this.#dispatcher = dispatcher;
     term.signal.addEventListener("abort", () => {
-      for (const { timer } of this.#watches.values()) clearTimeout(timer);
+      for (const { timer } of this.#watches.values()) timer?.cancel();
     });
     for (const job of term.state.jobs.open) {
       dispatcher.offer(job.state, job.state.runs.keys());
@@ -55,7 +56,7 @@ export class Supervisor {
     for (const { minion } of presence) this.offerOpenJobs(minion);
     if (!job) return;
     if (job.state.isClosed) {
-      clearTimeout(this.#watches.get(job)?.timer);
+      this.#watches.get(job)?.timer?.cancel();
       this.#watches.delete(job);
       return;
     }
@@ -104,7 +105,7 @@ export class Supervisor {
     if (term.signal.aborted || job.state.isClosed) return;
     const watch = this.#watchOf(job);
     if (at >= watch.wakeAt) return;
-    clearTimeout(watch.timer);
+    watch.timer?.cancel();
     watch.wakeAt = at;
     const run = (): void => {
       watch.wakeAt = Number.POSITIVE_INFINITY;
@@ -113,7 +114,7 @@ export class Supervisor {
         this.#wake(job, term.now() + RETRY_MS);
       });
     };
-    watch.timer = setTimeout(run, Math.min(Math.max(Math.ceil(at - term.now()), 0), LONGEST_SLEEP_MS));
+    watch.timer = term.clock.after(Math.min(Math.ceil(at - term.now()), LONGEST_SLEEP_MS), run);
   }
 
   async #step(job: TrackedJob): Promise<void> {

@@ -1,7 +1,8 @@
 import * as v from "valibot";
 import { coalesced } from "../../../libs/async/index.ts";
 import type { RevocationList } from "../../../libs/authority/index.ts";
-import { pause, requestJson } from "../../../libs/bus/index.ts";
+import { requestJson } from "../../../libs/bus/index.ts";
+import { type Clock, pause } from "../../../libs/platform/index.ts";
 import type { Revocations } from "../../../libs/protocol/index.ts";
 import { repeat, type Term } from "../term.ts";
 import { discoverBrokers } from "../upkeep/reconcile.ts";
@@ -9,18 +10,18 @@ import { discoverBrokers } from "../upkeep/reconcile.ts";
 /** An account's JWT must fit in one message, which holds about 10,000 revocations. */
 const REVOCATIONS_PER_STEP = 4000;
 
-export function withRevocation(revocations: Revocations, publicKey: string): Revocations {
+export function withRevocation(revocations: Revocations, publicKey: string, clock: Clock): Revocations {
   return [
     ...revocations.filter((each) => each.publicKey !== publicKey),
-    { publicKey, atSeconds: Math.floor(Date.now() / 1000) },
+    { publicKey, atSeconds: Math.floor(clock.wall() / 1000) },
   ];
 }
 
 /** The broker refuses a credential minted in the second of its key's revocation. */
-export async function outwait(revocations: Revocations, publicKey: string): Promise<void> {
+export async function outwait(revocations: Revocations, publicKey: string, clock: Clock): Promise<void> {
   const revoked = revocations.find((each) => each.publicKey === publicKey);
-  const waitMs = revoked ? (revoked.atSeconds + 1) * 1000 - Date.now() : 0;
-  if (waitMs > 0) await pause(Math.min(waitMs + 5, 2000));
+  const waitMs = revoked ? (revoked.atSeconds + 1) * 1000 - clock.wall() : 0;
+  if (waitMs > 0) await pause(clock, Math.min(waitMs + 5, 2000));
 }
 
 function asList(revocations: Revocations): RevocationList {

@@ -1,5 +1,10 @@
-import type { Msg } from "nats";
-import { enrolmentClaim, isSignedBy, replyBinding, type Seal } from "../../../libs/bus/index.ts";
+import {
+  enrolmentClaim,
+  isSignedBy,
+  type Message,
+  replyBinding,
+  type Seal,
+} from "../../../libs/bus/index.ts";
 import {
   decode,
   type Enrolment,
@@ -28,7 +33,7 @@ export function serveEnrolment(term: Term, keyRing: KeyRing): void {
     }
   }
 
-  async function answer(message: Msg): Promise<void> {
+  async function answer(message: Message): Promise<void> {
     const now = Math.floor(term.now() / 1000);
     [second, count] = [now, now === second ? count + 1 : 1];
     const asker = count <= MAX_PER_SECOND ? authenticate(message.data) : undefined;

@@ -91,7 +91,7 @@ export class KeyRing {
       if (record.publicKey !== publicKey) return { state: "denied" };
       if (record.state !== "accepted") return { state: record.state };
       if (this.isSuspended(minion)) return { state: "suspended" };
-      await outwait(record.revocations, publicKey);
+      await outwait(record.revocations, publicKey, this.#term.clock);
       return { state: "accepted", jwt: await authority.minionJwt(minion, publicKey) };
     });
   }
@@ -108,7 +108,7 @@ export class KeyRing {
       this.#term.log.warn(
         `${minion} went past minion_event_rate, and is cut off for ${SUSPENSION_MS / 1000} s.`,
       );
-      const revocations = withRevocation(record.revocations, record.publicKey);
+      const revocations = withRevocation(record.revocations, record.publicKey, this.#term.clock);
       return { ...record, revocations, suspendedUntil: this.#term.now() + SUSPENSION_MS, by: "flood guard" };
     });
     if (changed) await this.#accounts.push();
@@ -134,7 +134,9 @@ export class KeyRing {
         `That key of ${minion} already belongs to ${holder}. Delete ${holder} first.`,
       );
     const revocations =
-      record.state === "accepted" ? withRevocation(record.revocations, record.publicKey) : record.revocations;
+      record.state === "accepted"
+        ? withRevocation(record.revocations, record.publicKey, this.#term.clock)
+        : record.revocations;
     return { ...record, ...denied, state, denied: others, revocations, suspendedUntil: undefined };
   }
 

@@ -44,7 +44,7 @@ export function operatorRoutes(term: Term, accounts: Accounts): Route[] {
       const before = (await operators()).get(name);
       const revocations =
         before?.state === "issued"
-          ? withRevocation(before.revocations, before.publicKey)
+          ? withRevocation(before.revocations, before.publicKey, term.clock)
           : (before?.revocations ?? []);
       await term.writer.write(subjectOf("operator", name), {
         type: "operator",

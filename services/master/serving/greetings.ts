@@ -38,7 +38,7 @@ export function greetingRoutes(
       await term.followed.catchUp();
       reconciler.expect(minion, request.instance);
       // After the reply, so that the minion knows the clock by the time that a dispatch arrives.
-      setImmediate(() => supervisor.offerOpenJobs(minion));
+      term.clock.after(0, () => supervisor.offerOpenJobs(minion));
       const { grains, pillarenv, saltenv } = state.accepted.get(minion) ?? {};
       const isCurrent =
         grains &&

@@ -1,8 +1,8 @@
 import { coalesced } from "../../../libs/async/index.ts";
 import {
+  type BusConnection,
   type Delivery,
   LogReader,
-  type NatsConnection,
   readMessage,
   readWhole,
   type StreamInfo,
@@ -33,7 +33,7 @@ export class FollowedLog {
   readonly catchUp: () => Promise<StreamInfo> = coalesced(() => this.reader.catchUp());
 
   /** Reads the facts, the last checkpoint and the jobs that may still matter, and nothing older. */
-  static async load(connection: NatsConnection): Promise<FollowedLog> {
+  static async load(connection: BusConnection): Promise<FollowedLog> {
     const checkpoint = await readCheckpoint(connection);
     const facts = new FactTally();
     const state = new FleetState();
@@ -59,7 +59,7 @@ export class FollowedLog {
   }
 
   private constructor(
-    connection: NatsConnection,
+    connection: BusConnection,
     state: FleetState,
     facts: FactTally,
     checkpoint: Checkpoint | undefined,
@@ -99,7 +99,7 @@ class FactTally {
   }
 }
 
-async function readCheckpoint(connection: NatsConnection): Promise<Checkpoint | undefined> {
+async function readCheckpoint(connection: BusConnection): Promise<Checkpoint | undefined> {
   const message = await readMessage(connection, { last_by_subj: subjects.checkpoint });
   const event = message && (await readWhole(connection, message)).event;
   return event?.type === "checkpoint" ? event : undefined;

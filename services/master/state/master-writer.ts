@@ -2,12 +2,12 @@ import { SerialQueue } from "../../../libs/async/index.ts";
 import {
   append,
   appendParts,
+  type BusConnection,
   LogError,
-  type NatsConnection,
-  pause,
   readMessage,
   WRONG_LAST_SEQUENCE,
 } from "../../../libs/bus/index.ts";
+import { pause } from "../../../libs/platform/index.ts";
 import { encode, type LogEvent, PART_BYTES, subjects } from "../../../libs/protocol/index.ts";
 import type { FollowedLog } from "./followed-log.ts";
 
@@ -22,12 +22,12 @@ export class FencedError extends LogError {
 
 /** Writes the master's events. Each call resolves to the sequence once the master has read its own write. */
 export class MasterWriter {
-  readonly #connection: NatsConnection;
+  readonly #connection: BusConnection;
   readonly #log: FollowedLog;
   #lastJobSequence: number;
   readonly #fencedWrites = new SerialQueue();
 
-  constructor(connection: NatsConnection, log: FollowedLog, lastJobSequence: number) {
+  constructor(connection: BusConnection, log: FollowedLog, lastJobSequence: number) {
     this.#connection = connection;
     this.#log = log;
     this.#lastJobSequence = lastJobSequence;
@@ -68,7 +68,7 @@ export class MasterWriter {
           this.#log.reader.stop(error);
           throw error;
         }
-        await pause(250);
+        await pause(this.#connection.clock, 250);
       }
     }
   }

@@ -85,10 +85,9 @@ export class Reconciler {
       this.#surplus.clear();
       await this.run();
     };
-    setTimeout(
-      () => check().catch((error: unknown) => reportFailure(term, "Checking presence", error)),
-      1000,
-    ).unref();
+    term.clock
+      .after(1000, () => check().catch((error: unknown) => reportFailure(term, "Checking presence", error)))
+      .unref();
   }
 
   async #reconcile(): Promise<void> {

@@ -1,7 +1,7 @@
 import {
+  type BusConnection,
   callApi,
   LogError,
-  type NatsConnection,
   NO_SUCH_STREAM,
   readStreamInfo,
   type StreamInfo,
@@ -23,7 +23,7 @@ export function fullness({ state, config }: StreamInfo): number {
 
 /** Creates the log, or brings its limits in line with the configuration, as far as the broker has room. */
 export async function ensureStream(
-  connection: NatsConnection,
+  connection: BusConnection,
   { settings }: MasterConfig,
   log: Logger,
 ): Promise<void> {

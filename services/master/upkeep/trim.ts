@@ -137,7 +137,7 @@ async function trimHistory(term: Term, before: number): Promise<void> {
   await ensureStream(term.connection, term.config.lastGood, term.log);
   // Presence must outlive its events, and the compare-and-set needs a last message on its subject.
   if (term.followed.checkpointSequence < before) await writeCheckpoint(term);
-  await term.writer.writeFenced(leadingEvent(term.epoch));
+  await term.writer.writeFenced(leadingEvent(term.epoch, term.clock));
   // Jobs go first, so that no job is ever in the log without its returns.
   for (const filter of HISTORY) await purge(term, filter, before);
   await purge(term, subjects.masterPart, before - PARTS_MARGIN);

@@ -1,6 +1,7 @@
 import { constants } from "node:os";
 import type { RunningJob } from "../../../libs/execution/index.ts";
 import { JobAbort, signalCommand } from "../../../libs/host/system/index.ts";
+import type { Clock, Timer } from "../../../libs/platform/index.ts";
 import type { Call, RunResult, TargetRequest } from "../../../libs/protocol/index.ts";
 import { isDict, type Value } from "../../../libs/python/index.ts";
 import type { CallResult, Job } from "../runtime/index.ts";
@@ -16,7 +17,6 @@ export interface JobOrder {
 const TERM_GRACE_MS = 2000;
 /** How long a function gets to notice that it was killed, before the job is closed without it. */
 const KILL_GRACE_MS = 3000;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** One job in progress: its process groups, its time limit, and what ended it. */
 export class ActiveJob implements Job {
@@ -29,11 +29,13 @@ export class ActiveJob implements Job {
   #controller: AbortController | undefined;
   readonly #groups = new Set<number>();
   readonly #signalled = new Set<number>();
-  readonly #timers: NodeJS.Timeout[] = [];
+  readonly #timers: Timer[] = [];
+  readonly #clock: Clock;
   #cause: string | undefined;
   #abandon: (() => void) | undefined;
 
-  constructor(order: JobOrder) {
+  constructor(order: JobOrder, clock: Clock) {
+    this.#clock = clock;
     this.jid = order.jid;
     this.order = order;
   }
@@ -116,13 +118,12 @@ export class ActiveJob implements Job {
   }
 
   #after(ms: number, action: () => void): void {
-    const next = ms > MAX_TIMER_MS ? () => this.#after(ms - MAX_TIMER_MS, action) : action;
-    this.#timers.push(setTimeout(next, Math.min(ms, MAX_TIMER_MS)));
+    this.#timers.push(this.#clock.after(ms, action));
   }
 
   /** Runs the work under the time limit, and gives the result as the log holds it. */
   async supervise(work: () => Promise<CallResult>): Promise<RunResult> {
-    const began = performance.now();
+    const began = this.#clock.monotonic();
     const limit = this.order.jobTimeoutSeconds;
     if (limit)
       this.#after(limit * 1000, () => this.terminate(`it reached its time limit (--job-timeout ${limit})`));
@@ -132,10 +133,10 @@ export class ActiveJob implements Job {
         resolve({ value: `ERROR: ${error.message}`, retcode: 1, success: false }),
       );
     });
-    for (const timer of this.#timers) clearTimeout(timer);
+    for (const timer of this.#timers) timer.cancel();
     // Children may have outlived a leader that obeyed SIGTERM.
     for (const pid of this.#signalled) signalCommand(pid, "SIGKILL");
-    const durationMs = Math.round(performance.now() - began);
+    const durationMs = Math.round(this.#clock.monotonic() - began);
     const killed = this.#cause ?? (retcode < 0 ? `it was ended by ${signalName(-retcode)}` : undefined);
     if (killed === undefined) return { value, retcode, success, outputter, durationMs };
     return {

@@ -1,9 +1,9 @@
-import { describeFailure, LogError, pause } from "../../../libs/bus/index.ts";
+import { describeFailure, LogError } from "../../../libs/bus/index.ts";
 import type { RunMode } from "../../../libs/execution/index.ts";
+import { pause } from "../../../libs/platform/index.ts";
 import { type Dispatch, encode, PART_BYTES, type RunEvent } from "../../../libs/protocol/index.ts";
 import type { Line } from "../link/uplink.ts";
 import { ActiveJob } from "./active-job.ts";
-import { modeOf } from "./execute-calls.ts";
 import { LiveOutput } from "./live-output.ts";
 import type { Parts } from "./parts.ts";
 import { encodeResult } from "./results.ts";
@@ -39,7 +39,13 @@ export class DispatchedJobs {
     const known = this.#held.get(jid);
     if (known) Object.assign(known, { dispatch, line });
     if (known || journal.has(jid) || signal.aborted) return;
-    const held = { job: new ActiveJob(dispatch), dispatch, line, announced: false, running: false };
+    const held = {
+      job: new ActiveJob(dispatch, this.#parts.clock),
+      dispatch,
+      line,
+      announced: false,
+      running: false,
+    };
     this.#held.set(jid, held);
     const work = this.#handle(held)
       .catch((error: unknown) => log.error({ err: error, jid }, "A job could not be handled."))
@@ -65,10 +71,10 @@ export class DispatchedJobs {
   }
 
   async #handle(held: Held): Promise<void> {
-    const { clock, journal, host, log } = this.#parts;
+    const { masterClock, journal, workshop, log } = this.#parts;
     const { jid, calls, startBy, sentAt } = held.dispatch;
-    const mode = await modeOf(calls, host.opts);
-    const inTime = await clock.holds(held.dispatch);
+    const mode = await workshop.modeOf(calls);
+    const inTime = await masterClock.holds(held.dispatch);
     // Without the master's time nothing can be decided; it sends the job again.
     if (inTime === undefined) return;
     journal.sweep(sentAt);
@@ -81,9 +87,9 @@ export class DispatchedJobs {
   }
 
   async #runJournalled(held: Held, mode: RunMode): Promise<void> {
-    const { clock, journal, workshop } = this.#parts;
+    const { masterClock, journal, workshop } = this.#parts;
     const { jid, startBy } = held.dispatch;
-    if (!(await workshop.slots.take(startBy - clock.now()))) {
+    if (!(await workshop.slots.take(startBy - masterClock.now()))) {
       return this.#decline(
         held,
         `it was running ${workshop.slots.limit} jobs (process_count_max) until the start deadline`,
@@ -105,7 +111,7 @@ export class DispatchedJobs {
 
   /** Gives `undefined` once the job may start, or else why it never will. */
   async #awaitPermission(held: Held): Promise<string | undefined> {
-    const { clock, signal } = this.#parts;
+    const { masterClock, signal } = this.#parts;
     let problem: string | undefined;
     for (let timeoutMs = 1000; ; timeoutMs = Math.min(timeoutMs * 1.5, 5000)) {
       // Only an acknowledgement on the dispatch's own connection counts: once that has closed, the master
@@ -114,14 +120,16 @@ export class DispatchedJobs {
       const failure = line.connection.isClosed()
         ? new LogError("the connection was lost")
         : await this.#announce(held, line, timeoutMs);
-      const inTime = failure ? clock.now() < held.dispatch.startBy : await clock.holds(held.dispatch);
+      const inTime = failure
+        ? masterClock.now() < held.dispatch.startBy
+        : await masterClock.holds(held.dispatch);
       if (signal.aborted) return "the minion was stopping";
       if (held.job.cause !== undefined) return held.job.cause;
       if (!inTime)
         return problem === undefined ? TOO_LATE : `its start could not be recorded in time. ${problem}`;
       if (!failure) return undefined;
       problem = failure.message;
-      await pause(100);
+      await pause(this.#parts.clock, 100);
     }
   }
 
@@ -143,7 +151,7 @@ export class DispatchedJobs {
 
   async #keepAnnouncing(held: Held, line: Line | undefined): Promise<void> {
     while (line && held.running && !line.connection.isClosed() && (await this.#announce(held, line, 3000)))
-      await pause(1000);
+      await pause(this.#parts.clock, 1000);
   }
 
   async #decline({ dispatch: { jid, startBy }, announced }: Held, reason: string): Promise<void> {
@@ -165,14 +173,14 @@ export class DispatchedJobs {
   }
 
   async #run(held: Held, mode: RunMode): Promise<void> {
-    const { workshop, uplink, spool, journal } = this.#parts;
+    const { clock, workshop, uplink, spool, journal } = this.#parts;
     const { job } = held;
     const output = held.dispatch.stream ? new LiveOutput(uplink, job.jid) : undefined;
     job.onOutput = output?.write;
     held.running = true;
-    const slow = setTimeout(() => void this.#keepAnnouncing(held, uplink.line), SLOW_AFTER_MS);
+    const slow = clock.after(SLOW_AFTER_MS, () => void this.#keepAnnouncing(held, uplink.line));
     const result = await workshop.run(job, mode);
-    clearTimeout(slow);
+    slow.cancel();
     held.running = false;
     output?.flush();
     const event = encodeResult({ type: "returned", jid: job.jid, ...result });

@@ -1,5 +1,6 @@
 import type { MinionConfig } from "../../../libs/config/index.ts";
 import type { Logger } from "../../../libs/logging/index.ts";
+import type { Platform } from "../../../libs/platform/index.ts";
 import type { RemoteHost } from "../host/remote-host.ts";
 import type { MasterClock } from "../link/master-clock.ts";
 import type { Uplink } from "../link/uplink.ts";
@@ -8,12 +9,12 @@ import type { Spool } from "../store/spool.ts";
 import type { Workshop } from "./workshop.ts";
 
 /** What one running minion is made of. */
-export interface Parts {
+export interface Parts extends Platform {
   readonly config: MinionConfig;
   /** Names this process. */
   readonly instance: string;
   readonly uplink: Uplink;
-  readonly clock: MasterClock;
+  readonly masterClock: MasterClock;
   readonly host: RemoteHost;
   readonly workshop: Workshop;
   readonly journal: Journal;

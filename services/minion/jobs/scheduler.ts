@@ -1,14 +1,13 @@
-import { describeFailure, pause } from "../../../libs/bus/index.ts";
+import { describeFailure } from "../../../libs/bus/index.ts";
+import { pause } from "../../../libs/platform/index.ts";
 import { encode, nextJid, type RunResult, type Scheduled } from "../../../libs/protocol/index.ts";
 import { ActiveJob } from "./active-job.ts";
-import { modeOf } from "./execute-calls.ts";
 import type { Parts } from "./parts.ts";
 import { encodeResult } from "./results.ts";
 import type { ScheduleEntry } from "./schedule-entries.ts";
 
 /** While this many events wait for the log, recorded entries pause: no job runs unrecorded. */
 const MAX_BACKLOG = 20_000;
-const LONGEST_PAUSE_MS = 86_400_000;
 
 /** Runs the minion's own recurring jobs, with or without a master. */
 export class Scheduler {
@@ -23,17 +22,16 @@ export class Scheduler {
 
   /** Keeps the entry until the minion stops. A run that is missed is not made up for. */
   async keep(entry: ScheduleEntry): Promise<void> {
-    const { signal } = this.#parts;
+    const { clock, random, signal } = this.#parts;
     const [from, to] = entry.splayMs;
     let running = 0;
     for (
-      let due = performance.now() + (entry.runsOnStart ? 0 : entry.everyMs);
+      let due = clock.monotonic() + (entry.runsOnStart ? 0 : entry.everyMs);
       ;
-      due = Math.max(due + entry.everyMs, performance.now())
+      due = Math.max(due + entry.everyMs, clock.monotonic())
     ) {
-      const startAt = due + from + Math.random() * (to - from);
-      do await pause(Math.min(Math.max(startAt - performance.now(), 0), LONGEST_PAUSE_MS), signal);
-      while (!signal.aborted && performance.now() < startAt - 1);
+      const startAt = due + from + random.fraction() * (to - from);
+      await pause(clock, startAt - clock.monotonic(), signal);
       if (signal.aborted) return;
       if (running >= entry.maxRunning) continue;
       running++;
@@ -61,11 +59,11 @@ export class Scheduler {
   }
 
   async #run({ name, call, isRecorded }: ScheduleEntry): Promise<void> {
-    const { clock, workshop, journal, spool, host, config } = this.#parts;
+    const { clock, masterClock, workshop, journal, spool, config } = this.#parts;
     if (isRecorded && spool.backlog >= MAX_BACKLOG)
       throw new Error(`${MAX_BACKLOG} events are waiting for the log`);
-    const mode = await modeOf([call], host.opts);
-    const startedAt = clock.now();
+    const mode = await workshop.modeOf([call]);
+    const startedAt = masterClock.now();
     const jid = nextJid("minion", startedAt, this.#lastJid);
     this.#lastJid = jid;
     const record = (result: RunResult): Scheduled => ({
@@ -87,18 +85,21 @@ export class Scheduler {
           0,
           encode({ ...record({ value: null, retcode: 1, success: false }), interrupted: true }),
         );
-      const job = new ActiveJob({
-        jid,
-        calls: [call],
-        user: `schedule@${config.id}`,
-        target: { type: "list", expr: [config.id] },
-      });
+      const job = new ActiveJob(
+        {
+          jid,
+          calls: [call],
+          user: `schedule@${config.id}`,
+          target: { type: "list", expr: [config.id] },
+        },
+        clock,
+      );
       const result = await workshop.run(job, mode);
       if (isRecorded) void spool.put(jid, "return", encodeResult(record(result)));
       else if (!result.success) this.#complain(`"${name}" failed. Run ${call.fun} by hand to see why.`);
     } finally {
       journal.end(jid);
-      journal.sweep(clock.latest() ?? 0);
+      journal.sweep(masterClock.latest() ?? 0);
       if (needsSlot) workshop.slots.release();
     }
   }

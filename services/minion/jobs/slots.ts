@@ -1,10 +1,13 @@
+import type { Clock } from "../../../libs/platform/index.ts";
 /** Bounds how many jobs run at once. The others wait their turn, each only as long as it can. */
 export class Slots {
   readonly limit: number;
+  readonly #clock: Clock;
   #taken = 0;
   readonly #waiting = new Set<() => void>();
 
-  constructor(limit: number) {
+  constructor(limit: number, clock: Clock) {
+    this.#clock = clock;
     this.limit = limit;
   }
 
@@ -16,12 +19,12 @@ export class Slots {
     }
     return new Promise((resolve) => {
       const answer = (granted: boolean): void => {
-        clearTimeout(timer);
+        timer.cancel();
         this.#waiting.delete(grant);
         resolve(granted);
       };
       const grant = (): void => answer(true);
-      const timer = setTimeout(answer, Math.min(Math.max(waitMs, 0), 2 ** 31 - 1), false);
+      const timer = this.#clock.after(waitMs, () => answer(false));
       this.#waiting.add(grant);
     });
   }

@@ -1,9 +1,10 @@
 import type { MinionHost, RunMode, RunningJob } from "../../../libs/execution/index.ts";
 import type { Logger } from "../../../libs/logging/index.ts";
-import type { RunResult } from "../../../libs/protocol/index.ts";
+import { systemClock } from "../../../libs/platform/index.ts";
+import type { Call, RunResult } from "../../../libs/protocol/index.ts";
 import type { JobDirectory, RemoteHost } from "../host/remote-host.ts";
 import type { ActiveJob } from "./active-job.ts";
-import { executeCalls, needsMasterSettings } from "./execute-calls.ts";
+import { executeCalls, modeOf, needsMasterSettings } from "./execute-calls.ts";
 import { Slots } from "./slots.ts";
 
 const DEFAULT_MAX_JOBS = 128;
@@ -20,8 +21,12 @@ export class Workshop implements JobDirectory {
   constructor(host: RemoteHost, processCountMax: number, log: Logger) {
     this.#host = host;
     this.#log = log;
-    this.slots = new Slots(processCountMax > 0 ? processCountMax : DEFAULT_MAX_JOBS);
+    this.slots = new Slots(processCountMax > 0 ? processCountMax : DEFAULT_MAX_JOBS, systemClock);
     host.jobs = this;
+  }
+
+  modeOf(calls: readonly Call[]): Promise<RunMode> {
+    return modeOf(calls, this.#host.opts);
   }
 
   /** Never rejects. */

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync } from "node:fs";
 import {
+  type BusConnection,
   type Credential,
   connectTo,
   connectToEnrol,
@@ -10,20 +11,19 @@ import {
   holderOf,
   isRefusedCredential,
   type JoinFile,
-  jittered,
-  type NatsConnection,
   NKey,
   parseBroker,
-  pause,
-  readCredential,
+  parseCredential,
   readJoinFile,
   readSetupFile,
   type Seal,
   SetupError,
   sealWithMaster,
+  type Transport,
 } from "../../../libs/bus/index.ts";
 import { type MinionConfig, minionPaths } from "../../../libs/config/index.ts";
 import { writeFileAtomic } from "../../../libs/host/system/index.ts";
+import { jittered, type Platform, pause, systemPlatform } from "../../../libs/platform/index.ts";
 import { type EnrolmentReply, inboxOf } from "../../../libs/protocol/index.ts";
 
 type Standing = Exclude<EnrolmentReply["state"], "accepted">;
@@ -59,21 +59,29 @@ export async function loadKey(config: MinionConfig): Promise<NKey> {
   );
 }
 
+interface Papers {
+  readonly config: MinionConfig;
+  readonly join: JoinFile;
+  readonly key: NKey;
+}
+
 /** A minion's key, its master, and the credential that the master gave it. */
 export class Identity {
   readonly id: string;
   readonly brokers: readonly string[];
   readonly seal: Seal;
   readonly #config: MinionConfig;
+  readonly #platform: Platform;
+  readonly #transport: Transport;
   readonly #join: JoinFile;
   readonly #key: NKey;
   #credential: Credential | undefined;
 
   static async load(config: MinionConfig, join = readJoinFile(minionPaths(config).join)): Promise<Identity> {
-    return new Identity(config, join, await loadKey(config));
+    return new Identity({ config, join, key: await loadKey(config) }, systemPlatform, connectTo);
   }
 
-  private constructor(config: MinionConfig, join: JoinFile, key: NKey) {
+  constructor({ config, join, key }: Papers, platform: Platform, transport: Transport) {
     const { master, master_port, master_finger } = config.settings;
     if (master_finger !== undefined && master_finger !== fingerprint(Buffer.from(join.masterKey, "base64"))) {
       throw new SetupError(
@@ -88,6 +96,8 @@ export class Identity {
         : [master].flat().map((address) => formatBroker(parseBroker(address, port)));
     this.seal = sealWithMaster(key, join);
     this.#config = config;
+    this.#platform = platform;
+    this.#transport = transport;
     this.#join = join;
     this.#key = key;
     this.#credential = this.#storedCredential();
@@ -96,7 +106,9 @@ export class Identity {
   /** One that is missing, damaged or for another id or key is simply asked for again. */
   #storedCredential(): Credential | undefined {
     try {
-      const { jwt, key } = readCredential(minionPaths(this.#config).credential, "");
+      const { jwt, key } = parseCredential(
+        String(this.#platform.disk.read(minionPaths(this.#config).credential)),
+      );
       return holderOf(jwt).name === this.id && key.seed === this.#key.seed
         ? { jwt, key: this.#key }
         : undefined;
@@ -110,9 +122,14 @@ export class Identity {
   }
 
   /** Connects as this minion, after enrolling if it has no credential that the broker takes. */
-  async connect(broker: string, name: string, waiting: Waiting): Promise<NatsConnection> {
-    const connect = (credential: Credential): Promise<NatsConnection> =>
-      connectTo(broker, { ca: this.#join.ca, credential, name, inboxPrefix: inboxOf("minion", this.id) });
+  async connect(broker: string, name: string, waiting: Waiting): Promise<BusConnection> {
+    const connect = (credential: Credential): Promise<BusConnection> =>
+      this.#transport(broker, {
+        ca: this.#join.ca,
+        credential,
+        name,
+        inboxPrefix: inboxOf("minion", this.id),
+      });
     try {
       if (this.#credential) return await connect(this.#credential);
     } catch (error) {
@@ -120,22 +137,24 @@ export class Identity {
     }
     const credential = { jwt: await this.#awaitAcceptance(broker, waiting), key: this.#key };
     this.#credential = credential;
-    // It is only a cache, so a full disk must not keep the minion away.
-    await writeFileAtomic(minionPaths(this.#config).credential, formatCredential(credential), {
-      mode: 0o600,
-    }).catch(() => undefined);
+    try {
+      this.#platform.disk.replace(minionPaths(this.#config).credential, formatCredential(credential));
+    } catch {
+      // It is only a cache, so a full disk must not keep the minion away.
+    }
     return connect(credential);
   }
 
   /** Asks once how the key stands, which also makes it known to the master. */
-  async introduce(connection: NatsConnection): Promise<{ state: EnrolmentReply["state"]; advice?: string }> {
+  async introduce(connection: BusConnection): Promise<{ state: EnrolmentReply["state"]; advice?: string }> {
     const { state } = await enrol(connection, this.id, this.#key, this.seal);
     return state === "accepted" ? { state } : { state, advice: ADVICE[state](this.id) };
   }
 
   async #awaitAcceptance(broker: string, { signal, onStanding }: Waiting): Promise<string> {
-    const connection = await connectToEnrol(broker, this.#join);
-    const began = performance.now();
+    const connection = await connectToEnrol(broker, this.#join, this.#transport);
+    const { clock, random } = this.#platform;
+    const began = clock.monotonic();
     try {
       for (;;) {
         signal.throwIfAborted();
@@ -144,10 +163,10 @@ export class Identity {
         if (state !== "accepted") onStanding(ADVICE[state](this.id));
         // Often at first, while an admin is likely to be at work.
         const pauseMs = Math.min(
-          500 + (performance.now() - began) / 20,
+          500 + (clock.monotonic() - began) / 20,
           this.#config.settings.acceptance_wait_time * 1000,
         );
-        await pause(jittered(pauseMs), signal);
+        await pause(clock, jittered(random, pauseMs), signal);
       }
     } finally {
       await connection.close();

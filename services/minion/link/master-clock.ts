@@ -1,4 +1,4 @@
-import { uptime } from "node:os";
+import type { Clock } from "../../../libs/platform/index.ts";
 import { readClock } from "../../../libs/protocol/index.ts";
 import type { Uplink } from "./uplink.ts";
 
@@ -13,23 +13,26 @@ export interface Moment {
 }
 
 const UPTIME_REUSE_MS = 100;
-let lastRead = { monotonic: Number.NEGATIVE_INFINITY, wall: 0, sinceBoot: 0 };
-
-/** The uptime is read from a file, so a burst of jobs shares a reading. A suspension moves the wall clock too. */
-export function thisMoment(): Moment {
-  const [monotonic, wall] = [performance.now(), Date.now()];
-  if (Math.max(monotonic - lastRead.monotonic, Math.abs(wall - lastRead.wall)) > UPTIME_REUSE_MS)
-    lastRead = { monotonic, wall, sinceBoot: uptime() * 1000 };
-  return { monotonic, sinceBoot: lastRead.sinceBoot };
-}
 
 /** The master's time as this minion knows it. The host's own wall clock plays no part. */
 export class MasterClock {
   readonly #uplink: Uplink;
+  readonly #clock: Clock;
+  #lastRead = { monotonic: Number.NEGATIVE_INFINITY, wall: 0, sinceBoot: 0 };
   #reading: { epoch: string; now: number; askedAt: Moment } | undefined;
 
-  constructor(uplink: Uplink) {
+  constructor(uplink: Uplink, clock: Clock) {
     this.#uplink = uplink;
+    this.#clock = clock;
+  }
+
+  /** The uptime is read from a file, so a burst of jobs shares a reading. A suspension moves the wall clock too. */
+  thisMoment(): Moment {
+    const [monotonic, wall] = [this.#clock.monotonic(), this.#clock.wall()];
+    const last = this.#lastRead;
+    if (Math.max(monotonic - last.monotonic, Math.abs(wall - last.wall)) > UPTIME_REUSE_MS)
+      this.#lastRead = { monotonic, wall, sinceBoot: this.#clock.sinceBoot() };
+    return { monotonic, sinceBoot: this.#lastRead.sinceBoot };
   }
 
   /** The master read its clock after `askedAt`, so counting from then never gives too early a time. */
@@ -42,7 +45,7 @@ export class MasterClock {
   latest(): number | undefined {
     if (!this.#reading) return undefined;
     const { now, askedAt } = this.#reading;
-    const { monotonic, sinceBoot } = thisMoment();
+    const { monotonic, sinceBoot } = this.thisMoment();
     return (
       now + DRIFT * Math.max(monotonic - askedAt.monotonic, sinceBoot - askedAt.sinceBoot - UPTIME_TICK_MS)
     );
@@ -50,7 +53,7 @@ export class MasterClock {
 
   /** For timestamps, which can make do with the host's clock. */
   now(): number {
-    return this.latest() ?? Date.now();
+    return this.latest() ?? this.#clock.wall();
   }
 
   /** Whether a deadline surely still holds; `undefined` while the master's time is unknown. */
@@ -67,8 +70,8 @@ export class MasterClock {
     if (latest !== undefined && epoch === this.#reading?.epoch && latest >= sentAt && latest < startBy)
       return true;
     // The reading is old, or another master's. Should none answer, it stands: all masters keep the log's time.
-    const askedAt = thisMoment();
-    await this.#uplink.ask(readClock, { wallClock: Date.now() }, { timeoutMs: 3000 }).then(
+    const askedAt = this.thisMoment();
+    await this.#uplink.ask(readClock, { wallClock: this.#clock.wall() }, { timeoutMs: 3000 }).then(
       (reading) => this.learn(reading, askedAt),
       () => undefined,
     );

@@ -3,11 +3,11 @@ import {
   append,
   appendParts,
   ask,
-  type NatsConnection,
+  type BusConnection,
   NoServiceError,
-  pause,
   type Seal,
 } from "../../../libs/bus/index.ts";
+import { type Clock, every, pause, type Timer } from "../../../libs/platform/index.ts";
 import {
   decode,
   encode,
@@ -21,7 +21,7 @@ import {
 
 /** One connection of the minion's. */
 export interface Line {
-  readonly connection: NatsConnection;
+  readonly connection: BusConnection;
   readonly broker: string;
   /** Counts this process's connections. */
   readonly session: number;
@@ -41,11 +41,13 @@ export class Uplink {
   /** Names the term of the master that was last heard from. */
   epoch: string | undefined;
   readonly #seal: Seal;
+  readonly #clock: Clock;
   #line: Line | undefined;
 
-  constructor(id: string, seal: Seal) {
+  constructor(id: string, seal: Seal, clock: Clock) {
     this.id = id;
     this.#seal = seal;
+    this.#clock = clock;
   }
 
   get line(): Line | undefined {
@@ -58,7 +60,7 @@ export class Uplink {
 
   /** Rejects with a `RequestError`. */
   async #overLine<T>(waitMs: number, work: (line: Line) => Promise<T>): Promise<T> {
-    const giveUpAt = performance.now() + waitMs;
+    const giveUpAt = this.#clock.monotonic() + waitMs;
     for (;;) {
       const { line } = this;
       try {
@@ -69,9 +71,13 @@ export class Uplink {
           );
         return await work(line);
       } catch (error) {
-        if (!(error instanceof RequestError) || error.code !== "unavailable" || performance.now() >= giveUpAt)
+        if (
+          !(error instanceof RequestError) ||
+          error.code !== "unavailable" ||
+          this.#clock.monotonic() >= giveUpAt
+        )
           throw error;
-        await pause(250);
+        await pause(this.#clock, 250);
       }
     }
   }
@@ -94,18 +100,23 @@ export class Uplink {
    */
   #askEachNewMaster<Reply>(asker: Asker, askOnce: () => Promise<Reply>): Promise<Reply> {
     let askedEpoch = this.epoch;
-    let watch: NodeJS.Timeout | undefined;
+    let watch: Timer | undefined;
     return new Promise<Reply>((resolve, reject) => {
       const check = async (): Promise<void> => {
-        const { epoch } = await ask(asker, readClock, { wallClock: Date.now() }, CHECK_MASTER_EVERY_MS);
+        const { epoch } = await ask(
+          asker,
+          readClock,
+          { wallClock: this.#clock.wall() },
+          CHECK_MASTER_EVERY_MS,
+        );
         if (epoch === askedEpoch || !watch) return;
         askedEpoch = epoch;
         askOnce().then(resolve, reject);
       };
-      watch = setInterval(() => check().catch(() => undefined), CHECK_MASTER_EVERY_MS);
+      watch = every(this.#clock, CHECK_MASTER_EVERY_MS, () => check().catch(() => undefined));
       askOnce().then(resolve, reject);
     }).finally(() => {
-      clearInterval(watch);
+      watch?.cancel();
       watch = undefined;
     });
   }
@@ -121,7 +132,7 @@ export class Uplink {
     await append(connection, subjectOf(family, this.id), payload, { timeoutMs });
   }
 
-  async #headOf(connection: NatsConnection, event: Uint8Array): Promise<Uint8Array> {
+  async #headOf(connection: BusConnection, event: Uint8Array): Promise<Uint8Array> {
     const { value, ...head } = decode(event) as { value: unknown };
     const overflow = await appendParts(connection, subjectOf("part", this.id), encode(value));
     return encode({ ...head, value: null, overflow });

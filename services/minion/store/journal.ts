@@ -1,9 +1,6 @@
-import { closeSync, existsSync, fdatasync, openSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { promisify } from "node:util";
-import { syncFolder } from "../../../libs/host/system/index.ts";
+import type { Disk } from "../../../libs/platform/index.ts";
 
-const syncData = promisify(fdatasync);
 const COMPACT_AT_BYTES = 256 * 1024;
 /** A dispatch is refused as late by then, whatever the journal says. */
 const REMEMBER_PAST_DEADLINE_MS = 60_000;
@@ -22,14 +19,16 @@ interface Entry {
  */
 export class Journal {
   readonly #path: string;
+  readonly #disk: Disk;
   readonly #entries = new Map<string, Entry>();
   #bytes = 0;
   #sweptAt = 0;
   #isNamedOnDisk = false;
 
-  constructor(path: string) {
+  constructor(path: string, disk: Disk) {
+    this.#disk = disk;
     this.#path = path;
-    const text = existsSync(path) ? readFileSync(path, "latin1") : "";
+    const text = disk.read(path)?.toString("latin1") ?? "";
     this.#bytes = text.length;
     for (const [, , jid = "", startBy, lastWords] of text.matchAll(
       /^(begin|end) (\d{20}) (\d+)(?: (\S+))? \.$/gm,
@@ -57,16 +56,11 @@ export class Journal {
   /** Resolves once the job is on disk. */
   async begin(jid: string, startBy: number, eventIfInterrupted: Uint8Array): Promise<void> {
     const entry = { startBy, lastWords: Buffer.from(eventIfInterrupted).toString("base64"), onDisk: true };
-    const file = openSync(this.#path, "a", 0o600);
-    try {
-      this.#append(file, jid, entry);
-      this.#entries.set(jid, entry);
-      await syncData(file);
-      if (!this.#isNamedOnDisk) await syncFolder(dirname(this.#path));
-      this.#isNamedOnDisk = true;
-    } finally {
-      closeSync(file);
-    }
+    this.#append(jid, entry);
+    this.#entries.set(jid, entry);
+    await this.#disk.sync(this.#path);
+    if (!this.#isNamedOnDisk) await this.#disk.sync(dirname(this.#path));
+    this.#isNamedOnDisk = true;
   }
 
   /** Call it once the job's last event is spooled. If it fails, a later process only reports the job as interrupted. */
@@ -75,16 +69,16 @@ export class Journal {
     if (!entry?.lastWords) return;
     entry.lastWords = undefined;
     try {
-      this.#append(this.#path, jid, entry);
+      this.#append(jid, entry);
     } catch {
       // A return that is in the log outranks that report.
     }
   }
 
-  #append(file: number | string, jid: string, entry: Entry): void {
+  #append(jid: string, entry: Entry): void {
     // The leading newline closes a line that a full disk cut short.
     const text = `\n${lineOf(jid, entry)}`;
-    writeFileSync(file, text, { flag: "a", mode: 0o600 });
+    this.#disk.append(this.#path, text);
     this.#bytes += text.length;
   }
 
@@ -106,8 +100,7 @@ export class Journal {
     ).join("");
     if (text.length > this.#bytes / 2) return;
     try {
-      writeFileSync(`${this.#path}.new`, text, { mode: 0o600, flush: true });
-      renameSync(`${this.#path}.new`, this.#path);
+      this.#disk.replace(this.#path, text, { flush: true });
       this.#bytes = text.length;
       this.#isNamedOnDisk = false;
     } catch {

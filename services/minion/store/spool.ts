@@ -1,18 +1,14 @@
-import {
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  utimesSync,
-  writeFileSync,
-} from "node:fs";
-import { open } from "node:fs/promises";
 import { join } from "node:path";
-import { describeFailure, jittered, pause } from "../../../libs/bus/index.ts";
-import { syncFolder } from "../../../libs/host/system/index.ts";
+import { describeFailure } from "../../../libs/bus/index.ts";
 import type { Logger } from "../../../libs/logging/index.ts";
+import {
+  type Disk,
+  jittered,
+  type Platform,
+  pause,
+  type Timer,
+  UNFINISHED_SUFFIX,
+} from "../../../libs/platform/index.ts";
 import type { Line, Uplink } from "../link/uplink.ts";
 
 export type SpooledFamily = "run" | "return";
@@ -37,36 +33,39 @@ export class Spool {
   readonly #sent: string;
   readonly #uplink: Uplink;
   readonly #log: Logger;
+  readonly #platform: Platform;
+  readonly #disk: Disk;
   /** What the disk refused. */
   readonly #inMemory = new Map<string, Uint8Array>();
   readonly #sending = new Set<string>();
   #flushing: Line | undefined;
   #checkedBroker: string | undefined;
-  #sweepTimer: NodeJS.Timeout | undefined;
+  #sweepTimer: Timer | undefined;
 
-  constructor(folder: string, uplink: Uplink, log: Logger) {
+  constructor(folder: string, uplink: Uplink, log: Logger, platform: Platform) {
+    const { disk } = platform;
+    this.#platform = platform;
+    this.#disk = disk;
     this.#unsent = join(folder, "unsent");
     this.#sent = join(folder, "sent");
     this.#uplink = uplink;
     this.#log = log;
-    for (const path of [this.#unsent, this.#sent]) mkdirSync(path, { recursive: true, mode: 0o700 });
-    for (const name of readdirSync(this.#unsent)) if (name.endsWith(".new")) rmSync(join(this.#unsent, name));
+    for (const path of [this.#unsent, this.#sent]) disk.makeFolder(path);
+    for (const name of disk.list(this.#unsent))
+      if (name.endsWith(UNFINISHED_SUFFIX)) disk.remove(join(this.#unsent, name));
     this.backlog = this.#unsentNames().length;
   }
 
   holdsReturnOf(jid: string): boolean {
-    return statSync(join(this.#unsent, `${jid}.return`), { throwIfNoEntry: false }) !== undefined;
+    return this.#disk.changedAt(join(this.#unsent, `${jid}.return`)) !== undefined;
   }
 
   /** The event survives this process from the moment this returns. Resolves after one attempt to send it. */
   put(jid: string, family: SpooledFamily, event: Uint8Array): Promise<void> {
     const name = `${jid}.${family}`;
-    const path = join(this.#unsent, name);
     try {
-      writeFileSync(`${path}.new`, event, { mode: 0o600 });
-      renameSync(`${path}.new`, path);
+      this.#disk.replace(join(this.#unsent, name), event);
     } catch (error) {
-      rmSync(`${path}.new`, { force: true });
       this.#log.error(
         `The spool can't be written (${describeFailure(error)}); job ${jid}'s result is held in memory only.`,
       );
@@ -85,9 +84,7 @@ export class Spool {
   }
 
   async #sync(name: string): Promise<void> {
-    const file = await open(join(this.#unsent, name)).catch(() => undefined);
-    await Promise.allSettled([file?.datasync(), syncFolder(this.#unsent)]);
-    await file?.close();
+    await Promise.allSettled([this.#disk.sync(join(this.#unsent, name)), this.#disk.sync(this.#unsent)]);
   }
 
   async #send(line: Line, name: string, event: Uint8Array): Promise<boolean> {
@@ -108,16 +105,19 @@ export class Spool {
   #moveToSent(name: string, broker: string): void {
     const path = join(this.#unsent, name);
     try {
-      utimesSync(path, new Date(), new Date());
-      renameSync(path, join(this.#sent, `${name}.${broker}`));
+      this.#disk.touch(path);
+      this.#disk.rename(path, join(this.#sent, `${name}.${broker}`));
     } catch {
-      rmSync(path, { force: true });
+      this.#disk.remove(path);
     }
     this.#sweepLater();
   }
 
   #unsentNames(): string[] {
-    return [...readdirSync(this.#unsent).filter((name) => NAME.test(name)), ...this.#inMemory.keys()].sort();
+    return [
+      ...this.#disk.list(this.#unsent).filter((name) => NAME.test(name)),
+      ...this.#inMemory.keys(),
+    ].sort();
   }
 
   /** Sends the backlog, oldest first, until it is empty or the connection ends. Never rejects. */
@@ -132,7 +132,10 @@ export class Spool {
       } catch (error) {
         this.#log.error(`The spool can't be read: ${describeFailure(error)}`);
       }
-      await pause(jittered(Math.min(500 * 2 ** failures, 10_000)));
+      await pause(
+        this.#platform.clock,
+        jittered(this.#platform.random, Math.min(500 * 2 ** failures, 10_000)),
+      );
     }
     if (this.#flushing === line) this.#flushing = undefined;
   }
@@ -142,44 +145,47 @@ export class Spool {
       const names = this.#unsentNames().filter((name) => !this.#sending.has(name));
       if (names.length === 0) return true;
       for (const name of names) {
-        const event = this.#inMemory.get(name) ?? readFileSync(join(this.#unsent, name));
-        if (!(await this.#send(line, name, event))) return false;
-        if (++count > BACKLOG_BURST) await pause(BACKLOG_PAUSE_MS);
+        const event = this.#inMemory.get(name) ?? this.#disk.read(join(this.#unsent, name));
+        if (event && !(await this.#send(line, name, event))) return false;
+        if (++count > BACKLOG_BURST) await pause(this.#platform.clock, BACKLOG_PAUSE_MS);
       }
     }
   }
 
   #recallFromOtherBrokers(broker: string): void {
     if (this.#checkedBroker === broker) return;
-    for (const file of readdirSync(this.#sent)) {
+    for (const file of this.#disk.list(this.#sent)) {
       if (file.endsWith(`.${broker}`)) this.#sweepLater();
-      else renameSync(join(this.#sent, file), join(this.#unsent, file.slice(0, file.lastIndexOf("."))));
+      else
+        this.#disk.rename(join(this.#sent, file), join(this.#unsent, file.slice(0, file.lastIndexOf("."))));
     }
     this.backlog = this.#unsentNames().length;
     this.#checkedBroker = broker;
   }
 
   #sweepLater(): void {
-    this.#sweepTimer ??= setTimeout(() => {
-      this.#sweepTimer = undefined;
-      try {
-        this.#sweep();
-      } catch (error) {
-        this.#log.warn(`The spool can't be tidied: ${describeFailure(error)}`);
-      }
-    }, SWEEP_EVERY_MS).unref();
+    this.#sweepTimer ??= this.#platform.clock
+      .after(SWEEP_EVERY_MS, () => {
+        this.#sweepTimer = undefined;
+        try {
+          this.#sweep();
+        } catch (error) {
+          this.#log.warn(`The spool can't be tidied: ${describeFailure(error)}`);
+        }
+      })
+      .unref();
   }
 
   /** While the broker is away nothing is dropped, since it may come back without these. */
   #sweep(): void {
     const { line } = this.#uplink;
-    for (const file of readdirSync(this.#sent)) {
+    for (const file of this.#disk.list(this.#sent)) {
       const path = join(this.#sent, file);
       const isSafe =
         line &&
         file.endsWith(`.${brokerIdOf(line)}`) &&
-        Math.abs(Date.now() - statSync(path).mtimeMs) > KEEP_SENT_MS;
-      if (isSafe) rmSync(path);
+        Math.abs(this.#platform.clock.wall() - (this.#disk.changedAt(path) ?? 0)) > KEEP_SENT_MS;
+      if (isSafe) this.#disk.remove(path);
       else this.#sweepLater();
     }
   }

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { keepLinked, LogReader } from "../../../libs/bus/index.ts";
+import { systemClock, systemPlatform } from "../../../libs/platform/index.ts";
 import { decode, encode, subjects } from "../../../libs/protocol/index.ts";
 import { winLead } from "../../../services/master/election.ts";
 import { FencedError } from "../../../services/master/state/master-writer.ts";
@@ -9,6 +10,7 @@ import { FencedError } from "../../../services/master/state/master-writer.ts";
 
 function scriptedConnection(answer: (subject: string, payload: Uint8Array) => object) {
   const connection = {
+    clock: systemClock,
     info: { cluster: "brine" },
     deliver: undefined,
     isClosed: () => false,
@@ -68,7 +70,10 @@ describe("a master that takes the lead", () => {
       followed.listener(entry);
       return { seq: sequence };
     });
-    return { followed, ...(await winLead(connection, followed, undefined, new AbortController().signal)) };
+    return {
+      followed,
+      ...(await winLead(connection, followed, systemPlatform, new AbortController().signal)),
+    };
   }
 
   it("keeps the log's time though it stalled while reading it", async () => {
@@ -89,6 +94,7 @@ describe("a link to several brokers", () => {
     const ending = new AbortController();
     const tried: string[] = [];
     await keepLinked({
+      platform: systemPlatform,
       brokers: ["frozen", "sound"],
       signal: ending.signal,
       async connect(broker) {

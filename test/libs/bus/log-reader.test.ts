@@ -1,11 +1,13 @@
 import { expect, it } from "vitest";
 import { LogReader } from "../../../libs/bus/index.ts";
+import { systemClock } from "../../../libs/platform/index.ts";
 
 /** A broker that holds the sequences `stored`, and whose consumer delivers only what the test says. */
 function readerOver(stored) {
   let push: (error: null, message: object) => void;
   const reply = (body) => Promise.resolve({ json: () => body });
   const connection = {
+    clock: systemClock,
     closed: () => new Promise(() => undefined),
     isClosed: () => false,
     subscribe(_, { callback }) {

@@ -10,6 +10,7 @@ import { createAuthority, writeBusFiles } from "../../../libs/authority/index.ts
 import { append, appendParts } from "../../../libs/bus/index.ts";
 import { BrineClient } from "../../../libs/client/index.ts";
 import { loadMasterConfig, type MasterConfig } from "../../../libs/config/index.ts";
+import { systemClock } from "../../../libs/platform/index.ts";
 import {
   encode,
   everySubjectOf,
@@ -50,7 +51,8 @@ export class BareLog {
   async #start(): Promise<void> {
     const options = ["-a", "127.0.0.1", "-p", String(this.#port), "-js", "-sd", join(this.dir, "store")];
     this.#broker = spawn(ensureBroker(console.log), options, { stdio: "ignore" });
-    this.connection = await until(() => connect({ servers: `127.0.0.1:${this.#port}`, reconnect: false }));
+    const plain = await until(() => connect({ servers: `127.0.0.1:${this.#port}`, reconnect: false }));
+    this.connection = Object.assign(plain, { clock: systemClock });
   }
 
   async #stop(): Promise<void> {

@@ -1,0 +1,84 @@
+import { setMaxListeners } from "node:events";
+import {
+  type BusConnection,
+  type BusProfile,
+  type ConnectOptions,
+  describeFailure,
+  keepLinked,
+  SetupError,
+  type Transport,
+} from "../../libs/bus/index.ts";
+import { winLead } from "./election.ts";
+import { lead } from "./lead.ts";
+import type { MasterMetrics } from "./metrics.ts";
+import { FollowedLog, MASTER_INBOX } from "./state/followed-log.ts";
+import type { Master, Term } from "./term.ts";
+import { ensureStream } from "./upkeep/stream.ts";
+
+/** Leads or stands by over one connection after another, until the signal fires. */
+export async function serveTerms(
+  master: Master,
+  metrics: MasterMetrics,
+  { brokers, ca, transport }: Pick<BusProfile, "brokers" | "ca"> & { transport: Transport },
+  signal: AbortSignal,
+): Promise<void> {
+  const { authority, log } = master;
+  const identity = { ca, name: "brine-master", inboxPrefix: MASTER_INBOX, timeoutMs: 10_000 };
+  const core: ConnectOptions = { ...identity, credential: await authority.masterCredential() };
+  const system: ConnectOptions = { ...identity, credential: await authority.systemCredential() };
+  await keepLinked({
+    platform: master,
+    brokers,
+    signal,
+    connect: (broker) => transport(broker, core),
+    session: async (connection, broker) =>
+      runTerm(master, metrics, connection, await transport(broker, system)),
+    onFailure(errors, failedRounds) {
+      if (errors.every((error) => error instanceof SetupError)) throw errors[0];
+      if (failedRounds % 60 === 1)
+        log.warn(
+          `No broker can be reached at ${brokers.join(", ")}: ${describeFailure(errors[0])}. Trying on.`,
+        );
+      return undefined;
+    },
+    onLoss: (error) =>
+      log.warn(`Starting over from the log: ${error ? describeFailure(error) : "the connection was lost"}`),
+  });
+}
+
+/** Rejects with what ended it. Nothing learnt over these connections outlives them. */
+async function runTerm(
+  master: Master,
+  metrics: MasterMetrics,
+  connection: BusConnection,
+  system: BusConnection,
+): Promise<void> {
+  const ending = new AbortController();
+  setMaxListeners(0, ending.signal);
+  void system.closed().then(() => connection.close());
+  try {
+    await ensureStream(connection, master.config.lastGood, master.log);
+    const followed = await FollowedLog.load(connection);
+    void followed.reader.ended.then((cause) => ending.abort(cause));
+    const leadership = await winLead(connection, followed, master, ending.signal);
+    const term: Term = {
+      ...master,
+      ...leadership,
+      connection,
+      system,
+      followed,
+      state: followed.state,
+      signal: ending.signal,
+    };
+    await lead(term, metrics);
+    metrics.term = term;
+    master.log.info(
+      `Leading ${term.state.accepted.size} minions, with ${term.state.jobs.open.size} jobs open.`,
+    );
+    throw await followed.reader.ended;
+  } finally {
+    metrics.term = undefined;
+    ending.abort();
+    await system.close();
+  }
+}
