@@ -17,11 +17,9 @@ export class NKey {
   #private: KeyObject | undefined;
   #public: string | undefined;
 
-  static generate(kind: keyof typeof PREFIXES): NKey {
+  static generate(kind: keyof typeof PREFIXES, secret: Uint8Array = randomBytes(32)): NKey {
     const prefix = PREFIXES[kind];
-    return new NKey(
-      toText(Buffer.from([SEED_PREFIX | (prefix >> 5), (prefix & 31) << 3, ...randomBytes(32)])),
-    );
+    return new NKey(toText(Buffer.from([SEED_PREFIX | (prefix >> 5), (prefix & 31) << 3, ...secret])));
   }
 
   constructor(seed: string) {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { listProcessIds, processStat } from "../../../libs/host/system/index.ts";
+import { Dice } from "../../support/dice.ts";
 import type { TestSandbox } from "../../support/sandbox.ts";
-import { Dice } from "./dice.ts";
 
 const ROLES = ["broker", "master", "jobcache", "database", "minion"] as const;
 const ACTIONS = ["kill", "freeze", "restart"] as const;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { RequestError } from "../../../libs/client/index.ts";
-import { Dice } from "./dice.ts";
+import { Dice } from "../../support/dice.ts";
 import type { Ledger } from "./ledger.ts";
 
 export interface Member {

@@ -2,21 +2,24 @@ import { createHash } from "node:crypto";
 
 /** Seeded choices. Each purpose has a series of its own, so that timing in one doesn't shift another. */
 export class Dice {
-  readonly #series: string;
-  #throws = 0;
+  readonly #state: Uint32Array;
 
   constructor(seed: number, purpose: string) {
-    this.#series = `${seed} ${purpose}`;
+    const digest = createHash("sha256").update(`${seed} ${purpose}`).digest();
+    this.#state = Uint32Array.from([0, 4, 8, 12], (at) => digest.readUInt32BE(at));
   }
 
+  /** Marsaglia's xorshift128. */
   fraction(): number {
-    return (
-      createHash("sha256")
-        .update(`${this.#series} ${this.#throws++}`)
-        .digest()
-        .readUInt32BE() /
-      2 ** 32
-    );
+    const state = this.#state;
+    const mixed = state[0] ^ (state[0] << 11);
+    state.copyWithin(0, 1);
+    state[3] ^= (state[3] >>> 19) ^ mixed ^ (mixed >>> 8);
+    return state[3] / 2 ** 32;
+  }
+
+  chance(share: number): boolean {
+    return this.fraction() < share;
   }
 
   between(least: number, most: number): number {
