@@ -16,15 +16,16 @@ import {
   countField,
   dictField,
   jidField,
-  listFiles,
   mapField,
   namesField,
-  outputSchema,
   targetSchema,
   valueField,
 } from "../../../libs/protocol/index.ts";
 
-/** What passes between the daemon and the process of an isolated job. */
+/**
+ * What passes between the daemon and the process of an isolated job. It borrows no schema from the bus's
+ * requests, since each job would then build them all as it starts.
+ */
 
 const hostFactsSchema = v.object({
   id: v.string(),
@@ -50,7 +51,7 @@ export const commandSpawned = notification("spawned", countField);
 export const commandExited = notification("exited", countField);
 export const commandOutput = notification(
   "output",
-  v.object({ stream: outputSchema.entries.stream, chunk: bytesField }),
+  v.object({ stream: v.picklist(["stdout", "stderr"]), chunk: bytesField }),
 );
 export const logLine = notification(
   "log",
@@ -66,7 +67,7 @@ const signalField = v.custom<NodeJS.Signals>(
 
 const remoteFiles = new RemoteObject<FileSource>("files", {
   environments: [noArguments, namesField],
-  list: [envAndPath, listFiles.reply],
+  list: [envAndPath, v.object({ files: namesField, directories: namesField })],
   locate: [
     envAndPath,
     maybe(v.object({ localPath: v.string(), sha256: v.string(), size: countField, mode: countField })),

@@ -22,6 +22,12 @@ exports.spin = (path) => {
   writeFileSync(path, String(process.pid));
   for (;;);
 };
+exports.huge = () => "x".repeat(2 ** 27);
+exports.relay = async function (calls) {
+  const returns = [];
+  for (const [fun, args, kwargs] of calls) returns.push(await this.call(fun, args, kwargs));
+  return returns;
+};
 exports.crash = () => process.exit(7);
 exports.chatter = async function () {
   console.log("a stray print");
@@ -107,6 +113,34 @@ describe("a site module", () => {
 
   it("may print, and its commands don't inherit the line to the daemon", async () => {
     expect(await sandbox.returns("n1", "site.chatter")).toEqual({ n1: "0" });
+  });
+
+  it("reaches the host through the daemon", async () => {
+    const other = await sandbox.publish("n1", "cmd.run", `echo > ${sandbox.path("other")}; sleep 600`);
+    await until(() => sandbox.read("other"));
+    const steps = [
+      [["grains.setval", ["rack", 7]], { rack: 7 }],
+      [["grains.get", ["rack"]], 7],
+      [["pillar.items"], {}],
+      [["cp.list_master"], []],
+      [["cp.hash_file", ["salt://absent"]], ""],
+      [["mine.send", ["test.ping"], { allow_tgt: "n*" }], true],
+      [["mine.get", ["n1", "test.ping"]], { n1: true }],
+      [["mine.delete", ["test.ping"]], true],
+      [["mine.get", ["n1", "test.ping"]], {}],
+      [["status.ping_master"], true],
+      [["saltutil.running"], [expect.objectContaining({ jid: other, fun: "cmd.run", tgt: "n1" })]],
+      [["saltutil.kill_job", ["no such job"]], ""],
+      [["saltutil.kill_job", [other]], expect.stringMatching(/^Signal 9 sent/)],
+    ];
+    const { n1 } = await sandbox.returns("n1", "site.relay", JSON.stringify(steps.map(([call]) => call)));
+    expect(n1).toEqual(steps.map(([, expected]) => expected));
+  });
+
+  it("is told that it ran, when its return is too large to leave its process", async () => {
+    expect((await sandbox.returns("n1", "site.huge")).n1).toMatch(
+      /^ERROR: The job ran, but its return can't be sent: .* over the limit/,
+    );
   });
 
   it("fails its job by ending its process", async () => {
