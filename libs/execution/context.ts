@@ -77,7 +77,10 @@ export interface RunningJob {
   readonly user: string;
 }
 
-/** The minion around a job. What needs the master fails fast, with an `ExecutionError`, when it is away. */
+/**
+ * The minion around a job. What needs the master fails fast, with an `ExecutionError`, when it is away.
+ * A context copies these members, so each must be the host's own property, and no method of a class.
+ */
 export interface MinionHost {
   readonly id: string;
   /** The configuration, under Salt's keys; `cachedir` is always there, and absolute. */

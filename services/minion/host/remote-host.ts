@@ -151,11 +151,8 @@ export class RemoteHost implements MinionHost {
     );
   };
 
-  async runningJobs(): Promise<RunningJob[]> {
-    return this.jobs?.list() ?? [];
-  }
+  readonly runningJobs = async (): Promise<RunningJob[]> => this.jobs?.list() ?? [];
 
-  async signalJob(jid: string, signal: NodeJS.Signals): Promise<number | undefined> {
-    return this.jobs?.signal(jid, signal);
-  }
+  readonly signalJob = async (jid: string, signal: NodeJS.Signals): Promise<number | undefined> =>
+    this.jobs?.signal(jid, signal);
 }

@@ -40,11 +40,7 @@ interface Scope {
 function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
   const catalog = registryOf(host.opts);
   return {
-    id: host.id,
-    opts: host.opts,
-    configDir: host.configDir,
-    files: host.files,
-    mine: host.mine,
+    ...host,
     jid: job.jid,
     get signal() {
       return job.signal;
@@ -55,13 +51,8 @@ function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
     get retcode() {
       return scope.outcome.retcode;
     },
-    grains: () => host.grains(),
-    reloadGrains: () => host.reloadGrains(),
     pillar: async (options) =>
       scope.pillar && !options?.pillarenv && !options?.recompile ? scope.pillar : host.pillar(options),
-    pingMaster: () => host.pingMaster(),
-    runningJobs: () => host.runningJobs(),
-    signalJob: (jid, signal) => host.signalJob(jid, signal),
     run: (command) => runCommand(command, job),
     withPillar: (pillar) => contextFor(host, job, { ...scope, pillar }),
     setRetcode(retcode) {
