@@ -144,7 +144,13 @@ describe("file.managed", () => {
       const args = new Map([["name", process.argv[2]], ["source", process.argv[3]], ["mode", 600]]);
       managed.apply(args, { opts: new Map(), runCache: new Map() });`;
     const outfile = join(host.dir, "writer.cjs");
-    buildSync({ stdin: { contents, resolveDir: process.cwd() }, bundle: true, platform: "node", outfile });
+    buildSync({
+      stdin: { contents, resolveDir: process.cwd() },
+      bundle: true,
+      define: { "import.meta.url": "__filename" },
+      platform: "node",
+      outfile,
+    });
     const writer = spawn(process.execPath, [outfile, host.at("f"), host.at("large")]);
     const ended = once(writer, "exit");
     const partial = await vi.waitUntil(() => host.list().find((name) => name.startsWith(".brine-")), {
