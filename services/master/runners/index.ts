@@ -1,7 +1,7 @@
 import { type Route, route } from "../../../libs/bus/index.ts";
 import { InvalidArgumentsError, UnknownFunctionError } from "../../../libs/execution/index.ts";
 import { type Principal, RequestError, runOnMaster } from "../../../libs/protocol/index.ts";
-import { masterAnswerer, RUNNERS, type RunnerCall, runRunner } from "../../../libs/runners/index.ts";
+import type { RunnerCall } from "../../../libs/runners/index.ts";
 import { requesterFor } from "../requester.ts";
 import { doctor } from "./doctor.ts";
 import { cachedGrains, cachedMine, mineGet } from "./facts.ts";
@@ -29,13 +29,16 @@ const ANSWERS = {
 
 /** Runs any runner of the registry. Its requests go to `routes`, with the caller's rights. */
 export function runnerRoutes(context: AnswerContext, routes: readonly Route[]): Route[] {
-  const answerOwn = masterAnswerer(ANSWERS, context);
   async function run({ fun, ...call }: RunnerCall & { fun: string }, principal: Principal) {
+    const { masterAnswerer, RUNNERS, runRunner } = await import("../../../libs/runners/index.ts");
     const runner = RUNNERS.get(fun);
     if (!runner) throw new RequestError("refused", new UnknownFunctionError(fun).message);
     await context.followed.catchUp();
     try {
-      const host = { ...requesterFor(context, routes, principal), answerOwn };
+      const host = {
+        ...requesterFor(context, routes, principal),
+        answerOwn: masterAnswerer(ANSWERS, context),
+      };
       const { value, failed = false, warnings } = await runRunner(runner, call, host, { principal });
       return { value, failed, warnings: [...warnings] };
     } catch (error) {
