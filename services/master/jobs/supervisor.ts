@@ -5,7 +5,8 @@ import type { Applied } from "../state/fleet-state.ts";
 import type { TrackedJob } from "../state/job-table.ts";
 import { reportFailure, type Term } from "../term.ts";
 import type { Dispatcher } from "./dispatcher.ts";
-import { type Circumstances, planStep } from "./plan-step.ts";
+import type { Circumstances } from "./plan/plan.ts";
+import { planStep } from "./plan-step.ts";
 
 interface Watch {
   readonly advance: () => Promise<void>;
