@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
+import type { CommandLine, OptionSpec } from "./command-line.ts";
 import { EarlyExit } from "./errors.ts";
-import { type CommandLine, type OptionSpec, parseCommandLine } from "./parser.ts";
+import { parseCommandLine } from "./parser.ts";
 
 /** Parses one of the commands that stand in for Salt's, and deals with `--args-stdin` and `--versions-report`. */
 export async function readInvocation<Options extends Record<string, OptionSpec>>(

@@ -1,5 +1,5 @@
+import type { CommandLine } from "./command-line.ts";
 import { UsageError } from "./errors.ts";
-import type { CommandLine } from "./parser.ts";
 
 interface SpelledOut {
   /** Each option under its full name, in order; a flag has no value. */

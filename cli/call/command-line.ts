@@ -1,5 +1,6 @@
+import type { CommandLine } from "../command-line.ts";
 import { ARGUMENT_OPTIONS, HOST_OPTIONS, UNSUPPORTED_EVERYWHERE } from "../common-options.ts";
-import type { CommandLine, OptionValues } from "../parser.ts";
+import type { OptionValues } from "../parser.ts";
 import { OUTPUT_OPTIONS } from "../terminal/output-options.ts";
 
 const group = "Accepted for Salt's scripts, with nothing to change here:";

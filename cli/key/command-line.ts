@@ -1,5 +1,6 @@
+import type { CommandLine, Typed } from "../command-line.ts";
 import { LOG_OPTION, OPERATOR_OPTIONS, UNSUPPORTED_EVERYWHERE } from "../common-options.ts";
-import type { CommandLine, OptionValues, Typed } from "../parser.ts";
+import type { OptionValues } from "../parser.ts";
 import { OUTPUT_OPTIONS } from "../terminal/output-options.ts";
 
 const [KEYS, CHANGES, OPERATORS] = [

@@ -1,6 +1,7 @@
+import type { CommandLine } from "../command-line.ts";
 import { ARGUMENT_OPTIONS, OPERATOR_OPTIONS, UNSUPPORTED_EVERYWHERE } from "../common-options.ts";
 import { REPORT_OPTIONS } from "../job/command-line.ts";
-import type { CommandLine, OptionValues } from "../parser.ts";
+import type { OptionValues } from "../parser.ts";
 import { OUTPUT_OPTIONS } from "../terminal/output-options.ts";
 
 const OPTIONS = {

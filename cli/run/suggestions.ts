@@ -1,5 +1,5 @@
 import { RUNNERS } from "../../libs/runners/index.ts";
-import type { Typed } from "../parser.ts";
+import type { Typed } from "../command-line.ts";
 import { minionIds, recentJids } from "../shell/suggestions.ts";
 import { offeredParameters } from "./docs.ts";
 

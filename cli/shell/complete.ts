@@ -1,4 +1,4 @@
-import type { CommandLine } from "../parser.ts";
+import type { CommandLine } from "../command-line.ts";
 import { dashed, spellOut } from "../spelling.ts";
 
 /** Tells the shell's function to offer file names. */

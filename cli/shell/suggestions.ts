@@ -3,7 +3,7 @@ import { BrineClient } from "../../libs/client/index.ts";
 import { loadMasterConfig, resolveConfigDir } from "../../libs/config/index.ts";
 import { listJobs, listKeys, listOperators } from "../../libs/protocol/index.ts";
 import { isDict, pythonStr } from "../../libs/python/index.ts";
-import type { Typed } from "../parser.ts";
+import type { Typed } from "../command-line.ts";
 
 /** A person is waiting at the Tab key. */
 const PATIENCE_MS = 1000;

@@ -1,6 +1,7 @@
 import type { Dict } from "../python/index.ts";
-import type { ExecutionFunction, PureFunction } from "./definition.ts";
+import type { ExecutionFunction } from "./context.ts";
 import { choosePillarenv, environmentsIn } from "./pillar-rules.ts";
+import type { PureFunction } from "./pure-function.ts";
 
 const ENVIRONMENT_KEYWORDS = ["pillarenv", "saltenv"];
 

@@ -1,6 +1,10 @@
 import type { Dict, Value } from "../python/index.ts";
-import type { ExecutionFunction } from "./definition.ts";
-import type { StateFunction } from "./state-function.ts";
+import type { MinionHost } from "./minion-host.ts";
+import type { Needy } from "./needs.ts";
+import type { PureFunction } from "./pure-function.ts";
+import type { Signature, Surplus } from "./signature.ts";
+
+/** Functions, states and their contexts, together because each names the others. */
 
 export interface CommandSpec {
   /** The program and its arguments; no shell reads them. */
@@ -28,79 +32,6 @@ export interface CommandResult {
   readonly stdout: string;
   readonly stderr: string;
   readonly timedOut: boolean;
-}
-
-export interface ServedFile {
-  /** A current copy on this host, not to be changed. */
-  readonly localPath: string;
-  readonly sha256: string;
-  readonly size: number;
-  readonly mode: number;
-}
-
-/** What `salt://` names: the master's `file_roots`, or the minion's own when it runs alone. */
-export interface FileSource {
-  environments(): Promise<string[]>;
-  /** Sorted paths from the root, of all that lies under the folder `prefix` (`""` for everything). */
-  list(env: string, prefix: string): Promise<{ files: string[]; directories: string[] }>;
-  locate(env: string, path: string): Promise<ServedFile | undefined>;
-}
-
-export interface MineEntry {
-  readonly value: Value;
-  /** Only minions that this target selects may read the entry. */
-  readonly allow?: { readonly type: string; readonly expr: string };
-}
-
-export interface Mine {
-  /** Minion id to value, for each selected minion that has an entry `name`. */
-  get(target: { type: string; expr: string | string[] }, name: string): Promise<Dict>;
-  /** Stores the entries; with `clear`, they replace all others. Resolves once the log has them. */
-  store(entries: Map<string, MineEntry>, clear: boolean): Promise<void>;
-  remove(name: string): Promise<void>;
-}
-
-export interface PillarChoice {
-  readonly pillarenv?: string;
-  /** Has the templates run again, for those that read the clock or draw random values. */
-  readonly recompile?: boolean;
-}
-
-export interface RunningJob {
-  readonly jid: string;
-  readonly pid: number;
-  readonly fun: string;
-  readonly args: Value[];
-  readonly kwargs: Dict;
-  readonly target: string | string[];
-  readonly targetType: string;
-  readonly user: string;
-}
-
-/**
- * The minion around a job. What needs the master fails fast, with an `ExecutionError`, when it is away.
- * A context copies these members, so each must be the host's own property, and no method of a class.
- */
-export interface MinionHost {
-  readonly id: string;
-  /** The configuration, under Salt's keys; `cachedir` is always there, and absolute. */
-  readonly opts: Dict;
-  /** Holds the `grains` file. */
-  readonly configDir: string;
-  readonly files: FileSource;
-  readonly mine: Mine;
-  /** Shared: copy before changing. */
-  grains(): Dict;
-  /** Reads all grains afresh, and resolves once the log has them. */
-  reloadGrains(): Promise<void>;
-  /** Current pillar, shared: copy before changing. Rejects when it fails to render. */
-  pillar(options?: PillarChoice): Promise<Dict>;
-  /** The address of the connected broker when a master answers through it, else `undefined`. */
-  pingMaster(): Promise<string | undefined>;
-  /** The other jobs running here. */
-  runningJobs(): Promise<RunningJob[]>;
-  /** Signals all of a job's process groups. Gives the job's pid, or `undefined` when it isn't running. */
-  signalJob(jid: string, signal: NodeJS.Signals): Promise<number | undefined>;
 }
 
 /** The functions and states that a minion has. */
@@ -139,4 +70,59 @@ export interface ExecutionContext extends MinionHost {
 /** Whether the operator called this function, rather than a template, a state or another function. */
 export function isDirectCall(context: ExecutionContext): boolean {
   return context.callDepth === 0;
+}
+
+/**
+ * How a minion runs a function.
+ * - `quick`: read-only and short. It runs in the daemon, with no journal, spool or `started` event.
+ * - `supervised`: has side effects or takes time. It is journalled, and its commands get a process group.
+ * - `isolated`: may hog the processor or load much code. It is journalled, and gets a process of its own.
+ */
+export type RunMode = "quick" | "supervised" | "isolated";
+
+export interface ExecutionFunction extends Needy {
+  readonly doc: string;
+  readonly mode: RunMode;
+  /** The outputter that suits its return, when that isn't `nested`. */
+  readonly outputter?: string;
+  /** The pure function behind this one, when a call with these keywords needs only the facts at hand. */
+  asPure?(kwargs: Dict): PureFunction | undefined;
+  invoke(args: readonly Value[], kwargs: Dict, context: ExecutionContext): Value | Promise<Value>;
+}
+
+export interface StateResult {
+  /** `null` when test mode predicts a change. */
+  readonly result: boolean | null;
+  readonly comment: string;
+  /** Absent or empty unless something changed, or would. */
+  readonly changes?: Dict;
+  readonly warnings?: readonly string[];
+}
+
+export interface StateContext extends ExecutionContext {
+  /** Change nothing; say what would change. */
+  readonly test: boolean;
+  readonly saltenv: string;
+  readonly sls: string;
+  readonly stateId: string;
+  /** Renders Jinja text with the variables that an SLS file has, plus `variables`. `path` is for imports and errors. */
+  renderTemplate(source: string, path: string, variables: Dict, saltenv?: string): Promise<string>;
+  /** Lives for one state run, for such things as "the package lists were refreshed". */
+  readonly runCache: Map<string, unknown>;
+  /** The states that this one requires directly, so that `clean` can spare what they manage. */
+  requiredStates?(): { module: string; fun: string; name: string; kwargs: Dict }[];
+  /** For `react`: the watched states that changed, each as `module: id`. */
+  readonly watchedChanges: readonly string[];
+}
+
+/**
+ * The shape of every state function. The runner handles requisites and the global arguments, and turns a
+ * thrown error into a failed state. A function that declares `check_cmd` as a parameter handles it itself.
+ */
+export interface StateFunction extends Signature {
+  apply(kwargs: Dict, context: StateContext): Promise<StateResult>;
+  /** Salt's `mod_watch`: runs after `apply` made no changes, when a watched or listened-to state did. */
+  react?(kwargs: Dict, context: StateContext): Promise<StateResult>;
+  /** The execution functions that its arguments name, for `state.check` to look up. */
+  calls?(name: string, surplus: Surplus): string[];
 }

@@ -1,9 +1,11 @@
 export * from "./context.ts";
 export * from "./definition.ts";
 export * from "./errors.ts";
+export type * from "./minion-host.ts";
 export * from "./parameters.ts";
 export * from "./pillar-function.ts";
 export * from "./pillar-rules.ts";
+export * from "./pure-function.ts";
 export * from "./registry.ts";
 export * from "./shorthands.ts";
 export * from "./signature.ts";

@@ -1,7 +1,7 @@
 import type { Dict, Value } from "../python/index.ts";
 import type { LogLevel } from "./context.ts";
-import type { Facts } from "./definition.ts";
 import type { ArgumentsOf, ParameterList } from "./parameters.ts";
+import type { Facts } from "./pure-function.ts";
 import { invoker, type Signature, type Surplus } from "./signature.ts";
 
 export type PathKind = "file" | "directory" | "none";

@@ -1,12 +1,13 @@
 import type { Dict, Value } from "../python/index.ts";
 import { adaptPure } from "./adapt-pure.ts";
-import type { Catalog } from "./context.ts";
-import type { ExecutionFunction, ExecutionModule, PureModule, RunMode } from "./definition.ts";
+import type { Catalog, ExecutionFunction, RunMode, StateFunction } from "./context.ts";
+import type { ExecutionModule } from "./definition.ts";
 import { ExecutionError, UnknownFunctionError } from "./errors.ts";
 import { needsOf } from "./needs.ts";
 import type { Need } from "./parameters.ts";
 import type { PillarFunction, PillarModule } from "./pillar-function.ts";
-import type { StateFunction, StateModule } from "./state-function.ts";
+import type { PureModule } from "./pure-function.ts";
+import type { StateModule } from "./state-function.ts";
 
 /** The kinds of thing that a module may offer. */
 interface Parts {

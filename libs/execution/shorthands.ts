@@ -1,6 +1,6 @@
 import type { Value } from "../python/index.ts";
-import type { ExecutionContext } from "./context.ts";
-import { defineFunction, type ExecutionFunction, type RunMode } from "./definition.ts";
+import type { ExecutionContext, ExecutionFunction, RunMode } from "./context.ts";
+import { defineFunction } from "./definition.ts";
 import type { ArgumentsOf, ParameterList } from "./parameters.ts";
 
 function definer(mode: RunMode) {

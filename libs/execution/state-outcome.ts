@@ -1,6 +1,6 @@
 import type { Dict } from "../python/index.ts";
+import type { StateContext, StateResult } from "./context.ts";
 import { ExecutionError } from "./errors.ts";
-import type { StateContext, StateResult } from "./state-function.ts";
 
 export function unchanged(comment: string): StateResult {
   return { result: true, comment };

@@ -1,5 +1,5 @@
 import { pythonRepr } from "../python/index.ts";
-import type { ExecutionFunction } from "./definition.ts";
+import type { ExecutionFunction } from "./context.ts";
 
 /** A function's signature, then its documentation. */
 export function usageOf(name: string, definition: ExecutionFunction): string {

@@ -4,8 +4,9 @@ import type { TemplateHost } from "./host.ts";
 import { after, type Eventual, Pending } from "./pending.ts";
 import { renderPage } from "./runtime/modules.ts";
 import { Rendering } from "./runtime/rendering.ts";
+import type { CompiledTemplate } from "./runtime/scope.ts";
 
-function start(run: Rendering, source: string, path: string): Eventual<string> {
+function start(run: Rendering<CompiledTemplate>, source: string, path: string): Eventual<string> {
   return run.proceed(() =>
     // Jinja drops a template's final newline, and Salt puts it back for the outermost one.
     after(

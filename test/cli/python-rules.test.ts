@@ -26,6 +26,10 @@ test("output_encoding=cp1252 reads byte 0x80 as the euro sign", async () => {
   expect(await call("cmd.run", "printf '\\200'", "output_encoding=cp1252")).toBe("€");
 });
 
+test("output_encoding takes iso-2022-jp, which the library lacks", async () => {
+  expect(await call("cmd.run", "printf '\\033$B$\"\\033(B'", "output_encoding=iso-2022-jp")).toBe("あ");
+});
+
 test("commands, files and templates all take utf-16-le", async () => {
   const file = join(dir, "wide");
   await call("state.single", "file.managed", `name=${file}`, "contents=é€", "encoding=utf-16-le");

@@ -12,19 +12,19 @@ export interface Report {
 
 /** A minion that a test can call functions and apply states on. */
 export class TestMachine {
-  private readonly handle: (request: Request) => Promise<Json>;
+  readonly #handle: (request: Request) => Promise<Json>;
 
   constructor(handle: (request: Request) => Promise<Json>) {
-    this.handle = handle;
+    this.#handle = handle;
   }
 
   call(fun: string, args: unknown[] = [], kwargs: Arguments = {}): Promise<Json> {
-    return this.handle({ fun, args, kwargs });
+    return this.#handle({ fun, args, kwargs });
   }
 
   /** Runs in the scratch folder, and gives the standard output. */
   async shell(script: string): Promise<string> {
-    return String(await this.handle({ script }));
+    return String(await this.#handle({ script }));
   }
 
   /** One state run. The ids are `s0`, `s1` and so on. */

@@ -183,6 +183,20 @@ function outputEnd(outputs: Socket[]): Promise<void> {
 
 function decoderFor(encoding: string | undefined): (bytes: Buffer) => string {
   if (encoding === undefined) return (bytes) => bytes.toString();
-  const codec = requireCodec(encoding);
-  return (bytes) => codec.decode(bytes, "replace");
+  try {
+    const codec = requireCodec(encoding);
+    return (bytes) => codec.decode(bytes, "replace");
+  } catch (unknown) {
+    return webDecoderFor(encoding, unknown);
+  }
+}
+
+/** Scripts may rely on a few names that only the web's list has, such as iso-2022-jp. */
+function webDecoderFor(encoding: string, unknown: unknown): (bytes: Buffer) => string {
+  try {
+    const decoder = new TextDecoder(encoding);
+    return (bytes) => decoder.decode(bytes);
+  } catch {
+    throw unknown;
+  }
 }

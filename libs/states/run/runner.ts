@@ -24,10 +24,10 @@ interface RunReport {
 
 /** Runs `roots` with all that they need, and then the listeners of whatever changed. */
 export function runStates(session: Session, compiled: Compiled, roots = compiled.chunks): Promise<RunReport> {
-  return new Run(session, compiled).start(roots);
+  return new StateRun(session, compiled).start(roots);
 }
 
-class Run {
+class StateRun {
   readonly #session: Session;
   readonly #compiled: Compiled;
   readonly #results: Dict = new Map();

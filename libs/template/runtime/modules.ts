@@ -5,7 +5,7 @@ import { after, type Eventual, firstResult } from "../pending.ts";
 import { sequenceOf } from "../values/coerce.ts";
 import { defined, type Item, kindOf, TemplateObject } from "../values/item.ts";
 import type { Rendering } from "./rendering.ts";
-import { type Executor, type LoadedTemplate, Output, Page, Scope } from "./scope.ts";
+import { type CompiledTemplate, type Executor, type LoadedTemplate, Output, Page, Scope } from "./scope.ts";
 
 /** A rendered template: its text, and the variables and macros that it defined. */
 export class TemplateModule extends TemplateObject {
@@ -36,7 +36,7 @@ export function capture(body: Executor, scope: Scope): Eventual<string> {
 }
 
 export function renderPage(
-  run: Rendering,
+  run: Rendering<CompiledTemplate>,
   template: LoadedTemplate,
   outer?: Scope,
 ): Eventual<TemplateModule> {
@@ -87,7 +87,7 @@ export function findTemplate(scope: Scope, names: Item): Eventual<FoundTemplate 
   });
 }
 
-function loadTemplate(run: Rendering, path: string): Eventual<LoadedTemplate | undefined> {
+function loadTemplate(run: Rendering<CompiledTemplate>, path: string): Eventual<LoadedTemplate | undefined> {
   return (
     run.templates.get(path) ??
     after(
@@ -100,14 +100,17 @@ function loadTemplate(run: Rendering, path: string): Eventual<LoadedTemplate | u
   );
 }
 
+/** A template imported without context is rendered once in a render, so importers share its lists and dicts. */
+const imported = new WeakMap<LoadedTemplate, TemplateModule>();
+
 export function moduleOf(scope: Scope, found: FoundTemplate, withContext: boolean): Eventual<TemplateModule> {
   const { run } = scope.page;
   const { template, location } = found;
   if (withContext) return renderPage(run, template, scope);
   return (
-    run.modules.get(template.path) ??
+    imported.get(template) ??
     after(renderPage(run, template, new Scope(scope.page, template.path, undefined, location)), (module) => {
-      run.modules.set(template.path, module);
+      imported.set(template, module);
       return module;
     })
   );

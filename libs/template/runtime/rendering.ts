@@ -5,32 +5,31 @@ import { after, type Eventual, Pending } from "../pending.ts";
 import { SyntaxFault } from "../syntax/lexer.ts";
 import { makePlain, noteAltered } from "../values/export.ts";
 import type { Item, Mapping } from "../values/item.ts";
-import type { TemplateModule } from "./modules.ts";
-import type { Compiler, LoadedTemplate } from "./scope.ts";
+
+type Compiler<Compiled> = (source: string, options: TemplateHost["options"]) => Compiled;
+type Loaded<Compiled> = Compiled & { path: string };
 
 /** The state of one render, across all the templates that it loads. */
-export class Rendering {
+export class Rendering<Compiled = unknown> {
   readonly host: TemplateHost;
-  readonly templates = new Map<string, LoadedTemplate>();
-  /** A template imported without context is rendered once, so importers share its lists and dicts. */
-  readonly modules = new Map<string, TemplateModule>();
+  readonly templates = new Map<string, Loaded<Compiled>>();
   file: string;
   line = 1;
   /** Salt's `tpldir`, which follows the last template that was loaded by its full path. */
   lastFolder: string | undefined;
-  readonly #compiler: Compiler;
+  readonly #compiler: Compiler<Compiled>;
   readonly #budget = new Budget();
   readonly #altered = new Set<Item[] | Mapping>();
   #depth = 0;
   #pausedAt: number | undefined;
 
-  constructor(host: TemplateHost, file: string, compiler: Compiler) {
+  constructor(host: TemplateHost, file: string, compiler: Compiler<Compiled>) {
     this.host = host;
     this.file = file;
     this.#compiler = compiler;
   }
 
-  compile(source: string, path: string): LoadedTemplate {
+  compile(source: string, path: string): Loaded<Compiled> {
     try {
       return { ...this.#compiler(source, this.host.options), path };
     } catch (error) {

@@ -1,4 +1,3 @@
-import type { TemplateHost } from "../host.ts";
 import { checkTextLength, spendOnText } from "../limits.ts";
 import type { Eventual } from "../pending.ts";
 import type { Item } from "../values/item.ts";
@@ -22,8 +21,6 @@ export interface LoadedTemplate extends CompiledTemplate {
   path: string;
 }
 
-export type Compiler = (source: string, options: TemplateHost["options"]) => CompiledTemplate;
-
 export class Output {
   text = "";
   /** After `extends`, a template's own output is dropped. */
@@ -39,7 +36,7 @@ export class Output {
 
 /** One template being rendered, together with those that it extends. */
 export class Page {
-  readonly run: Rendering;
+  readonly run: Rendering<CompiledTemplate>;
   readonly outer: Scope | undefined;
   /** Top-level variables, which blocks see and importers get. */
   readonly variables = new Map<string, Item>();
@@ -48,7 +45,7 @@ export class Page {
   /** The template itself, then the one that it extends, and so on. */
   readonly lineage: LoadedTemplate[] = [];
 
-  constructor(run: Rendering, outer: Scope | undefined) {
+  constructor(run: Rendering<CompiledTemplate>, outer: Scope | undefined) {
     this.run = run;
     this.outer = outer;
   }
