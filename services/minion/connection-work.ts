@@ -3,8 +3,11 @@ import { jittered, pause } from "../../libs/platform/index.ts";
 import {
   type Command,
   commandSchema,
+  type Departure,
   decode,
+  encode,
   greet,
+  type Leaving,
   subjectOf,
   validate,
 } from "../../libs/protocol/index.ts";
@@ -86,5 +89,19 @@ export async function watchMaster(
       () => false,
     );
     if (!(await Promise.race([answered, pause(clock, 5000, signal)]))) return connection.close();
+  }
+}
+
+/** Says why the connection is about to end. If that fails, the evidence only says that it closed. */
+export async function sayLeaving(
+  { uplink, instance }: Parts,
+  askWhy: () => Promise<Departure>,
+): Promise<void> {
+  if (!uplink.line) return;
+  try {
+    const event = encode({ type: "leaving", instance, why: await askWhy() } satisfies Leaving);
+    await uplink.record("run", event, { timeoutMs: 1000 });
+  } catch {
+    // Nothing may hold up the stop.
   }
 }

@@ -4,8 +4,9 @@ import { describeFailure, keepLinked, NameLookupError, SetupError } from "../../
 import { type MinionConfig, minionPaths } from "../../libs/config/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import { jittered, type Platform, pause, systemPlatform } from "../../libs/platform/index.ts";
-import { daemonConnectionName, issuerOf } from "../../libs/protocol/index.ts";
-import { greetMaster, listenForCommands, watchMaster } from "./connection-work.ts";
+import { type Departure, daemonConnectionName, issuerOf } from "../../libs/protocol/index.ts";
+import { greetMaster, listenForCommands, sayLeaving, watchMaster } from "./connection-work.ts";
+import { askDeparture } from "./host/departure.ts";
 import { RemoteHost } from "./host/remote-host.ts";
 import { DispatchedJobs } from "./jobs/dispatched-jobs.ts";
 import type { Parts } from "./jobs/parts.ts";
@@ -42,7 +43,7 @@ export async function runMinion(
     host.watchGrains(signal, (message) => log.warn(message));
     return { host, workshop: new Workshop(host, config.settings.process_count_max, log) };
   };
-  await operate({ config, identity, log, platform: systemPlatform, equip }, stop, onSettled);
+  await operate({ config, identity, log, platform: systemPlatform, equip, askDeparture }, stop, onSettled);
 }
 
 /** Makes the parts that look at this host and run things on it. */
@@ -56,6 +57,7 @@ interface Setting {
   readonly log: Logger;
   readonly platform: Platform;
   readonly equip: Equip;
+  askDeparture(): Promise<Departure>;
 }
 
 /** All of the minion that doesn't depend on the machine under it. */
@@ -83,9 +85,9 @@ export async function operate(setting: Setting, stop: AbortSignal, onSettled?: (
   } finally {
     stopping.abort();
     parts.workshop.terminateAll("the minion was stopped");
-    // The connection stays a moment longer, for those returns.
+    // The connection stays a moment longer, for those returns and for the reason.
     await Promise.race([
-      Promise.all([jobs.drained(), scheduler.drained()]),
+      Promise.all([jobs.drained(), scheduler.drained(), sayLeaving(parts, setting.askDeparture)]),
       pause(parts.clock, DRAIN_WITHIN_MS),
     ]);
     unlinking.abort();

@@ -132,6 +132,7 @@ export class Fleet {
       log,
       platform,
       equip: async (link) => equip(this, process, { ...minion }, link),
+      askDeparture: async () => "stop",
     };
     const running = operate(setting, stopping.signal);
     this.#keepAlive(process, running);

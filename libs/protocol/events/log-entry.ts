@@ -9,6 +9,8 @@ import {
   type Connection,
   checkpointSchema,
   connectionId,
+  type Leaving,
+  leavingSchema,
   observedSchema,
 } from "./presence-events.ts";
 import {
@@ -26,7 +28,7 @@ export type RunEvent = Of<
   typeof startedSchema | typeof declinedSchema | typeof interruptedSchema | typeof returnedSchema
 >;
 export type Scheduled = Of<typeof scheduledSchema>;
-export type MinionEvent = RunEvent | Scheduled | Of<typeof grainsSchema | typeof mineSchema>;
+export type MinionEvent = RunEvent | Scheduled | Leaving | Of<typeof grainsSchema | typeof mineSchema>;
 
 export type LogEvent =
   | MasterJobEvent
@@ -77,7 +79,7 @@ const UNNAMED = new Map<string, EventSchemas>([
   [subjects.checkpoint, byType(checkpointSchema)],
 ]);
 const NAMED = new Map<string, EventSchemas>([
-  [families.run, byType(startedSchema, declinedSchema, interruptedSchema)],
+  [families.run, byType(leavingSchema, startedSchema, declinedSchema, interruptedSchema)],
   [families.return, byType(returnedSchema, scheduledSchema)],
   [families.grains, byType(grainsSchema)],
   [families.mine, byType(mineSchema)],

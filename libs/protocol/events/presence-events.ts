@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { countField, timeField } from "../fields.ts";
+import { instanceField } from "./run-events.ts";
 
 /** One connection to one broker. A key can hold several at once. */
 export const connectionSchema = v.object({
@@ -22,6 +23,13 @@ export const observedSchema = v.object({
   brokerGone: v.boolean(),
 });
 
+const farewellFields = { instance: instanceField, why: v.picklist(["stop", "reboot", "shutdown"]) };
+
+/** A minion's process is about to end, alone or with its host. */
+export const leavingSchema = v.object({ type: v.literal("leaving"), ...farewellFields });
+export type Leaving = v.InferOutput<typeof leavingSchema>;
+export type Departure = Leaving["why"];
+
 export const minionPresenceSchema = v.object({
   /** Oldest first. */
   connections: v.array(connectionSchema),
@@ -30,6 +38,8 @@ export const minionPresenceSchema = v.object({
   lastEnded: v.optional(
     v.object({ name: v.string(), reason: v.string(), at: timeField, brokerGone: v.boolean() }),
   ),
+  /** What a process that is still connected has said of its end. */
+  farewell: v.optional(v.object(farewellFields)),
   /** Ids of the last connections to end, so that a late or repeated event can't reopen them. */
   ended: v.array(v.string()),
 });

@@ -1,5 +1,11 @@
 import type { LogEntry } from "../events/log-entry.ts";
-import { type Connection, type MinionPresence, parseDaemonName } from "../events/presence-events.ts";
+import {
+  type Connection,
+  type Departure,
+  type Leaving,
+  type MinionPresence,
+  parseDaemonName,
+} from "../events/presence-events.ts";
 import { evidenceTime } from "./outcome.ts";
 
 export interface PresenceChange {
@@ -10,6 +16,13 @@ export interface PresenceChange {
 }
 
 const REMEMBERED_ENDINGS = 8;
+/** All that is known of a process that ended without a word: it crashed, was killed, or is too old to say. */
+const CLOSED = "connection closed";
+const DEPARTURES: Record<Departure, string> = {
+  stop: `${CLOSED}: the minion was stopped`,
+  reboot: `${CLOSED}: its host was rebooting`,
+  shutdown: `${CLOSED}: its host was shutting down`,
+};
 export const NEVER_SEEN: MinionPresence = { connections: [], ended: [] };
 
 /** The presence fold: which accepted minions are connected, since when, and why the others are not. */
@@ -44,6 +57,8 @@ export class Presence {
           plainReason(event.reason),
           event.reason === "Server Shutdown",
         );
+      case "leaving":
+        return this.#noteFarewell(name, event);
       case "observed":
         return [
           ...event.opened.flatMap((connection) => this.#open(connection, time, true)),
@@ -93,9 +108,17 @@ export class Presence {
     });
   }
 
+  /** A word that comes after its connection has ended changes nothing: the reason is on record by then. */
+  #noteFarewell(minion: string, { instance, why }: Leaving): PresenceChange[] {
+    const before = this.of(minion);
+    if (!before.connections.some(({ name }) => parseDaemonName(name)?.instance === instance)) return [];
+    return this.#change(minion, false, { ...before, farewell: { instance, why } });
+  }
+
   #close(connection: Connection, time: number, reason: string, brokerGone: boolean): PresenceChange[] {
     const minion = this.minionOf(connection.publicKey);
-    if (minion === undefined || !parseDaemonName(connection.name)) return [];
+    const daemon = parseDaemonName(connection.name);
+    if (minion === undefined || !daemon) return [];
     const before = this.of(minion);
     const connections = before.connections.filter(({ id }) => id !== connection.id);
     const ended = remember(before.ended, connection.id);
@@ -103,10 +126,12 @@ export class Presence {
       return ended === before.ended ? [] : this.#change(minion, false, { ...before, ended });
     }
     const flipped = connections.length === 0;
+    const said = before.farewell?.instance === daemon.instance ? DEPARTURES[before.farewell.why] : undefined;
     return this.#change(minion, flipped, {
       connections,
       since: flipped ? time : before.since,
-      lastEnded: { name: connection.name, reason, at: time, brokerGone },
+      lastEnded: { name: connection.name, reason: said ?? reason, at: time, brokerGone },
+      ...(before.farewell && !said && !flipped && { farewell: before.farewell }),
       ended,
     });
   }
@@ -122,8 +147,8 @@ function remember(ended: string[], id: string): string[] {
 }
 
 function plainReason(brokerReason: string): string {
-  if (brokerReason === "Client Closed" || brokerReason === "Client" || brokerReason === "")
-    return "connection closed";
+  if (brokerReason === "Client Closed" || brokerReason === "Client" || brokerReason === "") return CLOSED;
+  if (brokerReason === "Read Error" || brokerReason === "Write Error") return "connection reset";
   if (brokerReason === "Stale Connection") return "stopped answering the broker's pings";
   return brokerReason.toLowerCase();
 }

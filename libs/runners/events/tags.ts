@@ -46,6 +46,8 @@ export function tagged({ name: id, event }: LiveEvent, holders: ReadonlyMap<stri
       return presence(type, event.connection);
     case "disconnected":
       return presence(type, event.connection, event.reason);
+    case "leaving":
+      return [[`presence/${id}/${type}`, { id, why: event.why }]];
     case "observed":
       return [
         ...event.closed.flatMap((connection) => presence("disconnected", connection, event.reason)),

@@ -17,7 +17,7 @@ import { cleanText, jsonCopy } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";
 
 const PRESENCE_TYPES = new Set<LogEvent["type"]>(["connected", "disconnected", "observed"]);
-const FLEET_TYPES = new Set<LogEvent["type"]>([...PRESENCE_TYPES, "key", "grains", "checkpoint"]);
+const FLEET_TYPES = new Set<LogEvent["type"]>([...PRESENCE_TYPES, "leaving", "key", "grains", "checkpoint"]);
 
 export const isPresenceEntry = ({ event }: LogEntry): boolean => PRESENCE_TYPES.has(event.type);
 export const isFleetEntry = ({ event }: LogEntry): boolean => FLEET_TYPES.has(event.type);

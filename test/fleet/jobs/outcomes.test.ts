@@ -80,7 +80,7 @@ describe("the CLI, jobs.outcomes and brine.outcomes agree on", () => {
       "distro-master",
       "not_connected",
       "Not connected",
-      /^offline since \d\d:\d\d:\d\d UTC .*\(connection closed\)$/,
+      /^offline since \d\d:\d\d:\d\d UTC .*\(connection closed: the minion was stopped\)$/,
     );
   });
 

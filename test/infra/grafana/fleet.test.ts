@@ -139,7 +139,7 @@ describe("dashboards", () => {
     expect(statesOf(timeline, "web01")).toEqual(["offline", "connected"]);
     expect(statesOf(timeline, "new01")).toEqual(["offline"]);
     expect(await view("brine-fleet/Offline now")).toMatchObject([
-      { minion: "o'hara", reason: "connection closed" },
+      { minion: "o'hara", reason: "connection closed: the minion was stopped" },
       { minion: "new01", reason: "has never connected" },
     ]);
     expect(await view("brine-fleet/Flapping minions")).toMatchObject([{ minion: "o'hara", disconnects: 2 }]);

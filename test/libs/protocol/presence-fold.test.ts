@@ -20,6 +20,7 @@ const disconnected = (...args) => ({
   connection: connection(...args),
   reason: "Client Closed",
 });
+const leaving = (why, instance = "p1") => ({ type: "leaving", instance, why });
 const key = (state) => ({ type: "key", state, publicKey: "UKEY" });
 
 /** Each event comes one second after the last, from 09:00:01. */
@@ -39,6 +40,22 @@ it.each([
   ["connected since 09:00:01 UTC on 2026-01-01", [connected(1), connected(2), disconnected(1)]],
 ])("says: %s", (evidence, events) => {
   expect(presenceEvidence(presenceAfter(...events))).toBe(evidence);
+});
+
+it.each([
+  ["connection closed: the minion was stopped", [leaving("stop"), disconnected(1)]],
+  ["connection closed: its host was rebooting", [leaving("reboot"), disconnected(1)]],
+  [
+    "connection closed: its host was shutting down",
+    [leaving("shutdown"), { ...disconnected(1), reason: "Stale Connection" }],
+  ],
+  ["connection reset", [{ ...disconnected(1), reason: "Read Error" }]],
+  ["stopped answering the broker's pings", [{ ...disconnected(1), reason: "Stale Connection" }]],
+  ["connection closed", [disconnected(1), leaving("stop")]],
+  ["connection closed", [leaving("stop"), disconnected(1), connected(2, "p2"), disconnected(2, "p2")]],
+  ["connection closed", [connected(2, "p2"), leaving("stop", "p2"), disconnected(2, "p2"), disconnected(1)]],
+])("gives the reason: %s", (reason, events) => {
+  expect(presenceAfter(connected(1), ...events).lastEnded.reason).toBe(reason);
 });
 
 it("doesn't count brine-call, which uses the minion's key", () => {
