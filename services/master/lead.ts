@@ -2,6 +2,7 @@ import { serve } from "../../libs/bus/index.ts";
 import { everySubjectOf, nameIn } from "../../libs/protocol/index.ts";
 import { Dispatcher } from "./jobs/dispatcher.ts";
 import { jobRoutes } from "./jobs/job-routes.ts";
+import { ReturnBudget } from "./jobs/return-budget.ts";
 import { Supervisor } from "./jobs/supervisor.ts";
 import { Accounts } from "./keys/accounts.ts";
 import { serveEnrolment } from "./keys/enrolment.ts";
@@ -14,6 +15,7 @@ import { fileRoutes } from "./serving/files.ts";
 import { type ClockSkews, greetingRoutes } from "./serving/greetings.ts";
 import { mineRoutes } from "./serving/mine.ts";
 import { pillarRoutes } from "./serving/pillar.ts";
+import { receiptRoutes } from "./serving/receipts.ts";
 import { FencedError } from "./state/master-writer.ts";
 import { reportFailure, type Term } from "./term.ts";
 import { COST, FloodGuard } from "./upkeep/flood-guard.ts";
@@ -35,12 +37,14 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
 
   const dispatcher = new Dispatcher(term, seals, floodGuard);
   const supervisor = new Supervisor(term, dispatcher);
+  const budget = new ReturnBudget(term);
   followed.listener = (entry, applied, { payload }) => {
     const { event, name, time } = entry;
     if (event.type === "leading" && event.epoch !== term.epoch) throw new FencedError();
     if (name !== "" && event.type !== "key" && event.type !== "operator")
       floodGuard.charge(name, COST.event, time, payload.length);
     metrics.observe(entry);
+    budget.observe(entry, payload.length);
     supervisor.observe(entry, applied);
   };
   connection.subscribe(everySubjectOf("output"), {
@@ -58,6 +62,8 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     ...pillarRoutes(term),
     ...mineRoutes(term, floodGuard),
     ...fileRoutes(term),
+    ...budget.routes(),
+    ...receiptRoutes(term),
   ];
   serve(connection, [...routes, ...runnerRoutes({ ...term, skews }, routes)], {
     admitMinion(minion, bytes) {

@@ -106,11 +106,12 @@ async function assemble(
   const journal = new Journal(join(folder, "journal"), platform.disk);
   const spool = new Spool(join(folder, "spool"), uplink, log, platform);
   for (const { jid, event } of journal.unfinished()) {
-    if (!spool.holdsReturnOf(jid)) {
+    const onSafe = (): void => journal.end(jid);
+    if (spool.holdsReturnOf(jid)) onSafe();
+    else {
       log.warn({ jid }, "The last process died with this job unfinished.");
-      void spool.put(jid, issuerOf(jid) === "minion" ? "return" : "run", event);
+      void spool.put(jid, issuerOf(jid) === "minion" ? "return" : "run", event, { onSafe });
     }
-    journal.end(jid);
   }
   const instance = platform.random.id();
   return { ...platform, ...equipment, config, instance, uplink, masterClock, journal, spool, log, signal };

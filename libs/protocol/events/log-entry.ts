@@ -53,13 +53,14 @@ export interface LogEntry<Event extends LogEvent = LogEvent> {
 export const PART_BYTES = 512 * 1024;
 /** The most that one event may hold, its parts together. */
 export const MAX_EVENT_BYTES = 96 * 1024 * 1024;
+export const MAX_PARTS = MAX_EVENT_BYTES / PART_BYTES;
 
 /**
  * A large event is stored as parts, then a head that lists their sequences. Joined, the parts are the
  * msgpack of a return's value, or of a whole event of the master's.
  */
 const overflowSchema = v.object({
-  sequences: v.pipe(v.array(countField), v.maxLength(MAX_EVENT_BYTES / PART_BYTES)),
+  sequences: v.pipe(v.array(countField), v.maxLength(MAX_PARTS)),
   sha256: v.string(),
 });
 export type Overflow = v.InferOutput<typeof overflowSchema>;

@@ -9,6 +9,7 @@ import {
   jidField,
   nameField,
   namesField,
+  noteField,
   secondsField,
   timeField,
 } from "../fields.ts";
@@ -45,6 +46,8 @@ const dispatchSchema = v.object({
   startBy: timeField,
   jobTimeoutSeconds: v.optional(secondsField),
   stream: v.optional(v.boolean()),
+  /** A larger return needs `askForRoom`. Without it there is no limit. */
+  returnBytes: v.optional(countField),
 });
 export type Dispatch = v.InferOutput<typeof dispatchSchema>;
 
@@ -73,6 +76,27 @@ export const greet = method(
   "greet",
   v.object({ instance: instanceField, grainsDigest: v.string(), wallClock: timeField, ...environmentFields }),
   v.object({ ...clockFields, wantsGrains: v.boolean(), conflict: v.boolean() }),
+);
+
+/** `storedBytes` of the return are in the log already. Without a refusal, the rest may follow. */
+export const askForRoom = method(
+  "ask",
+  "room",
+  v.object({ jid: jidField, bytes: countField, storedBytes: countField }),
+  v.object({ refusal: v.optional(noteField) }),
+);
+
+/** Names a message in the log. The sequence alone won't do: a log that loses its tail reuses them. */
+const receiptSchema = v.object({ sequence: countField, digest: v.string() });
+export type Receipt = v.InferOutput<typeof receiptSchema>;
+export const MAX_RECEIPTS = 32;
+
+/** Whether the log holds each of these messages of the minion's. */
+export const findStored = method(
+  "ask",
+  "stored",
+  v.pipe(v.array(receiptSchema), v.maxLength(MAX_RECEIPTS)),
+  v.array(v.boolean()),
 );
 
 export const fetchPillar = method(

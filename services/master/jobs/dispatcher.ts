@@ -13,6 +13,7 @@ import {
 import type { Seals } from "../keys/seals.ts";
 import type { Term } from "../term.ts";
 import type { FloodGuard } from "../upkeep/flood-guard.ts";
+import { unaskedBytes } from "./return-budget.ts";
 
 /** Each minion gets a copy of the target only to show it, so a long list is cut short. */
 const MAX_SHOWN_TARGET = 1024;
@@ -59,6 +60,7 @@ export class Dispatcher {
           startBy,
           jobTimeoutSeconds,
           stream,
+          returnBytes: unaskedBytes(this.#term, job),
         } satisfies Command);
       payloads.set(startBy, payload);
       this.#floodGuard.credit(minion);

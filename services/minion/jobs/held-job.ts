@@ -1,8 +1,9 @@
 import { describeFailure } from "../../../libs/bus/index.ts";
 import type { RunMode } from "../../../libs/execution/index.ts";
 import { pause } from "../../../libs/platform/index.ts";
-import { type Dispatch, encode, PART_BYTES, type RunEvent } from "../../../libs/protocol/index.ts";
+import { type Dispatch, encode, type RunEvent } from "../../../libs/protocol/index.ts";
 import type { Line } from "../link/uplink.ts";
+import { isLargeReturn } from "../store/spool.ts";
 import { ActiveJob } from "./active-job.ts";
 import { decide, evolve, type Progress, RECEIVED } from "./admission.ts";
 import { LiveOutput } from "./live-output.ts";
@@ -122,13 +123,11 @@ export class HeldJob {
       instance,
       reason: reason.slice(0, 1000),
     } satisfies RunEvent);
-    // Unannounced, the job ends as no_response with or without this event, which only adds the reason.
-    const sending =
-      this.#admission.announcements > 0
-        ? spool.put(jid, "run", event)
-        : uplink.record("run", event, { timeoutMs: 3000 }).catch(() => undefined);
+    if (this.#admission.announcements > 0)
+      return spool.put(jid, "run", event, { onSafe: () => journal.end(jid) });
     journal.end(jid);
-    await sending;
+    // Unannounced, the job ends as no_response with or without this event, which only adds the reason.
+    await uplink.record("run", event, { timeoutMs: 3000 }).catch(() => undefined);
   }
 
   async #run(mode: RunMode): Promise<void> {
@@ -144,7 +143,8 @@ export class HeldJob {
     this.#isRunning = false;
     output?.flush();
     const event = encodeResult({ type: "returned", jid: job.jid, ...result });
-    if (mode === "quick" && !this.#hasSaidRunning && event.length <= PART_BYTES) {
+    const unaskedBytes = this.#dispatch.returnBytes ?? Number.POSITIVE_INFINITY;
+    if (mode === "quick" && !this.#hasSaidRunning && !isLargeReturn(event, unaskedBytes)) {
       // The spool is for when this one attempt fails. Giving up early would double a busy broker's load.
       const sent = await uplink.record("return", event, { timeoutMs: 4000 }).then(
         () => true,
@@ -152,8 +152,6 @@ export class HeldJob {
       );
       if (sent) return;
     }
-    const sending = spool.put(job.jid, "return", event);
-    journal.end(job.jid);
-    await sending;
+    await spool.put(job.jid, "return", event, { unaskedBytes, onSafe: () => journal.end(job.jid) });
   }
 }

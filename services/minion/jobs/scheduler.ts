@@ -95,10 +95,13 @@ export class Scheduler {
         clock,
       );
       const result = await workshop.run(job, mode);
-      if (isRecorded) void spool.put(jid, "return", encodeResult(record(result)));
+      if (isRecorded)
+        void spool.put(jid, "return", encodeResult(record(result)), { onSafe: () => journal.end(jid) });
       else if (!result.success) this.#complain(`"${name}" failed. Run ${call.fun} by hand to see why.`);
-    } finally {
+    } catch (error) {
       journal.end(jid);
+      throw error;
+    } finally {
       journal.sweep(masterClock.latest() ?? 0);
       if (needsSlot) workshop.slots.release();
     }

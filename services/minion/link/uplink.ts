@@ -1,7 +1,7 @@
 import {
   type Asker,
   append,
-  appendParts,
+  appendPatiently,
   ask,
   type BusConnection,
   NoServiceError,
@@ -9,11 +9,8 @@ import {
 } from "../../../libs/bus/index.ts";
 import { type Clock, every, pause, type Timer } from "../../../libs/platform/index.ts";
 import {
-  decode,
-  encode,
   type Family,
   type Method,
-  PART_BYTES,
   RequestError,
   readClock,
   subjectOf,
@@ -126,15 +123,16 @@ export class Uplink {
     await this.#overLine(waitMs, (line) => this.recordOn(line, family, event, timeoutMs));
   }
 
-  async recordOn({ connection }: Line, family: Family, event: Uint8Array, timeoutMs: number): Promise<void> {
-    const payload =
-      family === "return" && event.length > PART_BYTES ? await this.#headOf(connection, event) : event;
-    await append(connection, subjectOf(family, this.id), payload, { timeoutMs });
+  /** Resolves to the sequence. Only a `run` event, which is tiny and may have a deadline, is given up on the wire. */
+  recordOn({ connection }: Line, family: Family, event: Uint8Array, timeoutMs?: number): Promise<number> {
+    const subject = subjectOf(family, this.id);
+    return family === "run"
+      ? append(connection, subject, event, { timeoutMs })
+      : appendPatiently(connection, subject, event, timeoutMs);
   }
+}
 
-  async #headOf(connection: BusConnection, event: Uint8Array): Promise<Uint8Array> {
-    const { value, ...head } = decode(event) as { value: unknown };
-    const overflow = await appendParts(connection, subjectOf("part", this.id), encode(value));
-    return encode({ ...head, value: null, overflow });
-  }
+/** A broker takes a new id each time it starts. */
+export function brokerIdOf({ connection }: Line): string {
+  return connection.info?.server_id.slice(0, 16).replace(/\W/g, "") ?? "unknown";
 }

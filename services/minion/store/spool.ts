@@ -1,197 +1,262 @@
 import { join } from "node:path";
-import { describeFailure } from "../../../libs/bus/index.ts";
+import { describeFailure, receiptFor } from "../../../libs/bus/index.ts";
 import type { Logger } from "../../../libs/logging/index.ts";
+import { type Disk, type Platform, pause, UNFINISHED_SUFFIX } from "../../../libs/platform/index.ts";
 import {
-  type Disk,
-  jittered,
-  type Platform,
-  pause,
-  type Timer,
-  UNFINISHED_SUFFIX,
-} from "../../../libs/platform/index.ts";
+  decodeEvent,
+  encode,
+  issuerOf,
+  type Receipt,
+  type RunEvent,
+  subjectOf,
+} from "../../../libs/protocol/index.ts";
+import { Chore } from "../link/chore.ts";
+import { SMALL_EVENT_BYTES } from "../link/pace.ts";
 import type { Line, Uplink } from "../link/uplink.ts";
+import { hasDigest, withDigest, withoutDigest } from "./checked-file.ts";
+import { LargeReturns } from "./large-returns.ts";
+import { SentEvents } from "./sent-events.ts";
+import { WithheldReturns } from "./withheld-returns.ts";
 
 export type SpooledFamily = "run" | "return";
 
-/** A broker syncs its disk lazily, so an event that it has acknowledged is kept this much longer. */
-const KEEP_SENT_MS = 300_000;
-const SWEEP_EVERY_MS = 60_000;
+interface Handling {
+  /** The size up to which a return needs no room from the master. */
+  readonly unaskedBytes?: number;
+  /** Called once not even a power loss can take the event: it is synced to disk, or in the log. */
+  onSafe?(): void;
+}
+
 /** A backlog is sent well under `minion_event_rate`. */
 const BACKLOG_BURST = 500;
 const BACKLOG_PAUSE_MS = 10;
 const MAX_HELD_IN_MEMORY = 1000;
+/** Each is in memory while it is sent, or waits for a master. Further ones wait on disk. */
+const MAX_LARGE_AT_ONCE = 3;
 const NAME = /^\d{20}\.(run|return)$/;
 
+const jidIn = (name: string): string => name.slice(0, name.indexOf("."));
+const familyIn = (name: string): SpooledFamily => (name.endsWith("run") ? "run" : "return");
+
+/** Whether a return may have to wait, for room in the log or for the link. */
+export function isLargeReturn(event: Uint8Array, unaskedBytes = SMALL_EVENT_BYTES): boolean {
+  return event.length > Math.min(unaskedBytes, SMALL_EVENT_BYTES);
+}
+
 /**
- * Events on their way to the log, a file each, named `JID.FAMILY`. They wait in `unsent`, and then in `sent`
- * with the id of the broker that took them; a minion that finds another broker sends them again.
+ * Events on their way to the log, a file each, named `JID.FAMILY`. They wait in `unsent`, where small ones pass
+ * large ones, and then in `sent`.
  */
 export class Spool {
   /** How many events the log doesn't have yet. */
   backlog: number;
   readonly #unsent: string;
-  readonly #sent: string;
   readonly #uplink: Uplink;
   readonly #log: Logger;
   readonly #platform: Platform;
   readonly #disk: Disk;
+  readonly #sent: SentEvents;
+  readonly #largeReturns: LargeReturns;
+  readonly #withheld: WithheldReturns;
+  readonly #chores: Chore[];
   /** What the disk refused. */
-  readonly #inMemory = new Map<string, Uint8Array>();
+  readonly #inMemory = new Map<string, { event: Uint8Array; onSafe: Handling["onSafe"] }>();
+  /** The unsent returns that are known to be large, with their `unaskedBytes`. */
+  readonly #large = new Map<string, number>();
   readonly #sending = new Set<string>();
-  #flushing: Line | undefined;
-  #checkedBroker: string | undefined;
-  #sweepTimer: Timer | undefined;
 
   constructor(folder: string, uplink: Uplink, log: Logger, platform: Platform) {
     const { disk } = platform;
     this.#platform = platform;
     this.#disk = disk;
     this.#unsent = join(folder, "unsent");
-    this.#sent = join(folder, "sent");
     this.#uplink = uplink;
     this.#log = log;
-    for (const path of [this.#unsent, this.#sent]) disk.makeFolder(path);
+    this.#sent = new SentEvents(join(folder, "sent"), { uplink, platform }, log);
+    this.#largeReturns = new LargeReturns(join(folder, "parts"), { uplink, platform });
+    this.#withheld = new WithheldReturns(join(folder, "withheld"), platform);
+    this.#chores = [
+      this.#chore((line) => this.#recall(line)),
+      this.#chore((line) => this.#sendBacklog(line, "small")),
+      this.#chore((line) => this.#sendBacklog(line, "large")),
+    ];
+    disk.makeFolder(this.#unsent);
     for (const name of disk.list(this.#unsent))
       if (name.endsWith(UNFINISHED_SUFFIX)) disk.remove(join(this.#unsent, name));
     this.backlog = this.#unsentNames().length;
   }
 
+  #chore(attempt: (line: Line) => Promise<boolean>): Chore {
+    return new Chore(this.#platform, (line) =>
+      attempt(line).catch((error: unknown) => {
+        if (!line.connection.isClosed())
+          this.#log.error(`The spool can't be read: ${describeFailure(error)}`);
+        return false;
+      }),
+    );
+  }
+
   holdsReturnOf(jid: string): boolean {
-    return this.#disk.changedAt(join(this.#unsent, `${jid}.return`)) !== undefined;
+    return this.#read(`${jid}.return`) instanceof Uint8Array;
   }
 
   /** The event survives this process from the moment this returns. Resolves after one attempt to send it. */
-  put(jid: string, family: SpooledFamily, event: Uint8Array): Promise<void> {
+  async put(
+    jid: string,
+    family: SpooledFamily,
+    event: Uint8Array,
+    { unaskedBytes = SMALL_EVENT_BYTES, onSafe }: Handling = {},
+  ): Promise<void> {
     const name = `${jid}.${family}`;
-    try {
-      this.#disk.replace(join(this.#unsent, name), event);
-    } catch (error) {
-      this.#log.error(
-        `The spool can't be written (${describeFailure(error)}); job ${jid}'s result is held in memory only.`,
-      );
-      if (this.#inMemory.size >= MAX_HELD_IN_MEMORY) return Promise.resolve();
-      this.#inMemory.set(name, event);
-    }
+    const synced = this.#write(name, event, onSafe);
+    if (!synced) return;
     this.backlog++;
-    return this.#sendAtOnce(name, event);
-  }
-
-  async #sendAtOnce(name: string, event: Uint8Array): Promise<void> {
+    const isLarge = family === "return" && isLargeReturn(event, unaskedBytes);
+    const mustWait =
+      isLarge &&
+      Array.from(this.#sending).filter((each) => this.#large.has(each)).length >= MAX_LARGE_AT_ONCE;
+    if (isLarge) this.#large.set(name, unaskedBytes);
     const { line } = this.#uplink;
     // The log and the disk race, so the operator doesn't wait for a sync.
-    const [sent] = await Promise.all([line && this.#send(line, name, event), this.#sync(name)]);
-    if (!sent) void this.flush();
+    if (!line || mustWait || !(await this.#send(line, name, event, synced))) void this.flush();
+    await synced;
   }
 
-  async #sync(name: string): Promise<void> {
-    await Promise.allSettled([this.#disk.sync(join(this.#unsent, name)), this.#disk.sync(this.#unsent)]);
+  /** Gives a promise of the file's sync, or `undefined` if the event can be kept nowhere. */
+  #write(
+    name: string,
+    event: Uint8Array,
+    onSafe: Handling["onSafe"],
+    flush = false,
+  ): Promise<void> | undefined {
+    const path = join(this.#unsent, name);
+    try {
+      this.#disk.replace(path, withDigest(event), { flush });
+    } catch (error) {
+      const hasRoom = this.#inMemory.size < MAX_HELD_IN_MEMORY;
+      const fate = hasRoom ? "is held in memory only" : "is dropped";
+      this.#log.error(
+        `The spool can't be written (${describeFailure(error)}); job ${jidIn(name)}'s result ${fate}.`,
+      );
+      if (!hasRoom) return undefined;
+      this.#inMemory.set(name, { event, onSafe });
+      return Promise.resolve();
+    }
+    return Promise.allSettled([this.#disk.sync(path), this.#disk.sync(this.#unsent)]).then(onSafe);
   }
 
-  async #send(line: Line, name: string, event: Uint8Array): Promise<boolean> {
+  /** A file that is not as it was written is removed. */
+  #read(name: string): Uint8Array | "torn" | undefined {
+    const path = join(this.#unsent, name);
+    const file = this.#disk.read(path);
+    if (!file) return undefined;
+    const isEvent = (): boolean =>
+      decodeEvent(subjectOf(familyIn(name), this.#uplink.id), file).event.type !== "unreadable";
+    // Earlier versions wrote no digest.
+    const event = hasDigest(file) ? withoutDigest(file) : isEvent() && file;
+    if (event) return event;
+    this.#log.error(`${path} is damaged, as by a power loss, so that result is lost.`);
+    this.#disk.remove(path);
+    this.#forget(name);
+    return "torn";
+  }
+
+  #forget(name: string): void {
+    this.backlog = Math.max(0, this.backlog - 1);
+    this.#large.delete(name);
+  }
+
+  async #send(line: Line, name: string, event: Uint8Array, synced?: Promise<void>): Promise<boolean> {
     this.#sending.add(name);
     try {
-      await this.#uplink.recordOn(line, name.endsWith("run") ? "run" : "return", event, 5000);
+      const receipt = await this.#deliver(line, name, event, synced);
+      await synced;
+      this.#retire(name, line, receipt);
+      return true;
     } catch (error) {
       this.#log.debug(`The log didn't take ${name}: ${describeFailure(error)}`);
       return false;
     } finally {
       this.#sending.delete(name);
+      // A later connection has passed over this event.
+      if (line.connection.isClosed()) void this.flush();
     }
-    this.backlog = Math.max(0, this.backlog - 1);
-    if (!this.#inMemory.delete(name)) this.#moveToSent(name, brokerIdOf(line));
-    return true;
   }
 
-  #moveToSent(name: string, broker: string): void {
+  async #deliver(line: Line, name: string, event: Uint8Array, synced?: Promise<void>): Promise<Receipt> {
+    const unaskedBytes = this.#large.get(name);
+    if (unaskedBytes === undefined)
+      return receiptFor(await this.#uplink.recordOn(line, familyIn(name), event), event);
+    const result = await this.#largeReturns.deliver(line, { jid: jidIn(name), event, unaskedBytes });
+    if (!("refusal" in result)) return result;
+    await synced;
+    const { standIn, notice } = await this.#withheld.standInFor(event, result.refusal);
+    this.#log.warn({ jid: jidIn(name) }, notice);
+    const { onSafe } = this.#inMemory.get(name) ?? {};
+    this.#inMemory.delete(name);
+    this.#large.delete(name);
+    // The journal has closed the job by now, so no power loss may tear this file.
+    await this.#write(name, standIn, onSafe, true);
+    return this.#deliver(line, name, standIn);
+  }
+
+  #retire(name: string, line: Line, receipt: Receipt): void {
     const path = join(this.#unsent, name);
+    const held = this.#inMemory.get(name);
+    this.#forget(name);
+    this.#inMemory.delete(name);
+    held?.onSafe?.();
     try {
-      this.#disk.touch(path);
-      this.#disk.rename(path, join(this.#sent, `${name}.${broker}`));
+      if (held) this.#disk.remove(path);
+      else this.#sent.take(path, name, line, receipt);
     } catch {
+      // Left where it is, it would be sent without end.
       this.#disk.remove(path);
     }
-    this.#sweepLater();
   }
 
   #unsentNames(): string[] {
-    return [
-      ...this.#disk.list(this.#unsent).filter((name) => NAME.test(name)),
-      ...this.#inMemory.keys(),
-    ].sort();
+    const onDisk = this.#disk.list(this.#unsent).filter((name) => NAME.test(name));
+    return [...new Set([...onDisk, ...this.#inMemory.keys()])].sort();
   }
 
-  /** Sends the backlog, oldest first, until it is empty or the connection ends. Never rejects. */
+  /** Sends what the log lacks, oldest first, until nothing is left or the connection ends. Never rejects. */
   async flush(): Promise<void> {
     const { line } = this.#uplink;
-    if (!line || this.#flushing === line) return;
-    this.#flushing = line;
-    for (let failures = 0; !line.connection.isClosed(); failures++) {
-      try {
-        this.#recallFromOtherBrokers(brokerIdOf(line));
-        if (await this.#sendBacklog(line)) break;
-      } catch (error) {
-        this.#log.error(`The spool can't be read: ${describeFailure(error)}`);
-      }
-      await pause(
-        this.#platform.clock,
-        jittered(this.#platform.random, Math.min(500 * 2 ** failures, 10_000)),
-      );
+    if (line) await Promise.all(this.#chores.map((chore) => chore.start(line)));
+  }
+
+  async #sendBacklog(line: Line, lane: "small" | "large"): Promise<boolean> {
+    const isDue = (name: string): boolean =>
+      !this.#sending.has(name) && this.#large.has(name) === (lane === "large");
+    let count = 0;
+    for (const name of this.#unsentNames()) {
+      const event = isDue(name) && (this.#inMemory.get(name)?.event ?? this.#read(name));
+      if (!event) continue;
+      if (event === "torn") this.#reportInterrupted(jidIn(name));
+      else if (lane === "small" && isLargeReturn(event)) {
+        this.#large.set(name, SMALL_EVENT_BYTES);
+        void this.flush();
+      } else if (!(await this.#send(line, name, event))) return false;
+      if (++count > BACKLOG_BURST) await pause(this.#platform.clock, BACKLOG_PAUSE_MS);
     }
-    if (this.#flushing === line) this.#flushing = undefined;
+    return true;
   }
 
-  async #sendBacklog(line: Line): Promise<boolean> {
-    for (let count = 0; ; ) {
-      const names = this.#unsentNames().filter((name) => !this.#sending.has(name));
-      if (names.length === 0) return true;
-      for (const name of names) {
-        const event = this.#inMemory.get(name) ?? this.#disk.read(join(this.#unsent, name));
-        if (event && !(await this.#send(line, name, event))) return false;
-        if (++count > BACKLOG_BURST) await pause(this.#platform.clock, BACKLOG_PAUSE_MS);
-      }
-    }
+  /** The journal reports a job whose file was never synced. This is for one that was damaged later. */
+  #reportInterrupted(jid: string): void {
+    if (issuerOf(jid) === "master")
+      void this.put(jid, "run", encode({ type: "interrupted", jid } satisfies RunEvent));
   }
 
-  #recallFromOtherBrokers(broker: string): void {
-    if (this.#checkedBroker === broker) return;
-    for (const file of this.#disk.list(this.#sent)) {
-      if (file.endsWith(`.${broker}`)) this.#sweepLater();
-      else
-        this.#disk.rename(join(this.#sent, file), join(this.#unsent, file.slice(0, file.lastIndexOf("."))));
-    }
-    this.backlog = this.#unsentNames().length;
-    this.#checkedBroker = broker;
+  async #recall(line: Line): Promise<boolean> {
+    let recalled = 0;
+    await this.#sent.recall(line, (path, name) => {
+      this.#disk.rename(path, join(this.#unsent, name));
+      this.backlog++;
+      recalled++;
+    });
+    if (recalled > 0) void this.flush();
+    return true;
   }
-
-  #sweepLater(): void {
-    this.#sweepTimer ??= this.#platform.clock
-      .after(SWEEP_EVERY_MS, () => {
-        this.#sweepTimer = undefined;
-        try {
-          this.#sweep();
-        } catch (error) {
-          this.#log.warn(`The spool can't be tidied: ${describeFailure(error)}`);
-        }
-      })
-      .unref();
-  }
-
-  /** While the broker is away nothing is dropped, since it may come back without these. */
-  #sweep(): void {
-    const { line } = this.#uplink;
-    for (const file of this.#disk.list(this.#sent)) {
-      const path = join(this.#sent, file);
-      const isSafe =
-        line &&
-        file.endsWith(`.${brokerIdOf(line)}`) &&
-        Math.abs(this.#platform.clock.wall() - (this.#disk.changedAt(path) ?? 0)) > KEEP_SENT_MS;
-      if (isSafe) this.#disk.remove(path);
-      else this.#sweepLater();
-    }
-  }
-}
-
-/** A broker takes a new id each time it starts. */
-function brokerIdOf({ connection }: Line): string {
-  return connection.info?.server_id.slice(0, 16).replace(/\W/g, "") ?? "unknown";
 }

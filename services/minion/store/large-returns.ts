@@ -1,0 +1,179 @@
+import { join } from "node:path";
+import * as v from "valibot";
+import { SerialQueue } from "../../../libs/async/index.ts";
+import { receiptFor, sha256 } from "../../../libs/bus/index.ts";
+import {
+  askForRoom,
+  countField,
+  decode,
+  encode,
+  type Receipt,
+  validate,
+} from "../../../libs/protocol/index.ts";
+import { areStored, askUntilAnswered, type Inquirer } from "../link/ask-about-log.ts";
+import { allowedSize, carriesWhole, FIRST_PART_BYTES, pacedSize, timeOnWire } from "../link/pace.ts";
+import { brokerIdOf, type Line } from "../link/uplink.ts";
+import { withDigest, withoutDigest } from "./checked-file.ts";
+
+/** The parts that the log has acknowledged, and the broker that was last known to hold them. */
+const progressSchema = v.object({
+  broker: v.string(),
+  parts: v.array(v.object({ sequence: countField, from: countField, to: countField })),
+});
+type Progress = v.InferOutput<typeof progressSchema>;
+
+/** A connection that ends this long into one part was most likely dropped for the pings stuck behind it. */
+const CHOKED_AFTER_MS = 12_000;
+/** Parts that are younger than this have not been trimmed. */
+const SURELY_KEPT_MS = 2000;
+const MAX_SETBACKS = 3;
+
+export interface LargeReturn {
+  readonly jid: string;
+  readonly event: Uint8Array;
+  /** Beyond this size, it needs room from the master. */
+  readonly unaskedBytes: number;
+}
+
+/** Sends returns that need room in the log, or time on the link. One that is broken off goes on where it stopped. */
+export class LargeReturns {
+  readonly #folder: string;
+  readonly #inquirer: Inquirer;
+  /** One large message is on the wire at a time, so a small one never waits for more. */
+  readonly #turns = new SerialQueue();
+  readonly #progress = new Map<string, Progress>();
+  readonly #setbacks = new Map<string, { choked: number; vanished: number }>();
+
+  constructor(folder: string, inquirer: Inquirer) {
+    this.#folder = folder;
+    this.#inquirer = inquirer;
+    inquirer.platform.disk.makeFolder(folder);
+  }
+
+  /** Gives the log's receipt, or why the log will never have it. After a rejection, call it again. */
+  async deliver(line: Line, large: LargeReturn): Promise<Receipt | { refusal: string }> {
+    const { jid, event } = large;
+    const { uplink } = this.#inquirer;
+    const progress = this.#progress.get(jid) ?? this.#load(jid);
+    const refusal = this.#whyHopeless(jid) ?? (await this.#askForRoom(line, large, progress));
+    const result =
+      refusal !== undefined
+        ? { refusal }
+        : await this.#turns
+            .run(async () =>
+              !progress && (await carriesWhole(line.connection, uplink.id, event.length))
+                ? this.#record(line, event)
+                : undefined,
+            )
+            .then((receipt) => receipt ?? this.#sendInParts(line, large, progress));
+    this.#progress.delete(jid);
+    this.#setbacks.delete(jid);
+    this.#inquirer.platform.disk.remove(join(this.#folder, jid));
+    return result;
+  }
+
+  async #askForRoom(
+    line: Line,
+    { jid, event, unaskedBytes }: LargeReturn,
+    progress: Progress | undefined,
+  ): Promise<string | undefined> {
+    if (event.length <= unaskedBytes) return undefined;
+    const request = { jid, bytes: event.length, storedBytes: progress?.parts.at(-1)?.to ?? 0 };
+    return (await askUntilAnswered(this.#inquirer, line, askForRoom, request))?.refusal;
+  }
+
+  async #record(line: Line, payload: Uint8Array): Promise<Receipt> {
+    return receiptFor(await this.#inquirer.uplink.recordOn(line, "return", payload), payload);
+  }
+
+  async #sendInParts(
+    line: Line,
+    { jid, event }: LargeReturn,
+    earlier: Progress | undefined,
+  ): Promise<Receipt> {
+    const { clock } = this.#inquirer.platform;
+    const { value, ...head } = decode(event) as { value: unknown };
+    const content = encode(value);
+    const parts = earlier ? await this.#stillStored(line, content, earlier) : [];
+    const progress = { broker: brokerIdOf(line), parts };
+    const began = clock.monotonic();
+    for (let wanted = FIRST_PART_BYTES, from = parts.at(-1)?.to ?? 0; from < content.length; ) {
+      const to = from + allowedSize(wanted, content.length - from, parts.length);
+      const part = content.subarray(from, to);
+      const { sequence, tookMs } = await this.#turns.run(() => this.#sendPart(line, jid, part));
+      parts.push({ sequence, from, to });
+      this.#save(jid, progress);
+      wanted = pacedSize(part.length, tookMs);
+      from = to;
+    }
+    const isOld = clock.monotonic() - began > SURELY_KEPT_MS;
+    if (isOld && (await this.#stillStored(line, content, progress)).length === 0) {
+      this.#setbacksOf(jid).vanished++;
+      throw new Error("its first parts were trimmed before the last was sent");
+    }
+    const overflow = { sequences: parts.map(({ sequence }) => sequence), sha256: sha256(content) };
+    return this.#record(line, encode({ ...head, value: null, overflow }));
+  }
+
+  async #sendPart(line: Line, jid: string, part: Uint8Array): Promise<{ sequence: number; tookMs: number }> {
+    const { uplink, platform } = this.#inquirer;
+    const began = platform.clock.monotonic();
+    let storing = Promise.resolve(0);
+    const timing = timeOnWire(line.connection, () => {
+      storing = uplink.recordOn(line, "part", part);
+      return storing;
+    });
+    try {
+      const [sequence, tookMs] = await Promise.all([storing, timing]);
+      this.#setbacksOf(jid).choked = 0;
+      return { sequence, tookMs };
+    } catch (error) {
+      if (line.connection.isClosed() && platform.clock.monotonic() - began > CHOKED_AFTER_MS)
+        this.#setbacksOf(jid).choked++;
+      throw error;
+    }
+  }
+
+  /** Trimming takes the first part first. A broker that started anew may lack any, and reuse their sequences. */
+  async #stillStored(
+    line: Line,
+    content: Uint8Array,
+    { broker, parts }: Progress,
+  ): Promise<Progress["parts"]> {
+    const isSameBroker = broker === brokerIdOf(line);
+    const receipts = (isSameBroker ? parts.slice(0, 1) : parts).map(({ sequence, from, to }) =>
+      receiptFor(sequence, content.subarray(from, to)),
+    );
+    const firstMissing = ((await areStored(this.#inquirer, line, receipts)) ?? [isSameBroker]).indexOf(false);
+    return firstMissing < 0 ? parts : parts.slice(0, firstMissing);
+  }
+
+  #setbacksOf(jid: string): { choked: number; vanished: number } {
+    const setbacks = this.#setbacks.get(jid) ?? { choked: 0, vanished: 0 };
+    this.#setbacks.set(jid, setbacks);
+    return setbacks;
+  }
+
+  #whyHopeless(jid: string): string | undefined {
+    const { choked, vanished } = this.#setbacksOf(jid);
+    if (choked >= MAX_SETBACKS) return "the minion's link is too slow for a return of that size";
+    return vanished >= MAX_SETBACKS
+      ? "the log was trimmed faster than the minion could send it; raise event_log_seconds"
+      : undefined;
+  }
+
+  #save(jid: string, progress: Progress): void {
+    this.#progress.set(jid, progress);
+    try {
+      this.#inquirer.platform.disk.replace(join(this.#folder, jid), withDigest(encode(progress)));
+    } catch {
+      // It only saves a later process from sending these parts again.
+    }
+  }
+
+  #load(jid: string): Progress | undefined {
+    const file = this.#inquirer.platform.disk.read(join(this.#folder, jid));
+    const message = file && withoutDigest(file);
+    return message && validate(progressSchema, decode(message));
+  }
+}
