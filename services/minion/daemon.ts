@@ -39,8 +39,13 @@ export async function runMinion(
   const identity = await Identity.load(config);
   claimStateFolder(minionPaths(config).state);
   const equip: Equip = async ({ uplink, masterClock, signal }) => {
-    const host = await RemoteHost.create(config, uplink, () => masterClock.now());
-    host.watchGrains(signal, (message) => log.warn(message));
+    const host = await RemoteHost.create(
+      config,
+      uplink,
+      () => masterClock.now(),
+      (message) => log.warn(message),
+    );
+    host.watchGrains(signal);
     return { host, workshop: new Workshop(host, config.settings.process_count_max, log) };
   };
   await operate({ config, identity, log, platform: systemPlatform, equip, askDeparture }, stop, onSettled);

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { bytesField, dictField, timeField, valueField } from "../fields.ts";
+import { bytesField, countField, dictField, namesField, timeField, valueField } from "../fields.ts";
 import { targetSchema } from "./job-events.ts";
 
 /** Each of these holds the whole truth about its subject, so only the last one need be kept. */
@@ -7,7 +7,13 @@ import { targetSchema } from "./job-events.ts";
 /** What a minion's configuration pins it to. Targets must see the pillar that its jobs do. */
 export const environmentFields = { pillarenv: v.optional(v.string()), saltenv: v.optional(v.string()) };
 
-export const grainsSchema = v.object({ type: v.literal("grains"), grains: dictField, ...environmentFields });
+export const grainsSchema = v.object({
+  type: v.literal("grains"),
+  grains: dictField,
+  /** They take this many bytes, too many for the log. `grains` is then empty, and stands for nothing. */
+  oversize: v.optional(countField),
+  ...environmentFields,
+});
 
 export const mineEntrySchema = v.object({
   name: v.string(),
@@ -17,7 +23,12 @@ export const mineEntrySchema = v.object({
 });
 export type StoredMineEntry = v.InferOutput<typeof mineEntrySchema>;
 
-export const mineSchema = v.object({ type: v.literal("mine"), entries: v.array(mineEntrySchema) });
+export const mineSchema = v.object({
+  type: v.literal("mine"),
+  entries: v.array(mineEntrySchema),
+  /** The names of the entries that are left out, since they don't fit. */
+  oversize: v.optional(namesField),
+});
 
 const identityFields = {
   /** The NATS user nkey. */

@@ -1,5 +1,6 @@
 import { readStreamInfo, type StreamInfo } from "../../../libs/bus/index.ts";
 import { type Dict, dict } from "../../../libs/python/index.ts";
+import { whyNoGrains } from "../state/fleet-state.ts";
 import { compilePillars } from "../targets/pillars.ts";
 import { brokerDiskProblem } from "../upkeep/broker-disk.ts";
 import { discoverBrokers } from "../upkeep/reconcile.ts";
@@ -105,6 +106,18 @@ function checkClocks({ skews, now, state }: AnswerContext): Finding {
   };
 }
 
+function checkFactSizes({ state }: AnswerContext): Finding {
+  const problems = state.sortedMinions.flatMap((minion) => [
+    ...(minion.oversizeGrains === undefined ? [] : [`${minion.id}: ${whyNoGrains(minion)}`]),
+    ...(minion.oversizeMine ?? []).map((name) => `${minion.id}: its mine has no room for ${name}`),
+  ]);
+  if (problems.length === 0) return { detail: "all grains and mine entries fit" };
+  const remedy =
+    "Make them smaller, on the minion. Until then targets on its grains or pillar are undecided, " +
+    "and those mine entries are missing.";
+  return { detail: some(problems), remedy };
+}
+
 async function checkPillar(context: AnswerContext): Promise<Finding> {
   const minions = context.state.sortedMinions.filter(({ grains }) => grains);
   const results = await compilePillars(context, minions);
@@ -126,6 +139,7 @@ export const doctor: Answer<"manage.doctor"> = async (_, context) => {
     projection_lag: () => checkProjection(context, info),
     id_conflicts: () => checkConflicts(context),
     clock_skew: () => checkClocks(context),
+    fact_sizes: () => checkFactSizes(context),
     pillar: () => checkPillar(context),
   };
   const value: Dict = new Map();

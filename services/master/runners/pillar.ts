@@ -3,7 +3,7 @@ import type { PillarMinion, PillarOptions, PillarReport } from "../../../libs/pi
 import { RequestError } from "../../../libs/protocol/index.ts";
 import { type Dict, dict } from "../../../libs/python/index.ts";
 import type { RunnerResult } from "../../../libs/runners/index.ts";
-import { asPillarMinion, compilePillars, NO_GRAINS } from "../targets/pillars.ts";
+import { asPillarMinion, compilePillars, noGrainsProblem } from "../targets/pillars.ts";
 import type { Term } from "../term.ts";
 import { minionsToCheck, selectMinions } from "./facts.ts";
 import type { Answer } from "./runner.ts";
@@ -16,7 +16,9 @@ function minionNamed(term: Term, id: string): PillarMinion {
   if (minion) return minion;
   throw new RequestError(
     "refused",
-    accepted ? `${id}: ${NO_GRAINS}.` : `"${id}" is not an accepted minion. See brine-key -L.`,
+    accepted
+      ? `${id}: ${noGrainsProblem(accepted)}.`
+      : `"${id}" is not an accepted minion. See brine-key -L.`,
   );
 }
 

@@ -57,7 +57,7 @@ export function greetingRoutes(
     }),
     route(listMinions, async () => {
       await term.followed.catchUp();
-      return state.sortedMinions.map(({ id, grains }) => {
+      return state.sortedMinions.map(({ id, grains, oversizeGrains }) => {
         const presence = state.presence.of(id);
         const version = grains?.get("brineversion");
         return {
@@ -65,7 +65,7 @@ export function greetingRoutes(
           connected: isConnected(presence),
           since: presence.since,
           evidence: presenceEvidence(presence),
-          targetable: isConnected(presence) && grains !== undefined,
+          targetable: isConnected(presence) && (grains ?? oversizeGrains) !== undefined,
           version: version === undefined ? undefined : pythonStr(version),
           addresses: presence.connections.map(({ address }) => address),
         };

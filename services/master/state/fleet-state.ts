@@ -1,3 +1,4 @@
+import { MAX_MESSAGE_BYTES } from "../../../libs/bus/index.ts";
 import {
   isJobEntry,
   type KeyRecord,
@@ -12,13 +13,22 @@ import { JobTable, type TrackedJob } from "./job-table.ts";
 
 export interface AcceptedMinion {
   readonly id: string;
-  grains?: Dict;
+  grains?: Dict | undefined;
+  /** The size of grains that are too large to record. */
+  oversizeGrains?: number | undefined;
   /** Where its grains are in the log, which also serves as their revision. */
   grainsSequence?: number;
   pillarenv?: string | undefined;
   saltenv?: string | undefined;
   mine?: readonly StoredMineEntry[];
+  oversizeMine?: readonly string[] | undefined;
   mineSequence?: number;
+}
+
+export function whyNoGrains({ oversizeGrains }: AcceptedMinion): string {
+  return oversizeGrains === undefined
+    ? "it has not reported its grains yet"
+    : `its grains take ${oversizeGrains} bytes, and the limit is ${MAX_MESSAGE_BYTES}`;
 }
 
 export interface Applied {
@@ -51,13 +61,14 @@ export class FleetState {
     else if (event.type === "operator") this.operators.set(name, event);
     else if (event.type === "grains" && minion)
       Object.assign(minion, {
-        grains: event.grains,
+        grains: event.oversize === undefined ? event.grains : undefined,
+        oversizeGrains: event.oversize,
         grainsSequence: sequence,
         pillarenv: event.pillarenv,
         saltenv: event.saltenv,
       });
     else if (event.type === "mine" && minion)
-      Object.assign(minion, { mine: event.entries, mineSequence: sequence });
+      Object.assign(minion, { mine: event.entries, oversizeMine: event.oversize, mineSequence: sequence });
     return { presence: this.presence.apply(entry) };
   }
 

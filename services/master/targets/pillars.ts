@@ -1,6 +1,6 @@
 import type { PillarMinion } from "../../../libs/pillar/types.ts";
 import type { Dict } from "../../../libs/python/index.ts";
-import type { AcceptedMinion } from "../state/fleet-state.ts";
+import { type AcceptedMinion, whyNoGrains } from "../state/fleet-state.ts";
 import type { Term } from "../term.ts";
 
 export interface CompiledPillar {
@@ -10,7 +10,9 @@ export interface CompiledPillar {
   readonly warnings: readonly string[];
 }
 
-export const NO_GRAINS = "its pillar can't be compiled, as it has not reported its grains yet";
+export function noGrainsProblem(minion: AcceptedMinion): string {
+  return `its pillar can't be compiled, as ${whyNoGrains(minion)}`;
+}
 
 export function asPillarMinion(
   term: Term,
@@ -30,9 +32,9 @@ export async function compilePillars(
   const asked = askable.filter((minion) => minion !== undefined);
   const results = await term.pillarPool.compile(term.config.current().opts, asked, { pillarenv });
   let next = 0;
-  return askable.map((minion) => {
-    const result = minion && results[next++];
-    if (!result) return { problem: NO_GRAINS, warnings: [] };
+  return minions.map((minion, at) => {
+    const result = askable[at] && results[next++];
+    if (!result) return { problem: noGrainsProblem(minion), warnings: [] };
     return "error" in result
       ? { problem: `its pillar failed to render: ${result.error.message}`, warnings: result.warnings }
       : result;

@@ -7,7 +7,7 @@ import {
   type MinionFacts,
   TargetError,
 } from "../../../libs/targeting/index.ts";
-import type { AcceptedMinion } from "../state/fleet-state.ts";
+import { type AcceptedMinion, whyNoGrains } from "../state/fleet-state.ts";
 import type { Term } from "../term.ts";
 import { compilePillars } from "./pillars.ts";
 
@@ -70,9 +70,7 @@ export async function resolveRoster(
     if (!minion || group.verdict !== undefined) return;
     const needsGrains =
       !minion.grains && explainDecision(target.tree, termResults).missing.includes("grains");
-    const reason = needsGrains
-      ? "it has not reported its grains yet"
-      : (pillars[at]?.problem ?? "its facts are unknown");
+    const reason = needsGrains ? whyNoGrains(minion) : (pillars[at]?.problem ?? "its facts are unknown");
     const others = undecided.get(reason);
     if (others) others.push(id);
     else undecided.set(reason, [id]);

@@ -23,17 +23,16 @@ export function askerOver(uplink: Uplink): AskMaster {
     uplink.ask(method, request, patience).catch(asExecutionError);
 }
 
-export async function recordFacts(
-  uplink: Uplink,
-  event: MinionEvent & { type: "grains" | "mine" },
-): Promise<void> {
-  const bytes = encode(event);
-  if (bytes.length > MAX_MESSAGE_BYTES) {
-    throw new ExecutionError(
-      `This minion's ${event.type} would take ${bytes.length} bytes, and the limit is ${MAX_MESSAGE_BYTES}. Store less.`,
-    );
-  }
+export type Facts = MinionEvent & { type: "grains" | "mine" };
+
+/** The size of facts that are too large for the log. */
+export function oversizeOf(event: Facts): number | undefined {
+  const { length } = encode(event);
+  return length > MAX_MESSAGE_BYTES ? length : undefined;
+}
+
+export async function recordFacts(uplink: Uplink, event: Facts): Promise<void> {
   await uplink
-    .record(event.type, bytes, { timeoutMs: 3000, waitMs: uplink.line ? PATIENT.waitMs : 0 })
+    .record(event.type, encode(event), { timeoutMs: 3000, waitMs: uplink.line ? PATIENT.waitMs : 0 })
     .catch(asExecutionError);
 }

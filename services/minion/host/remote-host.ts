@@ -1,5 +1,5 @@
 import { SerialQueue } from "../../../libs/async/index.ts";
-import { grainsDigest } from "../../../libs/bus/index.ts";
+import { grainsDigest, MAX_MESSAGE_BYTES } from "../../../libs/bus/index.ts";
 import type { MinionConfig } from "../../../libs/config/index.ts";
 import {
   choosePillarenv,
@@ -17,10 +17,12 @@ import { grainsFilePath, loadGrains } from "../../../libs/host/grains/index.ts";
 import { fetchPillar, readClock, readSharedSettings } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
 import type { Uplink } from "../link/uplink.ts";
-import { type AskMaster, askerOver, FAIL_FAST, recordFacts } from "./ask-master.ts";
+import { type AskMaster, askerOver, FAIL_FAST, oversizeOf, recordFacts } from "./ask-master.ts";
 import { RemoteFiles } from "./remote-files.ts";
 import { remoteMine } from "./remote-mine.ts";
 import { watchFile } from "./watch-file.ts";
+
+type Warn = (message: string) => void;
 
 export interface JobDirectory {
   list(): RunningJob[];
@@ -42,19 +44,26 @@ export class RemoteHost implements MinionHost {
   readonly #config: MinionConfig;
   readonly #uplink: Uplink;
   readonly #ask: AskMaster;
+  readonly #warn: Warn;
   #grains: Dict = new Map();
   #grainsStamp = "";
   /** One at a time, so that older grains never reach the log after newer ones. */
   readonly #reloads = new SerialQueue();
   #pillar: { digest: string; pillar: Dict } | undefined;
 
-  static async create(config: MinionConfig, uplink: Uplink, now: () => number): Promise<RemoteHost> {
-    const host = new RemoteHost(config, uplink, now);
+  static async create(
+    config: MinionConfig,
+    uplink: Uplink,
+    now: () => number,
+    warn: Warn = () => undefined,
+  ): Promise<RemoteHost> {
+    const host = new RemoteHost(config, uplink, now, warn);
     await host.#readGrains();
     return host;
   }
 
-  private constructor(config: MinionConfig, uplink: Uplink, now: () => number) {
+  private constructor(config: MinionConfig, uplink: Uplink, now: () => number, warn: Warn) {
+    this.#warn = warn;
     this.id = config.id;
     this.configDir = config.configDir;
     this.opts = new Map(config.opts);
@@ -64,7 +73,7 @@ export class RemoteHost implements MinionHost {
     this.#uplink = uplink;
     this.#ask = askerOver(uplink);
     this.files = new RemoteFiles(this.#ask, String(config.opts.get("cachedir")));
-    this.mine = remoteMine(uplink, now);
+    this.mine = remoteMine(uplink, now, warn);
   }
 
   readonly grains = (): Dict => this.#grains;
@@ -74,23 +83,34 @@ export class RemoteHost implements MinionHost {
     this.#grains = await loadGrains(this);
   }
 
-  #record(): Promise<void> {
-    return recordFacts(this.#uplink, { type: "grains", grains: this.#grains, ...this.environments });
+  /** Grains that are too large are recorded as unknown, so that no target goes by older ones. It then says so. */
+  async #record(): Promise<string | undefined> {
+    const event = { type: "grains" as const, grains: this.#grains, ...this.environments };
+    const oversize = oversizeOf(event);
+    await recordFacts(this.#uplink, oversize ? { ...event, grains: new Map(), oversize } : event);
+    if (!oversize) return undefined;
+    const problem =
+      `This minion's grains take ${oversize} bytes, and the limit is ${MAX_MESSAGE_BYTES}, so targets on its grains ` +
+      `or pillar are undecided. Make them smaller, in ${grainsFilePath(this.configDir)}, in the configuration ` +
+      "or with grains.delkey.";
+    this.#warn(problem);
+    return problem;
   }
 
-  recordGrains(): Promise<void> {
-    return this.#reloads.run(() => this.#record());
+  async recordGrains(): Promise<void> {
+    await this.#reloads.run(() => this.#record());
   }
 
   readonly reloadGrains = (): Promise<void> => {
     return this.#reloads.run(async () => {
       await this.#readGrains();
-      await this.#record().catch((cause: Error) => {
+      const problem = await this.#record().catch((cause: Error) => {
         throw new ExecutionError(
           `The grains are in effect on the minion, but targets don't see them yet. ${cause.message}`,
           { cause },
         );
       });
+      if (problem) throw new ExecutionError(problem);
     });
   };
 
@@ -106,16 +126,16 @@ export class RemoteHost implements MinionHost {
   }
 
   /** Reports an edit of the grains file at once, so that targets see it before any job comes here. */
-  watchGrains(signal: AbortSignal, warn: (message: string) => void): void {
+  watchGrains(signal: AbortSignal): void {
     const path = grainsFilePath(this.configDir);
     try {
       watchFile(
         path,
         signal,
-        () => void this.noticeEditedGrains()?.catch((error: Error) => warn(error.message)),
+        () => void this.noticeEditedGrains()?.catch((error: Error) => this.#warn(error.message)),
       );
     } catch (error) {
-      warn(
+      this.#warn(
         `Can't watch ${path}, so targets see an edit only after the next job here: ${(error as Error).message}`,
       );
     }

@@ -88,7 +88,9 @@ test("past the log's high-water mark jobs are refused, and a running one still r
   host.startMinion("m");
   await host.answers("m");
   const running = await startWaitingJob("echo finished");
-  await host.brine("m", "cmd.run", "yes | head -c 880000");
+  // Returns get no room beyond the mark, so a job's own arguments take the log over it.
+  for (let count = 0; count < 3; count++) await host.brine("m", "cmd.run", "yes | head -c 250000");
+  await host.brine("m", "cmd.run", "true", `stdin=${"x".repeat(110_000)}`);
   expect(await touch("refused")).toMatchObject({
     code: 1,
     output: expect.stringMatching(/log is 8\d% full.*nothing was published.*event_log_max_bytes/),

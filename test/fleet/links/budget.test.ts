@@ -1,0 +1,82 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { until } from "../../support/commands.ts";
+import { gate } from "../../support/marks.ts";
+import { TestSandbox } from "../../support/sandbox.ts";
+import { storedBy } from "./stored.ts";
+
+const MB = 1_000_000;
+const minions = ["a", "b", "c"];
+let sandbox: TestSandbox;
+
+beforeAll(async () => {
+  sandbox = await TestSandbox.up({ fleet: minions, master: { event_log_max_bytes: 40 * MB } });
+}, 240_000);
+afterAll(() => sandbox?.destroy());
+
+const printing = (bytes: number) => `head -c ${bytes} /dev/zero | tr '\\0' x`;
+const spool = (...path) => sandbox.path("minions/a/var/lib/brine/minion/spool", ...path);
+const lastSequence = async () => (await storedBy(sandbox, "a")).lastSequence;
+
+test("three 20 MB returns in a 40 MB log keep their outcomes, and the next job runs", async () => {
+  const command = `${printing(20 * MB)}; exit 3`;
+  const jid = await sandbox.publish("*", "-t", "30", "cmd.run", command);
+  await sandbox.closed(jid);
+  const runs = await sandbox.runJson("jobs.outcomes", jid);
+  const returns = await sandbox.runJson("jobs.lookup_jid", jid);
+  for (const minion of minions) {
+    expect(runs[minion]).toMatchObject({ outcome: "failed", retcode: 3 });
+    expect(returns[minion]).toMatch(/return of 20000\d{3} bytes is not stored: .*event_log_max_bytes.*7 days/);
+    const path = /in (\S+\.txt),/.exec(returns[minion])[1];
+    expect(readFileSync(path).equals(Buffer.alloc(20 * MB, "x"))).toBe(true);
+  }
+  expect(await sandbox.returns("*", "-t", "30", "cmd.run", "echo next")).toEqual({ a: "next", b: "next", c: "next" });
+});
+
+test("returns that fit the job's budget are stored, and the others succeed without their values", async () => {
+  const jid = await sandbox.publish("*", "-t", "30", "cmd.run", printing(4 * MB));
+  expect(await sandbox.closed(jid)).toEqual({ a: "succeeded", b: "succeeded", c: "succeeded" });
+  const returns = Object.values(await sandbox.runJson("jobs.lookup_jid", jid));
+  expect(returns.map((value) => value.length === 4 * MB).sort()).toEqual([false, true, true]);
+});
+
+test("a large return waits for a master, and a restarted broker is not sent it again", async () => {
+  const before = await lastSequence();
+  const ending = gate(sandbox, "large");
+  const jid = await sandbox.publish("a", "-t", "30", "cmd.run", `${ending.command}; ${printing(2 * MB)}`);
+  await until(async () => (await sandbox.outcomes(jid)).a === "running");
+  await sandbox.stop("master");
+  ending.open();
+  await until(() => readdirSync(spool("unsent")).includes(`${jid}.return`));
+  await sandbox.stop("broker");
+  await sandbox.start("broker");
+  expect((await storedBy(sandbox, "a", before)).partBytes).toBe(0);
+  await sandbox.start("master");
+  const sentFile = () => readdirSync(spool("sent")).find((file) => file.startsWith(jid));
+  const first = await until(sentFile);
+  await sandbox.stop("broker");
+  await sandbox.start("broker");
+  await until(() => (sentFile() ?? first) !== first);
+  const { returns, partBytes } = await storedBy(sandbox, "a", before);
+  expect(returns.map((event) => event.jid)).toEqual([jid]);
+  expect(partBytes).toBe(2 * MB + 5);
+});
+
+test("a spool file with zeros in it is not sent, and the job is reported as interrupted", async () => {
+  await until(async () => (await sandbox.returns("a", "test.ping")).a === true);
+  const before = await lastSequence();
+  const ending = gate(sandbox, "torn");
+  const jid = await sandbox.publish("a", "-t", "30", "cmd.run", `${ending.command}; ${printing(9000)}`);
+  await until(async () => (await sandbox.outcomes(jid)).a === "running");
+  await sandbox.stop("broker");
+  ending.open();
+  const path = spool("unsent", `${jid}.return`);
+  const file = await until(() => readFileSync(path));
+  await sandbox.kill("minion-a");
+  writeFileSync(path, file.fill(0, 4096, 8192));
+  await sandbox.start("broker");
+  await sandbox.start("minion-a");
+  await until(async () => /minion restarted/.test((await sandbox.runJson("jobs.outcomes", jid)).a.reason));
+  expect((await storedBy(sandbox, "a", before)).returns).toEqual([]);
+  expect(sandbox.read("log/minion-a.log")).toContain("is damaged");
+});
