@@ -2,4 +2,13 @@
  * Faults to plant in a build of the simulator, to show that it finds them. Each replaces text in one file, and
  * names the violation that must follow. The product itself has no such switches.
  */
-export const PLANTED = {};
+export const PLANTED = {
+  "spool-drops-unacknowledged": {
+    file: "services/minion/store/spool.ts",
+    replace: "this.#log.debug(`The log didn't take",
+    by: "this.#disk.remove(join(this.#unsent, name)); this.#log.debug(`The log didn't take",
+    faults: "minion (reset|partition)",
+    seeds: "1",
+    shows: "its return is lost",
+  },
+};

@@ -26,11 +26,17 @@ test("three 20 MB returns in a 40 MB log keep their outcomes, and the next job r
   const returns = await sandbox.runJson("jobs.lookup_jid", jid);
   for (const minion of minions) {
     expect(runs[minion]).toMatchObject({ outcome: "failed", retcode: 3 });
-    expect(returns[minion]).toMatch(/return of 20000\d{3} bytes is not stored: .*event_log_max_bytes.*7 days/);
+    expect(returns[minion]).toMatch(
+      /return of 20000\d{3} bytes is not stored: .*event_log_max_bytes.*7 days/,
+    );
     const path = /in (\S+\.txt),/.exec(returns[minion])[1];
     expect(readFileSync(path).equals(Buffer.alloc(20 * MB, "x"))).toBe(true);
   }
-  expect(await sandbox.returns("*", "-t", "30", "cmd.run", "echo next")).toEqual({ a: "next", b: "next", c: "next" });
+  expect(await sandbox.returns("*", "-t", "30", "cmd.run", "echo next")).toEqual({
+    a: "next",
+    b: "next",
+    c: "next",
+  });
 });
 
 test("returns that fit the job's budget are stored, and the others succeed without their values", async () => {
