@@ -19,7 +19,7 @@ export function runAsOperator<Result extends RunnerResult>(
   const host: RunnerHost = {
     ask: (method, request, timeoutMs) => operator.client.ask(method, request, timeoutMs),
     follow: (job, following) => operator.client.follow(job, following),
-    listenToEvents: (signal, onEvent) => operator.client.listenToEvents(signal, onEvent),
+    listenToEvents: (...listening) => operator.client.listenToEvents(...listening),
   };
   const onWarning = (text: string): void => operator.terminal.warn(text);
   return runRunner(runner, call, host, { onWarning, hint: operator.hint, ...options });

@@ -110,9 +110,13 @@ export class JobWatch {
       warn: (text) => terminal.warn(text),
     });
     this.#live = live;
-    await client.listenToOutput(this.#stopping.signal, (minion, output) => {
-      if (output.jid === this.#known?.jid) live.add(minion, output);
-    });
+    await client.listenToOutput(
+      this.#stopping.signal,
+      (minion, output) => {
+        if (output.jid === this.#known?.jid) live.add(minion, output);
+      },
+      (error) => terminal.warn(`Live output has ended. ${error.message}`),
+    );
   }
 
   async #follow(jid: string, follower: Follower): Promise<number> {

@@ -22,6 +22,7 @@ export class LogError extends RequestError {
 }
 
 const CHOOSING_LEADER = 10008;
+export const TOO_MANY_CONSUMERS = 10026;
 export const NO_SUCH_MESSAGE = 10037;
 export const NO_SUCH_STREAM = 10059;
 export const WRONG_LAST_SEQUENCE = 10071;
@@ -103,7 +104,7 @@ const storedSchema = v.object({
 
 export async function readMessage(
   connection: BusConnection,
-  which: { seq: number } | { last_by_subj: string },
+  which: { seq: number; next_by_subj?: string } | { last_by_subj: string },
 ): Promise<StoredMessage | undefined> {
   try {
     const { message } = await callApi(connection, `STREAM.MSG.GET.${STREAM}`, which, storedSchema);

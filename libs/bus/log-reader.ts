@@ -2,10 +2,11 @@ import { pause } from "../platform/index.ts";
 import {
   type DecodedEvent,
   decodeEvent,
+  decodeWithoutValue,
   type LogEntry,
-  type LogEvent,
   type Overflow,
   PART_BYTES,
+  withUnshowableValue,
 } from "../protocol/index.ts";
 import {
   LogError,
@@ -14,6 +15,7 @@ import {
   resumePoint,
   type StartPoint,
   type StoredMessage,
+  TOO_MANY_CONSUMERS,
 } from "./jetstream.ts";
 import { type Delivery, LogConsumer } from "./log-consumer.ts";
 import { sha256 } from "./seal.ts";
@@ -21,6 +23,10 @@ import type { BusConnection } from "./transport.ts";
 
 const FIRST_START_MS = 400;
 const LONGEST_START_MS = 3000;
+/** This many entries are read sooner than the broker could be asked about them. */
+const SHORT_BACKLOG = 500;
+/** A cluster that is recovering refuses too, for some seconds. */
+const REFUSALS_UNTIL_FINAL = 100;
 
 /** A number is the sequence that an idle consumer says it has reached. */
 type Queued = Delivery | number | (() => void);
@@ -32,13 +38,13 @@ export interface LogReaderOptions {
   readonly filter?: string;
   /** Passes over a message without decoding it. */
   skips?(message: StoredMessage): boolean;
-  /** Leaves a large return's value null, for a reader that needs only outcomes. */
-  readonly withoutLargeValues?: boolean;
+  /** Leaves returns' values undecoded, for a reader that needs only outcomes. */
+  readonly withoutValues?: boolean;
   /**
-   * Gets each entry in order, with its size, parts included. While a promise that it gives is open, the log
-   * waits. A throw ends the reader.
+   * Gets each entry in order, with its size, parts included, and where those are. While a promise that it
+   * gives is open, the log waits. A throw ends the reader.
    */
-  onEntry(entry: LogEntry, message: Delivery, bytes: number): Promise<void> | void;
+  onEntry(entry: LogEntry, message: Delivery, bytes: number, overflow?: Overflow): Promise<void> | void;
 }
 
 /** Reads the log in order, without gaps, for as long as one connection lasts. */
@@ -112,6 +118,26 @@ export class LogReader {
     await this.#assertRunning();
   }
 
+  /**
+   * Resolves once the entries on these subjects have been dealt with, up to `sequence`. The broker is asked for the
+   * next of each, which costs it no more than the backlog. The last of each could cost it the whole log.
+   */
+  async reachOn(filters: readonly string[], sequence: number): Promise<void> {
+    while (sequence - this.position > SHORT_BACKLOG) {
+      const seq = this.position + 1;
+      const asked = filters.map((next_by_subj) =>
+        readMessage(this.#options.connection, { seq, next_by_subj }),
+      );
+      // Reading on gives the same assurance, whatever becomes of the questions.
+      const found = await Promise.race([Promise.all(asked).catch(() => undefined), this.reach(sequence)]);
+      if (!found) break;
+      const unread = found.flatMap((next) => (next && next.sequence <= sequence ? next.sequence : []));
+      if (unread.length === 0) return this.#assertRunning();
+      await this.reach(Math.max(...unread));
+    }
+    return this.reach(sequence);
+  }
+
   async #assertRunning(): Promise<void> {
     if (this.#stopped) throw (await this.ended) ?? new LogError("its reader was stopped");
   }
@@ -120,6 +146,7 @@ export class LogReader {
     const { connection, inboxPrefix, filter } = this.#options;
     // A cluster may place the consumer on a broker that has died, and then nothing answers.
     let timeoutMs = connection.info?.cluster === undefined ? LONGEST_START_MS : FIRST_START_MS;
+    let refusals = 0;
     while (!this.#stopped && !connection.isClosed()) {
       let started = false;
       let broken = false;
@@ -152,6 +179,9 @@ export class LogReader {
       } catch (error) {
         consumer.close();
         if (!(error instanceof LogError)) return this.stop(error as Error);
+        if (error.errorCode === TOO_MANY_CONSUMERS) return this.stop(tooManyReaders(error));
+        refusals = error.isDefinite ? refusals + 1 : 0;
+        if (refusals === REFUSALS_UNTIL_FINAL) return this.stop(error);
         timeoutMs = Math.min(timeoutMs * 1.25, LONGEST_START_MS);
         await pause(connection.clock, 100);
       }
@@ -205,11 +235,12 @@ export class LogReader {
 
   #handle(delivery: Delivery): Promise<void> | void {
     const { subject, payload, sequence, time } = delivery;
-    const head = decodeEvent(subject, payload);
+    const { withoutValues } = this.#options;
+    const head = withoutValues ? decodeWithoutValue(subject, payload) : decodeEvent(subject, payload);
     const bytes = payload.length + (head.overflow?.sequences.length ?? 0) * PART_BYTES;
     const deliver = ({ name, event }: DecodedEvent): Promise<void> | void =>
-      this.#options.onEntry({ sequence, time, name, event }, delivery, bytes);
-    if (!head.overflow || (head.name !== "" && this.#options.withoutLargeValues)) return deliver(head);
+      this.#options.onEntry({ sequence, time, name, event }, delivery, bytes, head.overflow);
+    if (!head.overflow || (head.name !== "" && withoutValues)) return deliver(head);
     return readWhole(this.#options.connection, delivery, head).then(deliver);
   }
 
@@ -229,28 +260,37 @@ export class LogReader {
   }
 }
 
+function tooManyReaders(cause: LogError): LogError {
+  const remedy = "end some of the programs that read it, or raise the broker's limit on consumers";
+  return new LogError(`the broker allows it no more readers; ${remedy}`, cause.errorCode, { cause });
+}
+
+type PartReader = (sequence: number) => Promise<StoredMessage | undefined>;
+
 /** Decodes a stored message, with its parts if it has any. */
-export async function readWhole(
+export function readWhole(
   connection: BusConnection,
+  message: StoredMessage,
+  head?: DecodedEvent,
+): Promise<DecodedEvent> {
+  return joinWhole((seq) => readMessage(connection, { seq }), message, head);
+}
+
+export async function joinWhole(
+  readPart: PartReader,
   message: StoredMessage,
   head = decodeEvent(message.subject, message.payload),
 ): Promise<DecodedEvent> {
   if (!head.overflow) return head;
-  const joined = await joinParts(connection, head.overflow);
+  const joined = await joinParts(readPart, head.overflow);
   if (joined) return decodeEvent(message.subject, message.payload, joined);
-  const problem = "its parts are no longer whole in the log";
-  // The outcome must be the same for every reader, whether or not it fetches the value.
-  const event: LogEvent =
-    "value" in head.event
-      ? { ...head.event, value: `The return can't be shown: ${problem}.` }
-      : { type: "unreadable", problem };
-  return { name: head.name, event };
+  return withUnshowableValue(head, "its parts are no longer whole in the log");
 }
 
-async function joinParts(connection: BusConnection, overflow: Overflow): Promise<Uint8Array | undefined> {
+async function joinParts(readPart: PartReader, overflow: Overflow): Promise<Uint8Array | undefined> {
   const parts: Uint8Array[] = [];
   for (const seq of overflow.sequences) {
-    const part = seq > 0 ? await readMessage(connection, { seq }) : undefined;
+    const part = seq > 0 ? await readPart(seq) : undefined;
     if (!part) return undefined;
     parts.push(part.payload);
   }

@@ -22,6 +22,7 @@ import type { BusConnection, Message } from "./transport.ts";
 export interface Route {
   readonly right: Right;
   readonly name: string;
+  readonly maxInFlight?: number | undefined;
   answer(request: unknown, caller: Principal): unknown;
 }
 
@@ -32,6 +33,7 @@ export function route<Request, Reply>(
   return {
     right: method.family,
     name: method.name,
+    maxInFlight: method.maxInFlight,
     answer(data, caller) {
       let request: Request;
       try {
@@ -79,6 +81,24 @@ export function serve(
 ): () => void {
   const held = new HeldReplies(connection.clock);
   const inFlight = new Map<string, number>();
+  const ownLimits = new Map(routes.map(({ right, name, maxInFlight }) => [`${right} ${name}`, maxInFlight]));
+
+  async function withinLimit(caller: Principal, method: string, work: () => unknown): Promise<unknown> {
+    const ownLimit = ownLimits.get(method);
+    const lane = ownLimit ? `${caller.name} ${method}` : caller.name;
+    const limit = ownLimit ?? MAX_IN_FLIGHT_PER_CALLER;
+    const load = inFlight.get(lane) ?? 0;
+    if (load >= limit)
+      throw new RequestError("unavailable", `More than ${limit} of your requests are in progress.`);
+    inFlight.set(lane, load + 1);
+    try {
+      return await work();
+    } finally {
+      const left = (inFlight.get(lane) ?? 1) - 1;
+      if (left === 0) inFlight.delete(lane);
+      else inFlight.set(lane, left);
+    }
+  }
 
   async function answer(
     family: Right,
@@ -88,28 +108,16 @@ export function serve(
   ): Promise<Uint8Array> {
     let nonce = "";
     let reply: Uint8Array;
-    const load = (inFlight.get(caller.name) ?? 0) + 1;
-    inFlight.set(caller.name, load);
     try {
       const envelope = readEnvelope(data);
       nonce = envelope.nonce;
-      if (load > MAX_IN_FLIGHT_PER_CALLER) {
-        throw new RequestError(
-          "unavailable",
-          `More than ${MAX_IN_FLIGHT_PER_CALLER} of your requests are in progress.`,
-        );
-      }
-      reply = encode({
-        reply: await answerRequest(routes, { family, name: envelope.method }, envelope.request, caller),
-      });
+      const work = (): unknown =>
+        answerRequest(routes, { family, name: envelope.method }, envelope.request, caller);
+      reply = encode({ reply: await withinLimit(caller, `${family} ${envelope.method}`, work) });
     } catch (error) {
       if (!(error instanceof RequestError)) options.onError(error);
       const code = error instanceof RequestError ? error.code : "unavailable";
       reply = encode({ error: { code, message: describeFailure(error) } });
-    } finally {
-      const left = (inFlight.get(caller.name) ?? 1) - 1;
-      if (left === 0) inFlight.delete(caller.name);
-      else inFlight.set(caller.name, left);
     }
     return held.firstPage(seal ? seal.close(reply, replyBinding(nonce)) : reply);
   }

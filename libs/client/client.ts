@@ -1,18 +1,20 @@
 import type { lookUpJob, Method, Output, ReplyOf } from "../protocol/index.ts";
 import { type FollowedJob, type FollowOptions, JobFollower, type JobLocation } from "./follow.ts";
-import { followJid } from "./follow-jid.ts";
-import { type LiveEvent, listenToEvents, listenToOutput } from "./live.ts";
+import { type LiveEvent, listenToEvents, listenToOutput, type OnDeaf } from "./live.ts";
 import { type JobParts, lookUp } from "./look-up.ts";
+import { MasterWatch } from "./master-watch.ts";
 import { type JobRequest, type Publication, publish } from "./publish.ts";
 import { type ClientOptions, Session, type Surroundings } from "./session.ts";
 
 /** An operator's client. Its methods reject with a `RequestError`. Close it when done. */
 export class BrineClient {
   readonly #session: Session;
+  readonly #masterWatch: MasterWatch;
 
   /** Throws a `SetupError` when the config folder lacks the bus's address or a credential. */
   constructor(options: ClientOptions = {}, surroundings?: Surroundings) {
     this.#session = new Session(options, surroundings);
+    this.#masterWatch = new MasterWatch(this.#session);
   }
 
   /** The operator's name, from the credential. */
@@ -27,8 +29,7 @@ export class BrineClient {
 
   /** Takes what `publish` gave, or any jid. It tells the job from its start, and resolves once it is closed. */
   follow(job: JobLocation | string, options: FollowOptions = {}): Promise<FollowedJob> {
-    if (typeof job === "string") return followJid(this.#session, job, options);
-    return new JobFollower(this.#session, job, options, false).follow();
+    return new JobFollower(this.#session, this.#masterWatch, job, options).follow();
   }
 
   /** A job as the job cache has it, by default with its returns. An unknown jid gives no `job`. */
@@ -46,13 +47,17 @@ export class BrineClient {
   }
 
   /** Hears the live output of all jobs published with `stream`. Resolves once it is listening. */
-  listenToOutput(signal: AbortSignal, onOutput: (minion: string, output: Output) => void): Promise<void> {
-    return listenToOutput(this.#session, signal, onOutput);
+  listenToOutput(
+    signal: AbortSignal,
+    onOutput: (minion: string, output: Output) => void,
+    onDeaf?: OnDeaf,
+  ): Promise<void> {
+    return listenToOutput(this.#session, signal, onOutput, onDeaf);
   }
 
   /** Hears each event on its way to the log. Resolves once it is listening. */
-  listenToEvents(signal: AbortSignal, onEvent: (event: LiveEvent) => void): Promise<void> {
-    return listenToEvents(this.#session, signal, onEvent);
+  listenToEvents(signal: AbortSignal, onEvent: (event: LiveEvent) => void, onDeaf?: OnDeaf): Promise<void> {
+    return listenToEvents(this.#session, signal, onEvent, onDeaf);
   }
 
   close(): Promise<void> {

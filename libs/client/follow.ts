@@ -1,35 +1,13 @@
-import {
-  type BusConnection,
-  type Cursor,
-  LogReader,
-  readMessage,
-  resumePoint,
-  type StoredMessage,
-} from "../bus/index.ts";
-import { every, pause, type Timer } from "../platform/index.ts";
-import {
-  hasReturned,
-  isJobEntry,
-  JobState,
-  type LogEntry,
-  locateJob,
-  type Outcome,
-  type Published,
-  RequestError,
-  type Run,
-  type RunResult,
-  subjects,
-} from "../protocol/index.ts";
+import { pause } from "../platform/index.ts";
+import { locateJob, RequestError } from "../protocol/index.ts";
+import { JobSources, unlessAborted } from "./job-sources.ts";
+import { isJid, UnknownJobError } from "./look-up.ts";
+import { type MasterStanding, type MasterWatch, SILENT, standingAfter, TOO_OLD } from "./master-watch.ts";
 import { JobInterruptedError } from "./publish.ts";
-import type { Session } from "./session.ts";
+import { RevokedError, type Session } from "./session.ts";
+import { type FollowedJob, ToldJob, type UpdateListener } from "./told-job.ts";
 
-export interface RunUpdate {
-  readonly minion: string;
-  readonly run: Run;
-  readonly before: Run;
-  /** What the minion returned, on the update that ends its run with a return. */
-  readonly result?: RunResult;
-}
+export type { FollowedJob, RunUpdate } from "./told-job.ts";
 
 /** Where a job's first event is in the log. */
 export interface JobLocation {
@@ -37,19 +15,9 @@ export interface JobLocation {
   readonly sequence: number;
 }
 
-/** A job as far as it has been followed. */
-export interface FollowedJob {
-  readonly published: Pick<Published, "jid" | "user" | "calls" | "target" | "batch">;
-  /** One for each minion on the roster. */
-  readonly runs: ReadonlyMap<string, Run>;
-  readonly counts: Readonly<Record<Outcome, number>>;
-  /** No minion is pending, queued or running. */
-  readonly isClosed: boolean;
-}
-
 export interface FollowOptions {
-  /** Hears each change of a run, grouped by the event that caused it. The log waits for a promise that it gives. */
-  onUpdates?(updates: RunUpdate[], job: FollowedJob): Promise<void> | void;
+  /** Hears each change of a run, grouped by the event that caused it. Following waits for a promise that it gives. */
+  onUpdates?(...heard: Parameters<UpdateListener>): Promise<void> | void;
   /** Hears that the bus or the master has gone away, while the client waits for it. */
   onNotice?(text: string): void;
   /** How long to wait for a bus or a master that has gone away. */
@@ -58,164 +26,168 @@ export interface FollowOptions {
   readonly signal?: AbortSignal;
 }
 
-const MASTER_CHECK_MS = 3000;
+const HISTORY_EVERY_MS = 500;
+const NOTICE_SILENCE_AFTER_MS = 6000;
+const MASTER_CHANGED = Symbol("the master's standing has changed");
 
-/** Folds one job's events from the log, through broker and master restarts, until the job is closed. */
+/**
+ * Follows one job until it is closed, through broker and master restarts. It asks the master. While none serves
+ * followers it reads the log, or history if it can't, and it chooses again whenever the master's standing changes.
+ */
 export class JobFollower {
   readonly #session: Session;
+  readonly #watch: MasterWatch;
   readonly #jid: string;
-  readonly #sequence: number;
   readonly #options: FollowOptions;
   readonly #patienceMs: number;
-  readonly #jidBytes: Buffer;
-  #job: JobState | undefined;
-  #cursor: Cursor | undefined;
+  readonly #told: ToldJob;
+  readonly #sources: JobSources;
   /** A job that closed before we came may have late events, which correct `lost`. */
-  #readsBacklog: boolean;
+  readonly #joinsLate: boolean;
+  /** Ends the reading from the present source. */
+  #spell = new AbortController();
+  #master: MasterStanding | undefined;
+  #silentMs = 0;
+  #awaySince: number | undefined;
 
-  constructor(session: Session, { jid, sequence }: JobLocation, options: FollowOptions, joinsLate: boolean) {
-    this.#readsBacklog = joinsLate;
+  constructor(session: Session, watch: MasterWatch, job: JobLocation | string, options: FollowOptions) {
     this.#session = session;
-    this.#jid = jid;
-    this.#sequence = sequence;
+    this.#watch = watch;
+    this.#joinsLate = typeof job === "string";
+    this.#jid = typeof job === "string" ? job : job.jid;
     this.#options = options;
     this.#patienceMs = options.patienceMs ?? 30_000;
-    this.#jidBytes = Buffer.from(jid);
+    this.#told = new ToldJob(this.#jid, (updates, state) => options.onUpdates?.(updates, state));
+    this.#sources = new JobSources(session, watch, this.#jid, this.#told);
+    if (typeof job !== "string") this.#sources.sequence = job.sequence;
   }
 
-  async follow(): Promise<JobState> {
-    const { clock } = this.#session;
-    let awaySince: number | undefined;
-    while (!this.#job?.isClosed) {
-      this.#options.signal?.throwIfAborted();
-      try {
-        const connection = await this.#session.connection();
-        const from = this.#cursor
-          ? await resumePoint(connection, this.#cursor)
-          : { sequence: this.#sequence };
-        awaySince = undefined;
-        await this.#read(connection, from);
-      } catch (error) {
-        if (
-          !(error instanceof RequestError) ||
-          error instanceof JobInterruptedError ||
-          error.code !== "unavailable"
-        )
-          throw error;
-        if (awaySince === undefined)
-          this.#options.onNotice?.(`${error.message} Waiting for it; job ${this.#jid} goes on.`);
-        awaySince ??= clock.monotonic();
-        if (clock.monotonic() - awaySince > this.#patienceMs)
-          throw new JobInterruptedError(this.#jid, "goes on", error);
-        await pause(clock, 250, this.#options.signal);
-      }
-    }
-    return this.#job;
-  }
-
-  async #read(connection: BusConnection, from: Awaited<ReturnType<typeof resumePoint>>): Promise<void> {
-    const reader: LogReader = new LogReader({
-      connection,
-      inboxPrefix: this.#session.inboxPrefix,
-      from,
-      skips: (message) => this.#skips(message),
-      onEntry: (entry, message) => {
-        this.#cursor = message;
-        const printing = this.#apply(entry);
-        return this.#job?.isClosed && !this.#readsBacklog
-          ? Promise.resolve(printing).then(() => reader.stop())
-          : printing;
-      },
-    });
-    const stop = (): void => reader.stop();
-    reader.readBacklog().then(
-      () => {
-        this.#readsBacklog = false;
-        if (this.#job?.isClosed) stop();
-        else if (!this.#job) void this.#stopIfVanished(connection, reader);
-      },
-      () => undefined,
-    );
-    this.#options.signal?.addEventListener("abort", stop);
-    const watch = this.#watchMaster(connection, reader);
-    const cause = await reader.ended;
-    watch.cancel();
-    this.#options.signal?.removeEventListener("abort", stop);
-    if (cause) throw cause;
-  }
-
-  /** On a busy broker a new reader can seem to have run dry before the job's first entry has come. */
-  async #stopIfVanished(connection: BusConnection, reader: LogReader): Promise<void> {
+  async follow(): Promise<FollowedJob> {
+    if (!isJid(this.#jid)) throw new UnknownJobError(this.#jid);
+    const { signal } = this.#options;
+    const stop = (): void => this.#spell.abort(signal?.reason);
+    signal?.addEventListener("abort", stop);
+    const unwatch = this.#watch.watch((standing, forMs) => this.#hearOfMaster(standing, forMs));
     try {
-      const first = await readMessage(connection, { seq: this.#sequence });
-      const isThere = first && Buffer.from(first.payload).includes(this.#jidBytes);
-      // Without a cause, the follower starts reading anew.
-      if (!this.#job) reader.stop(isThere ? undefined : this.#vanished());
-    } catch (error) {
-      reader.stop(error as Error);
+      for (;;) {
+        signal?.throwIfAborted();
+        this.#spell = new AbortController();
+        try {
+          await this.#followForASpell(this.#spell.signal);
+          if (this.#told.job?.isClosed) return this.#told.job;
+        } catch (error) {
+          if (error !== MASTER_CHANGED) await this.#bearWith(error);
+        }
+      }
+    } finally {
+      unwatch();
+      signal?.removeEventListener("abort", stop);
     }
   }
 
-  #vanished(): JobInterruptedError {
+  /** Nothing yet says that there is such a job. */
+  get #isHearsay(): boolean {
+    return this.#sources.sequence === undefined;
+  }
+
+  async #bearWith(error: unknown): Promise<void> {
+    const { clock } = this.#session;
+    if (!isOutage(error) || this.#isHearsay) throw error;
+    if (error instanceof RevokedError) throw new JobInterruptedError(this.#jid, "goes on", error);
+    if (this.#awaySince === undefined)
+      this.#options.onNotice?.(`${error.message} Waiting for it; job ${this.#jid} goes on.`);
+    this.#awaySince ??= clock.monotonic();
+    if (clock.monotonic() - this.#awaySince > this.#patienceMs)
+      throw new JobInterruptedError(this.#jid, "goes on", error);
+    await pause(clock, 250, this.#options.signal);
+    this.#master = undefined;
+  }
+
+  #hearOfMaster(standing: MasterStanding, forMs: number): void {
+    const before = this.#silentMs;
+    this.#silentMs = standing === SILENT ? before + forMs : 0;
+    if (before < NOTICE_SILENCE_AFTER_MS && this.#silentMs >= NOTICE_SILENCE_AFTER_MS)
+      this.#options.onNotice?.(`No master is answering. Waiting for one; job ${this.#jid} goes on.`);
+    // Only a master closes a start window or releases a batch, so without one such a job would never end.
+    const counts = this.#told.job?.counts;
+    if (this.#silentMs > this.#patienceMs && (!counts || counts.pending + counts.queued > 0)) {
+      const cause = new Error("The master can't be reached.");
+      this.#spell.abort(new JobInterruptedError(this.#jid, "goes on once a master is back", cause));
+    } else if (standing !== this.#master) this.#spell.abort(MASTER_CHANGED);
+    this.#master = standing;
+  }
+
+  async #followForASpell(signal: AbortSignal): Promise<void> {
+    if (this.#master !== SILENT && this.#master !== TOO_OLD) return this.#followMaster(signal);
+    const sources = this.#sources;
+    if (this.#master === TOO_OLD) {
+      const { sequence } = await unlessAborted(this.#session.ask(locateJob, { jid: this.#jid }), signal);
+      if (sequence === undefined) return this.#conclude(signal);
+      sources.sequence = sequence;
+    }
+    if (this.#isHearsay && !(await sources.readHistory(signal))) throw new UnknownJobError(this.#jid);
+    if (this.#told.job?.isClosed) return;
+    const isEnough = (isCurrent: boolean): boolean => {
+      if (isCurrent) this.#awaySince = undefined;
+      return this.#told.job?.isClosed === true && (isCurrent || !this.#joinsLate);
+    };
+    if (!this.#session.mayReadLog || !(await sources.readLog(isEnough, signal)))
+      await this.#followHistory(signal);
+  }
+
+  async #followMaster(signal: AbortSignal): Promise<void> {
+    for (;;) {
+      const polled = this.#sources.pollMaster().catch(standingAfter);
+      const reply = await unlessAborted(polled, signal);
+      // So that a bus that is away, or a client that is closed, isn't blamed on the master.
+      if (typeof reply !== "object") await this.#session.connection();
+      this.#master = typeof reply === "object" ? reply.epoch : reply;
+      if (typeof reply !== "object") throw MASTER_CHANGED;
+      if (reply.standing === "unknown") return this.#conclude(signal);
+      if (!("entries" in reply) || !(await this.#sources.fold(reply, signal)))
+        return this.#followHistory(signal);
+      this.#awaySince = undefined;
+      if (reply.standing === "behind") continue;
+      if (this.#told.job?.isClosed) return;
+      // The master has no more to say, so only history can.
+      if (reply.standing === "closed") return this.#followHistory(signal);
+    }
+  }
+
+  async #followHistory(signal: AbortSignal): Promise<void> {
+    for (; ; await pause(this.#session.clock, HISTORY_EVERY_MS, signal)) {
+      const stored = await this.#sources.readHistory(signal);
+      if (this.#told.job?.isClosed) return;
+      if (stored) this.#awaySince = undefined;
+      // The next master may write back a job that the broker lost.
+      else if (this.#master !== SILENT)
+        throw new RequestError("unavailable", "Neither the log nor the job cache holds the job's start.");
+    }
+  }
+
+  /** No master knows the job, so nothing will close it: either it is closed already, or it is gone. */
+  async #conclude(signal: AbortSignal): Promise<void> {
+    const sources = this.#sources;
+    const isTriedInLog = !this.#isHearsay;
+    const closesInLog = async (): Promise<boolean> =>
+      this.#session.mayReadLog &&
+      (await sources.readLog((isCurrent) => isCurrent, signal)) &&
+      this.#told.job?.isClosed === true;
+    if (isTriedInLog && (await closesInLog())) return;
+    await sources.readHistory(signal).catch((error: unknown) => {
+      if (!isOutage(error) || this.#isHearsay) throw error;
+    });
+    if (this.#isHearsay) throw new UnknownJobError(this.#jid);
+    if (this.#told.job?.isClosed || (!isTriedInLog && (await closesInLog()))) return;
     const cause = new Error(
-      "The log no longer holds the job: it was trimmed, or the broker lost its last writes.",
+      "No master knows the job: the log was trimmed, or the broker lost its last writes.",
     );
-    return new JobInterruptedError(this.#jid, "can't be followed", cause);
+    throw new JobInterruptedError(this.#jid, "can't be followed", cause);
   }
+}
 
-  /** Other jobs' events go by undecoded, so a small job stays quick beside a large one. */
-  #skips({ payload, sequence }: StoredMessage): boolean {
-    if (!this.#job && sequence === this.#sequence) return false;
-    return !Buffer.from(payload.buffer, payload.byteOffset, payload.length).includes(this.#jidBytes);
-  }
-
-  #apply(entry: LogEntry): Promise<void> | void {
-    if (!isJobEntry(entry) || entry.event.jid !== this.#jid) return;
-    const { event } = entry;
-    const updates: RunUpdate[] = [];
-    const collect = (minion: string, run: Run, before: Run): void => {
-      updates.push({
-        minion,
-        run,
-        before,
-        result: event.type === "returned" && hasReturned(run.outcome) ? event : undefined,
-      });
-    };
-    if (this.#job) this.#job.apply(entry, collect);
-    else if (event.type === "published") this.#job = new JobState({ ...entry, event }, collect);
-    if (this.#job && (updates.length > 0 || event.type === "published"))
-      return this.#options.onUpdates?.(updates, this.#job);
-  }
-
-  /** Only a master closes a start window or releases a batch, so without one such a job would never end. */
-  #watchMaster(connection: BusConnection, reader: LogReader): Timer {
-    let missed = 0;
-    // A broker that crashed may have lost the job's first event, and then nobody will close the job.
-    let mayBeGone = this.#job !== undefined;
-    const check = async (): Promise<void> => {
-      const answered = await connection.request(subjects.leader, "", { timeout: MASTER_CHECK_MS }).then(
-        () => true,
-        () => false,
-      );
-      missed = answered ? 0 : missed + 1;
-      if (answered && mayBeGone) {
-        const { sequence } = await this.#session.ask(locateJob, { jid: this.#jid });
-        mayBeGone = false;
-        if (sequence === undefined)
-          await reader.catchUp().then(() => this.#job?.isClosed || reader.stop(this.#vanished()));
-      }
-      if (missed === 2)
-        this.#options.onNotice?.(`No master is answering. Waiting for one; job ${this.#jid} goes on.`);
-      const onlyRunning = this.#job !== undefined && this.#job.counts.pending + this.#job.counts.queued === 0;
-      if (missed * MASTER_CHECK_MS < this.#patienceMs || onlyRunning) return;
-      reader.stop(
-        new JobInterruptedError(
-          this.#jid,
-          "goes on once a master is back",
-          new Error("The master can't be reached."),
-        ),
-      );
-    };
-    return every(connection.clock, MASTER_CHECK_MS, () => void check().catch(() => undefined));
-  }
+function isOutage(error: unknown): error is RequestError {
+  return (
+    error instanceof RequestError && error.code === "unavailable" && !(error instanceof JobInterruptedError)
+  );
 }

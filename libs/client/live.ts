@@ -1,4 +1,4 @@
-import { readWhole } from "../bus/index.ts";
+import { isForbidden, readWhole } from "../bus/index.ts";
 import { pause } from "../platform/index.ts";
 import {
   decode,
@@ -7,48 +7,77 @@ import {
   nameIn,
   type Output,
   outputSchema,
+  RequestError,
   subjects,
   validate,
 } from "../protocol/index.ts";
-import type { Session } from "./session.ts";
+import { RevokedError, type Session } from "./session.ts";
 
 /** Plain subscriptions: they see what passes while they are connected, and nothing from before. */
 
 type Listener = (subject: string, payload: Uint8Array) => void;
 
-/** Resolves once it is subscribed. It subscribes again after each loss of the connection, until the signal fires. */
+/** Hears why listening has ended for good. Without one, the error is an unhandled rejection. */
+export type OnDeaf = (error: RequestError) => void;
+
+/**
+ * Resolves once it is subscribed. It subscribes again after each loss of the connection, until the signal fires or
+ * the credential is refused.
+ */
 async function listen(
   session: Session,
   subject: string,
   signal: AbortSignal,
+  onDeaf: OnDeaf | undefined,
   listener: Listener,
 ): Promise<void> {
-  const connection = await session.connection();
-  if (signal.aborted) return;
-  const subscription = connection.subscribe(subject, {
-    callback: (error, message) => (error ? undefined : listener(message.subject, message.data)),
-  });
-  const unsubscribe = (): void => (connection.isClosed() ? undefined : subscription.unsubscribe());
-  signal.addEventListener("abort", unsubscribe);
-  void connection.closed().then(async () => {
-    signal.removeEventListener("abort", unsubscribe);
-    while (!signal.aborted && !session.isClosed) {
+  let refusal: RequestError | undefined;
+  const subscribe = async (): Promise<{ ended: Promise<unknown> }> => {
+    const connection = await session.connection();
+    const done = new AbortController();
+    const ended = new Promise((resolve) => done.signal.addEventListener("abort", resolve));
+    const subscription = connection.subscribe(subject, {
+      callback(error, message) {
+        if (!error) return signal.aborted ? undefined : listener(message.subject, message.data);
+        if (isForbidden(error)) refusal = mayNotListen(session.user, subject);
+        done.abort();
+      },
+    });
+    void ended.then(() => connection.isClosed() || subscription.unsubscribe());
+    signal.addEventListener("abort", () => done.abort(), { signal: done.signal });
+    if (signal.aborted) done.abort();
+    void connection.closed().then(() => done.abort());
+    await connection.flush();
+    return { ended };
+  };
+  const keepListening = async ({ ended }: { ended: Promise<unknown> }): Promise<void> => {
+    for (await ended; !signal.aborted && !session.isClosed; ) {
+      if (refusal) throw refusal;
       try {
-        return await listen(session, subject, signal, listener);
-      } catch {
+        await (await subscribe()).ended;
+      } catch (error) {
+        if (error instanceof RevokedError) refusal = error;
         await pause(session.clock, 250, signal);
       }
     }
-  });
-  await connection.flush();
+  };
+  void keepListening(await subscribe()).catch(onDeaf);
+}
+
+function mayNotListen(user: string, subject: string): RequestError {
+  return new RequestError(
+    "refused",
+    `The credential of "${user}" may not listen to ${subject}. Ask an admin for an operator's.`,
+  );
 }
 
 export function listenToOutput(
   session: Session,
   signal: AbortSignal,
   onOutput: (minion: string, output: Output) => void,
+  onDeaf?: OnDeaf,
 ): Promise<void> {
-  return listen(session, everySubjectOf("output"), signal, (subject, payload) => {
+  return listen(session, everySubjectOf("output"), signal, onDeaf, (subject, payload) => {
     let output: Output;
     try {
       output = validate(outputSchema, decode(payload));
@@ -70,9 +99,10 @@ export function listenToEvents(
   session: Session,
   signal: AbortSignal,
   onEvent: (event: LiveEvent) => void,
+  onDeaf?: OnDeaf,
 ): Promise<void> {
   let inOrder = Promise.resolve();
-  return listen(session, subjects.log, signal, (subject, payload) => {
+  return listen(session, subjects.log, signal, onDeaf, (subject, payload) => {
     inOrder = inOrder.then(async () => {
       const { name, event } = await session
         .connection()

@@ -36,6 +36,12 @@ const SYSTEM: Surroundings = { clock: systemClock, random: systemRandom, transpo
 /** Long enough for a standby to take over, or for a service to find a restarted broker. */
 const SERVICE_PATIENCE_MS = 4000;
 
+/** A broker that is starting may refuse a sound credential for a moment. */
+const REFUSED_UNTIL_REVOKED_MS = 2000;
+
+/** The brokers keep refusing the credential, so waiting for them won't help. */
+export class RevokedError extends RequestError {}
+
 /** An operator's standing on the bus: one connection, made again whenever it is needed and gone. */
 export class Session {
   readonly clock: Clock;
@@ -47,6 +53,7 @@ export class Session {
   readonly #credential: Credential;
   #connecting: Promise<BusConnection> | undefined;
   #closed = false;
+  #refusedSince: number | undefined;
 
   constructor(options: ClientOptions, { clock, random, transport }: Surroundings = SYSTEM) {
     this.clock = clock;
@@ -96,12 +103,16 @@ export class Session {
     const attempt = await connectToAny(brokers, (broker) => this.#transport(broker, options), {
       random: this.#random,
     });
+    const now = this.clock.monotonic();
+    const isRefused = "errors" in attempt && attempt.errors.some(isRefusedCredential);
+    this.#refusedSince = isRefused ? (this.#refusedSince ?? now) : undefined;
     if ("connection" in attempt) return attempt.connection;
-    const remedy = attempt.errors.some(isRefusedCredential)
+    const isRevoked = now - (this.#refusedSince ?? now) >= REFUSED_UNTIL_REVOKED_MS;
+    const remedy = isRefused
       ? "It may have been revoked; ask an admin for a new one."
       : "Check that nats-server is running there.";
     const causes = Array.from(new Set(attempt.errors.map(describeFailure))).join("; ");
-    throw new RequestError(
+    throw new (isRevoked ? RevokedError : RequestError)(
       "unavailable",
       `The bus at ${brokers.join(", ")} can't be reached: ${causes}. ${remedy}`,
     );

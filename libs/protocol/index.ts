@@ -10,6 +10,7 @@ export * from "./folds/outcome.ts";
 export * from "./folds/presence.ts";
 export * from "./folds/run.ts";
 export * from "./jid.ts";
+export * from "./requests/follow-requests.ts";
 export * from "./requests/history-requests.ts";
 export * from "./requests/method.ts";
 export * from "./requests/minion-requests.ts";

@@ -12,8 +12,30 @@ const COUNT_BYTES = [
  * it is announced, so a few such bytes from one minion could otherwise exhaust a reader's memory.
  */
 export function assertPlausibleSizes(bytes: Uint8Array): void {
+  endOfItem(bytes, 0);
+}
+
+const NIL = 0xc0;
+const VALUE_KEY = Buffer.from("\xa5value", "latin1");
+
+/** The msgpack of a mapping, with nil for its field `value`, which is stepped over undecoded. */
+export function withNilValue(bytes: Uint8Array): Uint8Array {
+  const [type = 0] = bytes;
+  // A mapping's type says where its first key is.
+  let at = type >> 4 === 8 ? 1 : type === 0xde ? 3 : type === 0xdf ? 5 : bytes.length;
+  while (at < bytes.length) {
+    const start = endOfItem(bytes, at);
+    const end = endOfItem(bytes, start);
+    if (VALUE_KEY.every((byte, index) => bytes[at + index] === byte))
+      return Buffer.concat([bytes.subarray(0, start), Uint8Array.of(NIL), bytes.subarray(end)]);
+    at = end;
+  }
+  return bytes;
+}
+
+function endOfItem(bytes: Uint8Array, start: number): number {
   let owed = 1;
-  let at = 0;
+  let at = start;
   while (owed > 0) {
     if (owed > bytes.length - at) throw new RangeError("The message is cut short.");
     const type = bytes[at++] ?? 0;
@@ -32,4 +54,5 @@ export function assertPlausibleSizes(bytes: Uint8Array): void {
       else at += count;
     }
   }
+  return at;
 }

@@ -12,6 +12,7 @@ import { Seals } from "./keys/seals.ts";
 import type { MasterMetrics } from "./metrics.ts";
 import { runnerRoutes } from "./runners/index.ts";
 import { fileRoutes } from "./serving/files.ts";
+import { followerRoutes } from "./serving/followers.ts";
 import { type ClockSkews, greetingRoutes } from "./serving/greetings.ts";
 import { mineRoutes } from "./serving/mine.ts";
 import { pillarRoutes } from "./serving/pillar.ts";
@@ -64,6 +65,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     ...fileRoutes(term),
     ...budget.routes(),
     ...receiptRoutes(term),
+    ...followerRoutes(term),
   ];
   serve(connection, [...routes, ...runnerRoutes({ ...term, skews }, routes)], {
     admitMinion(minion, bytes) {

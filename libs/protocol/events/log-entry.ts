@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { decode } from "../codec.ts";
 import { countField, validate } from "../fields.ts";
+import { withNilValue } from "../size-check.ts";
 import { families, nameIn, subjects } from "../subjects.ts";
 import { grainsSchema, keySchema, mineSchema, operatorSchema } from "./fact-events.ts";
 import { advancedSchema, cancelledSchema, leadingSchema, publishedSchema } from "./job-events.ts";
@@ -97,6 +98,32 @@ export interface DecodedEvent {
 
 /** Never throws. `joined` is the content of the parts that an earlier call named in `overflow`. */
 export function decodeEvent(subject: string, payload: Uint8Array, joined?: Uint8Array): DecodedEvent {
+  const whole = decodeMessage(subject, payload, { joined });
+  if (whole.event.type !== "unreadable") return whole;
+  const head = decodeWithoutValue(subject, payload);
+  if (head.event.type === "ignored" && !head.overflow) return head;
+  // Its parts may yet be whole.
+  if (head.overflow && !joined) return head;
+  return withUnshowableValue(head, whole.event.problem);
+}
+
+/** As `decodeEvent`, but a return's value is null. */
+export function decodeWithoutValue(subject: string, payload: Uint8Array): DecodedEvent {
+  return decodeMessage(subject, payload, { skipsValue: true });
+}
+
+/** A return counts whatever its value, so that the outcome is the same for readers that never decode it. */
+export function withUnshowableValue({ name, event }: DecodedEvent, problem: string): DecodedEvent {
+  if (!("value" in event))
+    return { name, event: event.type === "unreadable" ? event : { type: "unreadable", problem } };
+  return { name, event: { ...event, value: `The return can't be shown: ${problem.replace(/\.$/, "")}.` } };
+}
+
+function decodeMessage(
+  subject: string,
+  payload: Uint8Array,
+  { joined, skipsValue }: { joined?: Uint8Array | undefined; skipsValue?: boolean },
+): DecodedEvent {
   let name = "";
   try {
     if (subject === subjects.connect || subject === subjects.disconnect) {
@@ -106,7 +133,7 @@ export function decodeEvent(subject: string, payload: Uint8Array, joined?: Uint8
     if (NAMED.has(family) || family === families.part) name = nameIn(subject);
     const schemas = UNNAMED.get(subject) ?? NAMED.get(family);
     if (!schemas) return { name, event: { type: "ignored" } };
-    const head = decode(payload);
+    const head = decode(skipsValue && family === families.return ? withNilValue(payload) : payload);
     if (typeof head !== "object" || head === null || !("type" in head))
       throw new TypeError("It has no type.");
     const schema = schemas.get(head.type);

@@ -10,6 +10,8 @@ export interface Method<Request, Reply> {
   readonly name: string;
   readonly request: v.GenericSchema<unknown, Request>;
   readonly reply: v.GenericSchema<unknown, Reply>;
+  /** For a request that mostly waits: how many one caller may have in progress, apart from their others. */
+  readonly maxInFlight?: number;
 }
 
 /** Whatever can make requests of the master and the jobcache. It rejects with a `RequestError`. */

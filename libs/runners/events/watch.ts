@@ -46,7 +46,7 @@ function tagMatcher(pattern: string): (tag: string) => boolean {
   return (tag) => globMatches(pattern, tag) || (regex !== undefined && tag.search(regex) === 0);
 }
 
-/** Ends when `onEvent` gives false, or the caller's signal fires. */
+/** Ends when `onEvent` gives false, or the caller's signal fires. Rejects when the credential is revoked. */
 async function listen(
   { host, signal, warn, onListening }: RunnerContext,
   onEvent: (event: Tagged) => boolean,
@@ -63,15 +63,24 @@ async function listen(
       },
       (error: Error) => warn(`${error.message} Presence events will name keys in place of minions.`),
     );
+  let failure: Error | undefined;
   let inOrder = Promise.resolve();
   const ended = new Promise((resolve) => done.signal.addEventListener("abort", resolve));
-  await host.listenToEvents(done.signal, (live) => {
-    inOrder = inOrder.then(() => {
-      if (live.event.type === "key") holders.set(live.event.publicKey, live.name);
-      for (const each of tagged(live, holders)) if (!done.signal.aborted && !onEvent(each)) done.abort();
-    });
-  });
+  await host.listenToEvents(
+    done.signal,
+    (live) => {
+      inOrder = inOrder.then(() => {
+        if (live.event.type === "key") holders.set(live.event.publicKey, live.name);
+        for (const each of tagged(live, holders)) if (!done.signal.aborted && !onEvent(each)) done.abort();
+      });
+    },
+    (error) => {
+      failure = error;
+      done.abort();
+    },
+  );
   inOrder = inOrder.then(learnKeys);
   onListening?.();
   await ended;
+  if (failure) throw failure;
 }

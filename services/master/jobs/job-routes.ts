@@ -42,16 +42,17 @@ export function jobRoutes(term: Term, supervisor: Supervisor, dispatcher: Dispat
     ),
     route(retryJob, (request, { name: user }) => retries.run(() => retry(term, request, user))),
     route(resolveTarget, async ({ target }) => {
-      await followed.catchUp();
+      await followed.catchUpOnFacts();
       return resolveRoster(term, compileFor(term, target), state.sortedMinions);
     }),
     route(locateJob, async ({ jid }) => {
-      await followed.catchUp();
+      await followed.catchUpOnFacts();
       return { sequence: state.jobs.get(jid)?.state.sequence };
     }),
     route(cancelJob, async ({ jid, kill }, { name: user }) => {
-      await followed.catchUp();
+      await followed.catchUpOnFacts();
       const job = state.jobs.get(jid);
+      if (job) await followed.catchUpOnJob(job.state);
       if (!job || job.state.isClosed) return { wasOpen: false, skipped: [], underWay: [] };
       if (job.state.cancelledBy === undefined) await writer.writeFenced({ type: "cancelled", jid, user });
       await supervisor.advance(job);

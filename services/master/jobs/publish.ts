@@ -28,7 +28,7 @@ export async function publish(
   user: string,
 ): Promise<ReplyOf<typeof publishJob>> {
   const { ticket, subset, batch, ...options } = request;
-  const info = await term.followed.catchUp().catch(refuseUnrecorded);
+  const info = await term.followed.catchUpOnFacts().catch(refuseUnrecorded);
   const earlier = term.state.jobs.get(ticket.jid)?.state;
   if (earlier) return { sequence: earlier.sequence, undecided: earlier.published.selection?.undecided ?? [] };
   if (ticket.expiresAt < term.now() || issuerOf(ticket.jid) !== "master") {

@@ -126,7 +126,7 @@ export class Supervisor {
     let { step, wakeAt } = plan();
     if (step) {
       // What is already in the log may change the decision.
-      await term.followed.catchUp();
+      await term.followed.catchUpOnJob(job.state);
       ({ step, wakeAt } = plan());
     }
     if (step) await term.writer.writeFenced({ type: "advanced", jid: job.state.published.jid, ...step });

@@ -144,7 +144,7 @@ export class KeyRing {
     const { state, followed, authority } = this.#term;
     return [
       route(listKeys, async () => {
-        await followed.catchUp();
+        await followed.catchUpOnFacts();
         const keys = Array.from(state.keys).flatMap(([minion, { record }]) => [
           ...(record.state === "deleted"
             ? []
@@ -159,7 +159,7 @@ export class KeyRing {
         };
       }),
       route(changeKeys, async ({ action, keys }, { name: by }) => {
-        await followed.catchUp();
+        await followed.catchUpOnFacts();
         const changed = new Set<string>();
         const change = async ({ minion, publicKey }: (typeof keys)[number]): Promise<void> => {
           const updated = await this.#update(minion, (before) => {

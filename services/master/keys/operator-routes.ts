@@ -16,7 +16,7 @@ export function operatorRoutes(term: Term, accounts: Accounts): Route[] {
 
   /** The log's records, over the one that set-up made. */
   async function operators(): Promise<Map<string, OperatorRecord>> {
-    await term.followed.catchUp();
+    await term.followed.catchUpOnFacts();
     const { name, publicKey } = term.authority.seeds.firstAdmin;
     const first: OperatorRecord = {
       type: "operator",

@@ -33,7 +33,7 @@ export function runnerRoutes(context: AnswerContext, routes: readonly Route[]): 
     const { masterAnswerer, RUNNERS, runRunner } = await import("../../../libs/runners/index.ts");
     const runner = RUNNERS.get(fun);
     if (!runner) throw new RequestError("refused", new UnknownFunctionError(fun).message);
-    await context.followed.catchUp();
+    await context.followed.catchUpOnFacts();
     try {
       const host = {
         ...requesterFor(context, routes, principal),

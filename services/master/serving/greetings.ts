@@ -35,7 +35,7 @@ export function greetingRoutes(
     }),
     route(greet, async (request, { name: minion }) => {
       skews.set(minion, request.wallClock - term.now());
-      await term.followed.catchUp();
+      await term.followed.catchUpOnFacts();
       reconciler.expect(minion, request.instance);
       // After the reply, so that the minion knows the clock by the time that a dispatch arrives.
       term.clock.after(0, () => supervisor.offerOpenJobs(minion));
@@ -56,7 +56,7 @@ export function greetingRoutes(
       };
     }),
     route(listMinions, async () => {
-      await term.followed.catchUp();
+      await term.followed.catchUpOnFacts();
       return state.sortedMinions.map(({ id, grains, oversizeGrains }) => {
         const presence = state.presence.of(id);
         const version = grains?.get("brineversion");

@@ -60,12 +60,12 @@ export function mineRoutes(term: Term, floodGuard: FloodGuard): Route[] {
 
   return [
     route(readOwnMine, async (_, { name: minion }) => {
-      await term.followed.catchUp();
+      await term.followed.catchUpOnFacts();
       return [...(term.state.accepted.get(minion)?.mine ?? [])];
     }),
     route(readMine, async ({ target, name }, { name: reader }) => {
       if (!mayAskFor(term, reader, name)) return new Map();
-      await term.followed.catchUp();
+      await term.followed.catchUpOnFacts();
       const began = term.now();
       const found = await findMineEntries(term, compileWithExactPillar(target), name).catch(
         (error: unknown) => {

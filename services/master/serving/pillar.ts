@@ -9,7 +9,7 @@ import type { Term } from "../term.ts";
 export function pillarRoutes(term: Term): Route[] {
   const digests = new WeakMap<Dict, string>();
   const compile = async (ids: string[], pillarenv?: string): Promise<CompiledPillar[]> => {
-    await term.followed.catchUp();
+    await term.followed.catchUpOnFacts();
     const minions = ids.map((id) => term.state.accepted.get(id) ?? { id });
     return compilePillars(term, minions, pillarenv);
   };

@@ -4,6 +4,7 @@ import {
   type Delivery,
   LogReader,
   readMessage,
+  readStreamInfo,
   readWhole,
   type StreamInfo,
 } from "../../../libs/bus/index.ts";
@@ -11,12 +12,20 @@ import {
   type Checkpoint,
   inboxOf,
   isJobEntry,
+  type JobState,
   type LogEntry,
+  subjectOf,
   subjects,
 } from "../../../libs/protocol/index.ts";
 import { type Applied, FleetState } from "./fleet-state.ts";
+import { JobTrails } from "./job-trails.ts";
 
 export const MASTER_INBOX = inboxOf("service", "master");
+
+/** Job events are among them so that a master learns that it was deposed. */
+const FACT_SUBJECTS = [subjects.facts, subjects.presence, subjects.job];
+/** For more minions, asking the broker about each costs more than reading on. */
+const FEW_MINIONS = 8;
 
 type LogListener = (entry: LogEntry, applied: Applied, message: Delivery) => void;
 
@@ -24,13 +33,30 @@ type LogListener = (entry: LogEntry, applied: Applied, message: Delivery) => voi
 export class FollowedLog {
   readonly state: FleetState;
   readonly reader: LogReader;
+  readonly trails: JobTrails;
   /** Subjects that hold a fact which a later one replaced, or which counts for nothing. */
   readonly untidySubjects: Set<string>;
   checkpointSequence: number;
   listener: LogListener | undefined;
+  readonly #connection: BusConnection;
 
   /** Resolves once all that is in the log now has been read. Callers that overlap share the work. */
   readonly catchUp: () => Promise<StreamInfo> = coalesced(() => this.reader.catchUp());
+
+  /** As `catchUp`, for keys, operators, grains, the mine, presence and the masters' own events. */
+  readonly catchUpOnFacts: () => Promise<StreamInfo> = coalesced(async () => {
+    const info = await readStreamInfo(this.#connection);
+    await this.reader.reachOn(FACT_SUBJECTS, endOf(info));
+    return info;
+  });
+
+  /** As `catchUpOnFacts`, and for what the job's minions have said. */
+  async catchUpOnJob({ runs }: JobState): Promise<void> {
+    const end = endOf(await this.catchUpOnFacts());
+    if (runs.size > FEW_MINIONS) return this.reader.reach(end);
+    const theirs = Array.from(runs.keys()).flatMap((id) => [subjectOf("run", id), subjectOf("return", id)]);
+    return this.reader.reachOn(theirs, end);
+  }
 
   /** Reads the facts, the last checkpoint and the jobs that may still matter, and nothing older. */
   static async load(connection: BusConnection): Promise<FollowedLog> {
@@ -64,7 +90,9 @@ export class FollowedLog {
     facts: FactTally,
     checkpoint: Checkpoint | undefined,
   ) {
+    this.#connection = connection;
     this.state = state;
+    this.trails = new JobTrails(state.jobs);
     this.untidySubjects = facts.untidy;
     const asOf = checkpoint?.asOf ?? 0;
     this.checkpointSequence = asOf;
@@ -72,18 +100,22 @@ export class FollowedLog {
       connection,
       inboxPrefix: MASTER_INBOX,
       from: { sequence: Math.min(checkpoint?.jobsFrom ?? 1, asOf + 1) },
-      withoutLargeValues: true,
+      withoutValues: true,
       skips: ({ subject }) => subject === subjects.checkpoint,
-      onEntry: (entry, message) => {
+      onEntry: (entry, message, _bytes, overflow) => {
         if (entry.sequence <= this.reader.position)
           throw new Error("The log has lost its tail, and must be read again.");
         if (entry.sequence <= asOf && !isJobEntry(entry)) return;
-        const applied = state.apply(entry);
+        const applied = this.trails.record(entry, message, overflow, () => state.apply(entry));
         facts.count(message.subject, entry, state);
         this.listener?.(entry, applied, message);
       },
     });
   }
+}
+
+function endOf({ state }: StreamInfo): number {
+  return state.messages > 0 ? state.last_seq : 0;
 }
 
 const FACT_PREFIX = subjects.facts.slice(0, -1);

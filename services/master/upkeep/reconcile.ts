@@ -80,7 +80,7 @@ export class Reconciler {
         .connections.some(({ name }) => parseDaemonName(name)?.instance === instance);
     if (isKnown()) return;
     const check = async (): Promise<void> => {
-      await term.followed.catchUp();
+      await term.followed.catchUpOnFacts();
       if (isKnown() || term.now() - this.#listedAt < 1000) return;
       this.#surplus.clear();
       await this.run();
@@ -95,7 +95,7 @@ export class Reconciler {
     const servers = new Map<string, Connection[]>(
       (await discoverBrokers(term, 250)).map(({ id }) => [id, []]),
     );
-    await term.followed.catchUp();
+    await term.followed.catchUpOnFacts();
     for (const { connections } of term.state.presence.minions.values()) {
       for (const connection of connections) {
         const known = servers.get(serverOf(connection)) ?? [];
@@ -125,7 +125,7 @@ export class Reconciler {
     }
     this.#listedAt = this.#term.now();
     // Advisories for what the listing showed may be in the log by now.
-    await this.#term.followed.catchUp();
+    await this.#term.followed.catchUpOnFacts();
     const { presence } = this.#term.state;
     const heldBy = ({ publicKey }: Connection) => presence.of(presence.minionOf(publicKey) ?? "").connections;
     const isHeld = (connection: Connection): boolean =>

@@ -6,6 +6,7 @@ import {
   decode,
   decodeEvent,
   decodeValue,
+  decodeWithoutValue,
   encode,
   issuerOf,
   nameIn,
@@ -90,6 +91,34 @@ describe("decodeEvent", () => {
     expect(read(subjectOf("return", "a"), { ...returned, retcode: "hunter2" }).event).toEqual({
       type: "unreadable",
       problem: "retcode: Expected number",
+    });
+  });
+
+  it("counts a return as a reader does that skips its value, whatever bytes are spoilt", () => {
+    const subject = subjectOf("return", "a");
+    const apartFromValue = ({ event: { value, problem, ...rest } }) => rest;
+    fc.assert(
+      fc.property(
+        fc.jsonValue(),
+        fc.array(fc.tuple(fc.nat(), fc.nat(255)), { maxLength: 2 }),
+        (value, damage) => {
+          const bytes = plainEncode({ ...returned, value, outputter: "nested" });
+          for (const [at, byte] of damage) bytes[at % bytes.length] = byte;
+          expect(apartFromValue(decodeWithoutValue(subject, bytes))).toEqual(
+            apartFromValue(decodeEvent(subject, bytes)),
+          );
+        },
+      ),
+      { ...SEED, numRuns: 1000 },
+    );
+    expect(decodeWithoutValue(subject, plainEncode(returned)).event).toEqual({ ...returned, value: null });
+  });
+
+  it("counts a return whose parts can't be decoded, and says so in its value", () => {
+    const head = plainEncode({ ...returned, value: null, overflow: { sequences: [1], sha256: "" } });
+    expect(decodeEvent(subjectOf("return", "a"), head, Uint8Array.of(0xc1)).event).toEqual({
+      ...returned,
+      value: expect.stringContaining("The return can't be shown"),
     });
   });
 

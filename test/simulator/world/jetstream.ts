@@ -87,7 +87,8 @@ export class JetStream {
     return { ...stream, state: { messages: messages.size, bytes, first_seq, last_seq: lastSequence } };
   }
 
-  #get({ seq, last_by_subj }) {
+  #get({ seq, last_by_subj, next_by_subj }) {
+    if (next_by_subj) seq = this.#due({ next: seq, filter: next_by_subj })[0]?.sequence;
     const found = last_by_subj ? this.#store.lastOn(last_by_subj) : this.#store.messages.get(seq);
     if (!found) return refusal(10037, "no message found");
     const { subject, sequence, micros, data } = found;

@@ -1,0 +1,157 @@
+import {
+  hasReturned,
+  isJobEntry,
+  isOpen,
+  isUnsent,
+  JobState,
+  type LogEntry,
+  OUTCOMES,
+  type Outcome,
+  type Published,
+  type Run,
+  type RunResult,
+  WAITING,
+} from "../protocol/index.ts";
+import type { FoundJob } from "./look-up.ts";
+
+export interface RunUpdate {
+  readonly minion: string;
+  readonly run: Run;
+  readonly before: Run;
+  /** What the minion returned, on the update that ends its run with a return. */
+  readonly result?: RunResult;
+}
+
+/** A job as far as it has been followed. */
+export interface FollowedJob {
+  readonly published: Pick<Published, "jid" | "user" | "calls" | "target" | "batch">;
+  /** One for each minion on the roster. */
+  readonly runs: ReadonlyMap<string, Run>;
+  readonly counts: Readonly<Record<Outcome, number>>;
+  /** No minion is pending, queued or running. */
+  readonly isClosed: boolean;
+}
+
+export type UpdateListener = (updates: RunUpdate[], job: FollowedJob) => Promise<void> | void;
+
+class Tally implements FollowedJob {
+  readonly published: FollowedJob["published"];
+  readonly runs: Map<string, Run>;
+  readonly counts = Object.fromEntries(OUTCOMES.map((outcome) => [outcome, 0])) as Record<Outcome, number>;
+
+  constructor(published: FollowedJob["published"], roster: readonly string[]) {
+    this.published = published;
+    this.runs = new Map(roster.map((minion) => [minion, WAITING]));
+    this.counts.pending = this.runs.size;
+  }
+
+  record(update: RunUpdate, untold: RunUpdate[]): void {
+    this.runs.set(update.minion, update.run);
+    this.counts[update.before.outcome]--;
+    this.counts[update.run.outcome]++;
+    untold.push(update);
+  }
+
+  get isClosed(): boolean {
+    return this.counts.pending + this.counts.queued + this.counts.running === 0;
+  }
+}
+
+/**
+ * What a follower has told of one job. The fold may start over, or give way to history, and the listener still
+ * hears each change once.
+ */
+export class ToldJob {
+  readonly #jid: string;
+  readonly #listener: UpdateListener | undefined;
+  #told: Tally | undefined;
+  #fold: JobState | undefined;
+  #latestTime = 0;
+  /** Entries up to this time were folded before the fold started over. */
+  #repeatsUntil = 0;
+
+  constructor(jid: string, listener: UpdateListener | undefined) {
+    this.#jid = jid;
+    this.#listener = listener;
+  }
+
+  /** Absent until something is known of it. */
+  get job(): FollowedJob | undefined {
+    return this.#told;
+  }
+
+  get hasFold(): boolean {
+    return this.#fold !== undefined;
+  }
+
+  hasReturnOf(minion: string): boolean {
+    return hasReturned((this.#told?.runs.get(minion) ?? WAITING).outcome);
+  }
+
+  /** The next entry is the job's first. A log that lost its tail may tell another story than before. */
+  startOver(): void {
+    this.#fold = undefined;
+    this.#repeatsUntil = this.#latestTime;
+  }
+
+  apply(entry: LogEntry): Promise<void> | void {
+    if (!isJobEntry(entry) || entry.event.jid !== this.#jid) return;
+    const { event, time } = entry;
+    const isFirst = !this.#told && event.type === "published";
+    if (isFirst) this.#told = new Tally(event, event.roster);
+    const updates: RunUpdate[] = [];
+    const collect = (minion: string, run: Run, before: Run): void => {
+      const told = this.#told?.runs.get(minion) ?? WAITING;
+      const result = event.type === "returned" && hasReturned(run.outcome) ? event : undefined;
+      const isRepeat = time <= this.#repeatsUntil && !result;
+      if (told === before || (!isRepeat && goesBeyond(run, told)))
+        this.#told?.record({ minion, run, before: told, result }, updates);
+    };
+    if (this.#fold) this.#fold.apply(entry, collect);
+    else if (event.type === "published") this.#fold = new JobState({ ...entry, event }, collect);
+    this.#latestTime = Math.max(this.#latestTime, time);
+    return this.#tell(updates, isFirst);
+  }
+
+  /** Whether `adopt` would need the values of returns. */
+  lacksReturnsOf({ runs }: FoundJob): boolean {
+    return runs.some(({ minion, outcome }) => hasReturned(outcome) && !this.hasReturnOf(minion));
+  }
+
+  /** Tells what history knows beyond what was told. */
+  adopt(stored: FoundJob): Promise<void> | void {
+    const isFirst = !this.#told;
+    this.#told ??= new Tally(
+      stored,
+      stored.runs.map(({ minion }) => minion),
+    );
+    const updates: RunUpdate[] = [];
+    for (const { minion, result, ...run } of stored.runs) {
+      const before = this.#told.runs.get(minion);
+      if (!before || !goesBeyond(run, before)) continue;
+      this.#told.record(
+        { minion, run, before, result: result && { ...result, retcode: run.retcode ?? 0 } },
+        updates,
+      );
+    }
+    return this.#tell(updates, isFirst);
+  }
+
+  #tell(updates: RunUpdate[], isFirst: boolean): Promise<void> | void {
+    if (this.#told && (updates.length > 0 || isFirst)) return this.#listener?.(updates, this.#told);
+  }
+}
+
+function stageOf(run: Run): number {
+  if (!isOpen(run.outcome)) return 4;
+  if (run.outcome === "running") return 3;
+  return isUnsent(run) ? Number(run.outcome === "queued") : 2;
+}
+
+/** Whether a run from another source, or from a fold that started over, is later than the one that was told. */
+function goesBeyond(run: Run, told: Run): boolean {
+  if (hasReturned(told.outcome) || hasReturned(run.outcome)) return !hasReturned(told.outcome);
+  if (told.outcome === "lost") return run.outcome !== "lost" && stageOf(run) >= 3;
+  if (stageOf(run) !== stageOf(told)) return stageOf(run) > stageOf(told);
+  return run.outcome === "pending" && (run.startBy ?? 0) > (told.startBy ?? 0);
+}
