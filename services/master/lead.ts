@@ -2,6 +2,7 @@ import { serve } from "../../libs/bus/index.ts";
 import { everySubjectOf, nameIn } from "../../libs/protocol/index.ts";
 import { Dispatcher } from "./jobs/dispatcher.ts";
 import { jobRoutes } from "./jobs/job-routes.ts";
+import { KillCourier } from "./jobs/kill-courier.ts";
 import { ReturnBudget } from "./jobs/return-budget.ts";
 import { Supervisor } from "./jobs/supervisor.ts";
 import { Accounts } from "./keys/accounts.ts";
@@ -39,6 +40,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
   const dispatcher = new Dispatcher(term, seals, floodGuard);
   const supervisor = new Supervisor(term, dispatcher);
   const budget = new ReturnBudget(term);
+  const courier = new KillCourier(term, dispatcher);
   followed.listener = (entry, applied, { payload }) => {
     const { event, name, time } = entry;
     if (event.type === "leading" && event.epoch !== term.epoch) throw new FencedError();
@@ -47,6 +49,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     metrics.observe(entry);
     budget.observe(entry, payload.length);
     supervisor.observe(entry, applied);
+    courier.observe(entry, applied);
   };
   connection.subscribe(everySubjectOf("output"), {
     callback(error, message) {
@@ -56,7 +59,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
 
   const skews: ClockSkews = new Map();
   const routes = [
-    ...jobRoutes(term, supervisor, dispatcher),
+    ...jobRoutes(term, supervisor),
     ...greetingRoutes(term, supervisor, reconciler, skews),
     ...keyRing.routes(),
     ...operatorRoutes(term, accounts),

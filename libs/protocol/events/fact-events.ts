@@ -50,6 +50,8 @@ export const keySchema = v.object({
   revocations: revocationsField,
   /** Until when the minion is cut off for flooding. */
   suspendedUntil: v.optional(timeField),
+  /** How many accepted keys this id has lost, and how it lost the last. */
+  retired: v.optional(v.object({ count: countField, how: v.picklist(["deleted", "rejected", "replaced"]) })),
   /** Who made this change. */
   by: v.string(),
 });
@@ -64,6 +66,8 @@ export const operatorSchema = v.object({
   role: roleField,
   publicKey: v.string(),
   revocations: revocationsField,
+  /** How often this name has lost the right to publish, and how it last did. */
+  retired: v.optional(v.object({ count: countField, how: v.picklist(["revoked", "demoted"]) })),
   by: v.string(),
 });
 export type OperatorRecord = v.InferOutput<typeof operatorSchema>;

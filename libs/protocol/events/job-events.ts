@@ -3,6 +3,7 @@ import {
   countField,
   dictField,
   jidField,
+  mapField,
   namesField,
   secondsField,
   timeField,
@@ -88,13 +89,25 @@ export const publishedSchema = v.object({
   retryOf: v.optional(jidField),
   /** The name of the minion's schedule entry that ran it. */
   schedule: v.optional(v.string()),
+  /** The counts of `retired` in the minions' and the author's records at the time, where they had one. */
+  retiredKeys: v.optional(mapField(countField)),
+  retiredCredentials: v.optional(countField),
   ...stepFields,
 });
 export type Published = v.InferOutput<typeof publishedSchema>;
 
 export const advancedSchema = v.object({ type: v.literal("advanced"), jid: jidField, ...stepFields });
 
-export const cancelledSchema = v.object({ type: v.literal("cancelled"), jid: jidField, user: v.string() });
+export const cancelledSchema = v.object({
+  type: v.literal("cancelled"),
+  jid: jidField,
+  user: v.string(),
+  /** The minions on which the job is to be ended as well. */
+  kill: v.optional(namesField),
+});
+
+export const killOrderSchema = v.object({ jid: jidField, minion: v.string(), user: v.string() });
+export type KillOrder = v.InferOutput<typeof killOrderSchema>;
 
 /** A master takes or keeps the lead. Any other that reads this stands by. */
 export const leadingSchema = v.object({

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { countField, timeField } from "../fields.ts";
+import { killOrderSchema } from "./job-events.ts";
 import { instanceField } from "./run-events.ts";
 
 /** One connection to one broker. A key can hold several at once. */
@@ -53,6 +54,8 @@ export const checkpointSchema = v.object({
   /** No job published before this sequence still matters. */
   jobsFrom: countField,
   presence: v.array(v.tuple([v.string(), minionPresenceSchema])),
+  /** Those not yet carried out. */
+  kills: v.optional(v.array(killOrderSchema)),
 });
 export type Checkpoint = v.InferOutput<typeof checkpointSchema>;
 

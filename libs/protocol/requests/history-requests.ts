@@ -25,6 +25,8 @@ export const jobRequestSchema = v.omit(publishedSchema, [
   "selection",
   "release",
   "verdicts",
+  "retiredKeys",
+  "retiredCredentials",
 ]);
 
 const jobFields = {
@@ -36,6 +38,8 @@ const jobFields = {
   /** No minion is pending, queued or running. */
   closed: v.boolean(),
   cancelledBy: v.optional(v.string()),
+  /** The first order to kill it. */
+  kill: v.optional(v.object({ user: v.string(), at: timeField })),
 };
 const storedJobSchema = v.object(jobFields);
 export type StoredJob = v.InferOutput<typeof storedJobSchema>;
@@ -53,6 +57,8 @@ const storedRunSchema = v.object({
   startedAt: v.optional(timeField),
   finishedAt: v.optional(timeField),
   pid: v.optional(int32Field),
+  /** The minion process that held it died. */
+  interrupted: v.optional(v.boolean()),
   /** Only with `returns`, and only where the minion returned. */
   result: v.optional(
     v.object({ value: storedValueField, success: v.boolean(), outputter: v.optional(v.string()) }),

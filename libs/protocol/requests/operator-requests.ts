@@ -95,7 +95,17 @@ export const cancelJob = method(
   "operate",
   "cancel",
   v.object({ jid: jidField, kill: v.boolean() }),
-  v.object({ wasOpen: v.boolean(), skipped: namesField, underWay: namesField }),
+  v.object({
+    wasOpen: v.boolean(),
+    skipped: namesField,
+    underWay: namesField,
+    /** With `kill`: those of `underWay` that are offline, and get it when they are back. */
+    away: v.optional(namesField),
+    /** With `kill`: where the job may go on, since the minion has restarted or has no accepted key. */
+    outOfReach: v.optional(namesField),
+    /** Why the master can't tell where a closed job may still run. No kill was ordered. */
+    undecidable: v.optional(v.string()),
+  }),
 );
 
 /** Where an open or recently closed job is in the log. It works while the database is down. */

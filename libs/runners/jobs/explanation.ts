@@ -46,5 +46,10 @@ function timeline(job: FoundJob, run: StoredRun | undefined): string[] {
     [run?.startedAt, run?.pid === undefined ? "started" : `started, as process ${run.pid}`],
     [run?.finishedAt, run?.reason === undefined ? `${run?.outcome}` : `${run.outcome}: ${run.reason}`],
   ];
+  if (job.kill && run) {
+    const { user, at } = job.kill;
+    const later = moments.findIndex(([time = 0]) => time > at);
+    moments.splice(later < 0 ? moments.length : later, 0, [at, `${user} ordered the job killed`]);
+  }
   return moments.flatMap(([time, what]) => (time === undefined ? [] : [`${isoTime(time)} ${what}`]));
 }

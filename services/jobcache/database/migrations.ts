@@ -167,7 +167,14 @@ const tables = statements(`
   );
 `);
 
-export const MIGRATIONS: Record<string, Migration> = { "0001-tables": tables };
+const killOrders = statements(`
+  alter table brine_private.jobs add column kill_ordered_by text, add column kill_ordered_at timestamptz;
+`);
+
+export const MIGRATIONS: Record<string, Migration> = {
+  "0001-tables": tables,
+  "0002-kill-orders": killOrders,
+};
 
 /** The tables in which a job has rows, by `jid`. */
 export const JOB_TABLES = ["state_results", "state_runs", "returns", "undecided", "runs", "jobs"] as const;

@@ -9,11 +9,13 @@ import {
   type Published,
   type Run,
   type RunResult,
+  type StoredJob,
 } from "../../../libs/protocol/index.ts";
 import { dict } from "../../../libs/python/index.ts";
 import { insertion, milliseconds, type RowOf, rowSource, type Statement } from "../database/bulk.ts";
 import { jsonCopy, keyText, NO_COPY } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";
+import { KILL_FIELDS, type KillFields, readKill } from "../database/kills.ts";
 import { RUN_COLUMNS, RUN_FIELDS, type RunFields, readRun, runRow } from "../database/runs.ts";
 import type { JobSource } from "./scheduled.ts";
 
@@ -28,6 +30,7 @@ export interface BatchJob {
   readonly counts: Record<Outcome, number>;
   closedAt: number | undefined;
   cancelledBy: string | undefined;
+  kill?: StoredJob["kill"];
   /** Present when this batch publishes it. */
   readonly source?: JobSource & LogEntry<Published>;
 }
@@ -45,6 +48,8 @@ const perOutcome = <T>(value: T) =>
 const PROGRESS_COLUMNS = {
   jid: "text",
   cancelled_by: "text",
+  kill_ordered_by: "text",
+  kill_ordered_at: "time",
   closed_at: "time",
   ...perOutcome("integer" as const),
 } as const;
@@ -87,13 +92,14 @@ export function newJob(source: JobSource & LogEntry<Published>): BatchJob {
   };
 }
 
-type ProgressFields = Record<Outcome, number> & {
-  jid: string;
-  fun: string;
-  published_at: number;
-  closed_at: number | null;
-  cancelled_by: string | null;
-};
+type ProgressFields = Record<Outcome, number> &
+  KillFields & {
+    jid: string;
+    fun: string;
+    published_at: number;
+    closed_at: number | null;
+    cancelled_by: string | null;
+  };
 
 /** The stored jobs that the entries speak of, each with the runs that they may change. */
 export async function loadJobs(
@@ -104,12 +110,26 @@ export async function loadJobs(
     db,
     sql<ProgressFields>`
       select jid, fun, ${milliseconds("published_at")} as published_at, ${milliseconds("closed_at")} as closed_at,
-        cancelled_by, ${sql.raw(OUTCOMES.join(", "))}
+        cancelled_by, ${KILL_FIELDS}, ${sql.raw(OUTCOMES.join(", "))}
       from brine_private.jobs where jid = any (${[...new Set(entries.map(({ event }) => event.jid))]}::text[])`,
   );
   const jobs = new Map<string, BatchJob>();
-  for (const { jid, fun, published_at, closed_at, cancelled_by, ...counts } of rows) {
-    const progress = { counts, closedAt: closed_at ?? undefined, cancelledBy: cancelled_by ?? undefined };
+  for (const {
+    jid,
+    fun,
+    published_at,
+    closed_at,
+    cancelled_by,
+    kill_ordered_by,
+    kill_ordered_at,
+    ...counts
+  } of rows) {
+    const progress = {
+      counts,
+      closedAt: closed_at ?? undefined,
+      cancelledBy: cancelled_by ?? undefined,
+      kill: readKill({ kill_ordered_by, kill_ordered_at }),
+    };
     jobs.set(jid, { jid, fun, publishedAt: published_at, runs: new Map(), changed: new Set(), ...progress });
   }
   const wanted = new Map<string, { job: BatchJob; minion: string }>();
@@ -147,7 +167,9 @@ export function* jobStatements(jobs: readonly BatchJob[], withCopies: boolean): 
   yield insertion("runs", RUN_COLUMNS, created.flatMap(changedRuns));
   if (continued.length === 0) return;
   yield insertion("runs", RUN_COLUMNS, continued.flatMap(changedRuns), ["jid", "minion"]);
-  const changes = ["cancelled_by", "closed_at", ...OUTCOMES].map((name) => `${name} = progress.${name}`);
+  const changes = Object.keys(PROGRESS_COLUMNS)
+    .filter((name) => name !== "jid")
+    .map((name) => `${name} = progress.${name}`);
   yield sql`update brine_private.jobs set ${sql.raw(changes.join(", "))}
     from (${rowSource(PROGRESS_COLUMNS, continued.map(progressRow))}) as progress
     where jobs.jid = progress.jid and jobs.jid = any (${continued.map(({ jid }) => jid)}::text[])`;
@@ -160,8 +182,15 @@ function changedRuns({ jid, publishedAt, runs, changed }: BatchJob): RowOf<typeo
   return rows;
 }
 
-function progressRow({ jid, counts, closedAt, cancelledBy }: BatchJob): RowOf<typeof PROGRESS_COLUMNS> {
-  return { jid, ...counts, closed_at: closedAt, cancelled_by: cancelledBy };
+function progressRow({ jid, counts, closedAt, cancelledBy, kill }: BatchJob): RowOf<typeof PROGRESS_COLUMNS> {
+  return {
+    jid,
+    ...counts,
+    closed_at: closedAt,
+    cancelled_by: cancelledBy,
+    kill_ordered_by: kill?.user,
+    kill_ordered_at: kill?.at,
+  };
 }
 
 function jobRow(
@@ -169,7 +198,8 @@ function jobRow(
   { sequence, time, event, origin }: JobSource & LogEntry<Published>,
   withCopies: boolean,
 ): RowOf<typeof JOB_COLUMNS> {
-  const { type, jid, roster, release, verdicts, selection, ...request } = event;
+  const { type, jid, roster, release, verdicts, selection, retiredKeys, retiredCredentials, ...request } =
+    event;
   return {
     ...progressRow(job),
     sequence,

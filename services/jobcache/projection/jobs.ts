@@ -59,7 +59,10 @@ function* statements(jobs: BatchJob[], returns: TakenReturn[], withCopies: boole
 
 /** Gives whether the fold took the entry. */
 function advance(job: BatchJob, entry: LogEntry<JobEvent>): boolean {
-  if (entry.event.type === "cancelled") job.cancelledBy ??= entry.event.user;
+  if (entry.event.type === "cancelled") {
+    job.cancelledBy ??= entry.event.user;
+    if (entry.event.kill) job.kill ??= { user: entry.event.user, at: entry.time };
+  }
   const { counts } = job;
   let taken = false;
   foldRuns(job.runs, entry, (minion: string, run: Run, before: Run) => {

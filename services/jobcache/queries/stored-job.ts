@@ -1,11 +1,12 @@
 import { sql } from "kysely";
 import { decode, jobRequestSchema, type StoredJob, validate } from "../../../libs/protocol/index.ts";
 import { milliseconds } from "../database/bulk.ts";
+import { KILL_FIELDS, type KillFields, readKill } from "../database/kills.ts";
 
 export const JOB_FIELDS = sql`jid, sequence::float8, ${milliseconds("published_at")} as time,
-  closed_at is not null as closed, cancelled_by, request`;
+  closed_at is not null as closed, cancelled_by, ${KILL_FIELDS}, request`;
 
-export interface JobFields {
+export interface JobFields extends KillFields {
   jid: string;
   sequence: number;
   time: number;
@@ -14,7 +15,23 @@ export interface JobFields {
   request: Uint8Array;
 }
 
-export function readJob({ jid, sequence, time, closed, cancelled_by, request }: JobFields): StoredJob {
+export function readJob({
+  jid,
+  sequence,
+  time,
+  closed,
+  cancelled_by,
+  request,
+  ...rest
+}: JobFields): StoredJob {
   const published = validate(jobRequestSchema, decode(request));
-  return { ...published, jid, sequence, publishedAt: time, closed, cancelledBy: cancelled_by ?? undefined };
+  return {
+    ...published,
+    jid,
+    sequence,
+    publishedAt: time,
+    closed,
+    cancelledBy: cancelled_by ?? undefined,
+    kill: readKill(rest),
+  };
 }

@@ -10,6 +10,7 @@ import {
   subjectOf,
   type TargetRequest,
 } from "../../../libs/protocol/index.ts";
+import { withdrawalOf } from "../keys/retirement.ts";
 import type { Seals } from "../keys/seals.ts";
 import type { Term } from "../term.ts";
 import type { FloodGuard } from "../upkeep/flood-guard.ts";
@@ -44,6 +45,7 @@ export class Dispatcher {
     for (const minion of minions) {
       const run = job.runs.get(minion);
       if (run?.startBy === undefined || run.startBy <= sentAt) continue;
+      if (withdrawalOf(state, job.published, minion) !== undefined) continue;
       const instance = recipientOf(run, state.presence.of(minion));
       if (instance === undefined) continue;
       const { startBy } = run;
@@ -68,11 +70,12 @@ export class Dispatcher {
     }
   }
 
-  kill(job: JobState, minion: string, user: string): void {
-    const instance =
-      job.runs.get(minion)?.instances?.at(-1) ?? activeInstance(this.#term.state.presence.of(minion));
-    if (instance)
-      this.#send(minion, instance, encode({ type: "kill", jid: job.published.jid, user } satisfies Command));
+  /** Every process that holds the minion's key gets it, since it harms none that lacks the job. */
+  kill(jid: string, minion: string, user: string): void {
+    for (const { name } of this.#term.state.presence.of(minion).connections) {
+      const instance = parseDaemonName(name)?.instance;
+      if (instance) this.#send(minion, instance, encode({ type: "kill", jid, user } satisfies Command));
+    }
   }
 
   #send(minion: string, instance: string, payload: Uint8Array): void {

@@ -2,7 +2,6 @@ import { SerialQueue, Turns } from "../../../libs/async/index.ts";
 import { type Route, route } from "../../../libs/bus/index.ts";
 import {
   cancelJob,
-  isOpen,
   locateJob,
   nextJid,
   publishJob,
@@ -15,13 +14,13 @@ import {
 import { compileFor, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
 import { brokerDiskProblem } from "../upkeep/broker-disk.ts";
-import type { Dispatcher } from "./dispatcher.ts";
+import { cancel } from "./cancel.ts";
 import { publish } from "./publish.ts";
 import { retry } from "./retry.ts";
 import type { Supervisor } from "./supervisor.ts";
 
-export function jobRoutes(term: Term, supervisor: Supervisor, dispatcher: Dispatcher): Route[] {
-  const { state, followed, writer } = term;
+export function jobRoutes(term: Term, supervisor: Supervisor): Route[] {
+  const { state, followed } = term;
   const turns = new Turns();
   // One retry at a time, so that each sees the job that the one before it published.
   const retries = new SerialQueue();
@@ -49,21 +48,6 @@ export function jobRoutes(term: Term, supervisor: Supervisor, dispatcher: Dispat
       await followed.catchUpOnFacts();
       return { sequence: state.jobs.get(jid)?.state.sequence };
     }),
-    route(cancelJob, async ({ jid, kill }, { name: user }) => {
-      await followed.catchUpOnFacts();
-      const job = state.jobs.get(jid);
-      if (job) await followed.catchUpOnJob(job.state);
-      if (!job || job.state.isClosed) return { wasOpen: false, skipped: [], underWay: [] };
-      if (job.state.cancelledBy === undefined) await writer.writeFenced({ type: "cancelled", jid, user });
-      await supervisor.advance(job);
-      const runs = Array.from(job.state.runs);
-      const underWay = runs.filter(([, run]) => isOpen(run.outcome)).map(([minion]) => minion);
-      if (kill) for (const minion of underWay) dispatcher.kill(job.state, minion, user);
-      return {
-        wasOpen: true,
-        skipped: runs.filter(([, run]) => run.outcome === "skipped").map(([minion]) => minion),
-        underWay,
-      };
-    }),
+    route(cancelJob, (request, { name: user }) => cancel(term, supervisor, request, user)),
   ];
 }

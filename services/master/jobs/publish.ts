@@ -10,6 +10,7 @@ import {
   type Verdict,
   WAITING,
 } from "../../../libs/protocol/index.ts";
+import { narrowed, warrantFor } from "../keys/retirement.ts";
 import { candidatesFor, compileFor, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
 import { fullness, HIGH_WATER } from "../upkeep/stream.ts";
@@ -39,7 +40,9 @@ export async function publish(
   }
   const target = compileFor(term, request.target);
   assertRoom(term, info);
-  const roster = await resolveRoster(term, target, candidatesFor(term, target));
+  const candidates = candidatesFor(term, target);
+  const warrant = warrantFor(term.state, user, candidates);
+  const roster = await resolveRoster(term, target, candidates);
   const { selection } = roster;
   const minions = subset === undefined ? roster.matched : draw(term, roster.matched, subset);
   const sizes = batch && batchSizes(batch.sizes, minions.length);
@@ -47,6 +50,7 @@ export async function publish(
   const unknown = subset === undefined ? roster.unknown : [];
   const job = {
     ...options,
+    ...narrowed(warrant, minions),
     timeoutSeconds: options.timeoutSeconds ?? term.config.current().settings.timeout,
     batch: sizes && { sizes, waitSeconds: batch.waitSeconds ?? 0, maxErrors: batch.maxErrors },
   };
@@ -56,7 +60,6 @@ export async function publish(
   const event: Published = {
     type: "published",
     jid: ticket.jid,
-    user,
     ...job,
     roster: [...minions, ...unknown],
     selection,

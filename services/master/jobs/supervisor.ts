@@ -1,6 +1,7 @@
 import { coalesced } from "../../../libs/async/index.ts";
 import type { Timer } from "../../../libs/platform/index.ts";
 import type { LogEntry } from "../../../libs/protocol/index.ts";
+import { withdrawalOf } from "../keys/retirement.ts";
 import type { Applied } from "../state/fleet-state.ts";
 import type { TrackedJob } from "../state/job-table.ts";
 import { reportFailure, type Term } from "../term.ts";
@@ -32,6 +33,7 @@ export function circumstancesOf(term: Term, lastStartAt: number): Circumstances 
     reconnectGraceMs: settings.reconnect_grace * 1000,
     lostGraceMs: settings.batch_lost_grace * 1000,
     presenceOf: (minion) => term.state.presence.of(minion),
+    withdrawalOf: (job, minion) => withdrawalOf(term.state, job, minion),
   };
 }
 
@@ -55,6 +57,8 @@ export class Supervisor {
 
   observe({ event, name }: LogEntry, { job, presence }: Applied): void {
     for (const { minion } of presence) this.offerOpenJobs(minion);
+    if (event.type === "key" && event.retired) this.offerOpenJobs(name);
+    if (event.type === "operator") for (const each of this.#term.state.jobs.open) this.#wake(each, 0);
     if (!job) return;
     if (job.state.isClosed) {
       this.#watches.get(job)?.timer?.cancel();

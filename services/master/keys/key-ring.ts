@@ -11,6 +11,7 @@ import {
 } from "../../../libs/protocol/index.ts";
 import type { Term } from "../term.ts";
 import { type Accounts, outwait, withRevocation } from "./accounts.ts";
+import { keyRetired } from "./retirement.ts";
 
 const MAX_UNACCEPTED = 20_000;
 const MAX_DENIED_PER_ID = 4;
@@ -69,6 +70,7 @@ export class KeyRing {
           exchangeKey,
           denied: record?.denied.filter((key) => key.publicKey !== publicKey) ?? [],
           revocations,
+          retired: record?.retired,
           by,
         };
       }
@@ -137,7 +139,8 @@ export class KeyRing {
       record.state === "accepted"
         ? withRevocation(record.revocations, record.publicKey, this.#term.clock)
         : record.revocations;
-    return { ...record, ...denied, state, denied: others, revocations, suspendedUntil: undefined };
+    const retired = record.state === "accepted" ? keyRetired(record, state) : record.retired;
+    return { ...record, ...denied, state, denied: others, revocations, retired, suspendedUntil: undefined };
   }
 
   routes(): Route[] {

@@ -10,6 +10,7 @@ import {
 } from "../../../libs/protocol/index.ts";
 import { reportFailure, type Term } from "../term.ts";
 import { type Accounts, withRevocation } from "./accounts.ts";
+import { credentialsRetired } from "./retirement.ts";
 
 export function operatorRoutes(term: Term, accounts: Accounts): Route[] {
   const turns = new Turns();
@@ -46,10 +47,12 @@ export function operatorRoutes(term: Term, accounts: Accounts): Route[] {
         before?.state === "issued"
           ? withRevocation(before.revocations, before.publicKey, term.clock)
           : (before?.revocations ?? []);
+      const after = update(before);
       await term.writer.write(subjectOf("operator", name), {
         type: "operator",
-        ...update(before),
+        ...after,
         revocations,
+        retired: credentialsRetired(before, after),
         by,
       });
       await accounts.push().catch((error: unknown) => {

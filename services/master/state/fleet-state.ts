@@ -10,6 +10,7 @@ import {
 } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
 import { JobTable, type TrackedJob } from "./job-table.ts";
+import { KillOrders } from "./kill-orders.ts";
 
 export interface AcceptedMinion {
   readonly id: string;
@@ -43,6 +44,7 @@ export class FleetState {
   readonly accepted = new Map<string, AcceptedMinion>();
   readonly presence = new Presence();
   readonly jobs = new JobTable();
+  readonly kills = new KillOrders();
   /** The id that holds each public key, whatever its state. */
   readonly keyHolders = new Map<string, string>();
   unacceptedCount = 0;
@@ -54,7 +56,11 @@ export class FleetState {
   }
 
   apply(entry: LogEntry): Applied {
-    if (isJobEntry(entry)) return { presence: [], job: this.jobs.apply(entry) };
+    if (isJobEntry(entry)) {
+      const job = this.jobs.apply(entry);
+      this.kills.apply(entry, job?.state);
+      return { presence: [], job };
+    }
     const { event, name, sequence } = entry;
     const minion = this.accepted.get(name);
     if (event.type === "key") this.#applyKey(name, event, sequence);

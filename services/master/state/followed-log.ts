@@ -78,6 +78,7 @@ export class FollowedLog {
       await reader.readBacklog();
       reader.stop();
       for (const [minion, presence] of checkpoint.presence) state.presence.minions.set(minion, presence);
+      for (const order of checkpoint.kills ?? []) state.kills.add(order);
     }
     const log = new FollowedLog(connection, state, facts, checkpoint);
     await log.catchUp();

@@ -90,7 +90,13 @@ async function writeCheckpoint(term: Term): Promise<void> {
   const asOf = followed.reader.position;
   const presence = Array.from(state.presence.minions).filter(([minion]) => state.accepted.has(minion));
   const jobsFrom = state.jobs.oldestSequence ?? asOf + 1;
-  const sequence = await writer.write(subjects.checkpoint, { type: "checkpoint", asOf, jobsFrom, presence });
+  const sequence = await writer.write(subjects.checkpoint, {
+    type: "checkpoint",
+    asOf,
+    jobsFrom,
+    presence,
+    kills: state.kills.list(),
+  });
   followed.checkpointSequence = asOf;
   if (await mayPurge(term)) await purge(term, subjects.checkpoint, sequence);
 }

@@ -14,6 +14,8 @@ const STOP_GRACE_MS = 500;
 export class Workshop implements JobDirectory {
   /** For jobs that aren't quick. */
   readonly slots: Slots;
+  /** Finds a job that the minion has been sent, and has yet to start. */
+  findWaiting: ((jid: string) => ActiveJob | undefined) | undefined;
   readonly #host: RemoteHost;
   readonly #log: Logger;
   readonly #running = new Map<string, { job: ActiveJob; mode: RunMode }>();
@@ -68,9 +70,10 @@ export class Workshop implements JobDirectory {
   }
 
   signal(jid: string, signal: NodeJS.Signals, user = "an operator"): number | undefined {
-    const job = this.#running.get(jid)?.job;
+    const endsIt = signal === "SIGKILL" || signal === "SIGTERM";
+    const job = this.#running.get(jid)?.job ?? (endsIt ? this.findWaiting?.(jid) : undefined);
     const pid = job?.describe().pid;
-    if (signal === "SIGKILL" || signal === "SIGTERM")
+    if (endsIt)
       job?.end(signal, `${user} sent it ${signal} (saltutil.${signal === "SIGKILL" ? "kill" : "term"}_job)`);
     else job?.send(signal);
     return pid;

@@ -1,7 +1,8 @@
 import type { MinionPresence, Published, Run, Verdict } from "../../../../libs/protocol/index.ts";
+import type { Warrant } from "../../keys/retirement.ts";
 
 export interface PlannedJob {
-  readonly published: Pick<Published, "timeoutSeconds" | "queueSeconds" | "batch">;
+  readonly published: Pick<Published, "timeoutSeconds" | "queueSeconds" | "batch"> & Warrant;
   readonly publishedAt: number;
   readonly runs: ReadonlyMap<string, Run>;
   readonly cancelledBy?: string | undefined;
@@ -15,6 +16,8 @@ export interface Circumstances {
   readonly reconnectGraceMs: number;
   readonly lostGraceMs: number;
   presenceOf(minion: string): MinionPresence;
+  /** Why a change of keys or operators bars the job from the minion, if one does. */
+  withdrawalOf?(job: Warrant, minion: string): string | undefined;
 }
 
 /** One step of one job, as it is put together. */
@@ -33,6 +36,12 @@ export class Plan {
     if (time <= this.circumstances.now) return true;
     this.wakeAt = Math.min(this.wakeAt, time);
     return false;
+  }
+
+  /** Why the job may not be sent to the minion any more, if so. */
+  barOf({ published, cancelledBy }: PlannedJob, minion: string): string | undefined {
+    if (cancelledBy !== undefined) return `${cancelledBy} cancelled the job`;
+    return this.circumstances.withdrawalOf?.(published, minion);
   }
 
   settle(minion: string, verdict: Omit<Verdict, "minions">): void {

@@ -6,10 +6,10 @@ export function releaseOrSettle(plan: Plan, unsent: readonly string[], job: Plan
   const { batch, queueSeconds } = job.published;
   const { presenceOf, now, reconnectGraceMs } = plan.circumstances;
   const room = batch ? batchRoom(plan, job, batch) : { slots: unsent.length, stop: undefined };
-  const stop = job.cancelledBy === undefined ? room.stop : `${job.cancelledBy} cancelled the job`;
   const queueUntil = queueSeconds === undefined ? undefined : job.publishedAt + queueSeconds * 1000;
   for (const minion of unsent) {
     const presence = presenceOf(minion);
+    const stop = plan.barOf(job, minion) ?? room.stop;
     const hasSlot = plan.released.length < room.slots;
     if (stop !== undefined) plan.settle(minion, { outcome: "skipped", reason: `never sent: ${stop}` });
     else if (job.runs.get(minion)?.outcome === "queued" && queueUntil !== undefined) {
