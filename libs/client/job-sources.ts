@@ -18,6 +18,8 @@ type Batch = Extract<ReplyOf<typeof followJob>, { entries: unknown }>;
 const POLL_TIMEOUT_MS = FOLLOW_WAIT_MS + 5000;
 const ENTRIES_AT_ONCE = 16;
 
+const cursorAt = ({ sequence, time }: Cursor): Cursor => ({ sequence, time });
+
 /** Gives up on `work` with the signal's reason. */
 export function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
   return new Promise((resolve, reject) => {
@@ -55,7 +57,7 @@ export class JobSources {
   }
 
   /** Gives false at an entry that the log no longer holds. */
-  async fold({ fromStart, entries, asOf }: Batch, signal: AbortSignal): Promise<boolean> {
+  async fold({ fromStart, entries, standing, asOf }: Batch, signal: AbortSignal): Promise<boolean> {
     if (fromStart) {
       this.#told.startOver();
       this.#masterCursor = this.#logCursor = undefined;
@@ -69,12 +71,13 @@ export class JobSources {
       for (const message of await unlessAborted(Promise.all(messages), signal)) {
         const entry = message && (await this.#decode(message));
         signal.throwIfAborted();
-        if (!entry) return false;
-        this.#masterCursor = this.#logCursor = { sequence: entry.sequence, time: entry.time };
+        if (!message || !entry) return false;
+        this.#masterCursor = this.#logCursor = cursorAt(message);
         await this.#told.apply(entry);
       }
     }
     this.#logCursor = asOf ?? this.#logCursor;
+    if (standing !== "behind") await this.#told.settle();
     return true;
   }
 
@@ -115,10 +118,10 @@ export class JobSources {
       inboxPrefix: this.#session.inboxPrefix,
       from,
       skips: (message) => !mentionsJob(message),
-      onEntry: async (entry) => {
+      onEntry: async (entry, message) => {
         this.#masterCursor = undefined;
         telling = this.#told.apply(entry);
-        if (this.#told.hasFold) this.#logCursor = { sequence: entry.sequence, time: entry.time };
+        if (this.#told.hasFold) this.#logCursor = cursorAt(message);
         await telling;
         if (isEnough(isCurrent)) reader.stop();
       },

@@ -69,6 +69,7 @@ export class ToldJob {
   #latestTime = 0;
   /** Entries up to this time were folded before the fold started over. */
   #repeatsUntil = 0;
+  #mayHaveHeldBack = false;
 
   constructor(jid: string, listener: UpdateListener | undefined) {
     this.#jid = jid;
@@ -92,6 +93,17 @@ export class ToldJob {
   startOver(): void {
     this.#fold = undefined;
     this.#repeatsUntil = this.#latestTime;
+    this.#mayHaveHeldBack = this.#told !== undefined;
+  }
+
+  /** The fold is current. Tells what passed for a repeat and was none, as when the broker's clock stepped back. */
+  settle(): Promise<void> | void {
+    if (!this.#mayHaveHeldBack) return;
+    this.#mayHaveHeldBack = false;
+    return this.#tellBeyond(
+      Array.from(this.#fold?.runs ?? [], ([minion, run]) => ({ minion, run })),
+      false,
+    );
   }
 
   apply(entry: LogEntry): Promise<void> | void {
@@ -125,14 +137,19 @@ export class ToldJob {
       stored,
       stored.runs.map(({ minion }) => minion),
     );
+    const found = stored.runs.map(({ minion, result, ...run }) => ({
+      minion,
+      run,
+      result: result && { ...result, retcode: run.retcode ?? 0 },
+    }));
+    return this.#tellBeyond(found, isFirst);
+  }
+
+  #tellBeyond(found: readonly Omit<RunUpdate, "before">[], isFirst: boolean): Promise<void> | void {
     const updates: RunUpdate[] = [];
-    for (const { minion, result, ...run } of stored.runs) {
-      const before = this.#told.runs.get(minion);
-      if (!before || !goesBeyond(run, before)) continue;
-      this.#told.record(
-        { minion, run, before, result: result && { ...result, retcode: run.retcode ?? 0 } },
-        updates,
-      );
+    for (const each of found) {
+      const before = this.#told?.runs.get(each.minion);
+      if (before && goesBeyond(each.run, before)) this.#told?.record({ ...each, before }, updates);
     }
     return this.#tell(updates, isFirst);
   }

@@ -65,7 +65,12 @@ class Inspection {
     const { outcome, reason } = run ?? {};
     // A clone has a journal of its own, so only the log can keep the two apart.
     const mayRepeat = this.#isForgotten && this.#troubled(minion, /cloned key|rebuild/);
+    const timesHeard = job.returnsHeard?.filter((each) => each === minion).length;
     const always = [
+      [
+        job.concluded && timesHeard !== Number(hasReturned(job.concluded.get(minion)?.outcome)),
+        `the follower reported its return ${timesHeard} times`,
+      ],
       [effects.length > 1 && !mayRepeat, `ran ${effects.length} times`],
       [
         outcome === "succeeded" && job.kind !== "ping" && !effect?.endedAt && !mayRepeat,

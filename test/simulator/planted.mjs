@@ -11,4 +11,12 @@ export const PLANTED = {
     seeds: "1",
     shows: "its return is lost",
   },
+  "follower-repeats-itself": {
+    file: "libs/client/told-job.ts",
+    replace: "told === before || (",
+    by: "told === before || result || (",
+    faults: "master (crash|reset)$",
+    seeds: "1",
+    shows: "reported its return 2 times",
+  },
 };

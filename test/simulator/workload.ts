@@ -44,6 +44,7 @@ export async function runJob(fleet, job, user = "admin"): Promise<void> {
   const request = { ...job.request, target: { type: "list", expr: job.roster } };
   let killing: Promise<unknown> | undefined;
   job.askedAt = scheduler.now;
+  job.returnsHeard = [];
   await fleet.asOperator(user, async (client) => {
     try {
       const publishing = client.publish(request, (jid) => {
@@ -55,7 +56,10 @@ export async function runJob(fleet, job, user = "admin"): Promise<void> {
       job.confirmedAt = location && scheduler.now;
       job.keys = new Map(fleet.minions.map(({ id, key }) => [id, key]));
       job.isRefused = !location;
-      if (location && job.kind !== "async") job.concluded = (await client.follow(location)).runs;
+      const onUpdates = (updates) =>
+        void job.returnsHeard.push(...updates.filter(({ result }) => result).map(({ minion }) => minion));
+      if (location && job.kind !== "async")
+        job.concluded = (await client.follow(location, { onUpdates })).runs;
     } catch (error) {
       if (!(error instanceof RequestError)) throw error;
       job.isRefused = job.confirmedAt === undefined && error.jid === undefined;

@@ -61,7 +61,7 @@ export function followerRoutes(term: Term): Route[] {
     route(readEpoch, () => ({ epoch })),
     route(followJob, async ({ jid, after }) => {
       // A master that was deposed must not deny its successor's job.
-      if (!state.jobs.get(jid)) await followed.catchUp();
+      if (!state.jobs.get(jid)) await followed.catchUpOnFacts();
       const job = state.jobs.get(jid);
       const trail = job && trails.of(job);
       if (!trail) return { epoch, standing: job ? "trimmed" : "unknown" } as const;

@@ -12,8 +12,8 @@ export class JobTrail {
   /** The sequences that its heads name as their parts, and on whose word. */
   #parts: Map<number, string> | undefined;
 
-  add({ sequence, time, name }: LogEntry, overflow: Overflow | undefined): void {
-    this.cursors.push({ sequence, time });
+  add(cursor: Cursor, name: string, overflow: Overflow | undefined): void {
+    this.cursors.push(cursor);
     for (const part of overflow?.sequences ?? []) {
       this.#parts ??= new Map();
       if (!this.#parts.has(part)) this.#parts.set(part, name);
@@ -62,11 +62,11 @@ export class JobTrails {
   /** `apply` folds the entry. A minion's event that changes nothing is left out, so repeats can't grow a trail. */
   record<Result>(
     entry: LogEntry,
-    message: Content,
+    message: StoredMessage,
     overflow: Overflow | undefined,
     apply: () => Result,
   ): Result {
-    this.latest = { sequence: entry.sequence, time: entry.time };
+    this.latest = { sequence: message.sequence, time: message.time };
     if (!isJobEntry(entry)) return apply();
     const known = this.#jobs.get(entry.event.jid);
     const before = known?.state.runs.get(entry.name);
@@ -75,12 +75,12 @@ export class JobTrails {
     if (!job || (entry.name !== "" && job.state.runs.get(entry.name) === before)) return result;
     if (!known) this.#trails.set(job, new JobTrail());
     const trail = this.#trails.get(job);
-    if (trail) this.#keep(entry.sequence, message);
-    trail?.add(entry, overflow);
+    if (trail) this.#keep(message);
+    trail?.add(this.latest, entry.name, overflow);
     return result;
   }
 
-  #keep(sequence: number, { subject, payload }: Content): void {
+  #keep({ sequence, subject, payload }: StoredMessage): void {
     if (this.#youngBytes > GENERATION_BYTES)
       [this.#old, this.#young, this.#youngBytes] = [this.#young, new Map(), 0];
     // A copy, since the payload is a view of all that came off the socket with it.

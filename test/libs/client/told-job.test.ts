@@ -22,6 +22,7 @@ function follower() {
     told.startOver();
     for (const [at, [name, event]] of events.entries())
       told.apply({ sequence: at + 1, time: firstTime + at, name, event: { ...event, jid } });
+    told.settle();
     return heard.splice(0);
   };
   return { told, heard, read };
@@ -51,6 +52,12 @@ it("repeats nothing when a lost tail is written again, and closes on the log's n
   read([published, started("a"), started("b"), returned("b")]);
   expect(read([published, returned("b"), verdict("no_response", "a")], 100)).toEqual(["a no_response"]);
   expect(told.job).toMatchObject({ isClosed: true, counts: { succeeded: 1, no_response: 1, running: 0 } });
+});
+
+it("tells a verdict that is new although its time is not", () => {
+  const { read } = follower();
+  read([published, started("a"), returned("b")], 100);
+  expect(read([published, started("a"), lost("a")], 1)).toEqual(["a lost"]);
 });
 
 it("takes from history only what lies beyond, and then doesn't repeat that from the log", () => {
