@@ -6,7 +6,6 @@ import {
   Authority,
   accountJwts,
   brokerConfig,
-  canSyncEveryWrite,
   certifyBroker,
   createAuthority,
   ensureCa,
@@ -90,12 +89,11 @@ export async function init(configDir: string, options: InitOptions): Promise<num
 
 /** Gives the certificates' earliest expiry. */
 async function writeBrokerFiles(
-  { paths, brokers, brokerProgram }: Setup,
+  { paths, brokers }: Setup,
   authority: Authority,
   accounts: Record<string, string>,
 ): Promise<Date> {
   const routes = brokers.map(({ route }) => route.address);
-  const syncsEveryWrite = existsSync(brokerProgram) && canSyncEveryWrite(brokerProgram);
   const expiries: number[] = [];
   for (const broker of brokers) {
     const { conf, store, ...certificate } = paths.of(broker);
@@ -104,7 +102,6 @@ async function writeBrokerFiles(
       name: broker.name,
       listen: broker.listen,
       storeDir: store,
-      syncsEveryWrite,
       tls: { ...certificate, caFile: paths.ca.certFile },
       cluster: brokers.length > 1 ? { listen: broker.route.listen, routes } : undefined,
       accounts,
@@ -125,7 +122,11 @@ function writeDefaults({ paths, brokers }: Setup, { postgres }: Choices): Promis
 
 /** The CA's key, the admin's credential and the join file stay with whoever ran set-up. */
 function handOver({ config, paths, brokers, user }: Setup): void {
-  const stores = [paths.embeddedDatabase, ...brokers.map((broker) => paths.of(broker).store)];
+  const stores = [
+    paths.masterState,
+    paths.embeddedDatabase,
+    ...brokers.map((broker) => paths.of(broker).store),
+  ];
   const dataDir = join(paths.brokerStore, "..");
   mkdirSync(dataDir, { recursive: true, mode: 0o755 });
   for (const store of stores) mkdirSync(store, { recursive: true, mode: 0o700 });
@@ -148,14 +149,21 @@ async function writeUnits({ config, paths, brokers, brokerProgram, user }: Setup
       name: broker.name,
       argv: [brokerProgram, "-c", paths.of(broker).conf],
       writable: [paths.of(broker).store],
-      hidden: [paths.authority, paths.jobcacheCredential, paths.defaults, paths.embeddedDatabase, gpgKeys],
+      hidden: [
+        paths.authority,
+        paths.jobcacheCredential,
+        paths.defaults,
+        paths.masterState,
+        paths.embeddedDatabase,
+        gpgKeys,
+      ],
       // SIGINT is its clean stop. Each minion takes a file descriptor.
       further: ["KillSignal=SIGINT", "LimitNOFILE=524288"],
     })),
     {
       name: "master",
       argv: serviceArgv("brine-master", configDir),
-      writable: [gpgKeys],
+      writable: [paths.masterState, gpgKeys],
       // It watches the free space of the broker's store, whose content it can read through the log anyway.
       hidden: [...brokers.map((broker) => paths.of(broker).keyFile), paths.embeddedDatabase],
     },
@@ -163,7 +171,7 @@ async function writeUnits({ config, paths, brokers, brokerProgram, user }: Setup
       name: "jobcache",
       argv: serviceArgv("brine-jobcache", configDir),
       writable: [paths.embeddedDatabase],
-      hidden: [...brokerFiles, paths.authority, gpgKeys],
+      hidden: [...brokerFiles, paths.authority, paths.masterState, gpgKeys],
     },
   ];
   return Promise.all(
@@ -209,7 +217,7 @@ function nextSteps(
   ];
 }
 
-function warnings({ config, paths, brokers, brokerProgram, user }: Setup, options: InitOptions): string[] {
+function warnings({ config, paths, brokerProgram, user }: Setup, options: InitOptions): string[] {
   const roots = ["file_roots", "pillar_roots"].flatMap((key) =>
     Array.from((config.opts.get(key) as Dict).values())
       .flat()
@@ -226,11 +234,6 @@ function warnings({ config, paths, brokers, brokerProgram, user }: Setup, option
   if (!existsSync(brokerProgram))
     found.push(
       "nats-server is not installed here. Install it on each broker's host, and run init again there.",
-    );
-  else if (brokers.length === 1 && !canSyncEveryWrite(brokerProgram))
-    found.push(
-      "This nats-server syncs its disk only every two minutes, so a power loss can lose events. " +
-        "Install 2.10 or later and run init again.",
     );
   return found;
 }

@@ -45,7 +45,6 @@ services:
     # The node image's user, who owns the key and the store.
     user: "1000:1000"
     working_dir: /
-    # init can't see this broker's version, so it leaves out `sync_interval: always`.
     command: [nats-server, -c, /etc/brine/broker.conf]
     ports: ["4222:4222"]
     volumes:
@@ -55,6 +54,12 @@ services:
   master:
     <<: *service
     command: [node, bin/brine-master.cjs]
+    volumes:
+      - ../..:/opt/brine:ro
+      - config:/etc/brine:ro
+      - /srv/salt:/srv/salt:ro
+      - /srv/pillar:/srv/pillar:ro
+      - data:/var/lib/brine
 
   jobcache:
     <<: *service

@@ -3,7 +3,6 @@ import { userInfo } from "node:os";
 import {
   Authority,
   brokerConfig,
-  canSyncEveryWrite,
   createAuthority,
   writeBusFiles,
   writeSecret,
@@ -78,11 +77,7 @@ async function writeDefaults(layout: Layout, plan: Plan, postgres?: string): Pro
 }
 
 /** Makes or refreshes all of a sandbox's files but its minions'. */
-export async function prepare(
-  layout: Layout,
-  options: UpOptions,
-  brokerProgram: string,
-): Promise<{ plan: Plan; join: JoinFile }> {
+export async function prepare(layout: Layout, options: UpOptions): Promise<{ plan: Plan; join: JoinFile }> {
   for (const folder of ["run", "log"]) mkdirSync(layout.path(folder), { recursive: true });
   const plan = await makePlan(layout, options);
   const config = loadMasterConfig(layout.dir);
@@ -111,7 +106,6 @@ export async function prepare(
       name,
       listen: local(port),
       storeDir: numbered(paths.brokerStore, index),
-      syncsEveryWrite: canSyncEveryWrite(brokerProgram),
       cluster: routes.length > 1 ? { listen: local(clusterPort), routes } : undefined,
     };
     await writeSecret(file, await brokerConfig(authority, settings));

@@ -76,7 +76,8 @@ export class Sandbox {
     const layout = this.#layout;
     const fleet = readFleet(layout);
     const earlier = layout.readPlan();
-    const { plan, join } = await prepare(layout, options, ensureBroker(this.#say));
+    ensureBroker(this.#say);
+    const { plan, join } = await prepare(layout, options);
     const members = [...fleet, ...simulatedFleet(plan.simulated)];
     for (const member of members) writeMemberFiles(layout, member);
     if (earlier && earlier.simulated !== plan.simulated)

@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import type { Authority } from "./authority.ts";
 
@@ -7,8 +6,6 @@ export interface BrokerSettings {
   /** `host:port` */
   readonly listen: string;
   readonly storeDir: string;
-  /** Brokers before 2.10 refuse `sync_interval`. */
-  readonly syncsEveryWrite: boolean;
   readonly tls?: { readonly certFile: string; readonly keyFile: string; readonly caFile: string };
   /** `routes` are `host:port` of every broker's cluster port. */
   readonly cluster?: { readonly listen: string; readonly routes: readonly string[] };
@@ -23,12 +20,6 @@ export async function accountJwts(authority: Authority): Promise<Record<string, 
     [authority.core.publicKey]: await authority.coreJwt(),
     [authority.edge.publicKey]: await authority.edgeJwt(),
   };
-}
-
-export function canSyncEveryWrite(brokerProgram: string): boolean {
-  const [, major, minor] =
-    /(\d+)\.(\d+)/.exec(execFileSync(brokerProgram, ["--version"], { encoding: "utf8" })) ?? [];
-  return Number(major) > 2 || Number(minor) >= 10;
 }
 
 /** A frozen host is dropped within `PING_SECONDS * (PINGS_MISSED + 2)`, which the contract puts under 30 s. */
@@ -50,7 +41,7 @@ export async function brokerConfig(authority: Authority, settings: BrokerSetting
     // A whole fleet may reconnect at once.
     authorization: { timeout: 30 },
     tls: certificate,
-    jetstream: { store_dir: storeDir, sync_interval: settings.syncsEveryWrite ? "always" : undefined },
+    jetstream: { store_dir: storeDir },
     cluster: cluster && {
       name: "brine",
       listen: cluster.listen,

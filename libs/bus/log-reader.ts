@@ -3,6 +3,7 @@ import {
   type DecodedEvent,
   decodeEvent,
   decodeWithoutValue,
+  entryOf,
   type LogEntry,
   type Overflow,
   PART_BYTES,
@@ -238,8 +239,8 @@ export class LogReader {
     const { withoutValues } = this.#options;
     const head = withoutValues ? decodeWithoutValue(subject, payload) : decodeEvent(subject, payload);
     const bytes = payload.length + (head.overflow?.sequences.length ?? 0) * PART_BYTES;
-    const deliver = ({ name, event }: DecodedEvent): Promise<void> | void =>
-      this.#options.onEntry({ sequence, time, name, event }, delivery, bytes, head.overflow);
+    const deliver = (decoded: DecodedEvent): Promise<void> | void =>
+      this.#options.onEntry(entryOf(sequence, time, decoded), delivery, bytes, head.overflow);
     if (!head.overflow || (head.name !== "" && withoutValues)) return deliver(head);
     return readWhole(this.#options.connection, delivery, head).then(deliver);
   }

@@ -67,6 +67,7 @@ export function masterPaths({
     authority: join(pkiDir, "authority.json"),
     jobcacheCredential: join(pkiDir, "jobcache.creds"),
     embeddedDatabase: join(rootDir, "var/lib/brine/jobcache"),
+    masterState: join(rootDir, "var/lib/brine/master"),
     brokerStore: join(rootDir, "var/lib/brine/broker"),
   };
 }

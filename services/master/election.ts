@@ -2,6 +2,8 @@ import { hostname } from "node:os";
 import { type BusConnection, isNoResponder, readMessage } from "../../libs/bus/index.ts";
 import { type Clock, pause } from "../../libs/platform/index.ts";
 import { type LogEvent, subjects } from "../../libs/protocol/index.ts";
+import type { Ledger } from "./ledger/ledger.ts";
+import { watchLosses } from "./ledger/write-back.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
 import { FencedError, MasterWriter } from "./state/master-writer.ts";
 import { type Master, type Term, WINDOW_MARGIN_MS } from "./term.ts";
@@ -24,15 +26,18 @@ export function leadingEvent(epoch: string, clock: Clock): LogEvent {
 export async function winLead(
   connection: BusConnection,
   followed: FollowedLog,
+  ledger: Ledger,
   { clock, random, log }: Pick<Master, "clock" | "random" | "log">,
   signal: AbortSignal,
 ): Promise<Pick<Term, "writer" | "epoch" | "beganAt" | "now">> {
+  const holdsWhatLeaderLacks = watchLosses(connection, ledger, log);
   let announced = false;
   for (let silences = 0; ; await pause(clock, CHECK_EVERY_MS, signal)) {
     signal.throwIfAborted();
     const leader = await askForLeader(connection);
     silences = leader === "silent" ? silences + 1 : 0;
     if (leader === "absent" || silences >= SILENCES_UNTIL_TAKEOVER) break;
+    if (await holdsWhatLeaderLacks()) break;
     if (!announced) log.info("Another master leads; standing by.");
     announced = true;
   }
@@ -41,7 +46,7 @@ export async function winLead(
     callback: (error, message) =>
       void (!error && message.reply?.startsWith("_INBOX.") && message.respond(hostname())),
   });
-  const writer = new MasterWriter(connection, followed, last?.sequence ?? 0);
+  const writer = new MasterWriter(connection, followed, ledger, last?.sequence ?? 0);
   const epoch = random.id();
   let beganAt = 0;
   let offsetMs = Number.NEGATIVE_INFINITY;

@@ -5,6 +5,8 @@ import type { Logger } from "../../libs/logging/index.ts";
 import { serveMetrics } from "../../libs/metrics/index.ts";
 import { PillarPool } from "../../libs/pillar/pool/index.ts";
 import { systemPlatform } from "../../libs/platform/index.ts";
+import { LedgerFiles } from "./ledger/files.ts";
+import { claimLedgerFolder } from "./ledger/folder.ts";
 import { LiveConfig } from "./live-config.ts";
 import { MasterMetrics } from "./metrics.ts";
 import { serveTerms } from "./serve-terms.ts";
@@ -15,6 +17,9 @@ export async function runMaster(config: MasterConfig, log: Logger, signal: Abort
   const paths = masterPaths(config);
   const { brokers, ca } = readBusProfile(paths.bus);
   const authority = Authority.read(paths.authority);
+  const ledgerFolder = claimLedgerFolder(paths.masterState, log);
+  const ledgerFiles =
+    ledgerFolder === undefined ? undefined : new LedgerFiles(ledgerFolder, systemPlatform, log);
   const pillarPool = new PillarPool({ workerArgv: programArgv("pillar-worker"), log });
   const master: Master = {
     ...systemPlatform,
@@ -22,6 +27,7 @@ export async function runMaster(config: MasterConfig, log: Logger, signal: Abort
     authority,
     pillarPool,
     log,
+    ledgerFiles,
   };
   const metrics = new MasterMetrics();
   const { metrics_host: host, master_metrics_port: port } = config.settings;

@@ -10,6 +10,9 @@ import {
 } from "../../libs/bus/index.ts";
 import { winLead } from "./election.ts";
 import { lead } from "./lead.ts";
+import { Ledger } from "./ledger/ledger.ts";
+import { markLosses } from "./ledger/losses.ts";
+import { writeBack } from "./ledger/write-back.ts";
 import type { MasterMetrics } from "./metrics.ts";
 import { FollowedLog, MASTER_INBOX } from "./state/followed-log.ts";
 import type { Master, Term } from "./term.ts";
@@ -58,9 +61,12 @@ async function runTerm(
   void system.closed().then(() => connection.close());
   try {
     await ensureStream(connection, master.config.lastGood, master.log);
-    const followed = await FollowedLog.load(connection);
+    const ledger = await Ledger.open(connection, master);
+    const followed = await FollowedLog.load(connection, ledger);
     void followed.reader.ended.then((cause) => ending.abort(cause));
-    const leadership = await winLead(connection, followed, master, ending.signal);
+    await markLosses(connection, ledger, followed.checkpointSequence, master.log);
+    ledger.sweepUntil(ending.signal);
+    const leadership = await winLead(connection, followed, ledger, master, ending.signal);
     const term: Term = {
       ...master,
       ...leadership,
@@ -70,6 +76,7 @@ async function runTerm(
       state: followed.state,
       signal: ending.signal,
     };
+    await writeBack(term, ledger);
     await lead(term, metrics);
     metrics.term = term;
     master.log.info(

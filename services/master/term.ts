@@ -3,6 +3,7 @@ import type { BusConnection } from "../../libs/bus/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import type { PillarPool } from "../../libs/pillar/pool/index.ts";
 import type { Platform, Timer } from "../../libs/platform/index.ts";
+import type { LedgerFiles } from "./ledger/files.ts";
 import type { LiveConfig } from "./live-config.ts";
 import type { FleetState } from "./state/fleet-state.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
@@ -17,6 +18,8 @@ export interface Master extends Platform {
   readonly authority: Authority;
   readonly pillarPool: PillarPool;
   readonly log: Logger;
+  /** Absent when the master may write no folder. */
+  readonly ledgerFiles: LedgerFiles | undefined;
 }
 
 /** One spell in the lead. It ends with its connection, and the next starts from the log alone. */

@@ -1,5 +1,6 @@
 import { foldRuns, isJobEntry } from "../../libs/protocol/index.ts";
 import { CursorMovedError } from "../../services/jobcache/database/cursor.ts";
+import { asFirstStored } from "../../services/jobcache/projection/batch.ts";
 
 /** Stands for PostgreSQL: each job's runs and the cursor, committed together. SQL would be too slow here. */
 export class SimDatabase {
@@ -25,7 +26,7 @@ export class SimDatabase {
   #commit(from, entries) {
     if (from.sequence !== this.cursor.sequence || from.time !== this.cursor.time)
       throw new CursorMovedError("another process moved the projection's cursor");
-    for (const entry of entries.filter(isJobEntry)) {
+    for (const entry of entries.map(asFirstStored).filter(isJobEntry)) {
       const { type, jid } = entry.event;
       if (type === "published" && this.jobs.has(jid)) continue;
       if (type === "published") this.jobs.set(jid, new Map());

@@ -7,6 +7,7 @@ import { INBOX_PREFIX } from "../../services/jobcache/bus.ts";
 import { CursorMovedError } from "../../services/jobcache/database/cursor.ts";
 import { followLog } from "../../services/jobcache/projection/follow-log.ts";
 import { Progress } from "../../services/jobcache/projection/progress.ts";
+import { LedgerFiles } from "../../services/master/ledger/files.ts";
 import { MasterMetrics } from "../../services/master/metrics.ts";
 import { serveTerms } from "../../services/master/serve-terms.ts";
 import { operate } from "../../services/minion/daemon.ts";
@@ -110,7 +111,8 @@ export class Fleet {
     const { platform, log } = process;
     const lastGood = masterConfig(this.settings);
     const config = { lastGood, current: () => lastGood, refresh() {} };
-    const master = { ...platform, log, config, authority: authorityOn(platform.clock) };
+    const ledgerFiles = new LedgerFiles("/master/ledger", platform, log);
+    const master = { ...platform, log, config, ledgerFiles, authority: authorityOn(platform.clock) };
     const bus = { brokers: BROKERS, transport: transportOf(process) };
     this.#keepAlive(process, serveTerms(master, new MasterMetrics(), bus, new AbortController().signal));
   }

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { decode } from "../codec.ts";
-import { countField, validate } from "../fields.ts";
+import { countField, timeField, validate } from "../fields.ts";
 import { withNilValue } from "../size-check.ts";
 import { families, nameIn, subjects } from "../subjects.ts";
 import { grainsSchema, keySchema, mineSchema, operatorSchema } from "./fact-events.ts";
@@ -44,8 +44,10 @@ export type LogEvent =
 
 export interface LogEntry<Event extends LogEvent = LogEvent> {
   readonly sequence: number;
-  /** When the broker stored it, in milliseconds since 1970. */
+  /** When the broker first stored it, in milliseconds since 1970. */
   readonly time: number;
+  /** Present when the broker lost it and a master wrote it back. The message then has a later time. */
+  readonly restoredId?: string;
   /** The minion or operator that the subject names; empty for the master's and the broker's subjects. */
   readonly name: string;
   readonly event: Event;
@@ -94,6 +96,27 @@ export interface DecodedEvent {
   readonly event: LogEvent;
   /** Where the rest is. A return's head stands without it, with a null value; the master's heads don't. */
   readonly overflow?: Overflow;
+  readonly restored?: Restored;
+}
+
+/** Marks an event that a master wrote back: which one it is, and when it was first stored. */
+const restoredSchema = v.object({ id: v.string(), time: timeField });
+export type Restored = v.InferOutput<typeof restoredSchema>;
+
+/** Whether a master writes this subject's events back when the broker has lost them. No minion may write to these. */
+export function isRestorable(subject: string): boolean {
+  return (
+    subject === subjects.job ||
+    subject.startsWith(`${families.key}.`) ||
+    subject.startsWith(`${families.operator}.`)
+  );
+}
+
+/** The entry of the message at `sequence`, which the broker stored at `time`. */
+export function entryOf(sequence: number, time: number, { name, event, restored }: DecodedEvent): LogEntry {
+  return restored
+    ? { sequence, time: restored.time, name, event, restoredId: restored.id }
+    : { sequence, time, name, event };
 }
 
 /** Never throws. `joined` is the content of the parts that an earlier call named in `overflow`. */
@@ -138,12 +161,18 @@ function decodeMessage(
       throw new TypeError("It has no type.");
     const schema = schemas.get(head.type);
     if (!schema) return { name, event: { type: "ignored" } };
-    if (!("overflow" in head)) return { name, event: validate(schema, head) };
+    const mark = "restored" in head &&
+      isRestorable(subject) && { restored: validate(restoredSchema, head.restored) };
+    if (!("overflow" in head)) return { name, event: validate(schema, head), ...mark };
     if (name !== "" && family !== families.return) throw new TypeError("Only a return may have parts.");
     if (joined)
-      return { name, event: validate(schema, name ? { ...head, value: decode(joined) } : decode(joined)) };
+      return {
+        name,
+        event: validate(schema, name ? { ...head, value: decode(joined) } : decode(joined)),
+        ...mark,
+      };
     const overflow = validate(overflowSchema, head.overflow);
-    return { name, event: name ? validate(schema, head) : { type: "ignored" }, overflow };
+    return { name, event: name ? validate(schema, head) : { type: "ignored" }, overflow, ...mark };
   } catch (error) {
     const problem = error instanceof Error ? error.message.slice(0, 300) : "It can't be decoded.";
     return { name, event: { type: "unreadable", problem } };

@@ -12,10 +12,19 @@ import { projectJobs } from "./jobs.ts";
  * leaves no state behind, and any split of the log into batches gives the same rows.
  */
 
+/** Its `time` is that of its message, so that it can serve as a cursor. */
 export interface FedEntry extends LogEntry {
+  /** Earlier than `time` for an event that a master wrote back. */
+  readonly firstTime?: number;
   readonly subject: string;
   /** It was too large for one message. */
   readonly inParts?: boolean;
+}
+
+/** The entry as the folds must see it. */
+export function asFirstStored(entry: FedEntry): LogEntry {
+  const { firstTime = entry.time } = entry;
+  return firstTime === entry.time ? entry : { ...entry, time: firstTime };
 }
 
 /** Commits the entries' rows and the cursor together. */
@@ -59,11 +68,8 @@ async function projectOrSplit(tx: Db, entries: readonly FedEntry[]): Promise<Set
   return [setAsideEvent(first, first.subject, `${verdict}: ${refusal.message}`)];
 }
 
-async function attempt(
-  tx: Db,
-  entries: readonly LogEntry[],
-  withCopies: boolean,
-): Promise<Error | undefined> {
+async function attempt(tx: Db, fed: readonly FedEntry[], withCopies: boolean): Promise<Error | undefined> {
+  const entries = fed.map(asFirstStored);
   let refusal: Error | undefined;
   await sql`savepoint batch`.execute(tx);
   try {

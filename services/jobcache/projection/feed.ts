@@ -33,8 +33,11 @@ export class LogFeed {
       connection,
       inboxPrefix: INBOX_PREFIX,
       from,
-      onEntry: ({ sequence, time, name, event }, { subject, payload }, bytes) =>
-        this.#add({ sequence, time, name, event, subject, inParts: bytes > payload.length }, bytes),
+      onEntry: ({ sequence, time: firstTime, name, event }, { subject, payload, time }, bytes) =>
+        this.#add(
+          { sequence, time, firstTime, name, event, subject, inParts: bytes > payload.length },
+          bytes,
+        ),
     });
     const stop = (): void => this.stop();
     signal.addEventListener("abort", stop);

@@ -17,6 +17,7 @@ import {
   subjectOf,
   subjects,
 } from "../../../libs/protocol/index.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import { type Applied, FleetState } from "./fleet-state.ts";
 import { JobTrails } from "./job-trails.ts";
 
@@ -59,7 +60,7 @@ export class FollowedLog {
   }
 
   /** Reads the facts, the last checkpoint and the jobs that may still matter, and nothing older. */
-  static async load(connection: BusConnection): Promise<FollowedLog> {
+  static async load(connection: BusConnection, ledger: Ledger): Promise<FollowedLog> {
     const checkpoint = await readCheckpoint(connection);
     const facts = new FactTally();
     const state = new FleetState();
@@ -70,23 +71,24 @@ export class FollowedLog {
         from: { sequence: 1 },
         filter: subjects.facts,
         skips: ({ sequence }) => sequence > checkpoint.asOf,
-        onEntry(entry, { subject }) {
+        onEntry: ledger.guard(state.jobs, (entry, { subject }) => {
           state.apply(entry);
           facts.count(subject, entry, state);
-        },
+        }),
       });
       await reader.readBacklog();
       reader.stop();
       for (const [minion, presence] of checkpoint.presence) state.presence.minions.set(minion, presence);
       for (const order of checkpoint.kills ?? []) state.kills.add(order);
     }
-    const log = new FollowedLog(connection, state, facts, checkpoint);
+    const log = new FollowedLog(connection, ledger, state, facts, checkpoint);
     await log.catchUp();
     return log;
   }
 
   private constructor(
     connection: BusConnection,
+    ledger: Ledger,
     state: FleetState,
     facts: FactTally,
     checkpoint: Checkpoint | undefined,
@@ -103,14 +105,14 @@ export class FollowedLog {
       from: { sequence: Math.min(checkpoint?.jobsFrom ?? 1, asOf + 1) },
       withoutValues: true,
       skips: ({ subject }) => subject === subjects.checkpoint,
-      onEntry: (entry, message, _bytes, overflow) => {
+      onEntry: ledger.guard(state.jobs, (entry, message, _bytes, overflow) => {
         if (entry.sequence <= this.reader.position)
           throw new Error("The log has lost its tail, and must be read again.");
         if (entry.sequence <= asOf && !isJobEntry(entry)) return;
         const applied = this.trails.record(entry, message, overflow, () => state.apply(entry));
         facts.count(message.subject, entry, state);
         this.listener?.(entry, applied, message);
-      },
+      }),
     });
   }
 }

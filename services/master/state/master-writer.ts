@@ -1,3 +1,4 @@
+import * as v from "valibot";
 import { SerialQueue } from "../../../libs/async/index.ts";
 import {
   append,
@@ -8,8 +9,20 @@ import {
   WRONG_LAST_SEQUENCE,
 } from "../../../libs/bus/index.ts";
 import { pause } from "../../../libs/platform/index.ts";
-import { encode, type LogEvent, PART_BYTES, subjects } from "../../../libs/protocol/index.ts";
+import {
+  decode,
+  encode,
+  type LogEvent,
+  PART_BYTES,
+  type Restored,
+  subjects,
+  validate,
+} from "../../../libs/protocol/index.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Entry } from "../ledger/records.ts";
 import type { FollowedLog } from "./followed-log.ts";
+
+const eventSchema = v.looseObject({ type: v.string(), jid: v.optional(v.string()) });
 
 /** Another master has written to the log since this one last did. */
 export class FencedError extends LogError {
@@ -20,38 +33,67 @@ export class FencedError extends LogError {
   }
 }
 
-/** Writes the master's events. Each call resolves to the sequence once the master has read its own write. */
+/** Writes the master's events. Each call resolves to the sequence once the event is in the log and the ledger, and has been read back. */
 export class MasterWriter {
   readonly #connection: BusConnection;
   readonly #log: FollowedLog;
+  readonly #ledger: Ledger;
   #lastJobSequence: number;
   readonly #fencedWrites = new SerialQueue();
 
-  constructor(connection: BusConnection, log: FollowedLog, lastJobSequence: number) {
+  constructor(connection: BusConnection, log: FollowedLog, ledger: Ledger, lastJobSequence: number) {
     this.#connection = connection;
     this.#log = log;
+    this.#ledger = ledger;
     this.#lastJobSequence = lastJobSequence;
   }
 
-  async write(subject: string, event: LogEvent): Promise<number> {
-    const sequence = await append(this.#connection, subject, await this.#payloadOf(event));
-    await this.#log.reader.reach(sequence);
-    return sequence;
+  write(subject: string, event: LogEvent): Promise<number> {
+    return this.#record(subject, event, (payload) => append(this.#connection, subject, payload));
   }
 
   /** By compare-and-set, so that a master which has lost the lead can publish and release nothing. */
-  async writeFenced(event: LogEvent): Promise<number> {
-    const payload = await this.#payloadOf(event);
-    const sequence = await this.#fencedWrites.run(() => this.#compareAndSet(payload));
+  writeFenced(event: LogEvent): Promise<number> {
+    return this.#record(subjects.job, event, (payload) => this.#appendFenced(payload));
+  }
+
+  /** Writes back an event that the log has lost, unless another master writes to its subject first. */
+  async restore({ id, time, subject, content }: Entry): Promise<void> {
+    const payload = await this.#payloadOf(content, { id, time });
+    if (subject === subjects.job) return this.#log.reader.reach(await this.#appendFenced(payload));
+    const after = (await readMessage(this.#connection, { last_by_subj: subject }))?.sequence ?? 0;
+    // A master that has taken the lead since would end the reader here.
+    await this.#log.catchUp();
+    return this.#log.reader.reach(await append(this.#connection, subject, payload, { after }));
+  }
+
+  /** The ledger's sync runs beside the log's round trip, and the reader waits for it. */
+  async #record(
+    subject: string,
+    event: LogEvent,
+    send: (payload: Uint8Array) => Promise<number>,
+  ): Promise<number> {
+    const content = encode(event);
+    const payload = await this.#payloadOf(content);
+    const strike = this.#ledger.enter(subject, event, content);
+    const sequence = await send(payload).catch(async (error: unknown) => {
+      if (error instanceof FencedError || (error instanceof LogError && error.isDefinite)) await strike?.();
+      throw error;
+    });
     await this.#log.reader.reach(sequence);
     return sequence;
   }
 
-  async #payloadOf(event: LogEvent): Promise<Uint8Array> {
-    const payload = encode(event);
-    if (payload.length <= PART_BYTES) return payload;
-    const overflow = await appendParts(this.#connection, subjects.masterPart, payload);
-    return encode({ type: event.type, jid: "jid" in event ? event.jid : undefined, overflow });
+  async #payloadOf(content: Uint8Array, restored?: Restored): Promise<Uint8Array> {
+    if (content.length <= PART_BYTES && !restored) return content;
+    const event = validate(eventSchema, decode(content));
+    if (content.length <= PART_BYTES) return encode({ ...event, restored });
+    const overflow = await appendParts(this.#connection, subjects.masterPart, content);
+    return encode({ type: event.type, jid: event.jid, overflow, restored });
+  }
+
+  #appendFenced(payload: Uint8Array): Promise<number> {
+    return this.#fencedWrites.run(() => this.#compareAndSet(payload));
   }
 
   /** A write whose answer was lost is repeated until its fate is known, so the next one knows what to expect. */

@@ -45,9 +45,10 @@ test("a key is accepted by its fingerprint, and no secret or data is open to oth
   const stores = [
     "master/var/lib/brine/broker",
     "master/var/lib/brine/jobcache",
+    "master/var/lib/brine/master",
     "web01/var/lib/brine/minion",
   ];
-  expect(stores.map(modeOf)).toEqual(["700", "700", "700"]);
+  expect(stores.map(modeOf)).toEqual(["700", "700", "700", "700"]);
 });
 
 const hasIpv6 = Object.values(networkInterfaces()).some((all) =>
