@@ -21,6 +21,8 @@ export const masterSettings = {
   cli_summary: v.optional(v.boolean(), false),
   /** A `lost` minion keeps its batch slot this long, in case it comes back. */
   batch_lost_grace: v.optional(secondsSetting, 10),
+  /** How long a minion whose connection ended has to come back, before its running jobs are lost. */
+  lost_grace: v.optional(secondsSetting, 5),
   /** After a broker goes away, its minions have this long to reconnect before their jobs count as lost. */
   reconnect_grace: v.optional(secondsSetting, 30),
   postgres: v.optional(v.pipe(v.string(), v.regex(/^postgres(ql)?:\/\//, "Expected a postgres:// URL"))),

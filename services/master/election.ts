@@ -6,13 +6,12 @@ import type { Ledger } from "./ledger/ledger.ts";
 import { watchLosses } from "./ledger/write-back.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
 import { FencedError, MasterWriter } from "./state/master-writer.ts";
-import { type Master, type Term, WINDOW_MARGIN_MS } from "./term.ts";
+import type { Term } from "./term.ts";
 
 const CHECK_EVERY_MS = 500;
 const ANSWER_WITHIN_MS = 3000;
 const SILENCES_UNTIL_TAKEOVER = 3;
-/** Under the margin after which a start window is closed. */
-const MAX_CLOCK_LAG_MS = WINDOW_MARGIN_MS / 2;
+const MAX_CLOCK_LAG_MS = 250;
 const MAX_CLOCK_READINGS = 5;
 
 export function leadingEvent(epoch: string, clock: Clock): LogEvent {
@@ -27,15 +26,17 @@ export async function winLead(
   connection: BusConnection,
   followed: FollowedLog,
   ledger: Ledger,
-  { clock, random, log }: Pick<Master, "clock" | "random" | "log">,
+  { clock, random, log, stalls }: Pick<Term, "clock" | "random" | "log" | "stalls">,
   signal: AbortSignal,
-): Promise<Pick<Term, "writer" | "epoch" | "beganAt" | "now">> {
+): Promise<Pick<Term, "writer" | "epoch" | "beganAt" | "now" | "timeOf">> {
   const holdsWhatLeaderLacks = watchLosses(connection, ledger, log);
   let announced = false;
   for (let silences = 0; ; await pause(clock, CHECK_EVERY_MS, signal)) {
     signal.throwIfAborted();
     const leader = await askForLeader(connection);
     silences = leader === "silent" ? silences + 1 : 0;
+    // The leader's stall spends its start windows, which this master may inherit.
+    if (leader === "silent") stalls.note("master", ANSWER_WITHIN_MS);
     if (leader === "absent" || silences >= SILENCES_UNTIL_TAKEOVER) break;
     if (await holdsWhatLeaderLacks()) break;
     if (!announced) log.info("Another master leads; standing by.");
@@ -48,22 +49,28 @@ export async function winLead(
   });
   const writer = new MasterWriter(connection, followed, ledger, last?.sequence ?? 0);
   const epoch = random.id();
-  let beganAt = 0;
   let offsetMs = Number.NEGATIVE_INFINITY;
   followed.listener = ({ event, time }) => {
     if (event.type !== "leading") return;
-    if (event.epoch === epoch) [beganAt, offsetMs] = [time, Math.max(offsetMs, time - clock.monotonic())];
-    else if (beganAt !== 0) throw new FencedError();
+    if (event.epoch === epoch) offsetMs = Math.max(offsetMs, time - clock.monotonic());
+    else if (Number.isFinite(offsetMs)) throw new FencedError();
   };
   // With no backlog, the entry is read as soon as it is stamped, which keeps the clock close to the log's.
   await followed.catchUp();
-  // A stall in between would set this clock behind the next master's, which would close windows that are open.
+  // A stall in between would set this clock behind the log's.
   for (let reading = 0; reading < MAX_CLOCK_READINGS; reading++) {
     const writtenAt = clock.monotonic();
     await writer.writeFenced(leadingEvent(epoch, clock));
     if (clock.monotonic() - writtenAt < MAX_CLOCK_LAG_MS) break;
   }
-  return { writer, epoch, beganAt, now: () => offsetMs + clock.monotonic() };
+  const now = (): number => offsetMs + clock.monotonic();
+  return {
+    writer,
+    epoch,
+    beganAt: now(),
+    now,
+    timeOf: (time) => offsetMs + followed.clock.toMonotonic(time),
+  };
 }
 
 function askForLeader(connection: BusConnection): Promise<"present" | "absent" | "silent"> {

@@ -14,6 +14,7 @@ import { Ledger } from "./ledger/ledger.ts";
 import { markLosses } from "./ledger/losses.ts";
 import { writeBack } from "./ledger/write-back.ts";
 import type { MasterMetrics } from "./metrics.ts";
+import { Stalls } from "./stalls.ts";
 import { FollowedLog, MASTER_INBOX } from "./state/followed-log.ts";
 import type { Master, Term } from "./term.ts";
 import { ensureStream } from "./upkeep/stream.ts";
@@ -29,13 +30,14 @@ export async function serveTerms(
   const identity = { ca, name: "brine-master", inboxPrefix: MASTER_INBOX, timeoutMs: 10_000 };
   const core: ConnectOptions = { ...identity, credential: await authority.masterCredential() };
   const system: ConnectOptions = { ...identity, credential: await authority.systemCredential() };
+  const stalls = new Stalls(master.clock, signal);
   await keepLinked({
     platform: master,
     brokers,
     signal,
     connect: (broker) => transport(broker, core),
     session: async (connection, broker) =>
-      runTerm(master, metrics, connection, await transport(broker, system)),
+      runTerm({ ...master, stalls }, metrics, connection, await transport(broker, system)),
     onFailure(errors, failedRounds) {
       if (errors.every((error) => error instanceof SetupError)) throw errors[0];
       if (failedRounds % 60 === 1)
@@ -51,7 +53,7 @@ export async function serveTerms(
 
 /** Rejects with what ended it. Nothing learnt over these connections outlives them. */
 async function runTerm(
-  master: Master,
+  master: Master & Pick<Term, "stalls">,
   metrics: MasterMetrics,
   connection: BusConnection,
   system: BusConnection,

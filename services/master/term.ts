@@ -5,12 +5,10 @@ import type { PillarPool } from "../../libs/pillar/pool/index.ts";
 import type { Platform, Timer } from "../../libs/platform/index.ts";
 import type { LedgerFiles } from "./ledger/files.ts";
 import type { LiveConfig } from "./live-config.ts";
+import type { Stalls } from "./stalls.ts";
 import type { FleetState } from "./state/fleet-state.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
 import type { MasterWriter } from "./state/master-writer.ts";
-
-/** The master closes a start window this long after the deadline that minions keep, so "never ran" is true. */
-export const WINDOW_MARGIN_MS = 500;
 
 /** What lasts as long as the process. */
 export interface Master extends Platform {
@@ -31,11 +29,15 @@ export interface Term extends Master {
   readonly state: FleetState;
   readonly writer: MasterWriter;
   readonly signal: AbortSignal;
+  /** It outlasts the term, since a long stall ends one. */
+  readonly stalls: Stalls;
   /** Names this term's clock. */
   readonly epoch: string;
   readonly beganAt: number;
-  /** The log's time at the term's start, carried on by a monotonic clock. Every master thus keeps the same time. */
+  /** The log's time at the term's start, carried on by a monotonic clock. */
   now(): number;
+  /** A time of the log's, on this term's clock. */
+  timeOf(logTime: number): number;
 }
 
 /** Runs `work` again and again, with a pause between, until the term ends. A failure is logged. */

@@ -31,7 +31,7 @@ export function listenForCommands(parts: Parts, line: Line, seal: Seal, jobs: Di
         parts.log.warn(`Ignored a command that this version doesn't understand: ${describeFailure(problem)}`);
         return;
       }
-      if (command.type === "dispatch") jobs.receive(command, line);
+      if (command.type === "dispatch" || command.type === "inquiry") jobs.receive(command, line);
       else jobs.kill(command.jid, command.user);
     },
   });

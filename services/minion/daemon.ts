@@ -111,8 +111,9 @@ async function assemble(
   const journal = new Journal(join(folder, "journal"), platform.disk);
   const spool = new Spool(join(folder, "spool"), uplink, log, platform);
   for (const { jid, event } of journal.unfinished()) {
-    const onSafe = (): void => journal.end(jid);
-    if (spool.holdsReturnOf(jid)) onSafe();
+    const hasReturned = spool.holdsReturnOf(jid);
+    const onSafe = journal.end(jid, { outcome: hasReturned ? "ended" : "interrupted" });
+    if (hasReturned) onSafe();
     else {
       log.warn({ jid }, "The last process died with this job unfinished.");
       void spool.put(jid, issuerOf(jid) === "minion" ? "return" : "run", event, { onSafe });

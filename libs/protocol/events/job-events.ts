@@ -47,7 +47,12 @@ const releaseSchema = v.object({
   minions: namesField,
   /** The start deadline, on the master's clock. */
   startBy: timeField,
+  /** The term that decided it, the time on its clock, and the id of the broker that it wrote through. */
+  by: v.optional(v.object({ epoch: v.string(), at: timeField, broker: v.string() })),
+  /** Minions that were released before get this deadline too, unless they have had a renewal as high. */
+  renewal: v.optional(countField),
 });
+export type Release = v.InferOutput<typeof releaseSchema>;
 
 const verdictSchema = v.object({
   outcome: v.picklist([
@@ -64,6 +69,8 @@ const verdictSchema = v.object({
   /** For `lost`: the connection that ended. A run that has resumed on a later one is not lost. */
   instance: v.optional(v.string()),
   session: v.optional(countField),
+  /** No later event counts. An older master's verdicts lack it, and a return corrects those. */
+  final: v.optional(v.boolean()),
 });
 export type Verdict = v.InferOutput<typeof verdictSchema>;
 

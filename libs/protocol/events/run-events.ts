@@ -24,6 +24,10 @@ export const declinedSchema = v.object({
   jid: jidField,
   instance: instanceField,
   reason: noteField,
+  /** As in a verdict. */
+  final: v.optional(v.boolean()),
+  /** It counts only if this process's `started` holds the run. */
+  ifHeld: v.optional(v.boolean()),
 });
 
 /** The journal shows that an earlier process died with the job unfinished. */

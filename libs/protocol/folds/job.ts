@@ -53,7 +53,7 @@ export function foldRuns(runs: Map<string, Run>, entry: LogEntry<JobEvent>, onCh
   }
   const { release, verdicts } = event;
   if (release)
-    for (const minion of release.minions) update(minion, (run) => applyRelease(run, release.startBy, time));
+    for (const minion of release.minions) update(minion, (run) => applyRelease(run, release, time));
   for (const verdict of verdicts) {
     for (const minion of verdict.minions) update(minion, (run) => applyVerdict(run, verdict, time));
   }

@@ -62,9 +62,10 @@ export class Presence {
       case "observed":
         return [
           ...event.opened.flatMap((connection) => this.#open(connection, time, true)),
-          ...event.closed.flatMap((connection) =>
-            this.#close(connection, time, event.reason, event.brokerGone),
-          ),
+          // The oldest connection is the one that got jobs, so it is the one to stay in `lastEnded`.
+          ...event.closed
+            .toReversed()
+            .flatMap((connection) => this.#close(connection, time, event.reason, event.brokerGone)),
         ];
       case "key": {
         const accepted = event.state === "accepted";

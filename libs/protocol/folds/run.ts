@@ -1,5 +1,6 @@
-import type { Verdict } from "../events/job-events.ts";
+import type { Release, Verdict } from "../events/job-events.ts";
 import type { RunEvent } from "../events/log-entry.ts";
+import type { RunResult } from "../events/run-events.ts";
 import { hasReturned, type Outcome } from "./outcome.ts";
 
 /** What became of one job on one minion. Times are the log's, in milliseconds since 1970. */
@@ -10,6 +11,8 @@ export interface Run {
   readonly releasedAt?: number;
   /** The start deadline, on the master's clock; absent until the job is released to this minion. */
   readonly startBy?: number;
+  /** Who set that deadline. Only masters need it, so a store may leave it out. */
+  readonly grant?: Grant;
   readonly startedAt?: number;
   readonly finishedAt?: number;
   readonly pid?: number;
@@ -18,15 +21,22 @@ export interface Run {
   readonly session?: number;
   /** The process that held it died, so only a return can correct `lost`. */
   readonly interrupted?: boolean;
+  /** It was given up as never run, and no later event counts. */
+  readonly isFinal?: boolean;
 }
+
+/** The last release of a run. `broker` is that of the first, since a renewal removes no doubt about its start. */
+type Grant = NonNullable<Release["by"]> & { readonly renewal: number; readonly loggedAt: number };
 
 export const WAITING: Run = { outcome: "pending" };
 
 /** Each function gives back the very same run when the event changes nothing, as a duplicate never does. */
 
-export function applyRelease(run: Run, startBy: number, time: number): Run {
-  if (!isUnsent(run)) return run;
-  return { outcome: "pending", releasedAt: time, startBy };
+export function applyRelease(run: Run, { startBy, by, renewal = 0 }: Release, time: number): Run {
+  const grant = by && { ...by, broker: run.grant?.broker ?? by.broker, renewal, loggedAt: time };
+  if (isUnsent(run)) return { outcome: "pending", releasedAt: time, startBy, ...(grant && { grant }) };
+  const isRenewed = (run.outcome === "pending" || isUnderWay(run)) && renewal > (run.grant?.renewal ?? 0);
+  return isRenewed && grant ? { ...run, startBy, grant } : run;
 }
 
 export function isUnsent(run: Run): boolean {
@@ -36,13 +46,16 @@ export function isUnsent(run: Run): boolean {
 export function applyVerdict(run: Run, verdict: Verdict, time: number): Run {
   if (!verdictHolds(run, verdict)) return run;
   const { outcome, reason } = verdict;
-  return outcome === "queued" ? { outcome, reason } : { ...run, outcome, reason, finishedAt: time };
+  if (outcome === "queued") return { outcome, reason };
+  return { ...run, outcome, reason, finishedAt: time, isFinal: verdict.final };
 }
 
 /** A minion's event may reach the log between the master's decision and its record of it. */
 function verdictHolds(run: Run, verdict: Verdict): boolean {
   switch (verdict.outcome) {
     case "lost":
+      // With no process named, it is about a start that the log may have lost.
+      if (verdict.instance === undefined) return run.outcome === "pending" && !isUnsent(run);
       return (
         run.outcome === "running" &&
         verdict.instance === run.instances?.at(-1) &&
@@ -60,7 +73,7 @@ function verdictHolds(run: Run, verdict: Verdict): boolean {
 
 export function applyRunEvent(run: Run, event: RunEvent, time: number): Run {
   // The first return is final, and a minion has nothing to say of a job that was never released to it.
-  if (run.startBy === undefined || hasReturned(run.outcome)) return run;
+  if (run.startBy === undefined || run.isFinal || hasReturned(run.outcome)) return run;
   switch (event.type) {
     case "returned":
       return applyReturn(run, event, time);
@@ -84,13 +97,18 @@ function isUnderWay(run: Run): boolean {
   return run.outcome === "running" || run.outcome === "lost";
 }
 
-/** A return proves that the job ran, so it corrects any silence. */
+export function outcomeOfResult({ killed, success, retcode }: RunResult): "succeeded" | "failed" | "killed" {
+  if (killed !== undefined) return "killed";
+  return success && retcode === 0 ? "succeeded" : "failed";
+}
+
+/** A return proves that the job ran, so it corrects any silence that isn't final. */
 function applyReturn(run: Run, event: RunEvent & { type: "returned" }, time: number): Run {
-  const succeeded = event.success && event.retcode === 0;
+  const outcome = outcomeOfResult(event);
   const failure = event.retcode === 0 ? "the function reported a failure" : `retcode ${event.retcode}`;
   return {
-    outcome: event.killed !== undefined ? "killed" : succeeded ? "succeeded" : "failed",
-    reason: event.killed ?? (succeeded ? undefined : failure),
+    outcome,
+    reason: event.killed ?? (outcome === "succeeded" ? undefined : failure),
     retcode: event.retcode,
     releasedAt: run.releasedAt,
     startBy: run.startBy,
@@ -107,7 +125,7 @@ const MAX_INSTANCES = 4;
 export const RESUME_WINDOW_MS = 3_600_000;
 
 export function mayResume(run: Run): boolean {
-  return run.instances !== undefined && !run.interrupted;
+  return run.instances !== undefined && !run.isFinal && !run.interrupted;
 }
 
 function applyStart(run: Run, event: RunEvent & { type: "started" }, time: number): Run {
@@ -135,12 +153,13 @@ function applyStart(run: Run, event: RunEvent & { type: "started" }, time: numbe
 
 function applyDecline(run: Run, event: RunEvent & { type: "declined" }, time: number): Run {
   const holdsIt = isUnderWay(run) && !run.interrupted && event.instance === run.instances?.at(-1);
-  if (run.outcome !== "pending" && !holdsIt) return run;
+  if (!holdsIt && (run.outcome !== "pending" || event.ifHeld)) return run;
   return {
     outcome: "no_response",
     reason: `the minion declined the job: ${event.reason}`,
     releasedAt: run.releasedAt,
     startBy: run.startBy,
+    isFinal: event.final,
     finishedAt: time,
     instances: run.instances ?? [event.instance],
   };

@@ -51,8 +51,18 @@ const dispatchSchema = v.object({
 });
 export type Dispatch = v.InferOutput<typeof dispatchSchema>;
 
+/** Asks what became of a job, after a restart of the broker. It starts nothing that has side effects. */
+const inquirySchema = v.object({
+  ...dispatchSchema.entries,
+  type: v.literal("inquiry"),
+  /** No other process can have been sent the job, so this one may say that it never began. */
+  isRecipient: v.boolean(),
+});
+export type Inquiry = v.InferOutput<typeof inquirySchema>;
+
 export const commandSchema = v.variant("type", [
   dispatchSchema,
+  inquirySchema,
   v.object({ type: v.literal("kill"), jid: jidField, user: v.string() }),
 ]);
 export type Command = v.InferOutput<typeof commandSchema>;
@@ -97,6 +107,14 @@ export const findStored = method(
   "stored",
   v.pipe(v.array(receiptSchema), v.maxLength(MAX_RECEIPTS)),
   v.array(v.boolean()),
+);
+
+/** A minion has journalled a job, and its deadline has passed. If it may still start, a dispatch follows. */
+export const askToStart = method(
+  "ask",
+  "start",
+  v.object({ jid: jidField, instance: instanceField }),
+  v.object({ isRenewed: v.boolean(), blame: v.optional(v.string()) }),
 );
 
 export const fetchPillar = method(

@@ -174,6 +174,7 @@ const killOrders = statements(`
 export const MIGRATIONS: Record<string, Migration> = {
   "0001-tables": tables,
   "0002-kill-orders": killOrders,
+  "0003-final-runs": statements("alter table brine_private.runs add column is_final boolean;"),
 };
 
 /** The tables in which a job has rows, by `jid`. */

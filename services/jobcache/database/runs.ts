@@ -19,6 +19,7 @@ export const RUN_COLUMNS = {
   instances: "text",
   session: "bigint",
   interrupted: "boolean",
+  is_final: "boolean",
 } as const;
 
 export function runRow(
@@ -42,12 +43,13 @@ export function runRow(
     instances: run.instances?.join(" "),
     session: run.session,
     interrupted: run.interrupted,
+    is_final: run.isFinal,
   };
 }
 
 export const RUN_FIELDS = sql`outcome, reason, retcode, ${milliseconds("released_at")} as released_at,
   ${milliseconds("start_by")} as start_by, ${milliseconds("started_at")} as started_at,
-  ${milliseconds("finished_at")} as finished_at, pid, instances, session::float8, interrupted`;
+  ${milliseconds("finished_at")} as finished_at, pid, instances, session::float8, interrupted, is_final`;
 
 export interface RunFields {
   outcome: Outcome;
@@ -61,6 +63,7 @@ export interface RunFields {
   instances: string | null;
   session: number | null;
   interrupted: boolean | null;
+  is_final: boolean | null;
 }
 
 export function readRun(row: RunFields): Run {
@@ -76,5 +79,6 @@ export function readRun(row: RunFields): Run {
     instances: row.instances?.split(" "),
     session: row.session ?? undefined,
     interrupted: row.interrupted ?? undefined,
+    isFinal: row.is_final ?? undefined,
   };
 }

@@ -40,7 +40,7 @@ export async function findJob(db: Db, request: Request): Promise<ReplyOf<typeof 
       ...readJob(row),
       selection: selection ?? undefined,
       runs: runs.map((fields) => {
-        const { instances, session, ...run } = readRun(fields);
+        const { instances, session, isFinal, ...run } = readRun(fields);
         return { minion: fields.minion, ...run, result: results?.get(fields.minion) };
       }),
     },

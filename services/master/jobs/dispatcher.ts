@@ -1,19 +1,17 @@
 import { commandBinding } from "../../../libs/bus/index.ts";
 import {
-  activeInstance,
   type Command,
   encode,
   type JobState,
-  type MinionPresence,
   parseDaemonName,
-  type Run,
   subjectOf,
   type TargetRequest,
 } from "../../../libs/protocol/index.ts";
-import { withdrawalOf } from "../keys/retirement.ts";
 import type { Seals } from "../keys/seals.ts";
 import type { Term } from "../term.ts";
 import type { FloodGuard } from "../upkeep/flood-guard.ts";
+import { offerOf } from "./plan/offers.ts";
+import type { Circumstances } from "./plan/plan.ts";
 import { unaskedBytes } from "./return-budget.ts";
 
 /** Each minion gets a copy of the target only to show it, so a long list is cut short. */
@@ -35,36 +33,30 @@ export class Dispatcher {
     this.#floodGuard = floodGuard;
   }
 
-  /** Sends the job to those of `minions` that it is released to, and that may still start it. */
-  offer(job: JobState, minions: Iterable<string>): void {
-    if (job.cancelledBy !== undefined) return;
-    const { epoch, state } = this.#term;
-    const sentAt = this.#term.now();
+  /** Sends each of `minions` what `offerOf` says, if anything. */
+  offer(job: JobState, minions: Iterable<string>, circumstances: Circumstances): void {
+    const { epoch, now: sentAt } = circumstances;
     const { jid, calls, user, target, jobTimeoutSeconds, stream } = job.published;
-    const payloads = new Map<number, Uint8Array>();
+    const order = {
+      jid,
+      calls,
+      user,
+      target: shortened(target),
+      epoch,
+      sentAt,
+      jobTimeoutSeconds,
+      stream,
+      returnBytes: unaskedBytes(this.#term, job),
+    };
+    const payloads = new Map<string, Uint8Array>();
     for (const minion of minions) {
-      const run = job.runs.get(minion);
-      if (run?.startBy === undefined || run.startBy <= sentAt) continue;
-      if (withdrawalOf(state, job.published, minion) !== undefined) continue;
-      const instance = recipientOf(run, state.presence.of(minion));
-      if (instance === undefined) continue;
-      const { startBy } = run;
-      const payload =
-        payloads.get(startBy) ??
-        encode({
-          type: "dispatch",
-          jid,
-          calls,
-          user,
-          target: shortened(target),
-          epoch,
-          sentAt,
-          startBy,
-          jobTimeoutSeconds,
-          stream,
-          returnBytes: unaskedBytes(this.#term, job),
-        } satisfies Command);
-      payloads.set(startBy, payload);
+      const offer = offerOf(minion, job, circumstances);
+      if (!offer) continue;
+      const { instance, ...kind } = offer;
+      const startBy = job.runs.get(minion)?.startBy ?? 0;
+      const key = `${startBy} ${Object.values(kind)}`;
+      const payload = payloads.get(key) ?? encode({ ...kind, ...order, startBy } satisfies Command);
+      payloads.set(key, payload);
       this.#floodGuard.credit(minion);
       this.#send(minion, instance, payload);
     }
@@ -83,18 +75,6 @@ export class Dispatcher {
     const { connection } = this.#term;
     if (sealed && !connection.isClosed()) connection.publish(subjectOf("command", minion), sealed);
   }
-}
-
-/** The one process that may be sent a released job now, if any. */
-export function recipientOf(run: Run, presence: MinionPresence): string | undefined {
-  const instance = activeInstance(presence);
-  if (run.interrupted || run.outcome === "no_response") return undefined;
-  // A process whose `started` was stored but not acknowledged is still waiting to begin.
-  if (run.outcome !== "pending") return run.instances?.at(-1) === instance ? instance : undefined;
-  // A broker that was given up for gone may only be frozen, and still deliver the dispatch that it holds.
-  const { lastEnded } = presence;
-  const mayYetReach = lastEnded?.brokerGone && lastEnded.at >= (run.releasedAt ?? 0);
-  return mayYetReach && parseDaemonName(lastEnded.name)?.instance !== instance ? undefined : instance;
 }
 
 function shortened(target: TargetRequest): TargetRequest {

@@ -1,6 +1,7 @@
 import { SerialQueue, Turns } from "../../../libs/async/index.ts";
 import { type Route, route } from "../../../libs/bus/index.ts";
 import {
+  askToStart,
   cancelJob,
   locateJob,
   nextJid,
@@ -40,6 +41,7 @@ export function jobRoutes(term: Term, supervisor: Supervisor): Route[] {
       turns.take(request.ticket.jid, () => publish(term, request, user)),
     ),
     route(retryJob, (request, { name: user }) => retries.run(() => retry(term, request, user))),
+    route(askToStart, ({ jid, instance }, { name }) => supervisor.reconsider(jid, name, instance)),
     route(resolveTarget, async ({ target }) => {
       await followed.catchUpOnFacts();
       return resolveRoster(term, compileFor(term, target), state.sortedMinions);

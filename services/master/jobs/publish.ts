@@ -15,8 +15,8 @@ import { candidatesFor, compileFor, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
 import { fullness, HIGH_WATER } from "../upkeep/stream.ts";
 import { batchSizes } from "./batch-size.ts";
+import { circumstancesOf, newRecollection } from "./circumstances.ts";
 import { planStep } from "./plan-step.ts";
-import { circumstancesOf } from "./supervisor.ts";
 
 const MAX_OPEN_JOBS = 10_000;
 const MORE_ROOM =
@@ -56,7 +56,11 @@ export async function publish(
   };
   const now = term.now();
   const runs = new Map(minions.map((minion) => [minion, WAITING]));
-  const { step } = planStep({ published: job, publishedAt: now, runs }, circumstancesOf(term, now));
+  const recollection = newRecollection();
+  // The job has no time in the log yet, so the master's own stands for it.
+  recollection.times.set(now, now);
+  const circumstances = circumstancesOf(term, now, recollection);
+  const { step } = planStep({ published: job, publishedAt: now, runs }, circumstances);
   const event: Published = {
     type: "published",
     jid: ticket.jid,

@@ -1,15 +1,18 @@
 import { coalesced } from "../../../libs/async/index.ts";
+import { readStreamInfo } from "../../../libs/bus/index.ts";
 import type { Timer } from "../../../libs/platform/index.ts";
-import type { LogEntry } from "../../../libs/protocol/index.ts";
-import { withdrawalOf } from "../keys/retirement.ts";
+import type { askToStart, LogEntry, Release, ReplyOf } from "../../../libs/protocol/index.ts";
 import type { Applied } from "../state/fleet-state.ts";
 import type { TrackedJob } from "../state/job-table.ts";
-import { reportFailure, type Term } from "../term.ts";
+import { repeat, reportFailure, type Term } from "../term.ts";
+import { circumstancesOf, newRecollection, type Recollection } from "./circumstances.ts";
 import type { Dispatcher } from "./dispatcher.ts";
+import { offerOf } from "./plan/offers.ts";
 import type { Circumstances } from "./plan/plan.ts";
+import { blameFor, windowOf } from "./plan/windows.ts";
 import { planStep } from "./plan-step.ts";
 
-interface Watch {
+interface Watch extends Recollection {
   readonly advance: () => Promise<void>;
   timer: Timer | undefined;
   wakeAt: number;
@@ -23,19 +26,7 @@ const RETRY_MS = 1000;
 const BUSY_FROM_PENDING = 500;
 const BUSY_FOR_MS = 500;
 const LONGEST_SLEEP_MS = 60_000;
-
-export function circumstancesOf(term: Term, lastStartAt: number): Circumstances {
-  const { settings } = term.config.lastGood;
-  return {
-    now: term.now(),
-    leadingSince: term.beganAt,
-    lastStartAt,
-    reconnectGraceMs: settings.reconnect_grace * 1000,
-    lostGraceMs: settings.batch_lost_grace * 1000,
-    presenceOf: (minion) => term.state.presence.of(minion),
-    withdrawalOf: (job, minion) => withdrawalOf(term.state, job, minion),
-  };
-}
+const PROBE_EVERY_MS = 250;
 
 /** Drives every open job to its close: records each step that `planStep` decides, then dispatches it. */
 export class Supervisor {
@@ -49,8 +40,12 @@ export class Supervisor {
     term.signal.addEventListener("abort", () => {
       for (const { timer } of this.#watches.values()) timer?.cancel();
     });
+    // Only an answer that is awaited can show that the broker has stalled.
+    repeat(term, PROBE_EVERY_MS, "Probing the broker", async () => {
+      if (term.state.jobs.open.size > 0) await term.stalls.timing(readStreamInfo(term.connection));
+    });
     for (const job of term.state.jobs.open) {
-      dispatcher.offer(job.state, job.state.runs.keys());
+      this.#offer(job, job.state.runs.keys());
       this.#wake(job, 0);
     }
   }
@@ -65,21 +60,58 @@ export class Supervisor {
       this.#watches.delete(job);
       return;
     }
-    if (event.type === "published" || event.type === "advanced")
-      this.#dispatcher.offer(job.state, event.release?.minions ?? []);
+    const isWatched = this.#watches.has(job);
+    if ((event.type === "published" || event.type === "advanced") && event.release)
+      this.#dispatch(job, event.release);
     // Outside a batch, a return frees nothing, and a start by a connected minion sets no clock running.
     const changesNothing =
       !job.state.published.batch &&
       (event.type === "returned" ||
         (event.type === "started" && this.#term.state.presence.of(name).connections.length === 1));
-    this.#wake(job, this.#term.now() + (changesNothing && this.#watches.has(job) ? RETRY_MS : SETTLE_MS));
+    this.#wake(job, this.#term.now() + (changesNothing && isWatched ? RETRY_MS : SETTLE_MS));
+  }
+
+  #dispatch(job: TrackedJob, { by, minions }: Release): void {
+    const term = this.#term;
+    // Its window has been running since it was decided, however long the write took.
+    if (by?.epoch === term.epoch) term.stalls.note("broker", term.now() - by.at);
+    this.#offer(job, minions);
+  }
+
+  #offer(job: TrackedJob, minions: Iterable<string>): void {
+    this.#dispatcher.offer(job.state, minions, this.#circumstancesOf(job));
+  }
+
+  #circumstancesOf(job: TrackedJob): Circumstances {
+    return circumstancesOf(this.#term, job.lastStartAt, this.#watches.get(job) ?? newRecollection());
+  }
+
+  /** A process that has missed its deadline gets a new one, if the master or the broker was to blame. */
+  async reconsider(jid: string, minion: string, instance: string): Promise<ReplyOf<typeof askToStart>> {
+    await this.#term.followed.catchUp();
+    const job = this.#term.state.jobs.get(jid);
+    if (!job || job.state.isClosed) return { isRenewed: false };
+    const { waiting, advance } = this.#watchOf(job);
+    waiting.add(minion);
+    await advance().finally(() => waiting.delete(minion));
+    const [run, circumstances] = [job.state.runs.get(minion), this.#circumstancesOf(job)];
+    if (run?.startBy === undefined) return { isRenewed: false };
+    const [offer, window] = [
+      offerOf(minion, job.state, circumstances),
+      windowOf(minion, run, job.state, circumstances),
+    ];
+    const isOffered = offer?.type === "dispatch" && offer.instance === instance;
+    if (isOffered) this.#offer(job, [minion]);
+    // A further stall may have spent the new window already, and then the minion asks again.
+    const isOwed = window.owed !== undefined && run.outcome !== "lost";
+    return { isRenewed: isOffered || isOwed, blame: blameFor(window, circumstances) };
   }
 
   /** The minion has connected, disconnected or asked. */
   offerOpenJobs(minion: string): void {
     for (const job of this.#term.state.jobs.open) {
       if (!job.state.runs.has(minion)) continue;
-      this.#dispatcher.offer(job.state, [minion]);
+      this.#offer(job, [minion]);
       this.#wake(job, this.#term.now() + SETTLE_MS);
     }
   }
@@ -91,6 +123,7 @@ export class Supervisor {
 
   #watchOf(job: TrackedJob): Watch {
     const watch = this.#watches.get(job) ?? {
+      ...newRecollection(),
       advance: coalesced(() => this.#step(job)),
       timer: undefined,
       wakeAt: Number.POSITIVE_INFINITY,
@@ -126,22 +159,22 @@ export class Supervisor {
     const term = this.#term;
     const watch = this.#watches.get(job);
     if (!watch || term.signal.aborted) return;
-    const plan = () => planStep(job.state, circumstancesOf(term, job.lastStartAt));
-    let { step, wakeAt } = plan();
+    let { step, wakeAt } = planStep(job.state, this.#circumstancesOf(job));
     if (step) {
       // What is already in the log may change the decision.
+      const heardUntil = term.now();
       await term.followed.catchUpOnJob(job.state);
-      ({ step, wakeAt } = plan());
+      ({ step, wakeAt } = planStep(job.state, { ...this.#circumstancesOf(job), heardUntil }));
     }
     if (step) await term.writer.writeFenced({ type: "advanced", jid: job.state.published.jid, ...step });
     const isFlowing =
-      job.state.counts.pending > BUSY_FROM_PENDING && term.now() - job.changedAt < BUSY_FOR_MS;
+      job.state.counts.pending > BUSY_FROM_PENDING && term.now() - term.timeOf(job.changedAt) < BUSY_FOR_MS;
     if (isFlowing) watch.resendAt = Math.max(watch.resendAt, term.now() + BUSY_FOR_MS);
     if (job.state.counts.pending > 0 && term.now() >= watch.resendAt) {
       watch.resendAt = this.#nextResend(job);
       const unanswered = Array.from(job.state.runs).filter(([, run]) => run.outcome === "pending");
-      this.#dispatcher.offer(
-        job.state,
+      this.#offer(
+        job,
         unanswered.map(([minion]) => minion),
       );
     }

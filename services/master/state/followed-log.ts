@@ -20,6 +20,7 @@ import {
 import type { Ledger } from "../ledger/ledger.ts";
 import { type Applied, FleetState } from "./fleet-state.ts";
 import { JobTrails } from "./job-trails.ts";
+import { LogClock } from "./log-clock.ts";
 
 export const MASTER_INBOX = inboxOf("service", "master");
 
@@ -35,6 +36,7 @@ export class FollowedLog {
   readonly state: FleetState;
   readonly reader: LogReader;
   readonly trails: JobTrails;
+  readonly clock: LogClock;
   /** Subjects that hold a fact which a later one replaced, or which counts for nothing. */
   readonly untidySubjects: Set<string>;
   checkpointSequence: number;
@@ -83,6 +85,7 @@ export class FollowedLog {
     }
     const log = new FollowedLog(connection, ledger, state, facts, checkpoint);
     await log.catchUp();
+    log.clock.goLive();
     return log;
   }
 
@@ -96,6 +99,7 @@ export class FollowedLog {
     this.#connection = connection;
     this.state = state;
     this.trails = new JobTrails(state.jobs);
+    this.clock = new LogClock(connection.clock);
     this.untidySubjects = facts.untidy;
     const asOf = checkpoint?.asOf ?? 0;
     this.checkpointSequence = asOf;
@@ -108,6 +112,8 @@ export class FollowedLog {
       onEntry: ledger.guard(state.jobs, (entry, message, _bytes, overflow) => {
         if (entry.sequence <= this.reader.position)
           throw new Error("The log has lost its tail, and must be read again.");
+        this.clock.observe(entry);
+        if (entry.event.type === "published") state.jobs.forgetSettled(this.clock);
         if (entry.sequence <= asOf && !isJobEntry(entry)) return;
         const applied = this.trails.record(entry, message, overflow, () => state.apply(entry));
         facts.count(message.subject, entry, state);

@@ -6,6 +6,7 @@ import {
   RESUME_WINDOW_MS,
   TICKET_LIFE_MS,
 } from "../../../libs/protocol/index.ts";
+import type { LogClock } from "./log-clock.ts";
 
 export interface TrackedJob {
   readonly state: JobState;
@@ -47,7 +48,6 @@ export class JobTable {
     let job = this.#jobs.get(event.jid);
     if (job) job.state.apply(entry);
     else if (event.type === "published") {
-      this.forgetSettled(time);
       job = { state: new JobState({ ...entry, event }), lastStartAt: time, changedAt: time };
       this.#jobs.set(event.jid, job);
       if (event.jid > this.lastJid) this.lastJid = event.jid;
@@ -59,11 +59,12 @@ export class JobTable {
     return job;
   }
 
-  forgetSettled(now: number): void {
+  forgetSettled(clock: LogClock): void {
+    const now = clock.now();
     if (now - this.#sweptAt < SWEEP_EVERY_MS) return;
     this.#sweptAt = now;
     for (const [jid, job] of this.#jobs) {
-      const quietMs = now - job.changedAt - FORGET_MARGIN_MS;
+      const quietMs = now - clock.toMonotonic(job.changedAt) - FORGET_MARGIN_MS;
       if (this.open.has(job) || quietMs < TICKET_LIFE_MS) continue;
       if (quietMs > RESUME_WINDOW_MS || !Array.from(job.state.runs.values()).some(mayResume))
         this.#jobs.delete(jid);

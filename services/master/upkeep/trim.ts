@@ -61,7 +61,7 @@ export function keepLogTrimmed(term: Term, onRound: () => void): void {
   let config = term.config.lastGood;
   repeat(term, 2000, "Writing a checkpoint", async () => {
     const { followed, state } = term;
-    state.jobs.forgetSettled(term.now());
+    state.jobs.forgetSettled(followed.clock);
     const due = Math.max(ENTRIES_BETWEEN_CHECKPOINTS, 10 * state.accepted.size);
     if (followed.reader.position - followed.checkpointSequence > due) await writeCheckpoint(term);
   });

@@ -3,7 +3,7 @@ import type { RunMode } from "../../../libs/execution/index.ts";
 /** The rules by which a dispatched job starts at most once, and never late. They read no clock and do no I/O. */
 
 export const MAX_JOBS_HELD = 2000;
-const TOO_LATE = "its start deadline had passed";
+export const TOO_LATE = "its start deadline had passed";
 
 /** How far one job has come on its way to a start. */
 export interface Admission {
@@ -36,27 +36,27 @@ export interface Situation {
   readonly jobsHeld: number;
 }
 
+export type Attempt = "takeSlot" | "journal" | "announce" | "askToStart";
+
 export type Move =
-  | { type: "takeSlot" | "journal" | "announce" }
+  | { type: Attempt }
   | { type: "run" }
-  /** Forgets the job without a word. The master sends it again, or closes its window. */
+  /** Forgets the job without a word. The master sends it again with a new deadline, or closes its window. */
   | { type: "drop" }
   | { type: "decline"; reason: string };
 
 export type Progress =
-  | { type: "slotTaken" | "journalled" | "acknowledged" }
+  | { type: "slotTaken" | "journalled" | "acknowledged" | "waited" }
+  /** The master gives no new deadline. `blame` names the part that spent the old one, unless it is this minion. */
+  | { type: "notRenewed"; blame: string | undefined }
   | { type: "unacknowledged"; problem: string }
   | { type: "refused"; reason: string };
 
 export function decide(admission: Admission, situation: Situation): Move {
-  const { hasSlot, isJournalled, isAcknowledged, problem } = admission;
+  const { hasSlot, isJournalled, isAcknowledged } = admission;
   const reason = admission.refusal ?? refusalIn(situation);
   if (reason !== undefined) return { type: "decline", reason };
-  if (situation.isInTime === undefined && !isJournalled) return { type: "drop" };
-  if (!situation.isInTime) {
-    const unrecorded = `its start could not be recorded in time. ${problem}`;
-    return { type: "decline", reason: problem === undefined ? TOO_LATE : unrecorded };
-  }
+  if (!situation.isInTime) return { type: isJournalled ? "askToStart" : "drop" };
   if (situation.mode === "quick" || isAcknowledged) return { type: "run" };
   if (!hasSlot) return { type: "takeSlot" };
   return { type: isJournalled ? "announce" : "journal" };
@@ -78,6 +78,15 @@ export function evolve(admission: Admission, progress: Progress): Admission {
       return { ...admission, announcements, isAcknowledged: true };
     case "unacknowledged":
       return { ...admission, announcements, problem: progress.problem };
+    case "waited":
+      // A new deadline may come over another connection, on which the old acknowledgement doesn't count.
+      return { ...admission, isAcknowledged: false };
+    case "notRenewed": {
+      const { problem } = admission;
+      const lateness =
+        problem === undefined ? TOO_LATE : `its start could not be recorded in time. ${problem}`;
+      return { ...admission, refusal: progress.blame ? `${progress.blame}, and ${lateness}` : lateness };
+    }
     case "refused":
       return { ...admission, refusal: progress.reason };
   }

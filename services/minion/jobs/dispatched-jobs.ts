@@ -1,8 +1,11 @@
-import type { Dispatch } from "../../../libs/protocol/index.ts";
+import type { Dispatch, Inquiry } from "../../../libs/protocol/index.ts";
 import type { Line } from "../link/uplink.ts";
 import { HeldJob } from "./held-job.ts";
 import { Kills } from "./kills.ts";
+import { repeatLastWord } from "./last-word.ts";
 import type { Parts } from "./parts.ts";
+
+const MAX_REMEMBERED_DISPATCHES = 256;
 
 /** Takes the master's dispatches, and holds each job until its last event is on its way. */
 export class DispatchedJobs {
@@ -10,29 +13,50 @@ export class DispatchedJobs {
   readonly #held = new Map<string, HeldJob>();
   readonly #kills = new Kills();
   readonly #work = new Set<Promise<void>>();
+  /** The last dispatches that were run. A master sends one twice on a connect, and quick jobs aren't journalled. */
+  readonly #lastRun = new Set<string>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
     parts.workshop.findWaiting = (jid) => this.#held.get(jid)?.job;
   }
 
-  receive(dispatch: Dispatch, line: Line): void {
-    const { journal, log, signal } = this.#parts;
-    const { jid } = dispatch;
+  receive(order: Dispatch | Inquiry, line: Line): void {
+    const { log, signal } = this.#parts;
+    if (signal.aborted) return;
+    const work = this.#take(order, line)
+      .catch((error: unknown) => log.error({ err: error, jid: order.jid }, "A job could not be handled."))
+      .finally(() => this.#work.delete(work));
+    this.#work.add(work);
+  }
+
+  /** A job that is sent again is answered with what has become of it. */
+  async #take(order: Dispatch | Inquiry, line: Line): Promise<void> {
+    const { jid } = order;
     const known = this.#held.get(jid);
-    known?.receiveAgain(dispatch, line);
-    if (known || journal.has(jid) || signal.aborted) return;
-    const held = new HeldJob(this.#parts, dispatch, line);
+    if (known) {
+      if (order.type === "dispatch") known.receiveAgain(order, line);
+      return known.sayRunning(line);
+    }
+    const fate = this.#parts.journal.fateOf(jid);
+    const isRecipient = order.type === "dispatch" || order.isRecipient;
+    if (fate) return repeatLastWord(this.#parts, jid, fate, isRecipient ? line : undefined);
+    const key = `${jid} ${order.startBy}`;
+    if (order.type === "dispatch" && this.#lastRun.has(key)) return;
+    const held = new HeldJob(this.#parts, order, line);
     this.#held.set(jid, held);
     this.#kills.enforce(held.job);
-    const work = held
-      .handle(this.#held.size)
-      .catch((error: unknown) => log.error({ err: error, jid }, "A job could not be handled."))
-      .finally(() => {
-        this.#held.delete(jid);
-        this.#work.delete(work);
-      });
-    this.#work.add(work);
+    try {
+      if (order.type === "inquiry") await held.answer(order);
+      else if (await held.handle(this.#held.size)) this.#remember(key);
+    } finally {
+      this.#held.delete(jid);
+    }
+  }
+
+  #remember(key: string): void {
+    const [oldest = key] = this.#lastRun.add(key);
+    if (this.#lastRun.size > MAX_REMEMBERED_DISPATCHES) this.#lastRun.delete(oldest);
   }
 
   kill(jid: string, user: string): void {

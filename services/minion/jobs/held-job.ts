@@ -1,30 +1,42 @@
-import { describeFailure } from "../../../libs/bus/index.ts";
+import { describeFailure, NoServiceError } from "../../../libs/bus/index.ts";
 import type { RunMode } from "../../../libs/execution/index.ts";
 import { pause } from "../../../libs/platform/index.ts";
-import { type Dispatch, encode, type RunEvent } from "../../../libs/protocol/index.ts";
+import {
+  askToStart,
+  type Dispatch,
+  encode,
+  type Inquiry,
+  RequestError,
+  type RunEvent,
+} from "../../../libs/protocol/index.ts";
 import type { Line } from "../link/uplink.ts";
 import { isLargeReturn } from "../store/spool.ts";
 import { ActiveJob } from "./active-job.ts";
-import { decide, evolve, type Progress, RECEIVED } from "./admission.ts";
+import { type Attempt, decide, evolve, type Progress, RECEIVED, TOO_LATE } from "./admission.ts";
+import { declineOver, encodeInterruption, fateOfResult, takeBackStart } from "./last-word.ts";
 import { LiveOutput } from "./live-output.ts";
 import type { Parts } from "./parts.ts";
 import { encodeResult } from "./results.ts";
 
 /** A job that takes longer than this says that it is running, and in which process. */
 const SLOW_AFTER_MS = 300;
+/** Longer than a master renews a window for. */
+const AWAIT_RENEWAL_MS = 70_000;
+const RETRY_AFTER_MS = 100;
 
 /** One dispatched job, from its arrival to its last event: carries out what `decide` says. */
 export class HeldJob {
   readonly job: ActiveJob;
   readonly #parts: Parts;
-  #dispatch: Dispatch;
+  #dispatch: Dispatch | Inquiry;
   /** The connection that last brought the dispatch. */
   #line: Line;
   #admission = RECEIVED;
   #isRunning = false;
   #hasSaidRunning = false;
+  #lateSince: number | undefined;
 
-  constructor(parts: Parts, dispatch: Dispatch, line: Line) {
+  constructor(parts: Parts, dispatch: Dispatch | Inquiry, line: Line) {
     this.job = new ActiveJob(dispatch, parts.clock);
     this.#parts = parts;
     this.#dispatch = dispatch;
@@ -36,44 +48,70 @@ export class HeldJob {
     this.#line = line;
   }
 
-  /** `jobsHeld` counts those that the minion held when this one came. */
-  async handle(jobsHeld: number): Promise<void> {
-    const { masterClock, journal, workshop, log, signal } = this.#parts;
-    const { jid, calls, sentAt } = this.#dispatch;
+  /**
+   * An inquiry is about a job that the journal lacks, so it never began here, or has no side effects and can
+   * simply be run again.
+   */
+  async answer({ isRecipient, calls }: Inquiry): Promise<void> {
+    const mode = await this.#parts.workshop.modeOf(calls);
+    if (mode === "quick") await this.#run(mode);
+    else if (isRecipient) await this.#decline("the broker restarted, and the job did not reach it in time");
+  }
+
+  /** `jobsHeld` counts those that the minion held when this one came. Resolves to whether the job ran. */
+  async handle(jobsHeld: number): Promise<boolean> {
+    const { masterClock, workshop, log, signal } = this.#parts;
+    const { jid, calls } = this.#dispatch;
     const mode = await workshop.modeOf(calls);
-    journal.sweep(sentAt);
     log.debug({ jid, mode }, `Received ${calls.map(({ fun }) => fun).join(",")}.`);
     try {
       for (;;) {
-        const isInTime = await masterClock.holds(this.#dispatch);
+        const dispatch = this.#dispatch;
+        const isInTime = await masterClock.holds(dispatch);
+        if (dispatch !== this.#dispatch) continue;
         const situation = { mode, isInTime, isStopping: signal.aborted, killedFor: this.job.cause, jobsHeld };
         const move = decide(this.#admission, situation);
-        if (move.type === "drop") return;
-        if (move.type === "decline") return await this.#decline(move.reason);
-        if (move.type === "run") return await this.#run(mode);
-        this.#admission = evolve(this.#admission, await this.#make(move.type));
+        if (move.type === "run") await this.#run(mode);
+        else if (move.type === "decline") await this.#decline(move.reason);
+        else if (move.type === "drop") this.#logDrop(isInTime);
+        else {
+          this.#admission = evolve(this.#admission, await this.#attempt(move.type));
+          continue;
+        }
+        return move.type === "run";
       }
     } finally {
       if (this.#admission.hasSlot) workshop.slots.release();
     }
   }
 
-  #make(move: "takeSlot" | "journal" | "announce"): Promise<Progress> {
-    if (move === "takeSlot") return this.#takeSlot();
-    return move === "journal" ? this.#journal() : this.#announce();
+  #logDrop(isInTime: boolean | undefined): void {
+    const reason = isInTime === undefined ? "the master's time is unknown" : TOO_LATE;
+    this.#parts.log.warn(
+      { jid: this.job.jid },
+      `Declined a job, unless the master sends it again: ${reason}.`,
+    );
+  }
+
+  #attempt(attempt: Attempt): Promise<Progress> {
+    if (attempt === "takeSlot") return this.#takeSlot();
+    if (attempt === "journal") return this.#journal();
+    return attempt === "announce" ? this.#announce() : this.#askToStart();
   }
 
   async #takeSlot(): Promise<Progress> {
     const { masterClock, workshop } = this.#parts;
-    if (await workshop.slots.take(this.#dispatch.startBy - masterClock.now())) return { type: "slotTaken" };
+    const { startBy } = this.#dispatch;
+    if (await workshop.slots.take(startBy - masterClock.now())) return { type: "slotTaken" };
+    if (startBy !== this.#dispatch.startBy) return { type: "waited" };
     const reason = `it was running ${workshop.slots.limit} jobs (process_count_max) until the start deadline`;
     return { type: "refused", reason };
   }
 
   async #journal(): Promise<Progress> {
-    const { jid, startBy } = this.#dispatch;
+    const { jid } = this.job;
     try {
-      await this.#parts.journal.begin(jid, startBy, encode({ type: "interrupted", jid } satisfies RunEvent));
+      await this.#parts.journal.begin(jid, encodeInterruption(jid));
       return { type: "journalled" };
     } catch (error) {
       const reason = `its journal can't be written (${describeFailure(error)}); free disk space on it`;
@@ -86,11 +124,35 @@ export class HeldJob {
    * the job to another process with this key.
    */
   async #announce(): Promise<Progress> {
-    const timeoutMs = Math.min(1000 * 1.5 ** this.#admission.announcements, 5000);
+    // The first tries come quickly, so that a few lost acknowledgements fit into a window.
+    const timeoutMs = Math.min(700 * 1.5 ** Math.max(this.#admission.announcements - 2, 0), 5000);
     const failure = await this.#sayStarted(this.#line, timeoutMs);
     if (!failure) return { type: "acknowledged" };
-    await pause(this.#parts.clock, 100);
+    await pause(this.#parts.clock, RETRY_AFTER_MS);
     return { type: "unacknowledged", problem: failure.message };
+  }
+
+  /** Only the master knows whether it or the broker stalled, and so whether the matter is at an end. */
+  async #askToStart(): Promise<Progress> {
+    const { uplink, instance, clock } = this.#parts;
+    this.#lateSince ??= clock.monotonic();
+    try {
+      const { isRenewed, blame } = await uplink.ask(
+        askToStart,
+        { jid: this.job.jid, instance },
+        { timeoutMs: 5000 },
+      );
+      if (!isRenewed) return { type: "notRenewed", blame };
+    } catch (error) {
+      if (error instanceof NoServiceError && uplink.line)
+        return { type: "notRenewed", blame: "the master was down" };
+      if (!(error instanceof RequestError) || error.code !== "unavailable")
+        return { type: "notRenewed", blame: undefined };
+    }
+    if (clock.monotonic() - this.#lateSince > AWAIT_RENEWAL_MS)
+      return { type: "notRenewed", blame: "no master could be reached" };
+    await pause(clock, RETRY_AFTER_MS);
+    return { type: "waited" };
   }
 
   #sayStarted(line: Line, timeoutMs: number): Promise<Error | undefined> {
@@ -113,45 +175,50 @@ export class HeldJob {
   }
 
   async #decline(reason: string): Promise<void> {
-    const { journal, spool, uplink, instance, log } = this.#parts;
-    const { jid, startBy } = this.#dispatch;
-    log.warn({ jid }, `Declined a job: ${reason}.`);
-    journal.note(jid, startBy);
-    const event = encode({
-      type: "declined",
-      jid,
-      instance,
-      reason: reason.slice(0, 1000),
-    } satisfies RunEvent);
-    if (this.#admission.announcements > 0)
-      return spool.put(jid, "run", event, { onSafe: () => journal.end(jid) });
-    journal.end(jid);
-    // Unannounced, the job ends as no_response with or without this event, which only adds the reason.
-    await uplink.record("run", event, { timeoutMs: 3000 }).catch(() => undefined);
+    const parts = this.#parts;
+    const { jid } = this.job;
+    parts.log.warn({ jid }, `Declined a job: ${reason}.`);
+    const onSafe = parts.journal.end(jid, { outcome: "declined" });
+    const takingBack =
+      this.#admission.announcements > 0 ? takeBackStart(parts, jid, reason, onSafe) : onSafe();
+    await Promise.all([takingBack, declineOver(parts, this.#line, jid, reason)]);
   }
 
+  /** Runs the job and sends its return. It counts as running until then, so that a reconnect doesn't leave it lost. */
   async #run(mode: RunMode): Promise<void> {
     const { clock, workshop, uplink, spool, journal } = this.#parts;
     const { job } = this;
-    journal.note(job.jid, this.#dispatch.startBy);
     const output = this.#dispatch.stream ? new LiveOutput(uplink, job.jid) : undefined;
     job.onOutput = output?.write;
     this.#isRunning = true;
-    const slow = clock.after(SLOW_AFTER_MS, () => void this.sayRunning(uplink.line));
-    const result = await workshop.run(job, mode);
-    slow.cancel();
-    this.#isRunning = false;
-    output?.flush();
-    const event = encodeResult({ type: "returned", jid: job.jid, ...result });
-    const unaskedBytes = this.#dispatch.returnBytes ?? Number.POSITIVE_INFINITY;
-    if (mode === "quick" && !this.#hasSaidRunning && !isLargeReturn(event, unaskedBytes)) {
-      // The spool is for when this one attempt fails. Giving up early would double a busy broker's load.
-      const sent = await uplink.record("return", event, { timeoutMs: 4000 }).then(
-        () => true,
-        () => false,
-      );
-      if (sent) return;
+    try {
+      const slow = clock.after(SLOW_AFTER_MS, () => void this.sayRunning(uplink.line));
+      const result = await workshop.run(job, mode);
+      slow.cancel();
+      output?.flush();
+      const event = encodeResult({ type: "returned", jid: job.jid, ...result });
+      const unaskedBytes = this.#dispatch.returnBytes ?? Number.POSITIVE_INFINITY;
+      if (mode === "quick" && isLargeReturn(event, unaskedBytes)) void this.sayRunning(uplink.line);
+      else if (mode === "quick" && (await this.#returnUnspooled(event))) return;
+      const onSafe = mode === "quick" ? undefined : journal.end(job.jid, fateOfResult(result));
+      await spool.put(job.jid, "return", event, { unaskedBytes, onSafe });
+    } finally {
+      this.#isRunning = false;
     }
-    await spool.put(job.jid, "return", event, { unaskedBytes, onSafe: () => journal.end(job.jid) });
+  }
+
+  /** Gives whether the log has a quick function's return. The spool is for when this one attempt isn't enough. */
+  async #returnUnspooled(event: Uint8Array): Promise<boolean> {
+    const { clock, masterClock, uplink } = this.#parts;
+    if (this.#hasSaidRunning) return false;
+    // Speaking up or giving up early would double a busy broker's load.
+    const halfLeftMs = Math.max((this.#dispatch.startBy - masterClock.now()) / 2, SLOW_AFTER_MS);
+    const slow = clock.after(halfLeftMs, () => void this.sayRunning(uplink.line));
+    const isSent = await uplink.record("return", event, { timeoutMs: 4000 }).then(
+      () => true,
+      () => false,
+    );
+    slow.cancel();
+    return isSent;
   }
 }

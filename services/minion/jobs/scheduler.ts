@@ -77,12 +77,12 @@ export class Scheduler {
     const needsSlot = mode !== "quick" && isRecorded;
     if (needsSlot && !(await workshop.slots.take(0)))
       throw new Error(`${workshop.slots.limit} jobs are running (process_count_max)`);
+    const end = (): void => void (needsSlot && journal.end(jid, { outcome: "ended" })());
     try {
       // No dispatch can name this jid, so it need be remembered only while it runs.
       if (needsSlot)
         await journal.begin(
           jid,
-          0,
           encode({ ...record({ value: null, retcode: 1, success: false }), interrupted: true }),
         );
       const job = new ActiveJob(
@@ -95,14 +95,12 @@ export class Scheduler {
         clock,
       );
       const result = await workshop.run(job, mode);
-      if (isRecorded)
-        void spool.put(jid, "return", encodeResult(record(result)), { onSafe: () => journal.end(jid) });
+      if (isRecorded) void spool.put(jid, "return", encodeResult(record(result)), { onSafe: end });
       else if (!result.success) this.#complain(`"${name}" failed. Run ${call.fun} by hand to see why.`);
     } catch (error) {
-      journal.end(jid);
+      end();
       throw error;
     } finally {
-      journal.sweep(masterClock.latest() ?? 0);
       if (needsSlot) workshop.slots.release();
     }
   }

@@ -56,7 +56,7 @@ export class MasterClock {
     return this.latest() ?? this.#clock.wall();
   }
 
-  /** Whether a deadline surely still holds; `undefined` while the master's time is unknown. */
+  /** Whether a deadline surely still holds; `undefined` while the time on that master's clock is unknown. */
   async holds({
     epoch,
     sentAt,
@@ -66,16 +66,18 @@ export class MasterClock {
     sentAt: number;
     startBy: number;
   }): Promise<boolean | undefined> {
-    let latest = this.latest();
-    if (latest !== undefined && epoch === this.#reading?.epoch && latest >= sentAt && latest < startBy)
-      return true;
-    // The reading is old, or another master's. Should none answer, it stands: all masters keep the log's time.
+    const judge = (): boolean | undefined => {
+      const latest = this.latest() ?? 0;
+      // The log's clock may step between two terms, so one term's time says nothing about another's.
+      return epoch === this.#reading?.epoch && latest >= sentAt ? latest < startBy : undefined;
+    };
+    if (judge()) return true;
+    // The reading is old, or another term's. Should no master answer, it stands.
     const askedAt = this.thisMoment();
     await this.#uplink.ask(readClock, { wallClock: this.#clock.wall() }, { timeoutMs: 3000 }).then(
       (reading) => this.learn(reading, askedAt),
       () => undefined,
     );
-    latest = this.latest();
-    return latest === undefined ? undefined : latest < startBy;
+    return judge();
   }
 }

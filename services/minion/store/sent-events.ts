@@ -45,6 +45,10 @@ export class SentEvents {
     this.#sweepLater();
   }
 
+  pathOf(name: string): string | undefined {
+    return this.#list().find((sent) => sent.name === name)?.path;
+  }
+
   #list(): Sent[] {
     return this.#disk.list(this.#folder).map((file) => {
       const dot = file.lastIndexOf(".");
@@ -70,6 +74,8 @@ export class SentEvents {
         // The answer may be about a later broker, whose connection does this work anew.
         if (line.connection.isClosed()) return;
         for (const { path, name, receipt } of batch) {
+          // The master may have asked for it meanwhile.
+          if (this.#disk.changedAt(path) === undefined) continue;
           if (receipt && found?.[receipts.indexOf(receipt)]) this.take(path, name, line, receipt);
           else giveBack(path, name);
         }

@@ -100,6 +100,17 @@ export class Spool {
     return this.#read(`${jid}.return`) instanceof Uint8Array;
   }
 
+  /** Gives whether the job's return is still kept. */
+  sendReturnAgain(jid: string): boolean {
+    const name = `${jid}.return`;
+    if (this.#inMemory.has(name) || this.holdsReturnOf(jid)) return true;
+    const path = this.#sent.pathOf(name);
+    if (path === undefined) return false;
+    this.#takeBack(path, name);
+    void this.flush();
+    return true;
+  }
+
   /** The event survives this process from the moment this returns. Resolves after one attempt to send it. */
   async put(
     jid: string,
@@ -249,11 +260,15 @@ export class Spool {
       void this.put(jid, "run", encode({ type: "interrupted", jid } satisfies RunEvent));
   }
 
+  #takeBack(path: string, name: string): void {
+    this.#disk.rename(path, join(this.#unsent, name));
+    this.backlog++;
+  }
+
   async #recall(line: Line): Promise<boolean> {
     let recalled = 0;
     await this.#sent.recall(line, (path, name) => {
-      this.#disk.rename(path, join(this.#unsent, name));
-      this.backlog++;
+      this.#takeBack(path, name);
       recalled++;
     });
     if (recalled > 0) void this.flush();

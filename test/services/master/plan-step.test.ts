@@ -28,7 +28,14 @@ function play(minions, options) {
   while (!job.isClosed) {
     const circumstances = {
       now,
+      heardUntil: now,
       leadingSince: 0,
+      epoch: "e",
+      broker: "S",
+      waiting: new Set(),
+      breakGraceMs: 0,
+      timeOf: (time) => time,
+      lostSince: () => ({ ms: 0, part: "master" }),
       lastStartAt: 0,
       reconnectGraceMs: 30_000,
       lostGraceMs: LOST_GRACE_MS,

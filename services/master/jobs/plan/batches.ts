@@ -12,7 +12,7 @@ export function batchRoom(
     if (run.startBy === undefined || provablyNeverRan(run.outcome)) continue;
     reached++;
     const endedAt =
-      (run.finishedAt ?? Number.POSITIVE_INFINITY) +
+      (run.finishedAt === undefined ? Number.POSITIVE_INFINITY : plan.circumstances.timeOf(run.finishedAt)) +
       (run.outcome === "lost" ? plan.circumstances.lostGraceMs : 0);
     if (
       run.outcome === "failed" ||

@@ -1,17 +1,23 @@
 import { evidenceTime, parseDaemonName, type Run } from "../../../../libs/protocol/index.ts";
 import type { Plan } from "./plan.ts";
 
+/** The most that stalls of the master or the broker add to a grace. */
+const MAX_ADDED_GRACE_MS = 60_000;
+
 export function checkAlive(plan: Plan, minion: string, run: Run): void {
-  const { presenceOf, leadingSince, lastStartAt, reconnectGraceMs } = plan.circumstances;
+  const { presenceOf, leadingSince, lastStartAt, breakGraceMs, reconnectGraceMs, timeOf, lostSince } =
+    plan.circumstances;
   const { connections, lastEnded } = presenceOf(minion);
   const instance = run.instances?.at(-1);
   if (connections.some(({ name }) => parseDaemonName(name)?.instance === instance)) return;
   const ended = lastEnded && parseDaemonName(lastEnded.name);
   const ending =
     ended && ended.instance === instance && ended.session >= (run.session ?? 0) ? lastEnded : undefined;
-  // Without a recorded end to that very connection, the minion gets time to turn up again.
-  const graceFrom = Math.max(ending?.at ?? lastStartAt, leadingSince);
-  if ((!ending || ending.brokerGone) && !plan.hasCome(graceFrom + reconnectGraceMs)) return;
+  const graceFrom = Math.max(timeOf(ending?.at ?? lastStartAt), leadingSince);
+  const graceMs = ending && !ending.brokerGone ? breakGraceMs : reconnectGraceMs;
+  // A stall shortly before the break may be what caused it.
+  const addedMs = Math.min(lostSince(graceFrom - breakGraceMs).ms, MAX_ADDED_GRACE_MS);
+  if (!plan.hasCome(graceFrom + graceMs + addedMs)) return;
   const cause = ending
     ? `disconnected at ${evidenceTime(ending.at)} (${ending.reason})`
     : "its connection was gone";

@@ -1,0 +1,66 @@
+import { encode, outcomeOfResult, type RunEvent, type RunResult } from "../../../libs/protocol/index.ts";
+import type { Line } from "../link/uplink.ts";
+import type { Fate } from "../store/journal.ts";
+import type { Parts } from "./parts.ts";
+
+/** How a minion tells the log that it will never start a job, or what became of one long ago. */
+
+const NO_LONGER_KEPT = "The job ran, but the log lost its return, and the minion has kept only the retcode.";
+
+export function fateOfResult(result: RunResult): Fate {
+  return { outcome: outcomeOfResult(result), retcode: result.retcode };
+}
+
+export function encodeInterruption(jid: string): Uint8Array {
+  return encode({ type: "interrupted", jid } satisfies RunEvent);
+}
+
+function encodeDecline({ instance }: Parts, jid: string, reason: string, ifHeld?: true): Uint8Array {
+  const event: RunEvent = {
+    type: "declined",
+    jid,
+    instance,
+    reason: reason.slice(0, 1000),
+    final: true,
+    ifHeld,
+  };
+  return encode(event);
+}
+
+/** Takes back this process's `started`, should the log have it. The spool may send this over any connection. */
+export function takeBackStart(parts: Parts, jid: string, reason: string, onSafe?: () => void): Promise<void> {
+  return parts.spool.put(jid, "run", encodeDecline(parts, jid, reason, true), { onSafe });
+}
+
+/**
+ * Declines for the whole minion, which only the connection that brought the job can: once that has closed, another
+ * process with this key may have the job. If this fails, the master closes the window, and only the reason is lost.
+ */
+export async function declineOver(parts: Parts, line: Line, jid: string, reason: string): Promise<void> {
+  await parts.uplink.recordOn(line, "run", encodeDecline(parts, jid, reason), 3000).catch(() => undefined);
+}
+
+/** The master asks for a job that has ended here, so the log lacks its last event. `line` is the recipient's. */
+export async function repeatLastWord(
+  parts: Parts,
+  jid: string,
+  fate: Fate,
+  line: Line | undefined,
+): Promise<void> {
+  const { spool } = parts;
+  if (fate.outcome === "declined") {
+    const reason = "it had declined the job before";
+    return line ? declineOver(parts, line, jid, reason) : takeBackStart(parts, jid, reason);
+  }
+  if (spool.sendReturnAgain(jid)) return;
+  if (!("retcode" in fate)) return spool.put(jid, "run", encodeInterruption(jid));
+  const event: RunEvent = {
+    type: "returned",
+    jid,
+    retcode: fate.retcode,
+    success: fate.outcome === "succeeded",
+    killed: fate.outcome === "killed" ? "it was killed; the log lost the cause" : undefined,
+    value: NO_LONGER_KEPT,
+  };
+  return spool.put(jid, "return", encode(event));
+}
