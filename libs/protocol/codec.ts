@@ -1,6 +1,6 @@
 import { Decoder, Encoder, ExtData, ExtensionCodec } from "@msgpack/msgpack";
 import { type Dict, int, MAX_VALUE_DEPTH, type Value, WholeFloat } from "../python/index.ts";
-import { assertPlausibleSizes } from "./size-check.ts";
+import { assertPlausibleSizes, encodedValueIn, withNilValue } from "./size-check.ts";
 
 /**
  * Messages are ordinary msgpack. The few values that a JavaScript decoder would blur or refuse travel
@@ -54,6 +54,11 @@ export function decode(bytes: Uint8Array): unknown {
 
 export function decodeValue(bytes: Uint8Array): Value {
   return valueFromWire(decode(bytes));
+}
+
+/** Splits an encoded event into its head, whose `value` is null, and that value, still encoded. */
+export function splitValue(event: Uint8Array): { head: Record<string, unknown>; value: Uint8Array } {
+  return { head: decode(withNilValue(event)) as Record<string, unknown>, value: encodedValueIn(event) };
 }
 
 function tooDeep(): RangeError {

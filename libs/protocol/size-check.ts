@@ -20,17 +20,29 @@ const VALUE_KEY = Buffer.from("\xa5value", "latin1");
 
 /** The msgpack of a mapping, with nil for its field `value`, which is stepped over undecoded. */
 export function withNilValue(bytes: Uint8Array): Uint8Array {
+  const span = spanOfValue(bytes);
+  return span
+    ? Buffer.concat([bytes.subarray(0, span[0]), Uint8Array.of(NIL), bytes.subarray(span[1])])
+    : bytes;
+}
+
+/** The msgpack of a mapping's field `value`, which is not copied. */
+export function encodedValueIn(bytes: Uint8Array): Uint8Array {
+  const span = spanOfValue(bytes);
+  return span ? bytes.subarray(...span) : Uint8Array.of(NIL);
+}
+
+function spanOfValue(bytes: Uint8Array): [start: number, end: number] | undefined {
   const [type = 0] = bytes;
   // A mapping's type says where its first key is.
   let at = type >> 4 === 8 ? 1 : type === 0xde ? 3 : type === 0xdf ? 5 : bytes.length;
   while (at < bytes.length) {
     const start = endOfItem(bytes, at);
     const end = endOfItem(bytes, start);
-    if (VALUE_KEY.every((byte, index) => bytes[at + index] === byte))
-      return Buffer.concat([bytes.subarray(0, start), Uint8Array.of(NIL), bytes.subarray(end)]);
+    if (VALUE_KEY.every((byte, index) => bytes[at + index] === byte)) return [start, end];
     at = end;
   }
-  return bytes;
+  return undefined;
 }
 
 function endOfItem(bytes: Uint8Array, start: number): number {

@@ -1,26 +1,10 @@
-import { join } from "node:path";
-import * as v from "valibot";
 import { SerialQueue } from "../../../libs/async/index.ts";
 import { receiptFor, sha256 } from "../../../libs/bus/index.ts";
-import {
-  askForRoom,
-  countField,
-  decode,
-  encode,
-  type Receipt,
-  validate,
-} from "../../../libs/protocol/index.ts";
+import { askForRoom, encode, type Receipt, splitValue } from "../../../libs/protocol/index.ts";
 import { areStored, askUntilAnswered, type Inquirer } from "../link/ask-about-log.ts";
 import { allowedSize, carriesWhole, FIRST_PART_BYTES, pacedSize, timeOnWire } from "../link/pace.ts";
 import { brokerIdOf, type Line } from "../link/uplink.ts";
-import { withDigest, withoutDigest } from "./checked-file.ts";
-
-/** The parts that the log has acknowledged, and the broker that was last known to hold them. */
-const progressSchema = v.object({
-  broker: v.string(),
-  parts: v.array(v.object({ sequence: countField, from: countField, to: countField })),
-});
-type Progress = v.InferOutput<typeof progressSchema>;
+import { type Progress, StoredParts } from "./stored-parts.ts";
 
 /** A connection that ends this long into one part was most likely dropped for the pings stuck behind it. */
 const CHOKED_AFTER_MS = 12_000;
@@ -37,39 +21,35 @@ export interface LargeReturn {
 
 /** Sends returns that need room in the log, or time on the link. One that is broken off goes on where it stopped. */
 export class LargeReturns {
-  readonly #folder: string;
   readonly #inquirer: Inquirer;
   /** One large message is on the wire at a time, so a small one never waits for more. */
   readonly #turns = new SerialQueue();
-  readonly #progress = new Map<string, Progress>();
+  readonly #stored: StoredParts;
   readonly #setbacks = new Map<string, { choked: number; vanished: number }>();
 
   constructor(folder: string, inquirer: Inquirer) {
-    this.#folder = folder;
     this.#inquirer = inquirer;
-    inquirer.platform.disk.makeFolder(folder);
+    this.#stored = new StoredParts(folder, inquirer.platform.disk);
   }
 
   /** Gives the log's receipt, or why the log will never have it. After a rejection, call it again. */
   async deliver(line: Line, large: LargeReturn): Promise<Receipt | { refusal: string }> {
-    const { jid, event } = large;
-    const { uplink } = this.#inquirer;
-    const progress = this.#progress.get(jid) ?? this.#load(jid);
+    const { jid } = large;
+    const progress = this.#stored.of(jid);
     const refusal = this.#whyHopeless(jid) ?? (await this.#askForRoom(line, large, progress));
-    const result =
-      refusal !== undefined
-        ? { refusal }
-        : await this.#turns
-            .run(async () =>
-              !progress && (await carriesWhole(line.connection, uplink.id, event.length))
-                ? this.#record(line, event)
-                : undefined,
-            )
-            .then((receipt) => receipt ?? this.#sendInParts(line, large, progress));
-    this.#progress.delete(jid);
+    const result = refusal === undefined ? await this.#send(line, large, progress) : { refusal };
+    this.#stored.forget(jid);
     this.#setbacks.delete(jid);
-    this.#inquirer.platform.disk.remove(join(this.#folder, jid));
     return result;
+  }
+
+  async #send(line: Line, large: LargeReturn, progress: Progress | undefined): Promise<Receipt> {
+    if (progress) return this.#sendInParts(line, large, progress);
+    const whole = await this.#turns.run(async () => {
+      const isQuick = await carriesWhole(line.connection, this.#inquirer.uplink.id, large.event.length);
+      return isQuick ? this.#record(line, large.event) : undefined;
+    });
+    return whole ?? this.#sendInParts(line, large, undefined);
   }
 
   async #askForRoom(
@@ -92,8 +72,7 @@ export class LargeReturns {
     earlier: Progress | undefined,
   ): Promise<Receipt> {
     const { clock } = this.#inquirer.platform;
-    const { value, ...head } = decode(event) as { value: unknown };
-    const content = encode(value);
+    const { head, value: content } = splitValue(event);
     const parts = earlier ? await this.#stillStored(line, content, earlier) : [];
     const progress = { broker: brokerIdOf(line), parts };
     const began = clock.monotonic();
@@ -102,7 +81,7 @@ export class LargeReturns {
       const part = content.subarray(from, to);
       const { sequence, tookMs } = await this.#turns.run(() => this.#sendPart(line, jid, part));
       parts.push({ sequence, from, to });
-      this.#save(jid, progress);
+      this.#stored.noteLast(jid, progress);
       wanted = pacedSize(part.length, tookMs);
       from = to;
     }
@@ -112,7 +91,7 @@ export class LargeReturns {
       throw new Error("its first parts were trimmed before the last was sent");
     }
     const overflow = { sequences: parts.map(({ sequence }) => sequence), sha256: sha256(content) };
-    return this.#record(line, encode({ ...head, value: null, overflow }));
+    return this.#record(line, encode({ ...head, overflow }));
   }
 
   async #sendPart(line: Line, jid: string, part: Uint8Array): Promise<{ sequence: number; tookMs: number }> {
@@ -160,20 +139,5 @@ export class LargeReturns {
     return vanished >= MAX_SETBACKS
       ? "the log was trimmed faster than the minion could send it; raise event_log_seconds"
       : undefined;
-  }
-
-  #save(jid: string, progress: Progress): void {
-    this.#progress.set(jid, progress);
-    try {
-      this.#inquirer.platform.disk.replace(join(this.#folder, jid), withDigest(encode(progress)));
-    } catch {
-      // It only saves a later process from sending these parts again.
-    }
-  }
-
-  #load(jid: string): Progress | undefined {
-    const file = this.#inquirer.platform.disk.read(join(this.#folder, jid));
-    const message = file && withoutDigest(file);
-    return message && validate(progressSchema, decode(message));
   }
 }

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { describeFailure } from "../../../libs/bus/index.ts";
 import type { Platform, Timer } from "../../../libs/platform/index.ts";
-import { decode, encode, valueFromWire } from "../../../libs/protocol/index.ts";
-import { dumpJson } from "../../../libs/python/index.ts";
+import { decodeValue, encode, splitValue } from "../../../libs/protocol/index.ts";
+import { dumpJson, type Value } from "../../../libs/python/index.ts";
 
 const KEEP_DAYS = 7;
 const KEEP_MEBIBYTES = 512;
@@ -24,8 +24,8 @@ export class WithheldReturns {
 
   /** Keeps the event's value, and gives an event with the same outcome whose value says why, and where it is. */
   async standInFor(event: Uint8Array, reason: string): Promise<{ standIn: Uint8Array; notice: string }> {
-    const { value, ...head } = decode(event) as { jid: string; value: unknown };
-    const whereabouts = await this.#keep(head.jid, value).then(
+    const { head, value } = splitValue(event);
+    const whereabouts = await this.#keep(String(head.jid), decodeValue(value)).then(
       (path) =>
         `The whole is on the minion, in ${path}, for ${KEEP_DAYS} days or until later ones take ${KEEP_MEBIBYTES} MiB.`,
       (error: unknown) => `The minion could not keep it either: ${describeFailure(error)}.`,
@@ -34,10 +34,10 @@ export class WithheldReturns {
     return { standIn: encode({ ...head, outputter: undefined, value: notice }), notice };
   }
 
-  async #keep(jid: string, value: unknown): Promise<string> {
+  async #keep(jid: string, value: Value): Promise<string> {
     const { disk } = this.#platform;
     const isText = typeof value === "string";
-    const content = Buffer.from(isText ? value : dumpJson(valueFromWire(value), { ensureAscii: false }));
+    const content = Buffer.from(isText ? value : dumpJson(value, { ensureAscii: false }));
     const path = join(this.#folder, `${jid}-${content.length}.${isText ? "txt" : "json"}`);
     this.#sweep(content.length);
     disk.replace(path, content);

@@ -86,3 +86,14 @@ test("a spool file with zeros in it is not sent, and the job is reported as inte
   expect((await storedBy(sandbox, "a", before)).returns).toEqual([]);
   expect(sandbox.read("log/minion-a.log")).toContain("is damaged");
 });
+
+test("a scheduled job's large return needs room too", async () => {
+  const large = { function: "cmd.run", args: [printing(11 * MB)], hours: 1, run_on_start: true };
+  const before = await lastSequence();
+  sandbox.write("minions/b/minion.d/schedule.conf", JSON.stringify({ schedule: { large } }));
+  await sandbox.stop("minion-b");
+  await sandbox.start("minion-b");
+  const event = await until(async () => (await storedBy(sandbox, "b", before)).returns[0]);
+  expect(event).toMatchObject({ type: "scheduled", name: "large", success: true, retcode: 0 });
+  expect(event.value).toMatch(/is not stored: one job's returns may take 10000000 bytes/);
+});
