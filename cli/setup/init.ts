@@ -89,7 +89,7 @@ export async function init(configDir: string, options: InitOptions): Promise<num
 
 /** Gives the certificates' earliest expiry. */
 async function writeBrokerFiles(
-  { paths, brokers }: Setup,
+  { config, paths, brokers }: Setup,
   authority: Authority,
   accounts: Record<string, string>,
 ): Promise<Date> {
@@ -102,6 +102,7 @@ async function writeBrokerFiles(
       name: broker.name,
       listen: broker.listen,
       storeDir: store,
+      logMaxBytes: config.settings.event_log_max_bytes,
       tls: { ...certificate, caFile: paths.ca.certFile },
       cluster: brokers.length > 1 ? { listen: broker.route.listen, routes } : undefined,
       accounts,

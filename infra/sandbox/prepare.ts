@@ -106,6 +106,7 @@ export async function prepare(layout: Layout, options: UpOptions): Promise<{ pla
       name,
       listen: local(port),
       storeDir: numbered(paths.brokerStore, index),
+      logMaxBytes: config.settings.event_log_max_bytes,
       cluster: routes.length > 1 ? { listen: local(clusterPort), routes } : undefined,
     };
     await writeSecret(file, await brokerConfig(authority, settings));

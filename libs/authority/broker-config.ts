@@ -6,6 +6,8 @@ export interface BrokerSettings {
   /** `host:port` */
   readonly listen: string;
   readonly storeDir: string;
+  /** The master's `event_log_max_bytes`. */
+  readonly logMaxBytes: number;
   readonly tls?: { readonly certFile: string; readonly keyFile: string; readonly caFile: string };
   /** `routes` are `host:port` of every broker's cluster port. */
   readonly cluster?: { readonly listen: string; readonly routes: readonly string[] };
@@ -26,6 +28,16 @@ export async function accountJwts(authority: Authority): Promise<Record<string, 
 const PING_SECONDS = 7;
 const PINGS_MISSED = 2;
 
+const SMALLEST_QUOTA_BYTES = 16 * 1024 ** 3;
+
+/**
+ * The master keeps the log within its limit, and the quota bounds it while there is no master. Left to itself, a
+ * broker takes a share of the disk that is free at each start, and may then refuse a log that it opened before.
+ */
+function quotaFor(logMaxBytes: number): number {
+  return Math.max(2 * logMaxBytes, SMALLEST_QUOTA_BYTES);
+}
+
 /** A nats-server configuration. It holds no secret: the accounts' JWTs are public. */
 export async function brokerConfig(authority: Authority, settings: BrokerSettings): Promise<string> {
   const { tls, cluster, storeDir } = settings;
@@ -41,7 +53,7 @@ export async function brokerConfig(authority: Authority, settings: BrokerSetting
     // A whole fleet may reconnect at once.
     authorization: { timeout: 30 },
     tls: certificate,
-    jetstream: { store_dir: storeDir },
+    jetstream: { store_dir: storeDir, max_file_store: quotaFor(settings.logMaxBytes) },
     cluster: cluster && {
       name: "brine",
       listen: cluster.listen,

@@ -15,9 +15,9 @@ export class LogError extends RequestError {
     this.errorCode = errorCode;
   }
 
-  /** The broker refused, and would again. A cluster that is choosing a leader answers too, but only for now. */
+  /** The broker refused, and would again. A cluster that is busy answers too, but only for now. */
   get isDefinite(): boolean {
-    return this.errorCode !== undefined && this.errorCode !== CHOOSING_LEADER;
+    return this.errorCode !== undefined && ![CHOOSING_LEADER, WRITE_UNDER_WAY].includes(this.errorCode);
   }
 }
 
@@ -26,6 +26,8 @@ export const TOO_MANY_CONSUMERS = 10026;
 export const NO_SUCH_MESSAGE = 10037;
 export const NO_SUCH_STREAM = 10059;
 export const WRONG_LAST_SEQUENCE = 10071;
+/** An earlier write to the subject, which may be this very one, is still being replicated. */
+export const WRITE_UNDER_WAY = 10164;
 
 const failureSchema = v.object({
   error: v.object({ description: v.string(), err_code: v.optional(v.number(), 0) }),
@@ -52,7 +54,13 @@ export async function requestJson<T>(
       : describeFailure(cause);
     throw new LogError(problem, undefined, { cause });
   }
-  if (v.is(failureSchema, reply)) throw new LogError(reply.error.description, reply.error.err_code ?? 0);
+  if (v.is(failureSchema, reply)) {
+    const { description, err_code: code = 0 } = reply.error;
+    throw new LogError(
+      code === WRITE_UNDER_WAY ? "its brokers have not confirmed a write yet" : description,
+      code,
+    );
+  }
   return validate(schema, reply);
 }
 

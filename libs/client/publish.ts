@@ -107,10 +107,11 @@ export async function underTicket<Reply>(
       if (!(error instanceof RequestError)) throw error;
       // A refusal is the last word only if no earlier attempt can have got through.
       if (error.code !== "unavailable" && cause === undefined) throw error;
-      if (cause === undefined || !(error instanceof NoServiceError)) cause = error;
+      // Nor may it be told as the cause, since it says that nothing was published.
       if (error.code !== "unavailable") break;
+      if (cause === undefined || !(error instanceof NoServiceError)) cause = error;
       await pause(clock, 250);
     }
   } while (clock.monotonic() < giveUpAt);
-  throw new JobInterruptedError(ticket.jid, "may or may not have been published", cause);
+  throw new JobInterruptedError(ticket.jid, "may or may not have been published", cause as RequestError);
 }

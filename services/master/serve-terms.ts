@@ -17,6 +17,8 @@ import type { MasterMetrics } from "./metrics.ts";
 import { Stalls } from "./stalls.ts";
 import { FollowedLog, MASTER_INBOX } from "./state/followed-log.ts";
 import type { Master, Term } from "./term.ts";
+import { LogRoom, quotaProblem, RAISE_QUOTA } from "./upkeep/log-room.ts";
+import { discoverBrokers } from "./upkeep/reconcile.ts";
 import { ensureStream } from "./upkeep/stream.ts";
 
 /** Leads or stands by over one connection after another, until the signal fires. */
@@ -46,9 +48,19 @@ export async function serveTerms(
         );
       return undefined;
     },
-    onLoss: (error) =>
-      log.warn(`Starting over from the log: ${error ? describeFailure(error) : "the connection was lost"}`),
+    onLoss(error) {
+      if (error instanceof SetupError) throw error;
+      log.warn(`Starting over from the log: ${error ? describeFailure(error) : "the connection was lost"}`);
+    },
   });
+}
+
+async function readQuota({ config, log }: Master, system: BusConnection): Promise<number> {
+  const own = (await discoverBrokers({ system }, 250)).find(({ id }) => id === system.info?.server_id);
+  const quotaBytes = own?.quotaBytes ?? Number.POSITIVE_INFINITY;
+  const problem = quotaProblem(config.lastGood, quotaBytes);
+  if (problem) log.warn(`The broker ${problem}. ${RAISE_QUOTA}`);
+  return quotaBytes;
 }
 
 /** Rejects with what ended it. Nothing learnt over these connections outlives them. */
@@ -62,7 +74,7 @@ async function runTerm(
   setMaxListeners(0, ending.signal);
   void system.closed().then(() => connection.close());
   try {
-    await ensureStream(connection, master.config.lastGood, master.log);
+    const [quotaBytes] = await Promise.all([readQuota(master, system), ensureStream(connection, master)]);
     const ledger = await Ledger.open(connection, master);
     const followed = await FollowedLog.load(connection, ledger);
     void followed.reader.ended.then((cause) => ending.abort(cause));
@@ -74,6 +86,7 @@ async function runTerm(
       ...leadership,
       connection,
       system,
+      room: new LogRoom(master.config, quotaBytes),
       followed,
       state: followed.state,
       signal: ending.signal,

@@ -9,6 +9,7 @@ import type { Stalls } from "./stalls.ts";
 import type { FleetState } from "./state/fleet-state.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
 import type { MasterWriter } from "./state/master-writer.ts";
+import type { LogRoom } from "./upkeep/log-room.ts";
 
 /** What lasts as long as the process. */
 export interface Master extends Platform {
@@ -25,6 +26,7 @@ export interface Term extends Master {
   readonly connection: BusConnection;
   /** In the broker's system account. */
   readonly system: BusConnection;
+  readonly room: LogRoom;
   readonly followed: FollowedLog;
   readonly state: FleetState;
   readonly writer: MasterWriter;

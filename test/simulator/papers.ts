@@ -48,6 +48,7 @@ export function authorityOn(clock) {
   return {
     seeds: { firstAdmin: { name: "admin", publicKey: keyOf("admin").publicKey } },
     exchangeKey,
+    core: { publicKey: "core" },
     edge: { publicKey: "edge" },
     minionJwt: (minion, publicKey) => issue(minion, "edge", publicKey),
     operatorUserJwt: (name, _role, publicKey) => issue(name, "core", publicKey),

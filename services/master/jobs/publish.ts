@@ -13,14 +13,12 @@ import {
 import { narrowed, warrantFor } from "../keys/retirement.ts";
 import { candidatesFor, compileFor, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
-import { fullness, HIGH_WATER } from "../upkeep/stream.ts";
+import { HIGH_WATER } from "../upkeep/log-room.ts";
 import { batchSizes } from "./batch-size.ts";
 import { circumstancesOf, newRecollection } from "./circumstances.ts";
 import { planStep } from "./plan-step.ts";
 
 const MAX_OPEN_JOBS = 10_000;
-const MORE_ROOM =
-  "Free disk space on the broker, raise event_log_max_bytes or lower event_log_seconds; see brine-run manage.doctor.";
 
 /** Asked again with the same ticket, it gives the job that it published before. */
 export async function publish(
@@ -86,14 +84,16 @@ function refuseUnrecorded(error: unknown): never {
   if (!(error instanceof LogError) || !error.isDefinite) throw error;
   throw new RequestError(
     "refused",
-    `${error.message} Nothing was published, since no job runs unrecorded. ${MORE_ROOM}`,
+    `${error.message} Nothing was published, since no job runs unrecorded. See brine-run manage.doctor.`,
   );
 }
 
 function assertRoom(term: Term, info: StreamInfo): void {
-  if (fullness(info) >= HIGH_WATER) {
-    const problem = `The event log is ${Math.floor(100 * fullness(info))}% full, and the rest is kept for returns`;
-    throw new RequestError("refused", `${problem}, so nothing was published. ${MORE_ROOM}`);
+  const fullness = term.room.measure(info);
+  if (fullness >= HIGH_WATER) {
+    const problem = `The event log is ${Math.floor(100 * fullness)}% full, and the rest is kept for returns`;
+    const remedy = `${term.room.limit.remedy} Or lower event_log_seconds; see brine-run manage.doctor.`;
+    throw new RequestError("refused", `${problem}, so nothing was published. ${remedy}`);
   }
   if (term.state.jobs.open.size >= MAX_OPEN_JOBS) {
     throw new RequestError(

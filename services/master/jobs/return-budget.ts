@@ -7,7 +7,7 @@ import {
   type RequestOf,
 } from "../../../libs/protocol/index.ts";
 import type { Term } from "../term.ts";
-import { HIGH_WATER } from "../upkeep/stream.ts";
+import { HIGH_WATER } from "../upkeep/log-room.ts";
 
 /** The share of the log's limit that one job's returns may take together. */
 const JOB_SHARE = 1 / 4;
@@ -20,7 +20,7 @@ const GRANT_IDLE_MS = 120_000;
 /** More than a minion sends at once. */
 const MAX_GRANTS_PER_MINION = 4;
 
-const limitOf = (term: Term): number => term.config.lastGood.settings.event_log_max_bytes;
+const limitOf = (term: Term): number => term.room.limit.bytes;
 
 /** Half of a job's budget is shared out beforehand, and the rest goes to those who ask first. */
 export function unaskedBytes(term: Term, job: JobState): number {
@@ -48,8 +48,9 @@ export class ReturnBudget {
   routes(): Route[] {
     return [
       route(askForRoom, async (request, { name: minion }) => {
-        const { state } = await this.#term.followed.catchUp();
-        return { refusal: this.grant(minion, request, state.bytes) };
+        const info = await this.#term.followed.catchUp();
+        this.#term.room.measure(info);
+        return { refusal: this.grant(minion, request, info.state.bytes) };
       }),
     ];
   }
@@ -72,10 +73,10 @@ export class ReturnBudget {
     const total = spent.total - (spent.byMinion.get(minion) ?? 0) + beyondShare;
     const budget = Math.floor(limit * JOB_SHARE);
     if (beyondShare > 0 && total + share * (job?.runs.size ?? 0) > budget)
-      return `one job's returns may take ${budget} bytes together, ${100 * JOB_SHARE}% of event_log_max_bytes`;
+      return `one job's returns may take ${budget} bytes together, ${100 * JOB_SHARE}% of ${term.room.limit.setBy}`;
     const coming = Math.max(bytes - storedBytes, 0);
     if (beyondShare > 0 && logBytes + this.#promisedBytes() + coming >= limit * HIGH_WATER)
-      return `it would fill the event log beyond ${100 * HIGH_WATER}% of event_log_max_bytes`;
+      return `it would fill the event log beyond ${100 * HIGH_WATER}% of ${term.room.limit.setBy}`;
     spent.total = total;
     spent.byMinion.set(minion, beyondShare);
     if (job) this.#spent.set(job, spent);

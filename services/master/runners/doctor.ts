@@ -3,8 +3,8 @@ import { type Dict, dict } from "../../../libs/python/index.ts";
 import { whyNoGrains } from "../state/fleet-state.ts";
 import { compilePillars } from "../targets/pillars.ts";
 import { brokerDiskProblem } from "../upkeep/broker-disk.ts";
+import { HIGH_WATER, mebibytes, quotaProblem, RAISE_QUOTA } from "../upkeep/log-room.ts";
 import { discoverBrokers } from "../upkeep/reconcile.ts";
-import { fullness, HIGH_WATER } from "../upkeep/stream.ts";
 import { askProjection } from "../upkeep/trim.ts";
 import type { Answer, AnswerContext } from "./runner.ts";
 
@@ -34,18 +34,23 @@ async function checkBroker(context: AnswerContext, info: StreamInfo): Promise<Fi
       detail: `${detail}; down or behind: ${some(behind)}`,
       remedy: "Start nats-server on those hosts, and read its log.",
     };
+  const short = brokers.flatMap(({ name, quotaBytes }) => {
+    const problem = quotaProblem(context.config.lastGood, quotaBytes);
+    return problem ? [`${name} ${problem}`] : [];
+  });
+  if (short.length > 0) return { detail: `${detail}; ${some(short)}`, remedy: RAISE_QUOTA };
   const unreplicated = brokers.length >= 3 && info.config.num_replicas === 1;
   return { detail, remedy: unreplicated ? "Set event_log_replicas: 3, and restart the master." : undefined };
 }
 
-function checkLogSpace({ config }: AnswerContext, info: StreamInfo): Finding {
-  const problem = brokerDiskProblem(config.lastGood);
+function checkLogSpace(context: AnswerContext, info: StreamInfo): Finding {
+  const problem = brokerDiskProblem(context.config.lastGood);
   if (problem) return { detail: problem, remedy: "Free disk space there. Jobs are refused meanwhile." };
-  const mebibytes = (bytes: number): string => `${Math.round(bytes / 1024 ** 2)} MiB`;
-  const detail = `${mebibytes(info.state.bytes)} of ${mebibytes(info.config.max_bytes)}; jobs are refused from ${100 * HIGH_WATER}%`;
-  const remedy =
-    "Raise event_log_max_bytes or lower event_log_seconds. The log is trimmed only while the jobcache keeps up.";
-  return { detail, remedy: fullness(info) > 0.75 * HIGH_WATER ? remedy : undefined };
+  const fullness = context.room.measure(info);
+  const { limit } = context.room;
+  const detail = `${mebibytes(info.state.bytes)} of ${mebibytes(limit.bytes)}, set by ${limit.setBy}; jobs are refused from ${100 * HIGH_WATER}%`;
+  const remedy = `${limit.remedy} Or lower event_log_seconds. The log is trimmed only while the jobcache keeps up.`;
+  return { detail, remedy: fullness > 0.75 * HIGH_WATER ? remedy : undefined };
 }
 
 async function checkProjection(context: AnswerContext, info: StreamInfo): Promise<Finding> {

@@ -6,6 +6,7 @@ import {
   type BusConnection,
   LogError,
   readMessage,
+  WRITE_UNDER_WAY,
   WRONG_LAST_SEQUENCE,
 } from "../../../libs/bus/index.ts";
 import { pause } from "../../../libs/platform/index.ts";
@@ -110,7 +111,8 @@ export class MasterWriter {
           this.#log.reader.stop(error);
           throw error;
         }
-        await pause(this.#connection.clock, 250);
+        // That answer comes at once, so without a longer pause the attempts would soon be spent.
+        await pause(this.#connection.clock, error.errorCode === WRITE_UNDER_WAY ? 2000 : 250);
       }
     }
   }

@@ -4,38 +4,74 @@ import {
   LogError,
   NO_SUCH_STREAM,
   readStreamInfo,
+  SetupError,
   type StreamInfo,
   streamInfoSchema,
 } from "../../../libs/bus/index.ts";
-import type { MasterConfig } from "../../../libs/config/index.ts";
-import type { Logger } from "../../../libs/logging/index.ts";
+import { pause } from "../../../libs/platform/index.ts";
 import { STREAM, subjects } from "../../../libs/protocol/index.ts";
+import type { Master } from "../term.ts";
+import { storedLogFolder, wasCutInUpdate } from "./broker-disk.ts";
+import { RAISE_QUOTA } from "./log-room.ts";
 
-/** Beyond this share of the log's limit no job is published, which leaves room for returns. */
-export const HIGH_WATER = 0.8;
+/** A broker won't reopen a stream whose limit is over its quota, and drops the oldest events, keys first, to fit one. */
+const NO_LIMIT = -1;
+/** nats-server 2.15 takes "no limit" to mean 1,000, and each reader of the log needs one. */
+const MAX_CONSUMERS = 100_000;
+const CANNOT_CHANGE = 10052;
+const SECOND_LOOK_MS = 2000;
 
-const TOO_LITTLE_STORAGE = new Set([10047, 10023, 10005]);
-const SMALLEST_LIMIT_BYTES = 1024 ** 2;
+type Keeper = Pick<Master, "authority" | "config" | "log">;
 
-export function fullness({ state, config }: StreamInfo): number {
-  return config.max_bytes > 0 ? state.bytes / config.max_bytes : 0;
+/** Creates the log, or brings its settings in line with the configuration. */
+export async function ensureStream(connection: BusConnection, master: Keeper): Promise<void> {
+  const { config } = (await findStream(connection, master)) ?? (await createStream(connection, master));
+  const changes = Object.entries(wantedSettings(master)).filter(([name, value]) => config[name] !== value);
+  if (changes.length === 0) return;
+  const refusalOf = (some: typeof changes): Promise<LogError | undefined> =>
+    configure(connection, "UPDATE", { ...config, ...Object.fromEntries(some) }).then(
+      (updated) => void Object.assign(config, updated.config),
+      (error: unknown) => (error instanceof LogError && error.isDefinite ? error : Promise.reject(error)),
+    );
+  if (!(await refusalOf(changes))) return;
+  // A setting that the broker refuses must hold no other back.
+  for (const [name, value] of changes) {
+    const refusal = await refusalOf([[name, value]]);
+    // The brokers that can't change this setting have no default limit either.
+    if (!refusal || (name === "max_consumers" && refusal.errorCode === CANNOT_CHANGE)) continue;
+    master.log.warn(`The log keeps its ${name} of ${config[name]}. ${refusal.message}`);
+  }
 }
 
-/** Creates the log, or brings its limits in line with the configuration, as far as the broker has room. */
-export async function ensureStream(
-  connection: BusConnection,
-  { settings }: MasterConfig,
-  log: Logger,
-): Promise<void> {
-  const existing = await readStreamInfo(connection).catch((error: unknown) => {
-    if (error instanceof LogError && error.errorCode === NO_SUCH_STREAM) return undefined;
-    throw error;
-  });
-  // A limit below what is stored would make the broker drop the oldest events, keys among them.
-  const wantedBytes = Math.max(settings.event_log_max_bytes, Math.ceil((existing?.state.bytes ?? 0) * 1.05));
-  const replicas = settings.event_log_replicas;
-  if (existing?.config.max_bytes === wantedBytes && existing.config.num_replicas === replicas) return;
-  const base = existing?.config ?? {
+function wantedSettings({ config }: Keeper): Record<string, number> {
+  const { event_log_replicas } = config.lastGood.settings;
+  return { max_bytes: NO_LIMIT, max_consumers: MAX_CONSUMERS, num_replicas: event_log_replicas };
+}
+
+/** `undefined` when the master can see no log, or one that only a crash during an update keeps shut. */
+async function findStream(connection: BusConnection, master: Keeper): Promise<StreamInfo | undefined> {
+  const look = () =>
+    readStreamInfo(connection).catch((error: unknown) => {
+      if (error instanceof LogError && error.errorCode === NO_SUCH_STREAM) return undefined;
+      throw error;
+    });
+  const found = await look();
+  const folder = found ? undefined : storedLogFolder(master.config.lastGood, master.authority);
+  if (folder === undefined || wasCutInUpdate(folder)) return found;
+  // Another master may have made it just now.
+  await pause(connection.clock, SECOND_LOOK_MS);
+  const late = await look();
+  if (late) return late;
+  throw new SetupError(
+    `The broker has not opened the event log in ${folder}, which holds the fleet's keys, so no new one is made. ` +
+      `The broker's own log says why. If it lacks storage resources: ${RAISE_QUOTA} ` +
+      "If the files are damaged, restore them from a backup. To start with no keys, move that folder away.",
+  );
+}
+
+/** A broker that failed to open a stored log takes its events into the new one, and with no limit it drops none. */
+async function createStream(connection: BusConnection, master: Keeper): Promise<StreamInfo> {
+  const created = await configure(connection, "CREATE", {
     name: STREAM,
     subjects: [subjects.log],
     storage: "file",
@@ -43,25 +79,16 @@ export async function ensureStream(
     discard: "new",
     deny_delete: true,
     allow_rollup_hdrs: false,
-  };
-  for (let bytes = wantedBytes; ; bytes = Math.floor(bytes / 2)) {
-    try {
-      const config = { ...base, max_bytes: bytes, num_replicas: replicas };
-      await callApi(
-        connection,
-        `STREAM.${existing ? "UPDATE" : "CREATE"}.${STREAM}`,
-        config,
-        streamInfoSchema,
-      );
-      if (bytes < wantedBytes)
-        log.warn(`The broker has room for a log of only ${bytes} bytes, less than event_log_max_bytes.`);
-      return;
-    } catch (error) {
-      if (!(error instanceof LogError)) throw error;
-      if (existing) return log.warn(`The log keeps its present size limit and replicas. ${error.message}`);
-      // In a cluster that is still forming, the same codes mean too few peers.
-      const tooLarge = TOO_LITTLE_STORAGE.has(error.errorCode ?? 0) && /storage/i.test(error.message);
-      if (!tooLarge || bytes < SMALLEST_LIMIT_BYTES) throw error;
-    }
-  }
+    ...wantedSettings(master),
+  });
+  if (created.state.messages === 0) return created;
+  master.log.warn(
+    `The broker had not opened its event log. It was reopened, with ${created.state.messages} events.`,
+  );
+  // Only an update replaces the stored settings, which would keep the log shut at the broker's next start too.
+  return configure(connection, "UPDATE", created.config);
+}
+
+function configure(connection: BusConnection, how: "CREATE" | "UPDATE", config: object): Promise<StreamInfo> {
+  return callApi(connection, `STREAM.${how}.${STREAM}`, config, streamInfoSchema);
 }

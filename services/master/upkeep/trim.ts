@@ -71,7 +71,7 @@ export function keepLogTrimmed(term: Term, onRound: () => void): void {
       // An operator whose log is full changes its limits, and shouldn't have to wait.
       config = term.config.lastGood;
       nextTrimAt = 0;
-      await ensureStream(term.connection, config, term.log);
+      await ensureStream(term.connection, term);
     }
     if (term.now() < nextTrimAt) return;
     nextTrimAt = term.now() + Math.min(retentionMs(term) / 4, 600_000);
@@ -139,8 +139,6 @@ async function firstSequenceSince(term: Term, time: number, filter?: string): Pr
 }
 
 async function trimHistory(term: Term, before: number): Promise<void> {
-  // A log that is quite full gets the little room that the next two writes need.
-  await ensureStream(term.connection, term.config.lastGood, term.log);
   // Presence must outlive its events, and the compare-and-set needs a last message on its subject.
   if (term.followed.checkpointSequence < before) await writeCheckpoint(term);
   await term.writer.writeFenced(leadingEvent(term.epoch, term.clock));

@@ -26,6 +26,8 @@ export interface Running {
 export class Host extends ScratchFolder {
   readonly #started: Running[] = [];
   #holder: Running | undefined;
+  /** The installation whose commands it starts, if not this one. */
+  root: string | undefined;
 
   /** It has loopback only, and its own mounts, hosts file and resolver settings. */
   static async isolated(): Promise<Host> {
@@ -61,7 +63,7 @@ export class Host extends ScratchFolder {
   start(argv: readonly string[], env: NodeJS.ProcessEnv = {}): Running {
     const entry = this.#holder ? ["nsenter", `-t${this.pid}`, "--net", "--mount", "env", "-C", this.dir] : [];
     const command = argv[0]?.startsWith("brine")
-      ? [process.execPath, binOf(argv[0]), ...argv.slice(1)]
+      ? [process.execPath, binOf(argv[0], this.root), ...argv.slice(1)]
       : argv;
     const [program = "", ...args] = [...entry, ...command];
     const child = spawn(program, args, {

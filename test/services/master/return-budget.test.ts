@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { ReturnBudget, unaskedBytes } from "../../../services/master/jobs/return-budget.ts";
+import { LogRoom } from "../../../services/master/upkeep/log-room.ts";
 
 const MB = 1_000_000;
 
@@ -8,7 +9,10 @@ function masterWith(roster: string[]) {
   const offline = new Set();
   const term = {
     now: () => 0,
-    config: { lastGood: { settings: { event_log_max_bytes: 100 * MB } } },
+    room: new LogRoom(
+      { lastGood: { settings: { event_log_max_bytes: 100 * MB } } },
+      Number.POSITIVE_INFINITY,
+    ),
     state: {
       jobs: { get: (jid) => (jid === "job" ? { state: job } : undefined) },
       presence: { of: (minion) => ({ connections: offline.has(minion) ? [] : [{}] }) },
