@@ -7,7 +7,7 @@ export const PLANTED = {
     file: "services/minion/store/spool.ts",
     replace: "this.#log.debug(`The log didn't take",
     by: "this.#disk.remove(join(this.#unsent, name)); this.#log.debug(`The log didn't take",
-    faults: "broker crash",
+    faults: "broker full disk",
     seeds: "1",
     shows: "its return is lost",
   },
