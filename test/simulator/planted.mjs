@@ -3,6 +3,22 @@
  * names the violation that must follow. The product itself has no such switches.
  */
 export const PLANTED = {
+  "kill-sent-once": {
+    file: "services/master/jobs/kill-courier.ts",
+    replace: "for (const minion of event.kill ?? []) this.#deliver(minion);",
+    by: "for (const minion of event.kill ?? []) { this.#deliver(minion); this.#term.state.kills.drop(minion, event.jid); }",
+    faults: "minion (reset|partition)",
+    seeds: "1",
+    shows: "still runs, although it was killed",
+  },
+  "job-outlives-key": {
+    file: "services/master/keys/retirement.ts",
+    replace: "retired && retired.count >",
+    by: "false && retired.count >",
+    faults: "minion rebuild",
+    seeds: "1",
+    shows: "ran on a host that took the id later",
+  },
   "spool-drops-unacknowledged": {
     file: "services/minion/store/spool.ts",
     replace: "this.#log.debug(`The log didn't take",
