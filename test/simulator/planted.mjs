@@ -7,8 +7,8 @@ export const PLANTED = {
     file: "services/master/jobs/kill-courier.ts",
     replace: "for (const minion of event.kill ?? []) this.#deliver(minion);",
     by: "for (const minion of event.kill ?? []) { this.#deliver(minion); this.#term.state.kills.drop(minion, event.jid); }",
-    faults: "minion (reset|partition)",
-    seeds: "1",
+    faults: "broker crash",
+    seeds: "5",
     shows: "still runs, although it was killed",
   },
   "job-outlives-key": {
