@@ -57,7 +57,7 @@ const storedRunSchema = v.object({
   startedAt: v.optional(timeField),
   finishedAt: v.optional(timeField),
   pid: v.optional(int32Field),
-  /** The minion process that held it died. */
+  /** Only with `interruptions`: the minion process that held it died. */
   interrupted: v.optional(v.boolean()),
   /** Only with `returns`, and only where the minion returned. */
   result: v.optional(
@@ -76,6 +76,8 @@ export const lookUpJob = method(
     returns: v.optional(v.boolean()),
     /** Adds why each minion was on or off the roster. A scheduled job has no selection. */
     selection: v.optional(v.boolean()),
+    /** Adds which runs a minion's death cut off. */
+    interruptions: v.optional(v.boolean()),
     /** Gives this minion's run only. */
     minion: v.optional(v.string()),
   }),

@@ -40,8 +40,13 @@ export async function findJob(db: Db, request: Request): Promise<ReplyOf<typeof 
       ...readJob(row),
       selection: selection ?? undefined,
       runs: runs.map((fields) => {
-        const { instances, session, isFinal, ...run } = readRun(fields);
-        return { minion: fields.minion, ...run, result: results?.get(fields.minion) };
+        const { instances, session, isFinal, interrupted, ...run } = readRun(fields);
+        return {
+          minion: fields.minion,
+          ...run,
+          ...(request.interruptions && { interrupted }),
+          result: results?.get(fields.minion),
+        };
       }),
     },
   };

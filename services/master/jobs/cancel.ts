@@ -62,7 +62,7 @@ function minionsWhose(runs: Runs, holds: (run: Run) => boolean): string[] {
 /** The master forgets a closed job, which may still run where it is `lost`. */
 async function storedRuns(term: Term, jid: string): Promise<Runs | RequestError> {
   try {
-    const { job } = await historyOf(term).ask(lookUpJob, { jid });
+    const { job } = await historyOf(term).ask(lookUpJob, { jid, interruptions: true });
     return new Map(job?.runs.map((run) => [run.minion, run]));
   } catch (error) {
     if (error instanceof RequestError) return error;

@@ -1,6 +1,6 @@
 import { chmodSync, rmSync } from "node:fs";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
-import { cancelJob, subjects } from "../../../libs/protocol/index.ts";
+import { cancelJob } from "../../../libs/protocol/index.ts";
 import { plainClient } from "../../support/bus.ts";
 import { isAlive, runCommand, until } from "../../support/commands.ts";
 import { TestLink } from "../../support/link.ts";
@@ -41,13 +41,16 @@ async function startEndless(minion, name) {
   return { jid, pid: await until(() => Number(sandbox.read(name))) };
 }
 
-/** Waits until the master's own `leading` is all that is left of the job events. */
+/** Waits until all that is in the log now has been trimmed. */
 async function untilTrimmed() {
-  await untilAnswers("near");
+  const { job } = await sandbox.client.publish({
+    target: { type: "glob", expr: "near" },
+    calls: [{ fun: "test.ping" }],
+  });
   const connection = await plainClient(sandbox, "operator.creds");
-  const request = JSON.stringify({ subjects_filter: subjects.job });
-  const info = () => connection.request("$JS.API.STREAM.INFO.BRINE", request, { timeout: 10_000 });
-  await until(async () => (await info()).json().state.subjects[subjects.job] === 1, "the log to be trimmed");
+  const request = JSON.stringify({ seq: job.sequence });
+  const read = () => connection.request("$JS.API.STREAM.MSG.GET.BRINE", request, { timeout: 10_000 });
+  await until(async () => (await read()).json().error?.code === 404, "the log to be trimmed");
   await connection.close();
 }
 
