@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import type { Dict } from "../../python/index.ts";
 import { bytesField, countField, dictField, namesField, timeField, valueField } from "../fields.ts";
 import { targetSchema } from "./job-events.ts";
 
@@ -14,6 +15,15 @@ export const grainsSchema = v.object({
   oversize: v.optional(countField),
   ...environmentFields,
 });
+
+/** Grains are a minion's own claim, but for `id`, which is the one that its key was accepted under. */
+export function grainsOf(
+  minion: string,
+  { grains, oversize }: v.InferOutput<typeof grainsSchema>,
+): Dict | undefined {
+  if (oversize !== undefined) return undefined;
+  return grains.get("id") === minion ? grains : new Map(grains).set("id", minion);
+}
 
 export const mineEntrySchema = v.object({
   name: v.string(),

@@ -42,6 +42,9 @@ export async function migrate(db: Db): Promise<void> {
   if (error) throw error;
   await sql`insert into brine_private.cursor select where not exists (select from brine_private.cursor)
     on conflict do nothing`.execute(db);
+  // An earlier release stores whatever id a minion claims.
+  await sql`update brine_private.grains set grains = grains || jsonb_build_object('id', minion)
+    where grains ->> 'id' <> minion`.execute(db);
   // Replacing a view waits for its readers and holds up later ones, so it is done only when needed.
   if (results.length === 0 && (await hasEveryColumn(db))) return;
   await db.transaction().execute(async (tx) => {

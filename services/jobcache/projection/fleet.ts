@@ -3,6 +3,7 @@ import {
   type Checkpoint,
   decode,
   encode,
+  grainsOf,
   isConnected,
   type LogEntry,
   type LogEvent,
@@ -91,7 +92,8 @@ class FleetBatch {
     const { event, name } = entry;
     for (const change of this.#presence.apply(entry)) this.#record(change);
     if (event.type === "checkpoint") this.#fillIn(event, entry);
-    if (event.type === "grains" && this.#acceptedKeys.has(name)) this.#grains.set(name, event.grains);
+    if (event.type === "grains" && this.#acceptedKeys.has(name))
+      this.#grains.set(name, grainsOf(name, event));
     if (event.type !== "key") return;
     const key = event.state === "accepted" ? event.publicKey : undefined;
     if (key === this.#acceptedKeys.get(name)) return;

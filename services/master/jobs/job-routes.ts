@@ -12,7 +12,8 @@ import {
   TICKET_LIFE_MS,
   takeTicket,
 } from "../../../libs/protocol/index.ts";
-import { compileFor, resolveRoster } from "../targets/roster.ts";
+import { compilePreview } from "../targets/preview.ts";
+import { resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
 import { brokerDiskProblem } from "../upkeep/broker-disk.ts";
 import { cancel } from "./cancel.ts";
@@ -42,9 +43,9 @@ export function jobRoutes(term: Term, supervisor: Supervisor): Route[] {
     ),
     route(retryJob, (request, { name: user }) => retries.run(() => retry(term, request, user))),
     route(askToStart, ({ jid, instance }, { name }) => supervisor.reconsider(jid, name, instance)),
-    route(resolveTarget, async ({ target }) => {
+    route(resolveTarget, async ({ target }, caller) => {
       await followed.catchUpOnFacts();
-      return resolveRoster(term, compileFor(term, target), state.sortedMinions);
+      return resolveRoster(term, compilePreview(term, caller, target), state.sortedMinions);
     }),
     route(locateJob, async ({ jid }) => {
       await followed.catchUpOnFacts();

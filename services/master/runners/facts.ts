@@ -2,25 +2,28 @@ import type { StoredMineEntry } from "../../../libs/protocol/index.ts";
 import { type Dict, dict, isTruthy, type Value } from "../../../libs/python/index.ts";
 import { findMineEntries } from "../serving/mine.ts";
 import type { AcceptedMinion } from "../state/fleet-state.ts";
-import { candidatesFor, compileFor, type Roster, resolveRoster } from "../targets/roster.ts";
-import type { Term } from "../term.ts";
-import type { Answer } from "./runner.ts";
+import { compilePreview } from "../targets/preview.ts";
+import { candidatesFor, type Roster, resolveRoster } from "../targets/roster.ts";
+import type { Answer, AnswerContext } from "./runner.ts";
 
 type TargetArguments = Parameters<Answer<"cache.grains">>[0];
 
-function rosterOf(term: Term, { tgt, tgt_type }: TargetArguments): Promise<Roster> {
-  const target = compileFor(term, { type: tgt_type, expr: tgt });
+function rosterOf(term: AnswerContext, { tgt, tgt_type }: TargetArguments): Promise<Roster> {
+  const target = compilePreview(term, term.caller, { type: tgt_type, expr: tgt });
   return resolveRoster(term, target, candidatesFor(term, target));
 }
 
 /** Undecided minions are among them, since what leaves one undecided is a fault to report. */
-export async function minionsToCheck(term: Term, target: TargetArguments): Promise<AcceptedMinion[]> {
+export async function minionsToCheck(
+  term: AnswerContext,
+  target: TargetArguments,
+): Promise<AcceptedMinion[]> {
   const { matched, selection } = await rosterOf(term, target);
   const ids = [...matched, ...selection.undecided.flatMap(({ minions }) => minions)].sort();
   return ids.flatMap((id) => term.state.accepted.get(id) ?? []);
 }
 
-export async function selectMinions(term: Term, target: TargetArguments): Promise<AcceptedMinion[]> {
+export async function selectMinions(term: AnswerContext, target: TargetArguments): Promise<AcceptedMinion[]> {
   return (await rosterOf(term, target)).matched.flatMap((id) => term.state.accepted.get(id) ?? []);
 }
 
@@ -42,7 +45,7 @@ function withAge({ value, updatedAt }: StoredMineEntry, now: number): Dict {
 }
 
 export const mineGet: Answer<"mine.get"> = async ({ tgt, fun, tgt_type, age }, term) => {
-  const target = compileFor(term, { type: tgt_type, expr: tgt });
+  const target = compilePreview(term, term.caller, { type: tgt_type, expr: tgt });
   const read = async (name: string): Promise<Dict> =>
     new Map(
       Array.from(await findMineEntries(term, target, name), ([id, entry]) => [

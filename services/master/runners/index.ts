@@ -28,7 +28,7 @@ const ANSWERS = {
 };
 
 /** Runs any runner of the registry. Its requests go to `routes`, with the caller's rights. */
-export function runnerRoutes(context: AnswerContext, routes: readonly Route[]): Route[] {
+export function runnerRoutes(context: Omit<AnswerContext, "caller">, routes: readonly Route[]): Route[] {
   async function run({ fun, ...call }: RunnerCall & { fun: string }, principal: Principal) {
     const { masterAnswerer, RUNNERS, runRunner } = await import("../../../libs/runners/index.ts");
     const runner = RUNNERS.get(fun);
@@ -37,7 +37,7 @@ export function runnerRoutes(context: AnswerContext, routes: readonly Route[]): 
     try {
       const host = {
         ...requesterFor(context, routes, principal),
-        answerOwn: masterAnswerer(ANSWERS, context),
+        answerOwn: masterAnswerer(ANSWERS, { ...context, caller: principal }),
       };
       const { value, failed = false, warnings } = await runRunner(runner, call, host, { principal });
       return { value, failed, warnings: [...warnings] };

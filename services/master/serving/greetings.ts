@@ -39,7 +39,7 @@ export function greetingRoutes(
       reconciler.expect(minion, request.instance);
       // After the reply, so that the minion knows the clock by the time that a dispatch arrives.
       term.clock.after(0, () => supervisor.offerOpenJobs(minion));
-      const { grains, pillarenv, saltenv } = state.accepted.get(minion) ?? {};
+      const { claimedGrains: grains, pillarenv, saltenv } = state.accepted.get(minion) ?? {};
       const isCurrent =
         grains &&
         digestOf(grains) === request.grainsDigest &&

@@ -1,5 +1,6 @@
 import { MAX_MESSAGE_BYTES } from "../../../libs/bus/index.ts";
 import {
+  grainsOf,
   isJobEntry,
   type KeyRecord,
   type LogEntry,
@@ -17,6 +18,8 @@ export interface AcceptedMinion {
   grains?: Dict | undefined;
   /** The size of grains that are too large to record. */
   oversizeGrains?: number | undefined;
+  /** As it sent them, whatever their `id`. Only for telling whether it has others by now. */
+  claimedGrains?: Dict;
   /** Where its grains are in the log, which also serves as their revision. */
   grainsSequence?: number;
   pillarenv?: string | undefined;
@@ -67,7 +70,8 @@ export class FleetState {
     else if (event.type === "operator") this.operators.set(name, event);
     else if (event.type === "grains" && minion)
       Object.assign(minion, {
-        grains: event.oversize === undefined ? event.grains : undefined,
+        grains: grainsOf(name, event),
+        claimedGrains: event.grains,
         oversizeGrains: event.oversize,
         grainsSequence: sequence,
         pillarenv: event.pillarenv,

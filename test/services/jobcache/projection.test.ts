@@ -193,7 +193,9 @@ describe("minions", () => {
       ["a", false, null, null],
     ]);
     await project(say.connected("a", 2), say.grains("a", { os: "Debian" }));
-    expect(await rows("select connected, grains from brine.minions")).toEqual([[true, { os: "Debian" }]]);
+    expect(await rows("select connected, grains from brine.minions")).toEqual([
+      [true, { id: "a", os: "Debian" }],
+    ]);
     await project(say.key("a", "deleted"));
     expect(await rows("select * from brine.minions")).toEqual([]);
     await project(say.key("a", "accepted", "Unew"));
@@ -317,7 +319,7 @@ test("retention removes whole closed jobs and ended presence, and nothing that s
   expect(JSON.stringify(contents)).not.toContain(JOB);
   expect(await rows("select jid from brine.outcomes order by 1")).toEqual([[OTHER], [THIRD]]);
   expect(await rows("select disconnected_at, grains from brine.presence, brine.minions")).toEqual([
-    [null, { os: "Debian" }],
+    [null, { id: "a", os: "Debian" }],
   ]);
   expect(contents.set_aside).toEqual([]);
 });
