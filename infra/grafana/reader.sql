@@ -12,6 +12,29 @@ exception when insufficient_privilege then
 end
 $$;
 
+-- Every role may make temporary tables, and so fill the disk, until that is taken from them all. The owner keeps it.
+do $$
+begin
+  execute format('revoke temporary on database %I from public, brine_reader', current_database());
+end
+$$;
+
+-- A forgotten query or transaction would hold up vacuuming, and an upgrade of the views.
+do $$
+declare
+  limits text := format(
+    'alter role brine_reader connection limit 20; '
+    'alter role brine_reader in database %1$I set statement_timeout = ''30s''; '
+    'alter role brine_reader in database %1$I set idle_in_transaction_session_timeout = ''30s'';',
+    current_database());
+begin
+  execute limits;
+exception when insufficient_privilege then
+  raise warning 'The role brine_reader has no limits, since % may not alter roles.', current_user
+    using hint = 'Have an administrator run: ' || limits;
+end
+$$;
+
 revoke all on all tables in schema brine from brine_reader;
 grant usage on schema brine to brine_reader;
 

@@ -5,6 +5,7 @@ import { systemPlatform } from "../../libs/platform/index.ts";
 import { answerRequests } from "./answering.ts";
 import { busAccess, describeBusFailure } from "./bus.ts";
 import { withinTime } from "./database/database.ts";
+import { serversIn } from "./database/postgres-url.ts";
 import { startMetrics } from "./metrics.ts";
 import { Projector } from "./projector.ts";
 
@@ -14,6 +15,11 @@ const UNLINK_MS = 500;
 /** Runs until the signal fires. It outlasts the broker and the database, in any order. */
 export async function runJobcache(config: MasterConfig, log: Logger, signal: AbortSignal): Promise<void> {
   const access = busAccess(config);
+  const { postgres } = config.settings;
+  if (postgres !== undefined && serversIn(postgres).trustsAnyCertificate)
+    log.warn(
+      "The database's certificate is not verified. To verify it, put sslmode=verify-full in the postgres URL.",
+    );
   const projector = new Projector(config, log);
   const ending = new AbortController();
   const { metrics_host: host, jobcache_metrics_port: port } = config.settings;

@@ -7,8 +7,8 @@ import { withBus } from "./bus.ts";
 import { readCursor } from "./database/cursor.ts";
 import { type Db, rowsOf } from "./database/database.ts";
 import { FolderInUseError } from "./database/embedded.ts";
+import { OTHER_CLAIMANTS } from "./database/lead.ts";
 import { withDatabase } from "./database/open.ts";
-import { LEAD_LOCK } from "./database/postgres.ts";
 import { checkSchema } from "./database/schema.ts";
 import { readSetAside } from "./database/set-aside.ts";
 import { measureLag } from "./projection/progress.ts";
@@ -43,12 +43,7 @@ async function inspect(db: Db, connection: BusConnection): Promise<Omit<HistoryS
   const hasTables = await checkSchema(db);
   const cursor = hasTables ? await readCursor(db) : { sequence: 0, time: 0 };
   const setAside = hasTables ? await readSetAside(db) : { setAside: 0, setAsideEvents: [] };
-  const leaders = await rowsOf(
-    db,
-    sql`select from pg_locks join pg_database on pg_database.oid = database
-      where locktype = 'advisory' and datname = current_database()
-        and (classid::bigint << 32) + objid::bigint = ${LEAD_LOCK}`,
-  );
+  const leaders = await rowsOf(db, sql.raw(OTHER_CLAIMANTS));
   const { first_seq, last_seq } = (await readStreamInfo(connection)).state;
   const there = cursor.sequence > 0 ? await readMessage(connection, { seq: cursor.sequence }) : undefined;
   // Another event under the cursor's sequence means that the log lost its tail; that event waits too.

@@ -22,6 +22,12 @@ export class UnusableDatabaseError extends Error {
   override name = "UnusableDatabaseError";
 }
 
+/** A host with several addresses fails with an error for each, and no message of its own. */
+export function messageOf(error: unknown): string {
+  const cause: unknown = error instanceof AggregateError ? error.errors[0] : error;
+  return cause instanceof Error ? cause.message : String(cause);
+}
+
 export function sqlStateOf(error: unknown): string | undefined {
   return error instanceof Error && "severity" in error && "code" in error ? String(error.code) : undefined;
 }

@@ -1,6 +1,6 @@
 import { type MasterConfig, masterPaths } from "../../../libs/config/index.ts";
 import { RequestError } from "../../../libs/protocol/index.ts";
-import { type Database, type Db, UnusableDatabaseError } from "./database.ts";
+import { type Database, type Db, messageOf, UnusableDatabaseError } from "./database.ts";
 import { openEmbedded } from "./embedded.ts";
 import { openPostgres } from "./postgres.ts";
 
@@ -31,8 +31,7 @@ export function databaseDown(problem: string): RequestError {
 
 /** A failure as it may be logged or sent: its message alone, without the password of the URL. */
 export function describeProblem(error: unknown, config: MasterConfig): string {
-  const cause: unknown = error instanceof AggregateError ? error.errors[0] : error;
-  let text = cause instanceof Error ? cause.message : String(cause);
+  let text = messageOf(error);
   const url = config.settings.postgres ?? "";
   for (const pattern of [/^\w+:\/\/[^:/]*:(.+)@/s, /[?&]password=([^&]+)/]) {
     const password = pattern.exec(url)?.[1];

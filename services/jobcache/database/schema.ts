@@ -29,9 +29,13 @@ export async function checkSchema(db: Db): Promise<boolean> {
   return applied.length > 0;
 }
 
-/** Brings the tables up to date, and the views with them. */
-export async function migrate(db: Db): Promise<void> {
-  await checkSchema(db);
+/** Gives whether any migration was due. */
+async function migrateTables(db: Db): Promise<boolean> {
+  // The migrator waits for an advisory lock, which any role could hold, so it runs only when it must.
+  if (await checkSchema(db)) {
+    const applied = await rowsOf(db, sql`select from brine_private.migrations`);
+    if (applied.length === Object.keys(MIGRATIONS).length) return false;
+  }
   const { error, results = [] } = await new Migrator({
     db,
     provider: { getMigrations: async () => MIGRATIONS },
@@ -40,13 +44,19 @@ export async function migrate(db: Db): Promise<void> {
     migrationLockTableName: "migration_lock",
   }).migrateToLatest();
   if (error) throw error;
+  return results.length > 0;
+}
+
+/** Brings the tables up to date, and the views with them. */
+export async function migrate(db: Db): Promise<void> {
+  const hasChanged = await migrateTables(db);
   await sql`insert into brine_private.cursor select where not exists (select from brine_private.cursor)
     on conflict do nothing`.execute(db);
   // An earlier release stores whatever id a minion claims.
   await sql`update brine_private.grains set grains = grains || jsonb_build_object('id', minion)
     where grains ->> 'id' <> minion`.execute(db);
   // Replacing a view waits for its readers and holds up later ones, so it is done only when needed.
-  if (results.length === 0 && (await hasEveryColumn(db))) return;
+  if (!hasChanged && (await hasEveryColumn(db))) return;
   await db.transaction().execute(async (tx) => {
     await sql`lock table brine_private.migration_lock`.execute(tx);
     await sql`create schema if not exists brine`.execute(tx);
