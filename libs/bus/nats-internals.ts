@@ -73,7 +73,11 @@ function leanRequest(connection: NatsConnectionImpl): NatsConnection["request"] 
           reject(error);
         },
       };
-      const timer = setTimeout(() => pending.cancel(NatsError.errorForCode(ErrorCode.Timeout)), timeout);
+      // In two steps, so that after a stall of this process a reply that has come meanwhile is still read.
+      const lastMs = Math.min(timeout / 2, 1000);
+      let timer = setTimeout(() => {
+        timer = setTimeout(() => pending.cancel(NatsError.errorForCode(ErrorCode.Timeout)), lastMs);
+      }, timeout - lastMs);
       const forget = (): void => {
         clearTimeout(timer);
         table.cancel(pending);

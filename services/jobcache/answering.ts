@@ -46,7 +46,11 @@ function subscribe(connection: BusConnection, projector: Projector, log: Logger)
   const status = connection.subscribe(subjects.projection, {
     callback: (error, message) => {
       if (error) onError(error);
-      else if (projector.db || message.string() !== PEER_PROBE) message.respond(encode(projector.status()));
+      else if (projector.db || message.string() !== PEER_PROBE)
+        projector
+          .status()
+          .then((status) => message.respond(encode(status)))
+          .catch(onError);
     },
   });
   return () => {

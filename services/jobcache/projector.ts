@@ -4,7 +4,7 @@ import type { Logger } from "../../libs/logging/index.ts";
 import { pause, systemClock } from "../../libs/platform/index.ts";
 import { type ProjectionStatus, RequestError } from "../../libs/protocol/index.ts";
 import { CursorMovedError, readCursor } from "./database/cursor.ts";
-import { type Database, type Db, UnusableDatabaseError } from "./database/database.ts";
+import { type Database, type Db, UnusableDatabaseError, withinTime } from "./database/database.ts";
 import { FolderInUseError } from "./database/embedded.ts";
 import { describeProblem, openDatabase } from "./database/open.ts";
 import { checkSchema, migrate } from "./database/schema.ts";
@@ -15,6 +15,7 @@ import { storeIn } from "./projection/store.ts";
 import { removeSomeExpired } from "./retention.ts";
 
 const RETRY_MS = 500;
+const VERIFY_WAIT_MS = 250;
 const HOUSEKEEPING_MS = 1000;
 /** Between two steps of retention, so that the projection gets its turn. */
 const RETENTION_PAUSE_MS = 20;
@@ -41,7 +42,14 @@ export class Projector {
     this.#log = log;
   }
 
-  status(): ProjectionStatus {
+  /** The master trims behind this, so the cursor is checked against the database's, if that answers soon. */
+  async status(): Promise<ProjectionStatus> {
+    const { db } = this;
+    if (db)
+      await withinTime(
+        this.progress.verify(() => readCursor(db)),
+        VERIFY_WAIT_MS,
+      ).catch(() => undefined);
     const { cursor, setAside } = this.progress;
     return { ...cursor, databaseUp: this.db !== undefined, setAside: setAside.setAside };
   }

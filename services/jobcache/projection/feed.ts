@@ -6,6 +6,7 @@ import type { FedEntry } from "./batch.ts";
 export const MAX_BATCH_ENTRIES = 5000;
 /** One event may be larger; it then ends its batch. */
 const MAX_BATCH_BYTES = 4 * 1024 * 1024;
+const LARGE_BYTES = 32 * 1024;
 /** The first event after a quiet spell goes at once; a steady trickle is gathered for this long. */
 const BATCH_SPACING_MS = 20;
 
@@ -27,17 +28,22 @@ export class LogFeed {
   #wakeTaker: () => void = () => undefined;
   #wakeReader: () => void = () => undefined;
 
-  constructor(connection: BusConnection, from: StartPoint, signal: AbortSignal) {
+  constructor(
+    connection: BusConnection,
+    from: StartPoint,
+    signal: AbortSignal,
+    onLarge?: (bytes: number) => void,
+  ) {
     this.#clock = connection.clock;
     this.#reader = new LogReader({
       connection,
       inboxPrefix: INBOX_PREFIX,
       from,
-      onEntry: ({ sequence, time: firstTime, name, event }, { subject, payload, time }, bytes) =>
-        this.#add(
-          { sequence, time, firstTime, name, event, subject, inParts: bytes > payload.length },
-          bytes,
-        ),
+      onEntry: ({ sequence, time: firstTime, name, event }, { subject, payload, time }, bytes) => {
+        if (bytes >= LARGE_BYTES) onLarge?.(bytes);
+        const inParts = bytes > payload.length;
+        return this.#add({ sequence, time, firstTime, name, event, subject, inParts }, bytes);
+      },
     });
     const stop = (): void => this.stop();
     signal.addEventListener("abort", stop);
@@ -57,8 +63,8 @@ export class LogFeed {
     );
   }
 
-  stop(): void {
-    this.#reader.stop();
+  stop(cause?: Error): void {
+    this.#reader.stop(cause);
   }
 
   /** Waits for entries, or for the end of the backlog. Rejects once the reader has ended. */

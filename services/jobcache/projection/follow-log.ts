@@ -1,11 +1,14 @@
 import { type BusConnection, readStreamInfo, resumePoint } from "../../../libs/bus/index.ts";
 import type { Logger } from "../../../libs/logging/index.ts";
-import { isBehind } from "../database/cursor.ts";
+import { every } from "../../../libs/platform/index.ts";
+import { CursorMovedError, isBehind } from "../database/cursor.ts";
 import { LogFeed } from "./feed.ts";
+import { GapFinder } from "./gap.ts";
 import type { Progress } from "./progress.ts";
 import type { ProjectionStore } from "./store.ts";
 
 const LOGGED_PER_BATCH = 5;
+const VERIFY_MS = 1000;
 
 /** Projects from the stored cursor on. It ends only by rejecting, when the log or the database goes away. */
 export async function followLog(
@@ -18,13 +21,28 @@ export async function followLog(
   progress.cursor = cursor;
   const backlogEnd = (await readStreamInfo(connection)).state.last_seq;
   const from = await resumePoint(connection, cursor);
+  const gaps = await GapFinder.after(connection, cursor);
   let position = "sequence" in from ? cursor.sequence : 0;
   progress.moveTo(position);
-  const feed = new LogFeed(connection, from, signal);
+  const { clock } = connection;
+  const feed = new LogFeed(connection, from, signal, (bytes) =>
+    progress.expectLarge(bytes, clock.monotonic()),
+  );
+  const stopListening = progress.onRewind(() =>
+    feed.stop(new CursorMovedError("the database has gone back, as after a restore")),
+  );
+  // A commit would notice a restore, but an idle log brings none. An outage is for others to notice.
+  let isVerifying = false;
+  const watch = every(clock, VERIFY_MS, async () => {
+    if (isVerifying) return;
+    isVerifying = true;
+    await progress.verify(() => store.readCursor()).catch(() => undefined);
+    isVerifying = false;
+  });
   try {
     for (;;) {
       const batch = await feed.take();
-      const entries = batch.entries.filter((entry) => !isBehind(entry, cursor));
+      const entries = gaps.marked(batch.entries.filter((entry) => !isBehind(entry, cursor)));
       if (entries.length > 0) {
         const committed = await store.commit(cursor, entries);
         cursor = committed.cursor;
@@ -39,6 +57,8 @@ export async function followLog(
       progress.moveTo(position);
     }
   } finally {
+    watch.cancel();
+    stopListening();
     feed.stop();
   }
 }

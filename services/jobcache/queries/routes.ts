@@ -12,6 +12,7 @@ import {
 import { readCursor } from "../database/cursor.ts";
 import { type Db, sqlStateOf, withinTime } from "../database/database.ts";
 import { databaseDown } from "../database/open.ts";
+import type { Progress } from "../projection/progress.ts";
 import type { Projector } from "../projector.ts";
 import { findActiveJobs, findJobs } from "./list.ts";
 import { findJob } from "./look-up.ts";
@@ -26,15 +27,17 @@ const QUERY_CANCELLED = "57014";
 export function historyRoutes(connection: BusConnection, projector: Projector): Route[] {
   async function answer<Reply>(
     query: (db: Db) => Promise<Reply>,
+    awaitsLarge = false,
     isRetry = false,
   ): Promise<Reply & { lag?: Lag }> {
     const askedAt = performance.now();
     await waitForDatabase(projector);
-    const lag = await projector.progress.lagAfter(connection, PROJECTION_WAIT_MS);
+    const lag = await projector.progress.lagAfter(connection, PROJECTION_WAIT_MS, awaitsLarge);
     const { db } = projector;
     if (!db) throw databaseDown(projector.problem);
     try {
-      return { ...(await withinTime(inSnapshot(db, query), QUERY_MS)), lag };
+      const reply = await withinTime(inSnapshot(db, projector.progress, query), QUERY_MS);
+      if (reply) return { ...reply, lag };
     } catch (error) {
       if (error instanceof RequestError) throw error;
       if (sqlStateOf(error) === QUERY_CANCELLED)
@@ -42,20 +45,21 @@ export function historyRoutes(connection: BusConnection, projector: Projector): 
       if (isRetry || performance.now() - askedAt > RETRY_MS) throw databaseDown(projector.describe(error));
       // The connection may be left over from before a quick restart.
       await pause(systemClock, RETRY_MS);
-      return answer(query, true);
+      return answer(query, awaitsLarge, true);
     }
+    return answer(query, awaitsLarge, isRetry);
   }
   return [
-    route(lookUpJob, (request) => answer((db) => findJob(db, request))),
+    route(lookUpJob, (request) => answer((db) => findJob(db, request), request.returns)),
     route(listJobs, (request) => answer((db) => findJobs(db, request))),
     route(listActiveJobs, (request) => answer((db) => findActiveJobs(db, request))),
     route(askJobcacheStatus, async () => {
+      const status = await projector.status();
       // Before the master has made the log there is nothing to lag behind.
       const lag = await projector.progress.lagAfter(connection, 0).catch((error: unknown) => {
         if (error instanceof LogError && error.errorCode === NO_SUCH_STREAM) return undefined;
         throw error;
       });
-      const status = projector.status();
       return { ...projector.progress.setAside, ...status, ready: status.databaseUp, pid: process.pid, lag };
     }),
   ];
@@ -70,13 +74,21 @@ async function waitForDatabase(projector: Projector): Promise<void> {
   }
 }
 
-/** A job's row, runs and returns are read as of one moment, which `asOf` names. */
-function inSnapshot<Reply>(db: Db, query: (db: Db) => Promise<Reply>): Promise<Reply & { asOf: number }> {
+/**
+ * A job's row, runs and returns are read as of one moment, which `asOf` names.
+ * A database that turns out to have been restored gives nothing.
+ */
+function inSnapshot<Reply>(
+  db: Db,
+  progress: Progress,
+  query: (db: Db) => Promise<Reply>,
+): Promise<(Reply & { asOf: number }) | undefined> {
   return db
     .transaction()
     .setIsolationLevel("repeatable read")
     .execute(async (tx) => {
       await sql`set local statement_timeout = ${sql.lit(QUERY_MS - 1000)}`.execute(tx);
+      if (!(await progress.verify(() => readCursor(tx)))) return undefined;
       return { ...(await query(tx)), asOf: (await readCursor(tx)).sequence };
     });
 }

@@ -95,7 +95,7 @@ export class Attempts {
     return this.#believed(await lookUp(this.#history, jid, parts)).job;
   }
 
-  /** A jobcache whose database was restored beneath it reports no lag, until its next write shows it the cursor. */
+  /** An older jobcache whose database was restored beneath it reports no lag, until its next write shows it the cursor. */
   #believed<Reply extends { lag?: Lag | undefined; asOf?: number | undefined }>(reply: Reply): Reply {
     if (reply.lag || (reply.asOf ?? 0) < this.#position) throw stale();
     return reply;

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import pino from "pino";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { freePort } from "../../../infra/sandbox/layout.ts";
-import { append } from "../../../libs/bus/index.ts";
+import { append, readStreamInfo } from "../../../libs/bus/index.ts";
 import type { MasterConfig } from "../../../libs/config/index.ts";
 import {
   askJobcacheStatus,
@@ -13,6 +13,8 @@ import {
   subjects,
 } from "../../../libs/protocol/index.ts";
 import { dict, float, MAX_VALUE_DEPTH, type Value } from "../../../libs/python/index.ts";
+import { withBus } from "../../../services/jobcache/bus.ts";
+import { JOB_TABLES } from "../../../services/jobcache/database/migrations.ts";
 import { readStatus, rebuild, runJobcache } from "../../../services/jobcache/index.ts";
 import { query, TestPostgres, viewContents, withLogin } from "../../support/postgres.ts";
 import { BareLog } from "./bare-log.ts";
@@ -147,11 +149,101 @@ test("a query that the projection can't catch up for says how far it lags", asyn
   await vi.waitFor(async () => expect(await query(url, `select ${holder}`)).toHaveLength(1), PATIENTLY);
   await log.write(say.published(JOB, ["a"]), say.returned(JOB, "a"));
   expect(await log.client.ask(lookUpJob, { jid: JOB })).toEqual({
+    asOf: 0,
     lag: { events: 2, seconds: expect.any(Number) },
   });
   expect((await readStatus(config)).lag?.events).toBe(2);
   await Promise.allSettled([holding, query(url, `select pg_cancel_backend(pid) ${holder}`)]);
   await caughtUp();
+});
+
+test("a query for returns outwaits a large one that is slow to store", async () => {
+  startJobcache();
+  await log.write(say.published(JOB, ["a"]));
+  await caughtUp();
+  await query(
+    url,
+    `create function slow() returns trigger language plpgsql as 'begin perform pg_sleep(4); return new; end';
+     create trigger slow before insert on brine_private.returns for each row execute function slow()`,
+  );
+  const large = "x".repeat(8_000_000);
+  await log.write(say.returned(JOB, "a", large));
+  expect((await returnsOf(JOB)).get("a") === large).toBe(true);
+});
+
+test("a request outlasts a stall of its own process, such as the embedded database causes", async () => {
+  const { state } = await withBus(config, async (connection) => {
+    // From here, the event loop comes to its timers before it reads any socket.
+    await new Promise((resolve) => setImmediate(resolve));
+    const asking = readStreamInfo(connection, 2000);
+    await null;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2100);
+    return asking;
+  });
+  expect(state.messages).toBe(0);
+});
+
+describe("a database that is restored under an idle jobcache", () => {
+  /** Projects a job, takes a backup, and projects another. The restore breaks no connection. */
+  async function backedUp() {
+    startJobcache();
+    const backupEnd = await log.write(say.published(JOB, ["a"]), say.returned(JOB, "a"));
+    await caughtUp();
+    const tables = [...JOB_TABLES, "cursor"];
+    const forEach = (text: string) =>
+      query(url, tables.map((table) => text.replaceAll("@", table)).join(";"));
+    await forEach("create table saved_@ as table brine_private.@");
+    const end = await log.write(say.published(OTHER, ["a"]), say.returned(OTHER, "a", "later"));
+    await caughtUp();
+    const columns = (table: string) =>
+      `(select string_agg(quote_ident(column_name), ',') from information_schema.columns
+        where table_schema = 'brine_private' and table_name = '${table}' and is_generated = 'NEVER')`;
+    const copyBack = (table: string) =>
+      `delete from brine_private.${table};
+       execute format('insert into brine_private.${table} (%1$s) select %1$s from saved_${table}', ${columns(table)});`;
+    return {
+      backupEnd,
+      end,
+      restore: () => query(url, `do $$ begin ${tables.map(copyBack).join("")} end $$`),
+    };
+  }
+
+  test("is projected again, unasked, and before any answer", async () => {
+    const { restore } = await backedUp();
+    const whole = await viewContents(url);
+    await restore();
+    await vi.waitFor(async () => expect(await viewContents(url)).toEqual(whole), PATIENTLY);
+    await restore();
+    expect(await returnsOf(OTHER)).toEqual(new Map([["a", "later"]]));
+    expect((await readStatus(config)).setAside).toBe(0);
+  });
+
+  test("lags, and holds the master's trimming back, until then", async () => {
+    const { restore, backupEnd } = await backedUp();
+    await query(
+      url,
+      `create function stuck() returns trigger language plpgsql as 'begin perform pg_sleep(60); return new; end';
+       create trigger stuck before update on brine_private.cursor for each row execute function stuck()`,
+    );
+    await restore();
+    expect((await log.client.ask(lookUpJob, { jid: OTHER })).lag?.events).toBe(2);
+    expect(decode((await log.connection.request(subjects.projection)).data).sequence).toBe(backupEnd);
+  });
+
+  test("says what the log can't give back", async () => {
+    const { restore, backupEnd } = await backedUp();
+    const trimmedBefore = await log.write(say.published(THIRD, ["a"]));
+    await caughtUp();
+    await log.trimBefore(trimmedBefore);
+    await restore();
+    await caughtUp();
+    expect((await readStatus(config)).setAsideEvents).toMatchObject([
+      {
+        sequence: backupEnd + 1,
+        problem: expect.stringContaining("the history lacks the jobs of that time"),
+      },
+    ]);
+  });
 });
 
 test("a standby stays silent, and takes over", async () => {
