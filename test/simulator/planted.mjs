@@ -35,4 +35,12 @@ export const PLANTED = {
     seeds: "1",
     shows: "reported its return 2 times",
   },
+  "master-writes-nothing-back": {
+    file: "services/master/ledger/write-back.ts",
+    replace: "await writer.restore(entry);",
+    by: "void entry;",
+    faults: "broker lost tail",
+    seeds: "1",
+    shows: "is still",
+  },
 };

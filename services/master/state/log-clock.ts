@@ -33,13 +33,14 @@ export class LogClock {
     this.#isLive = true;
   }
 
-  observe({ event, time }: LogEntry): void {
+  observe({ event, time, restoredId }: LogEntry): void {
     if (event.type === "leading") {
       const ms = time - event.at - this.#skewMs;
       if (ms > SMALLEST_STEP_MS) remember(this.#leaps, { before: time, ms });
       this.#skewMs = time - event.at;
     }
-    if (!this.#isLive) return;
+    // An event that was written back is as old as its time says.
+    if (!this.#isLive || restoredId) return;
     const offsetMs = this.#clock.monotonic() - time;
     const last = this.#stretches.at(-1);
     if (last && Math.abs(offsetMs - last.offsetMs) <= TOLERANCE_MS) {

@@ -1,5 +1,8 @@
 import { cpSync, readdirSync, rmSync } from "node:fs";
 import { describe, expect, it } from "vitest";
+import { append, connectTo, readBusProfile, readCredential } from "../../../libs/bus/index.ts";
+import { loadMinionConfig, minionPaths } from "../../../libs/config/index.ts";
+import { encode, inboxOf, subjectOf } from "../../../libs/protocol/index.ts";
 import { until } from "../../support/commands.ts";
 import { allSucceeded, FaultFleet, lacksPostgres } from "./fleet.ts";
 
@@ -20,24 +23,44 @@ describe.skipIf(lacksPostgres)("a broker that loses the end of the log (needs Po
     return putBack;
   }
 
+  /** As a minion does that sends its return again while no master runs, and then goes down. */
+  async function returnAs(minion: string, jid: string): Promise<void> {
+    const { sandbox } = fleet;
+    const connection = await connectTo(readBusProfile(sandbox.path("bus.json")).brokers[0], {
+      credential: readCredential(
+        minionPaths(loadMinionConfig(sandbox.path("minions", minion))).credential,
+        "",
+      ),
+      name: "probe",
+      inboxPrefix: inboxOf("minion", minion),
+    });
+    const returned = encode({ type: "returned", jid, retcode: 0, success: true, value: "" });
+    await until(() => append(connection, subjectOf("return", minion), returned, { timeoutMs: 1000 }));
+    await connection.close();
+  }
+
   async function expectEverywhere(job, roster: string[]): Promise<void> {
     const { sandbox, ledger } = fleet;
     const followed = await sandbox.run("--out=json", "jobs.follow", job.jid);
     expect(followed).toMatchObject({ code: 0 });
+    expect(await ledger.follow(job)).toEqual(allSucceeded(roster));
     expect(await sandbox.closed(job.jid)).toEqual(allSucceeded(roster));
     expect(roster.map((minion) => ledger.timesRun(job, minion))).toEqual(roster.map(() => 1));
   }
 
-  it("runs a rollout once, and counts returns that came back before their release did", async () => {
+  it("runs a rollout once, and counts a return that came back ahead of its release", async () => {
     const { sandbox, ledger } = fleet;
     const { job, finish } = await fleet.holdJob(minions, { batch: { sizes: "1" } });
     const putBack = await markTail();
+    expect(sandbox.read("run/broker.conf")).not.toContain("sync_interval");
     finish();
     expect(await sandbox.closed(job.jid)).toEqual(allSucceeded(minions));
     for (const minion of minions) await fleet.untilSpooled(job, minion, "sent");
-    await sandbox.kill("broker");
+    for (const name of ["minion-m3", ...masters, "broker"]) await sandbox.kill(name);
     putBack();
     await sandbox.start("broker");
+    await returnAs("m3", job.jid);
+    for (const name of masters) await sandbox.start(name);
     await until(() => mastersSaid().includes(`job ${job.jid}`));
     await expectEverywhere(job, minions);
     const rows = await sandbox.sql("select outcome from brine.outcomes where jid = $1", [job.jid]);
@@ -47,7 +70,6 @@ describe.skipIf(lacksPostgres)("a broker that loses the end of the log (needs Po
 
   it("keeps a queued job with its time, a large job, an accepted key and a deleted key, through a crash of the masters", async () => {
     const { sandbox, ledger } = fleet;
-    await sandbox.stop("minion-m3");
     await key("-r", "m2", "--include-accepted");
     await sandbox.stop("jobcache");
     await sandbox.stop("jobcache-2");
