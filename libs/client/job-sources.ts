@@ -7,7 +7,14 @@ import {
   resumePoint,
   type StoredMessage,
 } from "../bus/index.ts";
-import { decodeEvent, FOLLOW_WAIT_MS, followJob, type LogEntry, type ReplyOf } from "../protocol/index.ts";
+import {
+  decodeEvent,
+  entryOf,
+  FOLLOW_WAIT_MS,
+  followJob,
+  type LogEntry,
+  type ReplyOf,
+} from "../protocol/index.ts";
 import { type FoundJob, lookUp } from "./look-up.ts";
 import type { MasterWatch } from "./master-watch.ts";
 import type { Session } from "./session.ts";
@@ -89,10 +96,8 @@ export class JobSources {
   async #decode(message: StoredMessage): Promise<LogEntry | undefined> {
     const head = decodeEvent(message.subject, message.payload);
     const isWanted = head.overflow && !this.#told.hasReturnOf(head.name);
-    const { name, event } = isWanted ? await joinWhole((part) => this.#read(part), message, head) : head;
-    return event.type === "unreadable"
-      ? undefined
-      : { sequence: message.sequence, time: message.time, name, event };
+    const whole = isWanted ? await joinWhole((part) => this.#read(part), message, head) : head;
+    return whole.event.type === "unreadable" ? undefined : entryOf(message.sequence, message.time, whole);
   }
 
   /**

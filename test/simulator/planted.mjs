@@ -40,7 +40,7 @@ export const PLANTED = {
     replace: "await writer.restore(entry);",
     by: "void entry;",
     faults: "broker lost tail",
-    seeds: "1",
+    seeds: "3",
     shows: "is still",
   },
 };
