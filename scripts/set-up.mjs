@@ -12,6 +12,8 @@ const SOURCES = ["cli", "infra", "libs", "scripts", "services"];
 /** Debian's packages that the tests use, each with a program or file that shows it is there. */
 const TEST_PACKAGES = {
   postgresql: "ls /usr/lib/postgresql/*/bin/initdb || command -v initdb",
+  acl: "command -v setfacl",
+  attr: "command -v setfattr",
   bzip2: "command -v bzip2",
   cron: "command -v crontab",
   git: "command -v git",

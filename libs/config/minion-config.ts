@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { hostname } from "node:os";
+import { hostname, userInfo } from "node:os";
 import { join, resolve } from "node:path";
 import * as v from "valibot";
 import { isValidName, NAME_RULE } from "../protocol/fields.ts";
@@ -60,7 +60,8 @@ export function loadMinionConfig(configDir: string): MinionConfig {
   // Salt's templates read these whether or not they are set.
   const { file_client, mine_enabled, mine_interval } = config.settings;
   const paths = { conf_file: join(configDir, "minion"), pki_dir: config.pkiDir };
-  for (const [key, value] of Object.entries({ file_client, mine_enabled, mine_interval, ...paths }))
+  const fixed = { hash_type: "sha256", renderer: "jinja|yaml", user: userName() };
+  for (const [key, value] of Object.entries({ file_client, mine_enabled, mine_interval, ...paths, ...fixed }))
     if (!config.opts.has(key)) config.opts.set(key, value);
   const moduleDirs = config.settings.module_dirs;
   // The daemon and brine-call start in different folders, and must find the same modules.
@@ -70,6 +71,15 @@ export function loadMinionConfig(configDir: string): MinionConfig {
       [moduleDirs].flat().map((folder) => resolve(configDir, folder)),
     );
   return { ...config, id };
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run it under an id that has no name.
+    return String(process.geteuid?.());
+  }
 }
 
 export function minionPaths({ pkiDir, rootDir }: Pick<MinionConfig, "pkiDir" | "rootDir">) {

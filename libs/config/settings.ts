@@ -77,7 +77,10 @@ export function buildConfig<Entries extends typeof commonSettings & v.ObjectEntr
     try {
       Object.assign(
         settings,
-        validate(v.object({ [key]: schema }), given === undefined ? {} : { [key]: toPlain(given) }),
+        validate(
+          v.object({ [key]: schema }),
+          given === undefined ? {} : { [key]: unquoted(toPlain(given), schema) },
+        ),
       );
     } catch (error) {
       throw fail(key, (error as Error).message);
@@ -121,6 +124,13 @@ export function buildConfig<Entries extends typeof commonSettings & v.ObjectEntr
     watched: files.watched,
     origins: files.origins,
   };
+}
+
+/** A template often quotes a number. It counts as one where the setting takes no such text. */
+function unquoted(given: unknown, schema: v.GenericSchema): unknown {
+  return typeof given === "string" && /^-?\d+(\.\d+)?$/.test(given) && !v.is(schema, given)
+    ? Number(given)
+    : given;
 }
 
 function absoluteRoots(roots: Value, configDir: string): Dict | undefined {

@@ -109,7 +109,7 @@ export interface StateContext extends ExecutionContext {
   renderTemplate(source: string, path: string, variables: Dict, saltenv?: string): Promise<string>;
   /** Lives for one state run, for such things as "the package lists were refreshed". */
   readonly runCache: Map<string, unknown>;
-  /** The states that this one requires directly, so that `clean` can spare what they manage. */
+  /** The states that this one names in a requisite, so that `clean` can spare what they manage. */
   requiredStates?(): { module: string; fun: string; name: string; kwargs: Dict }[];
   /** For `react`: the watched states that changed, each as `module: id`. */
   readonly watchedChanges: readonly string[];

@@ -26,3 +26,15 @@ export class UnknownFunctionError extends ExecutionError {
     super(`'${fun}' is not available.`);
   }
 }
+
+/** A file, or something in it, is missing. In test mode, an earlier state may be due to put it there. */
+export class NotThereError extends ExecutionError {
+  override name = "NotThereError";
+  /** By default, the state's `name`. */
+  readonly path: string | undefined;
+
+  constructor(message: string, path?: string) {
+    super(message);
+    this.path = path;
+  }
+}

@@ -6,7 +6,11 @@ export const HASH_CHUNK_BYTES = 256 * 1024;
 let chunk: Buffer | undefined;
 
 /** The hex digest of a file of any size. Other work goes on meanwhile. */
-export async function hashFile(path: string, algorithm = "sha256", signal?: AbortSignal): Promise<string> {
+export async function hashFile(
+  path: string | Buffer,
+  algorithm = "sha256",
+  signal?: AbortSignal,
+): Promise<string> {
   const hash = createHash(algorithm);
   for await (const part of createReadStream(path, { highWaterMark: HASH_CHUNK_BYTES, signal }))
     hash.update(part);
@@ -14,7 +18,7 @@ export async function hashFile(path: string, algorithm = "sha256", signal?: Abor
 }
 
 /** Quicker for a small file, and for a caller that has its process to itself. */
-export function hashFileSync(path: string, algorithm = "sha256"): string {
+export function hashFileSync(path: string | Buffer, algorithm = "sha256"): string {
   chunk ??= Buffer.allocUnsafe(HASH_CHUNK_BYTES);
   const hash = createHash(algorithm);
   const descriptor = openSync(path, "r");

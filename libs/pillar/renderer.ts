@@ -112,6 +112,7 @@ export class MinionRenderer {
       cache,
       shareAliases: true,
       load: (path) => tree.read(source.saltenv, path)?.text,
+      roots: () => tree.roots.folders(source.saltenv),
       hasFunction: (name) => functions.has(name),
       callFunction(name, args, kwargs) {
         const found = functions.get(name);

@@ -1,4 +1,4 @@
-import { readdirSync, realpathSync, statSync } from "node:fs";
+import { lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { RootsError, unlessAbsent } from "./errors.ts";
 
 export interface TreeEntry {
@@ -43,6 +43,11 @@ function entriesOf(folder: string, prefix: string, rules: WalkRules): TreeEntry[
       const path = prefix === "" ? child.name : `${prefix}/${child.name}`;
       const localPath = `${folder === "/" ? "" : folder}/${child.name}`;
       if (rules.isIgnored(path, localPath)) continue;
+      // A name that isn't UTF-8 can't be asked for, and must not pass for an empty folder or a dangling link.
+      if (child.name.includes("\ufffd") && !lstatSync(localPath, { throwIfNoEntry: false })) {
+        entries.push({ path, localPath, kind: "unreadable" });
+        continue;
+      }
       const entry = child.isSymbolicLink() ? follow(path, localPath, rules) : entryOf(path, localPath, child);
       if (entry) entries.push(entry);
     }

@@ -1,6 +1,6 @@
 import type { ExecutionContext, ExecutionFunction, Facts, FileSource } from "../execution/index.ts";
 import { readBounded } from "../host/files/index.ts";
-import { copyKeepingAliases, type Dict, pythonStr, type Value } from "../python/index.ts";
+import { copyKeepingAliases, type Dict, pythonStr, traverse, type Value } from "../python/index.ts";
 import { renderTemplate, type TemplateHost, type TemplateOptions } from "../template/index.ts";
 import { decodeText } from "../yaml/index.ts";
 import { asSlsError } from "./errors.ts";
@@ -102,6 +102,10 @@ export class MinionTemplates {
       load: async (path) => {
         const served = await this.#around.files.locate(saltenv, path);
         return served && this.#prepareFor(await this.read(served.localPath, path));
+      },
+      roots() {
+        const folders = traverse(opts, `file_roots:${saltenv}`);
+        return Array.isArray(folders) ? folders.map(pythonStr) : [];
       },
       hasFunction: (name) => this.#functions?.hasFunction(name) ?? false,
       callFunction: (name, args, kwargs) => this.#functions?.callFunction(name, args, kwargs) ?? null,

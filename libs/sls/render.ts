@@ -76,6 +76,7 @@ function templateHost(source: SlsSource, host: SlsHost): TemplateHost {
   return {
     variables: new Map([...host.variables, ...slsVariables(source)]),
     load: (path) => host.load(path),
+    roots: host.roots,
     hasFunction: (name) => host.hasFunction(name),
     callFunction: (name, args, kwargs) => host.callFunction(name, args, kwargs),
     options: host.settings.template,

@@ -11,6 +11,8 @@ export interface TemplateHost {
   variables: ReadonlyMap<string, Value>;
   /** The text of another template, by its normalised path from the root. */
   load(path: string): string | undefined | Promise<string | undefined>;
+  /** The folders of the roots, inside which a template may be named by its absolute path. */
+  roots?(): readonly string[];
   hasFunction(name: string): boolean;
   /** Runs `salt['a.b'](…)` and `salt.a.b(…)`. */
   callFunction(name: string, args: Value[], kwargs: Dict): Value | Promise<Value>;

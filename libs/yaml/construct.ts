@@ -36,6 +36,8 @@ interface Anchor {
 export interface LoadOptions {
   /** An alias gives its anchor's own container, as in Python, instead of a copy. */
   readonly shareAliases?: boolean;
+  /** Gives the value of an unquoted scalar, in place of the usual rules. */
+  readonly readPlain?: (text: string) => Value;
 }
 
 /** Builds the value of the one document in a js-yaml event stream. */
@@ -172,7 +174,8 @@ class Constructor {
     let text = getScalarValue(this.#source, event);
     this.#characters += text.length;
     if (event.valueEnd >= this.#source.length && this.#gainedNewline(event, text)) text = text.slice(0, -1);
-    if (tag === undefined) return event.style === SCALAR_STYLE.PLAIN ? resolvePlain(text) : text;
+    if (tag === undefined)
+      return event.style === SCALAR_STYLE.PLAIN ? (this.#options.readPlain ?? resolvePlain)(text) : text;
     if (tag === "!") return text === "" ? text : resolvePlain(text);
     const value = SCALAR_TAGS.get(tag)?.(text);
     return value === undefined ? this.#refuseTag(event, tag) : value;

@@ -1,9 +1,10 @@
-import { createReadStream, mkdirSync, statSync } from "node:fs";
+import { mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { StateContext } from "../../execution/index.ts";
 import { INVALID, optional, parameter } from "../../execution/index.ts";
 import { isTruthy, pythonStr } from "../../python/index.ts";
-import { writeFileAtomic } from "../system/index.ts";
+import { onDisk } from "../system/index.ts";
+import { copyHostFile } from "./write.ts";
 
 /** Whether the minion keeps what it replaces. Left out, the `backup_mode` setting decides. */
 export const minionBackup = optional(
@@ -13,15 +14,11 @@ export const minionBackup = optional(
   }),
 );
 
-/** Copies a file with its owner and mode, so that a backup is as private as the original. */
+/** Copies a file with its owner, mode and ACL, so that a backup is as private as the original. It is never set-id. */
 export async function copyAside(path: string, copy: string): Promise<void> {
-  const { mode, uid, gid } = statSync(path);
+  const { mode, uid, gid } = statSync(onDisk(path));
   const owner = process.geteuid?.() === 0 ? { uid, gid } : {};
-  await writeFileAtomic(copy, createReadStream(path), {
-    ...owner,
-    mode: mode & 0o7777,
-    followSymlinks: false,
-  });
+  await copyHostFile(path, copy, { ...owner, mode: mode & 0o777, followSymlinks: false, vetted: null });
 }
 
 /** Uses Salt's layout: `CACHEDIR/file_backup/etc/motd_Fri_Dec_25_12:00:00_000000_2026`. */
@@ -32,6 +29,6 @@ export async function keepMinionBackup(path: string, wanted: boolean | undefined
   const microseconds = String(now.getMilliseconds() * 1000).padStart(6, "0");
   const stamp = [weekday, month, day, time, microseconds, year].join("_");
   const copy = join(pythonStr(opts.get("cachedir") ?? ""), "file_backup", `${path}_${stamp}`);
-  mkdirSync(dirname(copy), { recursive: true, mode: 0o700 });
+  mkdirSync(onDisk(dirname(copy)), { recursive: true, mode: 0o700 });
   await copyAside(path, copy);
 }

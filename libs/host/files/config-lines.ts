@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { INVALID, parameter, text } from "../../execution/index.ts";
-import { unlessMissing } from "../system/index.ts";
+import { onDisk, toText, unlessMissing } from "../system/index.ts";
 
 /** For a value that goes into a line of a system file, where a line break would begin another entry. */
 export const singleLine = parameter("one line of text", (value) => {
@@ -23,7 +23,7 @@ export function joinLines(lines: readonly string[]): string {
   return lines.map((line) => `${line}\n`).join("");
 }
 
-/** A missing file has no lines. */
+/** A missing file has no lines. Stray bytes are kept, for `writeHostFile` to put back. */
 export async function readLines(path: string): Promise<string[]> {
-  return splitLines((await unlessMissing(readFile(path, "utf8"))) ?? "");
+  return splitLines(toText((await unlessMissing(readFile(onDisk(path)))) ?? Buffer.alloc(0)));
 }

@@ -7,6 +7,7 @@ export * from "./patterns.ts";
 export * from "./permissions.ts";
 export * from "./read.ts";
 export * from "./regex-flags.ts";
-export * from "./text-bytes.ts";
+export * from "./route.ts";
 export * from "./text-diff.ts";
 export * from "./transfer.ts";
+export * from "./write.ts";

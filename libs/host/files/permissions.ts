@@ -1,10 +1,10 @@
-import { chmodSync, lchownSync, mkdirSync, type Stats } from "node:fs";
+import { chmodSync, constants, lchownSync, mkdirSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import type { StateContext } from "../../execution/index.ts";
 import { ExecutionError, INVALID, optional, parameter } from "../../execution/index.ts";
 import { stampOf } from "../../fingerprint/index.ts";
 import { type Dict, dict } from "../../python/index.ts";
-import { findGroup, findUser, formatMode } from "../system/index.ts";
+import { findGroup, findUser, formatMode, onDisk } from "../system/index.ts";
 import { statOf } from "./paths.ts";
 
 type Label = string | number;
@@ -84,14 +84,26 @@ export function permissionChanges(current: Current, { user, group, mode }: Permi
   });
 }
 
+const [SET_UID, SET_GID] = [0o4000, 0o2000];
+
+/**
+ * The mode that a file keeps under a new owner. Its set-id bits would lend the new owner's rights to what the old one
+ * wrote, so they go. Only a program that ran as root gains nothing by running as another user.
+ */
+export function modeUnder(current: Current, uid = current.uid, gid = current.gid): number {
+  const mode = current.mode & 0o7777;
+  const isFolder = (current.mode & constants.S_IFMT) === constants.S_IFDIR;
+  if (isFolder || (uid === current.uid && gid === current.gid)) return mode;
+  return mode & ~(current.uid === 0 && uid !== 0 ? SET_GID : SET_UID | SET_GID);
+}
+
 /** `current` describes the entry at `path` itself: no link is followed. */
 export function setPermissions(path: string, current: Current, wanted: Permissions): void {
   const changes = permissionChanges(current, wanted);
-  if (changes.has("user") || changes.has("group")) {
-    lchownSync(path, wanted.user?.id ?? -1, wanted.group?.id ?? -1);
-  }
-  // Also after a change of owner alone, which clears the set-id bits.
-  if (changes.size > 0 && !current.isSymbolicLink?.()) chmodSync(path, wanted.mode ?? current.mode & 0o7777);
+  const [uid, gid] = [wanted.user?.id, wanted.group?.id];
+  if (changes.has("user") || changes.has("group")) lchownSync(onDisk(path), uid ?? -1, gid ?? -1);
+  if (changes.size > 0 && !current.isSymbolicLink?.())
+    chmodSync(onDisk(path), wanted.mode ?? modeUnder(current, uid, gid));
 }
 
 /** Makes the directory and any missing parents, all with these permissions. */
@@ -100,7 +112,7 @@ export function makeDirectories(path: string, wanted: Permissions = {}): void {
   if (found?.isDirectory()) return;
   if (found) throw new ExecutionError(`The path ${path} exists and is not a directory`);
   makeDirectories(dirname(path), wanted);
-  mkdirSync(path, { mode: wanted.mode });
+  mkdirSync(onDisk(path), { mode: wanted.mode });
   const made = statOf(path);
   if (made) setPermissions(path, made, wanted);
 }

@@ -1,5 +1,4 @@
-import { unifiedDiff } from "../system/index.ts";
-import { readable } from "./text-bytes.ts";
+import { readable, unifiedDiff } from "../system/index.ts";
 
 export const MAX_DIFF_BYTES = 1024 * 1024;
 

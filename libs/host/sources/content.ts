@@ -1,5 +1,6 @@
 import { closeSync, createReadStream, openSync, readFileSync, readSync, type Stats, statSync } from "node:fs";
-import { looksBinary, MAX_DIFF_BYTES, textDiff, toText } from "../files/index.ts";
+import { MAX_DIFF_BYTES, textDiff } from "../files/index.ts";
+import { looksBinary, onDisk, toText } from "../system/index.ts";
 import { hasDigest } from "./digest.ts";
 import type { Source } from "./source.ts";
 
@@ -8,7 +9,7 @@ export type Content = Buffer | Pick<Source, "digest" | "fetch">;
 
 export function holds(path: string, stats: Stats, content: Content): boolean {
   if (!Buffer.isBuffer(content)) return hasDigest(path, content.digest);
-  return stats.size === content.length && readFileSync(path).equals(content);
+  return stats.size === content.length && readFileSync(onDisk(path)).equals(content);
 }
 
 export async function dataOf(content: Content): Promise<Buffer | AsyncIterable<Buffer>> {
@@ -36,8 +37,8 @@ function describeChange(before: Buffer, after: Buffer): string {
 
 /** All of a file that is small enough to diff, and of any other just enough to tell. */
 function sample(path: string): Buffer {
-  const bytes = Buffer.alloc(Math.min(statSync(path).size, MAX_DIFF_BYTES + 1));
-  const descriptor = openSync(path, "r");
+  const bytes = Buffer.alloc(Math.min(statSync(onDisk(path)).size, MAX_DIFF_BYTES + 1));
+  const descriptor = openSync(onDisk(path), "r");
   try {
     return bytes.subarray(0, readSync(descriptor, bytes));
   } finally {

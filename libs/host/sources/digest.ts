@@ -1,6 +1,9 @@
+import type { Stats } from "node:fs";
 import { basename } from "node:path";
 import { ExecutionError } from "../../execution/index.ts";
 import { hashFileSync } from "../../fingerprint/index.ts";
+import { linkTarget } from "../files/index.ts";
+import { onDisk } from "../system/index.ts";
 
 export interface Digest {
   readonly type: string;
@@ -20,7 +23,7 @@ const TYPES = [...TYPE_BY_LENGTH.values()];
 
 /** Synchronous, because a state run has its process to itself and most files take one read. */
 export function digestOfFile(path: string, type = "sha256"): Digest {
-  return { type, hex: hashFileSync(path, type) };
+  return { type, hex: hashFileSync(onDisk(path), type) };
 }
 
 export function hasDigest(path: string, digest: Digest): boolean {
@@ -67,4 +70,10 @@ export function findDigest(listing: string, names: readonly string[]): Digest | 
     if (entry) return entry.digest;
   }
   return entries[0]?.digest;
+}
+
+/** Equal for two entries that hold the same. */
+export function substance(path: string, stats: Stats): string {
+  if (stats.isSymbolicLink()) return `link ${linkTarget(path)}`;
+  return stats.isFile() ? digestOfFile(path).hex : `directory: ${stats.isDirectory()}`;
 }

@@ -6,6 +6,7 @@ import {
   flag,
   INVALID,
   listOf,
+  NotThereError,
   optional,
   parameter,
   type ServedFile,
@@ -81,7 +82,8 @@ export async function resolveSource(request: SourceRequest, context: StateContex
       if (!choosing) absence = `Source file ${source} not found in saltenv '${location.saltenv}'`;
     } else if (location.kind === "local") {
       if (existsSync(location.path)) return localSource(location, await expected());
-      if (!choosing) absence = `Local file source ${location.path} does not exist`;
+      if (!choosing)
+        throw new NotThereError(`Local file source ${location.path} does not exist`, location.path);
     } else if (!choosing || (await answers(location.url, request, context))) {
       return webSource(location, await expected(), request, context);
     }

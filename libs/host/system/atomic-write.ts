@@ -3,6 +3,7 @@ import { createReadStream } from "node:fs";
 import { type FileHandle, lstat, open, realpath, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { errorCode, unlessMissing } from "./errors.ts";
+import { onDisk } from "./text-bytes.ts";
 
 interface AtomicWriteOptions {
   /** Mode and owner default to the existing file's, or else to what the umask and this process give. */
@@ -11,8 +12,6 @@ interface AtomicWriteOptions {
   readonly gid?: number;
   /** Waits until content and name are on disk. On by default. */
   readonly sync?: boolean;
-  /** Writes to what a symbolic link points at, rather than replacing the link. On by default. */
-  readonly followSymlinks?: boolean;
 }
 
 /** An unused name in the same folder, from which a rename to `path` is atomic. */
@@ -20,14 +19,17 @@ export function temporaryBeside(path: string): string {
   return join(dirname(path), `.brine-${randomBytes(8).toString("hex")}.tmp`);
 }
 
-/** Replaces a file so that a reader, or a crash, sees all of the old content or all of the new. */
+/**
+ * Replaces a file so that a reader, or a crash, sees all of the old content or all of the new.
+ * It is for Brine's own files: `writeHostFile` also keeps ACLs and hard links.
+ */
 export async function writeFileAtomic(
   path: string,
   data: string | Uint8Array | AsyncIterable<string | Uint8Array>,
   options: AtomicWriteOptions = {},
 ): Promise<void> {
-  const { sync = true, followSymlinks = true } = options;
-  const target = (followSymlinks && (await unlessMissing(realpath(path)))) || path;
+  const { sync = true } = options;
+  const target = (await unlessMissing(realpath(path))) ?? path;
   const found = await unlessMissing(lstat(target));
   // Renaming over a device such as /dev/null would destroy it.
   if (found?.isCharacterDevice()) return writeFile(target, data);
@@ -51,7 +53,11 @@ export async function writeFileAtomic(
   if (sync) await syncFolder(dirname(target));
 }
 
-async function setOwner(file: FileHandle, uid: number | undefined, gid: number | undefined): Promise<void> {
+export async function setOwner(
+  file: FileHandle,
+  uid: number | undefined,
+  gid: number | undefined,
+): Promise<void> {
   if (uid === undefined && gid === undefined) return;
   const current = await file.stat();
   if ((uid ?? current.uid) !== current.uid || (gid ?? current.gid) !== current.gid) {
@@ -72,7 +78,7 @@ async function moveIntoPlace(temporary: string, target: string): Promise<void> {
 
 /** Makes a folder's entries durable. */
 export async function syncFolder(path: string): Promise<void> {
-  const folder = await open(path, "r");
+  const folder = await open(onDisk(path), "r");
   try {
     await folder.sync();
   } catch (error) {

@@ -46,6 +46,7 @@ export function drainPipe(pipe: Pipe, capture: Capture): Socket {
   };
   const options = { fd: pipe.open("read"), writable: false, onread: { buffer: readBuffer, callback } };
   const socket = new Socket(options as SocketConstructorOpts);
-  socket.once("end", () => pipe.recycle()).once("error", () => pipe.discard());
+  socket.once("end", () => pipe.recycle()).once("error", () => socket.destroy());
+  socket.once("close", () => socket.readableEnded || pipe.discard());
   return socket.resume();
 }

@@ -12,5 +12,6 @@ export * from "./report.ts";
 export * from "./run-command.ts";
 export * from "./shell-words.ts";
 export * from "./system-files.ts";
+export * from "./text-bytes.ts";
 export * from "./tool.ts";
 export * from "./which.ts";

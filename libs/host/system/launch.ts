@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
 import { type CommandSpec, ExecutionError } from "../../execution/index.ts";
 import { findGroup, findUser, groupIdsOf, type User } from "./accounts.ts";
+import { spawnable } from "./text-bytes.ts";
 import { which } from "./which.ts";
 
 export interface Command extends CommandSpec {
@@ -54,12 +55,12 @@ export async function planLaunch(command: Command): Promise<Launch> {
   if (command.umask !== undefined) {
     wrappers.push("/bin/sh", "-c", `umask 0${command.umask.toString(8)} && exec "$@"`, "sh");
   }
-  const [file = program, ...rest] = [...wrappers, program, ...args];
+  const [file = program, ...rest] = spawnable([...wrappers, program, ...args]);
   const ids = identity && !needsGroups ? { uid: identity.uid, gid: identity.gid } : {};
   return {
     file,
     args: rest,
-    options: { argv0: wrappers.length > 0 ? file : name, cwd, env, ...ids },
+    options: { argv0: file === program ? name : file, cwd, env, ...ids },
     foreignUid: identity?.uid === process.getuid?.() ? undefined : identity?.uid,
   };
 }

@@ -10,6 +10,7 @@ import { errorCode, JobAbort } from "./errors.ts";
 import { type Command, type Launch, planLaunch } from "./launch.ts";
 import { takePipes } from "./pipes.ts";
 import { signalCommand } from "./processes.ts";
+import { which } from "./which.ts";
 
 const DEFAULT_MAX_OUTPUT_BYTES = 32 << 20;
 
@@ -165,14 +166,25 @@ function startFailure(file: string, cause: unknown): ExecutionError {
   return new ExecutionError(`Unable to run command '${file}': ${START_FAILURES[code] ?? code}.`, { cause });
 }
 
-/** Streams that a background child holds open go on being drained, so that it neither blocks nor dies. */
+/** A background child would block or die with no reader for its output, so it gets one that outlives this process. */
+function handOver(output: Socket): void {
+  const reader = spawn(which("cat") ?? "cat", {
+    stdio: [output, "ignore", "ignore"],
+    detached: true,
+    cwd: "/",
+    env: {},
+  });
+  reader.once("error", () => output.resume().unref()).unref();
+  if (reader.pid !== undefined) output.destroy();
+}
+
 function outputEnd(outputs: Socket[]): Promise<void> {
   return new Promise((resolve) => {
     const isOver = () => outputs.every((output) => output.readableEnded || output.destroyed);
     if (isOver()) return resolve();
     const finish = () => {
       clearTimeout(timer);
-      for (const output of outputs) output.unref();
+      for (const output of outputs) if (!output.readableEnded && !output.destroyed) handOver(output);
       resolve();
     };
     // After a stall, timers fire before pending output is read; the immediate lets it in first.

@@ -1,4 +1,3 @@
-import { readdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { defineState, ExecutionError, type StateContext, type StateResult } from "../../execution/index.ts";
@@ -7,7 +6,9 @@ import {
   entryAt,
   isDirectory,
   isInside,
+  leadsThrough,
   makeDirectories,
+  namesIn,
   type Permissions,
   removePath,
   resolveOwner,
@@ -17,8 +18,8 @@ import { resolveSource, type Source } from "../../host/sources/index.ts";
 import { type Dict, dict } from "../../python/index.ts";
 import { guessFormat, programOptions } from "./options.ts";
 import { type Arguments, params } from "./params.ts";
-import { readRecord, recordPath, writeRecord } from "./record.ts";
-import { enforceOwner, type Survey, survey, topLevel } from "./survey.ts";
+import { readInstalled, readRecord, recordPath, writeInstalled, writeRecord } from "./record.ts";
+import { differs, enforceOwner, type Survey, survey, topLevel } from "./survey.ts";
 import { type Contents, type Recipe, type Unpacked, withUnpacked } from "./unpack.ts";
 
 interface Job {
@@ -73,7 +74,10 @@ async function converge(job: Job): Promise<StateResult> {
   const recordAt = recordPath([target, shown, ...recipe.options], context);
   const record = readRecord(recordAt);
   const digest = source.digest.hex;
-  const renewed = args.source_hash_update && record !== undefined && record.digest !== digest;
+  const installedAt = recordPath(["installed", target, context.stateId], context);
+  const installed = readInstalled(installedAt) ?? record?.digest ?? "";
+  const inDoubt = args.source_hash_update && installed !== digest;
+  let renewed = inDoubt && record !== undefined && record.digest !== digest;
   const isDue = ({ incomplete, clashes }: Survey) =>
     args.overwrite || renewed || incomplete || clashes.length > 0;
   const reason = ({ incomplete }: Survey) => {
@@ -88,8 +92,8 @@ async function converge(job: Job): Promise<StateResult> {
     };
   };
 
-  if (record?.digest === digest) {
-    if (args.skip_files_list_verify)
+  if (record?.digest === digest && !inDoubt) {
+    if (args.skip_files_list_verify && topLevel(record).every(([path]) => entryAt(join(target, path))))
       return unchanged(`Archive ${shown} has the hash that was extracted before`);
     const found = survey(record, target, args);
     if (!isDue(found)) return settle(record, job);
@@ -101,6 +105,7 @@ async function converge(job: Job): Promise<StateResult> {
   const workplace = context.test ? tmpdir() : nearestDirectory(target);
   return withUnpacked(await source.fetch(), recipe, workplace, context, async (unpacked) => {
     const found = survey(unpacked, target, args);
+    renewed ||= inDoubt && differs(unpacked, target);
     if (context.test) return isDue(found) ? forecast(found) : settle(unpacked, job);
     const outcome = isDue(found)
       ? changed(
@@ -109,6 +114,7 @@ async function converge(job: Job): Promise<StateResult> {
           await install(unpacked, found, job),
         )
       : settle(unpacked, job);
+    await writeInstalled(installedAt, isDue(found) || inDoubt ? digest : installed);
     await writeRecord(recordAt, { ...unpacked, digest });
     return outcome;
   });
@@ -140,8 +146,14 @@ async function install(unpacked: Unpacked, { clashes }: Survey, job: Job): Promi
   const doomed = (args.clean ? topLevel(unpacked).map(([path]) => path) : clashes).map((path) =>
     join(target, path),
   );
-  const siblings = args.clean_parent && !isNew ? readdirSync(target).map((name) => join(target, name)) : [];
+  const siblings = args.clean_parent && !isNew ? namesIn(target).map((name) => join(target, name)) : [];
   const removed = [...doomed, ...siblings].filter((path) => entryAt(path) && !isInside(unpacked.root, path));
+  const archive = await job.source.fetch();
+  const holder = removed.find((path) => leadsThrough(archive, path));
+  if (holder)
+    throw new ExecutionError(
+      `Removing ${holder} would remove the archive itself. Keep the archive elsewhere.`,
+    );
   for (const path of removed) removePath(path);
   makeDirectories(target, { user: owner.user });
   await unpacked.install(target);

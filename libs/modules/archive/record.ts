@@ -20,16 +20,24 @@ export function recordPath(identity: readonly string[], { opts }: ExecutionConte
   return join(pythonStr(opts.get("cachedir") ?? ""), "archives", `${key}.json`);
 }
 
-export function readRecord(path: string): ArchiveRecord | undefined {
+function read<T>(schema: v.GenericSchema<T>, path: string): T | undefined {
   try {
-    return v.parse(RecordSchema, JSON.parse(readFileSync(path, "utf8")));
+    return v.parse(schema, JSON.parse(readFileSync(path, "utf8")));
   } catch {
     // Missing or damaged, it only costs another look at the archive.
     return undefined;
   }
 }
 
-export async function writeRecord(path: string, { digest, dotted, members }: ArchiveRecord): Promise<void> {
+async function write(path: string, data: unknown): Promise<void> {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  await writeFileAtomic(path, JSON.stringify({ digest, dotted, members }));
+  await writeFileAtomic(path, JSON.stringify(data));
 }
+
+export const readRecord = (path: string) => read(RecordSchema, path);
+export const writeRecord = (path: string, { digest, dotted, members }: ArchiveRecord) =>
+  write(path, { digest, dotted, members });
+
+/** The digest of the archive that a state last put in its target, under whatever name; `""` when it found files there. */
+export const readInstalled = (path: string) => read(v.string(), path);
+export const writeInstalled = (path: string, digest: string) => write(path, digest);

@@ -5,10 +5,11 @@ import {
   type Permissions,
   permissionChanges,
   setPermissions,
-  walk,
+  treeAt,
 } from "../../host/files/index.ts";
+import { substance } from "../../host/sources/index.ts";
 import type { Arguments } from "./params.ts";
-import { type Contents, kindOf } from "./unpack.ts";
+import { type Contents, kindOf, type Unpacked } from "./unpack.ts";
 
 export interface Survey {
   readonly incomplete: boolean;
@@ -50,15 +51,19 @@ export function survey(contents: Contents, target: string, args: Arguments): Sur
   return { incomplete, clashes };
 }
 
+/** Whether the target holds anything else in the place of an unpacked member. */
+export function differs({ root, members }: Unpacked, target: string): boolean {
+  const held = (path: string) => {
+    const stats = entryAt(path);
+    return stats && substance(path, stats);
+  };
+  return members.some(([path]) => held(join(root, path)) !== held(join(target, path)));
+}
+
 /** Gives these paths, and all under them, to the owner. Says whether any was someone else's. */
 export function enforceOwner(paths: readonly string[], owner: Permissions, dryRun: boolean): boolean {
   if (!owner.user && !owner.group) return false;
-  const wrong = paths
-    .flatMap((path) => {
-      const stats = entryAt(path);
-      return stats ? [{ path, stats }, ...(stats.isDirectory() ? walk(path) : [])] : [];
-    })
-    .filter(({ stats }) => permissionChanges(stats, owner).size > 0);
+  const wrong = paths.flatMap(treeAt).filter(({ stats }) => permissionChanges(stats, owner).size > 0);
   if (!dryRun) for (const { path, stats } of wrong) setPermissions(path, stats, owner);
   return wrong.length > 0;
 }

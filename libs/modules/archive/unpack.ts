@@ -1,7 +1,8 @@
-import { chmodSync, lstatSync, mkdirSync, mkdtempSync, readdirSync } from "node:fs";
+import { chmodSync, lstatSync, mkdirSync, mkdtempSync } from "node:fs";
 import { join, relative } from "node:path";
 import { type ExecutionContext, ExecutionError } from "../../execution/index.ts";
-import { entryAt, moveEntry, removePath, walk } from "../../host/files/index.ts";
+import { entryAt, moveEntry, namesIn, removePath, walk } from "../../host/files/index.ts";
+import { onDisk } from "../../host/system/index.ts";
 import type { Format } from "./options.ts";
 
 export interface Recipe {
@@ -58,7 +59,7 @@ export async function withUnpacked<T>(
       async install(target) {
         await merge(root, target);
         for (const [path, mode] of lockedModes.reverse())
-          if (path !== "") chmodSync(join(target, path), mode);
+          if (path !== "") chmodSync(onDisk(join(target, path)), mode);
       },
     });
   } finally {
@@ -72,7 +73,7 @@ function unlock(root: string): [path: string, mode: number][] {
   const modes: [string, number][] = [];
   const open = (path: string, mode: number) => {
     if ((mode & 0o700) === 0o700) return;
-    chmodSync(path, mode | 0o700);
+    chmodSync(onDisk(path), mode | 0o700);
     modes.push([relative(root, path), mode & 0o7777]);
   };
   open(root, lstatSync(root).mode);
@@ -81,9 +82,9 @@ function unlock(root: string): [path: string, mode: number][] {
 }
 
 async function merge(from: string, to: string): Promise<void> {
-  for (const name of readdirSync(from)) {
+  for (const name of namesIn(from)) {
     const [source, target] = [join(from, name), join(to, name)];
-    if (lstatSync(source).isDirectory() && entryAt(target)?.isDirectory()) await merge(source, target);
+    if (entryAt(source)?.isDirectory() && entryAt(target)?.isDirectory()) await merge(source, target);
     else await moveEntry(source, target);
   }
 }

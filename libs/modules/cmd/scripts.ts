@@ -46,7 +46,6 @@ async function runFromFile(
     mode: 0o500,
     uid: user?.uid,
     sync: false,
-    followSymlinks: false,
   });
   let handedOver = false;
   try {

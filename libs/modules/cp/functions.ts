@@ -16,9 +16,8 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { hashFile } from "../../fingerprint/index.ts";
-import { absolutePath, probe, readBounded } from "../../host/files/index.ts";
+import { absolutePath, probe, readBounded, writeHostFile } from "../../host/files/index.ts";
 import { environmentOf, fetchSource, parseLocation, servedLocation } from "../../host/sources/index.ts";
-import { writeFileAtomic } from "../../host/system/index.ts";
 import { dict } from "../../python/index.ts";
 import { renderIfAsked, templateParams } from "../shared/templates.ts";
 
@@ -36,7 +35,7 @@ async function deliver(
   const target = intoFolder ? join(dest, basename(parseLocation(path, "base").path)) : dest;
   if (makedirs) await mkdir(dirname(target), { recursive: true });
   else if (!(await probe(dirname(target)))?.isDirectory()) return false;
-  await writeFileAtomic(target, content());
+  await writeHostFile(target, content());
   return target;
 }
 
@@ -84,7 +83,7 @@ export const functions: ExecutionModule = {
         const copy = await context.files.locate(folder.saltenv, file);
         if (!copy) continue;
         await mkdir(dirname(targetOf(file)), { recursive: true });
-        await writeFileAtomic(targetOf(file), createReadStream(copy.localPath));
+        await writeHostFile(targetOf(file), createReadStream(copy.localPath));
         made.push(targetOf(file));
       }
       const occupied = new Set([...files, ...directories].map((served) => posix.dirname(served)));

@@ -6,8 +6,8 @@ const IDENTIFIER = "SALT_CRON_IDENTIFIER:";
 const NO_IDENTIFIER = "NO ID SET";
 const DISABLED = "#DISABLED#";
 
-const JOB = /^\s*(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(\S.*)$/;
-const VARIABLE = /^\s*([A-Za-z_]\w*)\s*=\s*(.*)$/;
+const JOB = /^\s*(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(\S.*)$/s;
+const VARIABLE = /^\s*([A-Za-z_]\w*)\s*=\s*(.*)$/s;
 
 export interface Job {
   /** Five fields, or one word such as `@daily`. */
@@ -80,8 +80,10 @@ export function formatCrontab({ unmanaged, entries }: Crontab): string {
   return joinLines([...unmanaged, MARKER, ...entries.flatMap(({ lines }) => lines)]);
 }
 
-/** By its identifier; a job that has none is known by its command. Gives -1 when there is none. */
-export function findJob({ entries }: Crontab, command: string, identifier: string | undefined): number {
-  const at = identifier ? entries.findIndex(({ job }) => job?.identifier === identifier) : -1;
-  return at >= 0 ? at : entries.findIndex(({ job }) => job && !job.identifier && job.command === command);
+/** The entries that have this identifier, and those that have none but run this command. */
+export function findJobs({ entries }: Crontab, command: string, identifier: string | undefined) {
+  return {
+    identified: identifier ? entries.filter(({ job }) => job?.identifier === identifier) : [],
+    nameless: entries.filter(({ job }) => job && !job.identifier && job.command === command),
+  };
 }

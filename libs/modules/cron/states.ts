@@ -14,10 +14,10 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { matching, singleLine } from "../../host/files/index.ts";
-import { findUser, runTool, toolFailure, tryTool } from "../../host/system/index.ts";
+import { findUser, runTool, toBytes, toolFailure, toText, tryTool, which } from "../../host/system/index.ts";
 import { isEqual } from "../../python/index.ts";
 import { accountName } from "../shared/accounts.ts";
-import { type Crontab, type Entry, findJob, formatCrontab, jobEntry, parseCrontab } from "./crontab.ts";
+import { type Crontab, type Entry, findJobs, formatCrontab, jobEntry, parseCrontab } from "./crontab.ts";
 
 const user = withDefault(accountName, "root");
 const timeField = withDefault(matching("a crontab time field, such as */5", /^[\w*][\w*/,:~-]*$/), "*");
@@ -59,12 +59,13 @@ async function crontabCommand(name: string): Promise<string[] | undefined> {
 
 async function readCrontab(name: string, context: StateContext): Promise<Crontab> {
   const command = await crontabCommand(name);
-  if (!command) return parseCrontab("");
-  const listed = await tryTool(context, [...command, "-l"]);
+  // In test mode, an earlier state may be due to add the user, or to install cron.
+  if (!command || (context.test && !which("crontab"))) return parseCrontab("");
+  const listed = await tryTool(context, [...command, "-l"], { outputEncoding: "latin-1" });
   // Any other failure must not pass for an empty crontab, which would then replace the real one.
   if (listed.retcode !== 0 && !/no crontab for|No such file/.test(listed.stderr))
     throw toolFailure("crontab", listed);
-  return parseCrontab(listed.stdout);
+  return parseCrontab(toText(Buffer.from(listed.stdout, "latin1")));
 }
 
 interface Edit {
@@ -73,14 +74,19 @@ interface Edit {
   readonly name: string;
   readonly user: string;
   readonly crontab: Crontab;
-  /** The entry's place, or -1 when it isn't there. */
-  readonly at: number;
+  /** Every entry that the state is about. */
+  readonly found: Entry[];
 }
 
-async function commit(edit: Edit, outcome: string, context: StateContext): Promise<StateResult> {
+async function commit(
+  edit: Edit,
+  entries: Entry[],
+  outcome: string,
+  context: StateContext,
+): Promise<StateResult> {
   const command = await crontabCommand(edit.user);
   if (!command) throw new ExecutionError(`User '${edit.user}' does not exist, so it can have no crontab.`);
-  await runTool(context, [...command, "-"], { stdin: formatCrontab(edit.crontab) });
+  await runTool(context, [...command, "-"], { stdin: toBytes(formatCrontab({ ...edit.crontab, entries })) });
   return {
     result: true,
     comment: `${edit.noun} ${edit.name} ${outcome}`,
@@ -88,39 +94,44 @@ async function commit(edit: Edit, outcome: string, context: StateContext): Promi
   };
 }
 
-async function put(edit: Edit, entry: Entry | "unchanged", context: StateContext): Promise<StateResult> {
-  const { noun, name, at, crontab } = edit;
-  if (entry === "unchanged") return { result: true, comment: `${noun} ${name} already present` };
+/** Leaves one entry, where the first stood. */
+async function put(edit: Edit, entry: Entry, context: StateContext): Promise<StateResult> {
+  const { noun, name, found, crontab } = edit;
+  const [first, ...copies] = found;
+  if (entry === first && copies.length === 0)
+    return { result: true, comment: `${noun} ${name} already present` };
   if (context.test)
-    return { result: null, comment: `${noun} ${name} is set to be ${at < 0 ? "added" : "updated"}` };
+    return { result: null, comment: `${noun} ${name} is set to be ${first ? "updated" : "added"}` };
+  const entries = crontab.entries.filter((known) => !copies.includes(known));
   // A variable holds only for the jobs below it.
-  const firstJob = entry.variable ? crontab.entries.findIndex(({ job }) => job) : -1;
-  if (at >= 0) crontab.entries[at] = entry;
-  else crontab.entries.splice(firstJob < 0 ? crontab.entries.length : firstJob, 0, entry);
-  return commit(edit, at < 0 ? `added to ${edit.user}'s crontab` : "updated", context);
+  const firstJob = entry.variable ? entries.findIndex(({ job }) => job) : -1;
+  if (first) entries[entries.indexOf(first)] = entry;
+  else entries.splice(firstJob < 0 ? entries.length : firstJob, 0, entry);
+  return commit(edit, entries, first ? "updated" : `added to ${edit.user}'s crontab`, context);
 }
 
 async function drop(edit: Edit, context: StateContext): Promise<StateResult> {
   const subject = `${edit.noun} ${edit.name}`;
-  if (edit.at < 0) return { result: true, comment: `${subject} ${context.test ? "is" : "already"} absent` };
+  if (edit.found.length === 0)
+    return { result: true, comment: `${subject} ${context.test ? "is" : "already"} absent` };
   if (context.test) return { result: null, comment: `${subject} is set to be removed` };
-  edit.crontab.entries.splice(edit.at, 1);
-  return commit(edit, `removed from ${edit.user}'s crontab`, context);
+  const entries = edit.crontab.entries.filter((entry) => !edit.found.includes(entry));
+  return commit(edit, entries, `removed from ${edit.user}'s crontab`, context);
 }
 
 async function locateJob(
   named: { name: string; user: string; identifier: string | false | null },
   context: StateContext,
-): Promise<Edit & { id?: string }> {
+) {
   const id = (named.identifier === false ? named.name : named.identifier) || undefined;
   const crontab = await readCrontab(named.user, context);
-  return { ...named, noun: "Cron", id, crontab, at: findJob(crontab, named.name, id) };
+  return { ...named, noun: "Cron", id, crontab, ...findJobs(crontab, named.name, id) };
 }
 
 async function locateVariable(named: { name: string; user: string }, context: StateContext): Promise<Edit> {
   const crontab = await readCrontab(named.user, context);
-  const at = crontab.entries.findIndex(({ variable }) => variable?.name === named.name);
-  return { ...named, noun: "Cron env", crontab, at };
+  const found = crontab.entries.filter(({ variable }) => variable?.name === named.name);
+  return { ...named, noun: "Cron env", crontab, found };
 }
 
 const command = parameter("a command on one line", (value) => singleLine.convert(value) || INVALID);
@@ -145,7 +156,10 @@ export const states: StateModule = {
     },
     async apply(named, context) {
       const edit = await locateJob(named, context);
-      const current = edit.crontab.entries[edit.at]?.job;
+      // One command may well run at several times, so only an identifier marks two entries as one job.
+      const found = edit.identified.length > 0 ? edit.identified : edit.nameless.slice(0, 1);
+      const [first] = found;
+      const current = first?.job;
       const fields = [named.minute, named.hour, named.daymonth, named.month, named.dayweek];
       const entry = jobEntry({
         schedule: named.special
@@ -156,11 +170,8 @@ export const states: StateModule = {
         comment: named.comment?.trim() ?? current?.comment,
         commented: named.commented,
       });
-      return put(
-        edit,
-        current && isEqual(jobEntry(current).lines, entry.lines) ? "unchanged" : entry,
-        context,
-      );
+      const isRight = current && isEqual(jobEntry(current).lines, entry.lines);
+      return put({ ...edit, found }, isRight ? first : entry, context);
     },
   }),
   absent: defineState({
@@ -168,8 +179,8 @@ export const states: StateModule = {
     params: { name: command, user, identifier, special, ...timeParams, comment: optional(anyValue) },
     async apply(named, context) {
       const edit = await locateJob(named, context);
-      const isOther = named.special && edit.crontab.entries[edit.at]?.job?.schedule[0] !== named.special;
-      return drop(isOther ? { ...edit, at: -1 } : edit, context);
+      const isMeant = ({ job }: Entry) => !named.special || job?.schedule[0] === named.special;
+      return drop({ ...edit, found: [...edit.identified, ...edit.nameless].filter(isMeant) }, context);
     },
   }),
   env_present: defineState({
@@ -177,12 +188,9 @@ export const states: StateModule = {
     async apply(named, context) {
       const edit = await locateVariable(named, context);
       const variable = { name: named.name, value: named.value || '""' };
-      const isSet = edit.crontab.entries[edit.at]?.variable?.value === variable.value;
-      return put(
-        edit,
-        isSet ? "unchanged" : { variable, lines: [`${variable.name}=${variable.value}`] },
-        context,
-      );
+      const [first] = edit.found;
+      const entry = { variable, lines: [`${variable.name}=${variable.value}`] };
+      return put(edit, first?.variable?.value === variable.value ? first : entry, context);
     },
   }),
   env_absent: defineState({

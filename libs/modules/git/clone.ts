@@ -1,9 +1,8 @@
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { StateResult } from "../../execution/index.ts";
 import { ExecutionError } from "../../execution/index.ts";
 import { attempt, changed } from "../../execution/state-outcome.ts";
-import { isDirectory, removePath } from "../../host/files/index.ts";
+import { isDirectory, leadsThrough, namesIn, removePath } from "../../host/files/index.ts";
 import { dict } from "../../python/index.ts";
 import { alignUpstream, type Goal, sentences } from "./goal.ts";
 import type { Repository } from "./repository.ts";
@@ -11,10 +10,16 @@ import type { Repository } from "./repository.ts";
 export async function clone(repository: Repository, goal: Goal | undefined): Promise<StateResult> {
   const { args, context, shownUrl } = repository;
   const { target } = args;
-  const occupants = isDirectory(target) ? readdirSync(target) : [];
+  const occupants = isDirectory(target) ? namesIn(target) : [];
   if (occupants.length > 0 && !args.force_clone) {
     throw new ExecutionError(
       `Target '${target}' exists, is non-empty and is not a git repository. Set 'force_clone' to True to replace what it holds.`,
+    );
+  }
+  const origin = args.name.replace(/^file:\/\//, "");
+  if (origin.startsWith("/") && occupants.some((name) => leadsThrough(origin, join(target, name)))) {
+    throw new ExecutionError(
+      `Target '${target}' holds the repository to clone, so it is not emptied. Choose another target.`,
     );
   }
   const changes = dict({

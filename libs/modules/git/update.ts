@@ -127,12 +127,14 @@ async function updateWorkTree(repository: Repository, goal: Goal, progress: Prog
       );
     changes.set("local branch", dict({ old: currentBranch ?? null, new: newBranch }));
   }
-  if (forced) {
+  const discards = dirty && (forced || !!newBranch);
+  if (discards) notes.push(`Uncommitted changes ${context.test ? "would be" : "were"} discarded`);
+  if (diverged || (forced && inPlace)) {
     await step(["reset", "--hard", to], "Repository", `hard-reset to ${goal.shown}`);
     changes.set("forced update", true);
   } else if (base !== to && (existing || !newBranch)) {
     await step(
-      ["merge", "--ff-only", to],
+      forced ? ["reset", "--hard", to] : ["merge", "--ff-only", to],
       "Repository",
       `${commit ? "fast-forwarded" : "updated"} to ${goal.shown}`,
     );

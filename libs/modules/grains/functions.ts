@@ -11,8 +11,9 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
+import { writeHostFile } from "../../host/files/index.ts";
 import { grainsFilePath, loadGrains, readGrainsFile } from "../../host/grains/index.ts";
-import { withFileLock, writeFileAtomic } from "../../host/system/index.ts";
+import { withFileLock } from "../../host/system/index.ts";
 import {
   type Dict,
   dict,
@@ -57,7 +58,7 @@ async function editGrains(context: ExecutionContext, decide: (grains: Dict) => E
       if (value === null && edit.destructive) stored.delete(key);
       else stored.set(key, value);
     }
-    await writeFileAtomic(grainsFilePath(context.configDir), dumpYaml(stored, { flowStyle: false }));
+    await writeHostFile(grainsFilePath(context.configDir), dumpYaml(stored, { flowStyle: false }));
     return edit;
   });
   await context.reloadGrains();

@@ -9,8 +9,7 @@ import {
   type StateModule,
   withDefault,
 } from "../../execution/index.ts";
-import { joinLines, matching, readLines, singleLine } from "../../host/files/index.ts";
-import { writeFileAtomic } from "../../host/system/index.ts";
+import { joinLines, matching, readLines, singleLine, writeHostFile } from "../../host/files/index.ts";
 import { type Dict, dict } from "../../python/index.ts";
 
 const params = {
@@ -32,11 +31,11 @@ async function openHosts(context: StateContext) {
   const configured = context.opts.get("hosts.file");
   const path = typeof configured === "string" ? configured : "/etc/hosts";
   const lines = (await readLines(path)).map((original): HostLine => {
-    const [entry = "", comment = ""] = original.split(/#(.*)/);
+    const [entry = "", comment = ""] = original.split(/#(.*)/s);
     const [address = "", ...names] = entry.trim().split(/\s+/);
     return { address, names, comment: comment.trim(), original };
   });
-  return { lines, save: () => writeFileAtomic(path, joinLines(lines.flatMap(formatLine))) };
+  return { lines, save: () => writeHostFile(path, joinLines(lines.flatMap(formatLine))) };
 }
 
 function formatLine({ address, names, comment, original }: HostLine): string[] {
@@ -50,8 +49,10 @@ function edit(line: HostLine, change: Partial<HostLine>): void {
 
 /** Takes the name off each line of the chosen addresses, and gives the addresses that had it. */
 function removeName(lines: HostLine[], name: string, isChosen: (address: string) => boolean): string[] {
-  const holders = lines.filter(({ address, names }) => isChosen(address) && names.includes(name));
-  for (const line of holders) edit(line, { names: line.names.filter((known) => known !== name) });
+  // The resolver ignores case.
+  const isName = (known: string) => known.toLowerCase() === name.toLowerCase();
+  const holders = lines.filter(({ address, names }) => isChosen(address) && names.some(isName));
+  for (const line of holders) edit(line, { names: line.names.filter((known) => !isName(known)) });
   return [...new Set(holders.map(({ address }) => address))];
 }
 

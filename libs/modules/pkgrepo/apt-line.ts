@@ -9,7 +9,7 @@ export interface AptEntry {
   readonly comment: string;
 }
 
-const ENTRY = /^(#\s*)?(deb|deb-src)\s+(?:\[([^\]]*)\]\s*)?([\w+-]+:[^\s#]+)\s+([^\s#]+)([^#]*)(?:#(.*))?$/;
+const ENTRY = /^(#\s*)?(deb|deb-src)\s+(?:\[([^\]]*)\]\s*)?([\w+-]+:[^\s#]+)\s+([^\s#]+)([^#]*)(?:#(.*))?$/s;
 
 export function parseEntry(line: string): AptEntry | undefined {
   const [, hash, type, options = "", uri = "", dist = "", comps = "", comment = ""] =

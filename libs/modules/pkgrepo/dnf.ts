@@ -53,20 +53,26 @@ const BOOLEANS: Readonly<Record<string, string>> = {
 };
 
 /** A file's lines, cut around one repository's section. Continuation lines stay with their option. */
+function sectionIn(lines: string[], id: string) {
+  const start = lines.findIndex((line) => line.replace(/\s*([#;].*)?$/s, "").trim() === `[${id}]`);
+  if (start < 0) return undefined;
+  let end = lines.findIndex((line, at) => at > start && line.startsWith("["));
+  if (end < 0) end = lines.length;
+  while (end > start + 1 && /^\s*([#;]|$)/.test(lines[end - 1] ?? "")) end--;
+  const body =
+    end > start + 1
+      ? lines
+          .slice(start + 1, end)
+          .join("\n")
+          .split(/\n(?![ \t]+\S)/)
+      : [];
+  return { before: lines.slice(0, start), heading: lines[start], body, after: lines.slice(end) };
+}
+
 async function findSection(id: string) {
   for (const path of await filesIn(FOLDER, ".repo")) {
-    const lines = await readLines(path);
-    const start = lines.findIndex((line) => line.trim() === `[${id}]`);
-    if (start < 0) continue;
-    let end = lines.findIndex((line, at) => at > start && line.startsWith("["));
-    if (end < 0) end = lines.length;
-    while (end > start + 1 && /^\s*([#;]|$)/.test(lines[end - 1] ?? "")) end--;
-    const body = lines
-      .slice(start + 1, end)
-      .join("\n")
-      .split(/\n(?![ \t]+\S)/)
-      .filter(Boolean);
-    return { path, before: lines.slice(0, start), body, after: lines.slice(end) };
+    const section = sectionIn(await readLines(path), id);
+    if (section) return { path, ...section };
   }
   return undefined;
 }
@@ -117,14 +123,24 @@ export async function planDnfRepository(request: Request): Promise<RepositoryPla
     request.comments?.map((comment) => (comment.startsWith("#") ? comment : `# ${comment}`)) ?? [];
   const newComments = comments.filter((comment) => ![...before, ...body].includes(comment));
   if (newComments.length > 0) changes.set("comments", dict({ new: newComments }));
-  const content = joinLines([...before, ...newComments, `[${request.name}]`, ...body, ...after]);
+  const content = joinLines([
+    ...before,
+    ...newComments,
+    found?.heading ?? `[${request.name}]`,
+    ...body,
+    ...after,
+  ]);
   return { changes: found ? changes : dict({ repo: request.name }), files: new Map([[path, content]]) };
 }
 
 export async function planDnfRemoval(name: string): Promise<RepositoryPlan> {
-  const found = await findSection(name);
-  if (!found) return { changes: dict(), files: new Map() };
-  const kept = [...found.before, ...found.after];
-  const content = kept.some((line) => line.startsWith("[")) ? joinLines(kept) : undefined;
-  return { changes: dict({ repo: name }), files: new Map([[found.path, content]]) };
+  const files: RepositoryPlan["files"] = new Map();
+  for (const path of await filesIn(FOLDER, ".repo")) {
+    let kept = await readLines(path);
+    for (let found = sectionIn(kept, name); found; found = sectionIn(kept, name)) {
+      kept = [...found.before, ...found.after];
+      files.set(path, kept.some((line) => line.startsWith("[")) ? joinLines(kept) : undefined);
+    }
+  }
+  return { changes: files.size > 0 ? dict({ repo: name }) : dict(), files };
 }

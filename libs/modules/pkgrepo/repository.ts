@@ -1,6 +1,7 @@
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { unlessMissing, writeFileAtomic } from "../../host/system/index.ts";
+import { writeHostFile } from "../../host/files/index.ts";
+import { unlessMissing } from "../../host/system/index.ts";
 import type { Dict } from "../../python/index.ts";
 
 /** What it takes to bring a repository to the wanted state. */
@@ -26,6 +27,6 @@ export async function writePlan({ files }: RepositoryPlan): Promise<void> {
     }
     await mkdir(dirname(path), { recursive: true, mode: 0o755 });
     // apt checks signatures as an unprivileged user, so a key must be readable whatever the umask.
-    await writeFileAtomic(path, content, typeof content === "string" ? {} : { mode: 0o644 });
+    await writeHostFile(path, content, typeof content === "string" ? {} : { mode: 0o644 });
   }
 }

@@ -2,7 +2,8 @@ import { constants } from "node:fs";
 import { type FileHandle, lstat, mkdir, open } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
 import { ExecutionError } from "../../execution/index.ts";
-import { type User, unlessMissing, writeFileAtomic } from "../../host/system/index.ts";
+import { writeHostFile } from "../../host/files/index.ts";
+import { toText, type User, unlessMissing } from "../../host/system/index.ts";
 
 const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants;
 const MAX_BYTES = 16 * 1024 * 1024;
@@ -77,7 +78,7 @@ async function readIn(folder: FileHandle, path: string, user: User) {
     if (!stats.isFile() || stats.size > MAX_BYTES) {
       throw new ExecutionError(`${path} is not a regular file of at most 16 MiB.`);
     }
-    return { stats, content: await file.readFile("utf8") };
+    return { stats, content: toText(await file.readFile()) };
   } finally {
     await file.close();
   }
@@ -97,12 +98,14 @@ export async function writeKeyFile(path: string, user: User, content: string): P
   const folder = await openFolder(dirname(path), user);
   if (!folder) throw new ExecutionError(`${dirname(path)} could not be created.`);
   try {
-    const { uid, gid, mode } = (await readIn(folder, path, user))?.stats ?? { ...user, mode: 0o600 };
-    await writeFileAtomic(inside(folder, basename(path)), content, {
+    const vetted = (await readIn(folder, path, user))?.stats ?? null;
+    const { uid, gid, mode } = vetted ?? { ...user, mode: 0o600 };
+    await writeHostFile(inside(folder, basename(path)), content, {
       uid,
       gid,
       mode: mode & 0o777,
       followSymlinks: false,
+      vetted,
     });
   } finally {
     await folder.close();

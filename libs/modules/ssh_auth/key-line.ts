@@ -11,12 +11,25 @@ export interface AuthorizedKey {
 const OPTIONS = String.raw`(?:"(?:\\.|[^"\\])*"|[^\s"])+`;
 const LINE = new RegExp(
   String.raw`^(?:(${OPTIONS})\s+)??((?:sk-)?(?:ssh|ecdsa)-[\w@.-]+)\s+([\w+/=]+)(?:\s+(.*))?$`,
+  "s",
 );
 
 export function parseKeyLine(line: string): AuthorizedKey | undefined {
   if (line.trimStart().startsWith("#")) return undefined;
   const [, options = "", type, key = "", comment = ""] = LINE.exec(line.trim()) ?? [];
   return type === undefined ? undefined : { options, type, key, comment };
+}
+
+/** sshd may read a line that Brine can't, so there the key counts wherever it stands. */
+export function grantsKey(line: string, key: string): boolean {
+  const parsed = parseKeyLine(line);
+  return parsed
+    ? parsed.key === key
+    : !line.trimStart().startsWith("#") &&
+        line
+          .split(/[\s\0]+/)
+          .slice(1)
+          .includes(key);
 }
 
 export function formatKeyLine({ options, type, key, comment }: AuthorizedKey): string {

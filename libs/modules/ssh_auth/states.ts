@@ -13,10 +13,10 @@ import {
 } from "../../execution/index.ts";
 import { joinLines, singleLine, splitLines } from "../../host/files/index.ts";
 import { resolveSource } from "../../host/sources/index.ts";
-import { findUser, tryTool, which } from "../../host/system/index.ts";
+import { findUser, toText, tryTool, which } from "../../host/system/index.ts";
 import { accountName } from "../shared/accounts.ts";
 import { keyFilePath, readKeyFile, writeKeyFile } from "./key-file.ts";
-import { type AuthorizedKey, checkedKey, formatKeyLine, parseKeyLine } from "./key-line.ts";
+import { type AuthorizedKey, checkedKey, formatKeyLine, grantsKey, parseKeyLine } from "./key-line.ts";
 
 const params = {
   name: singleLine,
@@ -45,7 +45,7 @@ async function givenKeys(named: Named, context: StateContext): Promise<Authorize
     keep_source: false,
   };
   const source = await resolveSource(request, context);
-  const lines = splitLines(await readFile(await source.fetch(), "utf8"));
+  const lines = splitLines(toText(await readFile(await source.fetch())));
   source.release?.();
   const keys = lines.flatMap((line, at) => {
     if (/^\s*(#|$)/.test(line)) return [];
@@ -114,7 +114,7 @@ const absent = defineState({
   async apply(named, context) {
     const keys = (await givenKeys(named, context)).map(({ key }) => key);
     const file = await openKeys(named, context);
-    const kept = file.lines.filter((line) => !keys.some((key) => key === parseKeyLine(line)?.key));
+    const kept = file.lines.filter((line) => !keys.some((key) => grantsKey(line, key)));
     if (kept.length === file.lines.length) {
       return { result: true, comment: context.test ? "Key is already absent" : "Key not present" };
     }

@@ -3,6 +3,7 @@ import {
   defineFunction,
   type ExecutionContext,
   type ExecutionModule,
+  flag,
   INVALID,
   listOf,
   mapping,
@@ -70,7 +71,8 @@ const operations = {
       mods: optional(names),
       ...topping,
       test: withDefault(
-        parameter("True", (value) => value === true || INVALID),
+        // As in Salt, no value turns test mode off.
+        parameter("True or False", (value) => flag.convert(value) !== INVALID || INVALID),
         true,
       ),
     },

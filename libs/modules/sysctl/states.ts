@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { defineState, INVALID, optional, parameter, type StateModule } from "../../execution/index.ts";
-import { joinLines, matching, readLines, singleLine } from "../../host/files/index.ts";
-import { toolFailure, tryTool, writeFileAtomic } from "../../host/system/index.ts";
+import { joinLines, matching, readLines, singleLine, writeHostFile } from "../../host/files/index.ts";
+import { toolFailure, tryTool } from "../../host/system/index.ts";
 
 /** The kernel separates the parts of a value with tabs. */
 function spaced(value: string): string {
@@ -25,7 +25,7 @@ const present = defineState({
   async apply({ name, value: { given, line: value }, config = defaultConfig() }, context) {
     const lines = await readLines(config);
     const configured = (line: string) => {
-      const [key = "", written] = line.split(/=(.*)/);
+      const [key = "", written] = line.split(/=(.*)/s);
       return key.trim() === name ? written : undefined;
     };
     const written = lines.flatMap((line) => configured(line) ?? []);
@@ -51,7 +51,7 @@ const present = defineState({
       const entry = `${name} = ${value}`;
       const updated = lines.map((line) => (configured(line) === undefined ? line : entry));
       await mkdir(dirname(config), { recursive: true });
-      await writeFileAtomic(config, joinLines(written.length > 0 ? updated : [...lines, entry]));
+      await writeHostFile(config, joinLines(written.length > 0 ? updated : [...lines, entry]));
     }
     return {
       result: true,

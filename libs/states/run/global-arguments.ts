@@ -37,7 +37,9 @@ const retry = parameter("True, or a mapping of attempts, until, interval and spl
 });
 
 const condition = parameter("a command, or a mapping with 'fun'", (value) =>
-  typeof value === "string" || typeof value === "boolean" || (isDict(value) && value.has("fun"))
+  typeof value === "string" ||
+  typeof value === "boolean" ||
+  (isDict(value) && (value.has("fun") || value.size === 0))
     ? value
     : INVALID,
 );

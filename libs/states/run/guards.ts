@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import type { StateContext } from "../../execution/index.ts";
 import { ExecutionError, InvalidArgumentsError } from "../../execution/index.ts";
 import { failureComment } from "../../execution/state-outcome.ts";
-import { type Dict, dict, isTruthy, pythonStr, traverse, type Value } from "../../python/index.ts";
+import { type Dict, dict, isDict, isTruthy, pythonStr, traverse, type Value } from "../../python/index.ts";
 import type { Chunk } from "../compile/chunks.ts";
 import { type GlobalArguments, GUARD_OPTIONS } from "./global-arguments.ts";
 import type { Outcome } from "./outcome.ts";
@@ -17,10 +17,12 @@ export async function checkGuards(
   const comments: string[] = [];
   const warnings: string[] = [];
   let skip = false;
-  for (const [keyword, conditions, skipsWhen] of [
+  for (const [keyword, given, skipsWhen] of [
     ["onlyif", onlyif, false],
     ["unless", unless, true],
   ] as const) {
+    // A template may leave an empty mapping, which asks nothing.
+    const conditions = given.filter((condition) => !isDict(condition) || condition.size > 0);
     if (conditions.length === 0) continue;
     const options = commandOptions(chunk, cmd_opts_exclude);
     const holds = await all(conditions, async (condition) => {

@@ -1,10 +1,11 @@
 import type { Catalog, StateContext, StateFunction, StateResult } from "../../execution/index.ts";
-import { InvalidArgumentsError } from "../../execution/index.ts";
+import { ExecutionError, InvalidArgumentsError, NotThereError } from "../../execution/index.ts";
 import { failureComment } from "../../execution/state-outcome.ts";
 import type { Dict } from "../../python/index.ts";
 import type { Chunk } from "../compile/chunks.ts";
 import { describeState } from "../compile/high-data.ts";
 import { describeAbsence } from "./absence.ts";
+import { awaitPending } from "./forecast.ts";
 import { type GlobalArguments, readGlobalArguments, splitArguments } from "./global-arguments.ts";
 import { applyCheckCommands, checkGuards } from "./guards.ts";
 import { hasChanges, type Outcome } from "./outcome.ts";
@@ -47,13 +48,24 @@ export async function prepareCall(
 }
 
 /** Calls the state's function, with its guards, checks and retries. A thrown error becomes a failure. */
-export async function invoke(call: StateCall, purpose: Purpose, context: StateContext): Promise<Outcome> {
+export async function invoke(
+  call: StateCall,
+  purpose: Purpose,
+  context: StateContext,
+  pending: readonly Chunk[],
+): Promise<Outcome> {
   const { chunk, globals } = call;
+  /** A failure that the function foresaw is its outcome, which `check_cmd` may overrule. */
+  const settle = (error: unknown): Outcome => {
+    if (!(error instanceof ExecutionError) || error instanceof InvalidArgumentsError) throw error;
+    const awaited = error instanceof NotThereError ? awaitPending(chunk, error, pending) : undefined;
+    return awaited ?? { result: false, comment: error.message };
+  };
   const attempt = async (): Promise<Outcome> => {
     try {
       const outcome =
         (await checkGuards(chunk, globals, context)) ??
-        (await withUmask(globals.umask, () => callFunction(call, purpose, context)));
+        (await withUmask(globals.umask, () => callFunction(call, purpose, context)).catch(settle));
       return purpose === "trial" ? outcome : await applyCheckCommands(outcome, globals.check_cmd, context);
     } catch (error) {
       return { result: false, comment: describeCallFailure(chunk, error) };

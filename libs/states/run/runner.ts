@@ -11,7 +11,7 @@ import { invoke, type Purpose, prepareCall, type StateCall } from "./invoke.ts";
 import { hasChanges, type Outcome, resultValue } from "./outcome.ts";
 import type { Session } from "./session.ts";
 import { createStateContext } from "./state-context.ts";
-import { judgeRequisites } from "./verdict.ts";
+import { judgeListener, judgeRequisites } from "./verdict.ts";
 
 /** States that do no I/O would otherwise keep a kill from being noticed. */
 const MAX_BUSY_MS = 25;
@@ -33,6 +33,8 @@ class StateRun {
   readonly #results: Dict = new Map();
   readonly #outcomes = new Map<Chunk, Outcome>();
   readonly #trials = new Map<Chunk, Outcome>();
+  /** The states whose changes test mode has only predicted. */
+  readonly #pending: Chunk[] = [];
   #stopped = false;
   #lastPauseMs = performance.now();
 
@@ -90,6 +92,7 @@ class StateRun {
       : await work();
     const timing = { startedAt, durationMs: performance.now() - startMs };
     this.#outcomes.set(chunk, outcome);
+    if (test && outcome.result === null) this.#pending.push(chunk);
     this.#results.set(tagOf(chunk), resultValue(chunk, outcome, this.#results.size, timing));
     const failsHard =
       outcome.result === false && !test && isTruthy(chunk.args.get("failhard") ?? settings.failhard);
@@ -106,7 +109,7 @@ class StateRun {
       const tried = needsTrialOf({ chunk, trial: purpose === "trial" }, requisite, kind);
       return (tried ? this.#trials : this.#outcomes).get(requisite);
     };
-    const verdict = purpose === "listen" ? { watchedChanges: [] } : judgeRequisites(chunk, outcomeOf);
+    const verdict = (purpose === "listen" ? judgeListener : judgeRequisites)(chunk, outcomeOf);
     if ("settled" in verdict) {
       // A failed trial has failed those with the `prereq`, and says better than they do what is wrong.
       const trial = this.#trials.get(chunk);
@@ -117,7 +120,7 @@ class StateRun {
       watchedChanges: verdict.watchedChanges.map(({ module, id }) => `${module}: ${id}`),
     });
     if (this.#session.mock) return { result: true, comment: "Not called, mocked" };
-    const outcome = await invoke(call, purpose, context);
+    const outcome = await invoke(call, purpose, context, this.#pending);
     return purpose === "trial" ? outcome : this.#reload(call, outcome);
   }
 

@@ -26,7 +26,7 @@ export function createStateContext(
     renderTemplate: (source, path, variables, env = saltenv) =>
       tree.renderText(source, { path, env, sls: chunk.origin.sls ?? "" }, variables),
     requiredStates: () =>
-      (chunk.requisites.get("require") ?? []).map(({ module, fun, name, args }) => ({
+      [...chunk.requisites.values()].flat().map(({ module, fun, name, args }) => ({
         module,
         fun,
         name,

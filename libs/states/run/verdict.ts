@@ -52,6 +52,12 @@ export function judgeRequisites(chunk: Chunk, outcomeOf: OutcomeLookup): Verdict
   return { watchedChanges: [...having("watch", changedWell), ...having("watch_any", changedWell)] };
 }
 
+/** A listener reacts whatever its other requisites await, but not when one of them has failed. */
+export function judgeListener(chunk: Chunk, outcomeOf: OutcomeLookup): Verdict {
+  const verdict = judgeRequisites(chunk, outcomeOf);
+  return "settled" in verdict && failed(verdict.settled) ? verdict : { watchedChanges: [] };
+}
+
 function failed({ result }: Outcome): boolean {
   return result === false;
 }

@@ -57,7 +57,8 @@ function loader(format: string, parse: (text: string) => Value): Builtin {
       return parse(text);
     } catch (error) {
       if (!(error instanceof YamlError || error instanceof JsonError)) throw error;
-      return refuse(`found invalid ${format} at line ${error.line} of its text: ${error.reason}`);
+      const file = item instanceof TemplateObject && "path" in item ? item.path : "its text";
+      return refuse(`found invalid ${format} at line ${error.line} of ${file}: ${error.reason}`);
     }
   });
 }

@@ -25,6 +25,10 @@ export class TemplateModule extends TemplateObject {
       : this.#page.variables.get(name);
   }
 
+  get path(): string | undefined {
+    return this.#page.lineage[0]?.path;
+  }
+
   override text(): string {
     return this.#body;
   }
@@ -69,10 +73,13 @@ export function findTemplate(scope: Scope, names: Item): Eventual<FoundTemplate 
     const ownFolder = posix.dirname(scope.file);
     const saltFolder = run.lastFolder ?? String(run.host.variables.get("tpldir") ?? ownFolder);
     // Salt resolves against its `tpldir` only, so trees that rely on that are still served.
-    const paths = (isRelative ? [...new Set([ownFolder, saltFolder])] : ["."])
-      .map((folder) => posix.join(folder, name))
-      .filter((path) => !/^\.\.(\/|$)/.test(path));
-    if (paths.length === 0 || name.startsWith("/"))
+    const candidates = name.startsWith("/")
+      ? (run.host.roots?.() ?? []).map((root) => posix.relative(root, name))
+      : (isRelative ? [...new Set([ownFolder, saltFolder])] : ["."]).map((folder) =>
+          posix.join(folder, name),
+        );
+    const paths = candidates.filter((path) => !/^\.\.(\/|$)/.test(path));
+    if (paths.length === 0)
       fail("the template's path leaves the root; keep imports and includes inside the roots");
     return after(
       firstResult(paths, (path) => loadTemplate(run, path)),

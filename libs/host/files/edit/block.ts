@@ -1,4 +1,4 @@
-import { type ArgumentsOf, ExecutionError } from "../../../execution/index.ts";
+import { type ArgumentsOf, ExecutionError, NotThereError } from "../../../execution/index.ts";
 import { compilePattern } from "../patterns.ts";
 import { editFile, linesOf, reportEdit, terminated } from "./edit-file.ts";
 import type { blockParams } from "./params.ts";
@@ -58,6 +58,6 @@ function placeForNewBlock(lines: string[], args: Arguments): number {
   const pattern = args.insert_before_match || args.insert_after_match;
   const regex = pattern ? compilePattern(pattern) : undefined;
   const at = lines.findIndex((line) => regex?.test(line));
-  if (at < 0) throw new ExecutionError("Cannot edit marked block. Markers were not found in file.");
+  if (at < 0) throw new NotThereError("Cannot edit marked block. Markers were not found in file.");
   return args.insert_before_match ? at : at + 1;
 }

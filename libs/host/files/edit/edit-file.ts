@@ -1,12 +1,12 @@
-import { realpathSync } from "node:fs";
 import { ExecutionError } from "../../../execution/index.ts";
-import { writeFileAtomic } from "../../system/index.ts";
+import { looksBinary, toBytes, toText } from "../../system/index.ts";
 import { copyAside } from "../backup.ts";
-import { expandHome, statOf } from "../paths.ts";
+import { appendInPlace, hasWriter } from "../in-place.ts";
+import { expandHome, realPath, statOf } from "../paths.ts";
 import { limitingTime } from "../patterns.ts";
 import { readBounded } from "../read.ts";
-import { looksBinary, toBytes, toText } from "../text-bytes.ts";
 import { textDiff } from "../text-diff.ts";
+import { writeHostFile } from "../write.ts";
 
 interface EditOptions {
   readonly dryRun: boolean;
@@ -27,8 +27,9 @@ export async function editFile(
   transform: (body: string) => string,
 ): Promise<Edit> {
   const given = expandHome(name);
-  if (!statOf(given)?.isFile()) throw new ExecutionError(`File not found: ${given}`);
-  const path = realpathSync(given);
+  const stats = statOf(given);
+  if (!stats?.isFile()) throw new ExecutionError(`File not found: ${given}`);
+  const path = realPath(given);
   const bytes = await readBounded(path);
   if (looksBinary(bytes))
     throw new ExecutionError(`Cannot perform string replacements on a binary file: ${path}`);
@@ -38,7 +39,9 @@ export async function editFile(
   const after = allCrlf ? edited.replace(/\r?\n/g, "\r\n") : edited;
   if (after !== before && !options.dryRun) {
     if (options.backup) await copyAside(path, path + options.backup);
-    await writeFileAtomic(path, toBytes(after));
+    const onlyAdds = after.startsWith(before) && (stats.mode & 0o200) !== 0;
+    if (onlyAdds) await appendInPlace(path, stats, toBytes(after.slice(before.length)));
+    else await writeHostFile(path, after, { inPlace: hasWriter(path) });
   }
   return { before, after };
 }

@@ -1,4 +1,4 @@
-import { type ArgumentsOf, ExecutionError } from "../../../execution/index.ts";
+import { type ArgumentsOf, ExecutionError, NotThereError } from "../../../execution/index.ts";
 import { compilePattern } from "../patterns.ts";
 import { editFile, linesOf, reportEdit, terminated } from "./edit-file.ts";
 import type { lineParams } from "./params.ts";
@@ -18,9 +18,14 @@ export function lineEditor(args: Arguments): (body: string) => string {
   }
   return (body) => {
     const lines = mode(linesOf(body), args.content ?? "", args);
+    const ownLast = body.slice(body.lastIndexOf("\n") + 1);
     const unterminated = body !== "" && !body.endsWith("\n");
     const last = unterminated ? (lines.pop() ?? "") : "";
-    return lines.map((line) => (line.endsWith("\n") ? line : `${line.trimEnd()}\n`)).join("") + last;
+    return (
+      lines
+        .map((line) => (line.endsWith("\n") ? line : `${line === ownLast ? line : line.trimEnd()}\n`))
+        .join("") + last
+    );
   };
 }
 
@@ -38,17 +43,23 @@ function matcher(pattern: string | undefined): (line: string) => boolean {
   return (line) => line.includes(pattern) || regex.test(line.replace(/\r\n$/, "\n"));
 }
 
-function targetMatcher({ match, before, after, content }: Arguments) {
-  return matcher(match || (before === undefined && after === undefined ? content : undefined));
-}
-
-function remove(lines: string[], _content: string, args: Arguments): string[] {
-  const matches = targetMatcher(args);
-  return lines.filter((line) => !matches(line));
+function remove(lines: string[], content: string, { match, before, after }: Arguments): string[] {
+  if (match || before !== undefined || after !== undefined || content.trim() === "") {
+    const matches = matcher(match);
+    return lines.filter((line) => !matches(line));
+  }
+  // Content is text, never a pattern: it names whole lines.
+  const length = linesOf(content).length;
+  const kept: string[] = [];
+  for (const line of lines) {
+    kept.push(line);
+    if (standsAt(kept, kept.length - length, content)) kept.length -= length;
+  }
+  return kept;
 }
 
 function replace(lines: string[], content: string, args: Arguments): string[] {
-  const matches = targetMatcher(args);
+  const matches = matcher(args.match);
   const wanted = linesOf(terminated(content));
   for (const [at, line] of lines.entries()) {
     if (!matches(line)) continue;
@@ -72,7 +83,7 @@ function insert(lines: string[], content: string, args: Arguments): string[] {
   }
   const { before, after } = anchors(lines, content, args);
   if (before === undefined) {
-    if (after === undefined) throw new ExecutionError("Neither before or after was found in file");
+    if (after === undefined) throw new NotThereError("Neither before or after was found in file");
     return putAfter(lines, after, content, args);
   }
   const from = after === undefined || after >= before ? before - linesOf(content).length : after + 1;
@@ -91,7 +102,7 @@ function ensure(lines: string[], content: string, args: Arguments): string[] {
   }
   if (after !== undefined) return putAfter(lines, after, content, args);
   if (before === undefined) {
-    throw new ExecutionError(
+    throw new NotThereError(
       "Wrong conditions? Unable to ensure line without knowing where to put it before and/or after.",
     );
   }

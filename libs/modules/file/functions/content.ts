@@ -24,8 +24,9 @@ import {
   probe,
   readBounded,
   regexFlags,
+  writeHostFile,
 } from "../../../host/files/index.ts";
-import { shellSplit, unlessMissing, writeFileAtomic } from "../../../host/system/index.ts";
+import { onDisk, shellSplit, toBytes, unlessMissing } from "../../../host/system/index.ts";
 import { dict, pythonStr } from "../../../python/index.ts";
 import { compileRegex } from "../../shared/regex.ts";
 import { expandGlob } from "./glob.ts";
@@ -53,15 +54,15 @@ function defineWriter(doc: string, verb: string, write: (path: string, lines: st
 /** In place, as in Salt, so that it also serves for /proc, /sys and hard links. A pipe without a reader fails. */
 async function overwrite(path: string, lines: string): Promise<void> {
   const { O_WRONLY, O_CREAT, O_TRUNC, O_NONBLOCK } = constants;
-  await writeFile(path, lines, { flag: O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK });
+  await writeFile(onDisk(path), toBytes(lines), { flag: O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK });
 }
 
 async function append(path: string, lines: string): Promise<void> {
-  const file = await open(await assertRegularFile(path), "a+");
+  const file = await open(onDisk(await assertRegularFile(path)), "a+");
   try {
     const { size } = await file.stat();
     const last = size > 0 ? (await file.read(Buffer.alloc(1), 0, 1, size - 1)).buffer[0] : NEWLINE;
-    await file.appendFile(last === NEWLINE ? lines : `\n${lines}`);
+    await file.appendFile(toBytes(last === NEWLINE ? lines : `\n${lines}`));
   } finally {
     await file.close();
   }
@@ -69,7 +70,7 @@ async function append(path: string, lines: string): Promise<void> {
 
 async function prepend(path: string, lines: string): Promise<void> {
   const existing = (await unlessMissing(readBounded(path))) ?? Buffer.alloc(0);
-  await writeFileAtomic(path, Buffer.concat([Buffer.from(lines), existing]));
+  await writeHostFile(path, Buffer.concat([toBytes(lines), existing]));
 }
 
 export const contentFunctions: ExecutionModule = {
@@ -89,7 +90,7 @@ export const contentFunctions: ExecutionModule = {
     { path: absolutePath, length: integer },
     async ({ path, length }) => {
       if (length < 0) throw new ExecutionError("The length can't be negative.");
-      await truncate(await assertRegularFile(path), length);
+      await truncate(onDisk(await assertRegularFile(path)), length);
       return null;
     },
   ),
@@ -97,9 +98,9 @@ export const contentFunctions: ExecutionModule = {
     "Creates a file if need be, and sets its times, in seconds since 1970, or else to now.",
     { name: absolutePath, atime: optional(number), mtime: optional(number) },
     async ({ name, atime, mtime }) => {
-      if (!(await probe(name))) await writeFile(name, "", { flag: "a" });
+      if (!(await probe(name))) await writeFile(onDisk(name), "", { flag: "a" });
       const now = Date.now() / 1000;
-      await utimes(name, atime ?? now, mtime ?? now);
+      await utimes(onDisk(name), atime ?? now, mtime ?? now);
       return true;
     },
   ),

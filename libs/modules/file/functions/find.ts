@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, rmSync, type Stats, statSync } from "node:fs";
+import { lstatSync, type Stats, statSync } from "node:fs";
 import { basename } from "node:path";
 import {
   type ArgumentsOf,
@@ -14,8 +14,8 @@ import {
   text,
 } from "../../../execution/index.ts";
 import { hashFile } from "../../../fingerprint/index.ts";
-import { anyPath } from "../../../host/files/index.ts";
-import { shellSplit } from "../../../host/system/index.ts";
+import { anyPath, namesIn, removePath } from "../../../host/files/index.ts";
+import { onDisk, shellSplit } from "../../../host/system/index.ts";
 import { globMatches, pythonStr, type Value } from "../../../python/index.ts";
 import { compileRegex } from "../../shared/regex.ts";
 import { readLines } from "./content.ts";
@@ -92,7 +92,7 @@ const FIELDS: Record<string, (found: Found) => Value | Promise<Value>> = {
   mtime: ({ stats }) => Math.floor(stats.mtimeMs / 1000),
   user: ({ stats }) => userNameOf(stats.uid),
   group: ({ stats }) => groupNameOf(stats.gid),
-  md5: ({ path, stats }) => (stats.isFile() ? hashFile(path, "md5") : ""),
+  md5: ({ path, stats }) => (stats.isFile() ? hashFile(onDisk(path), "md5") : ""),
 };
 
 const params = {
@@ -160,13 +160,13 @@ function quietly<T>(read: () => T): T | undefined {
 
 /** Follows no link but the starting point, and passes over what can't be read. */
 function* walk(path: string, depth: number, options: Options): Generator<Found> {
-  const own = quietly(() => lstatSync(path));
+  const own = quietly(() => lstatSync(onDisk(path)));
   if (!own) return;
-  const stats = (own.isSymbolicLink() && quietly(() => statSync(path))) || own;
+  const stats = (own.isSymbolicLink() && quietly(() => statSync(onDisk(path)))) || own;
   const letters = [stats, own].map((each) => TYPE_LETTERS[fileTypeOf(each)] ?? "?");
   if (depth >= (options.mindepth ?? 0)) yield { path, stats, types: letters };
   if (depth >= (options.maxdepth ?? Infinity) || !(depth === 0 ? stats : own).isDirectory()) return;
-  for (const name of quietly(() => readdirSync(path)) ?? [])
+  for (const name of quietly(() => namesIn(path)) ?? [])
     yield* walk(`${path.replace(/\/$/, "")}/${name}`, depth + 1, options);
 }
 
@@ -183,7 +183,7 @@ async function act(found: Found, options: Options, context: ExecutionContext): P
     results.push(`${argv.join(" ")}:\n${stdout}\n`);
   }
   if (await options.delete?.(found)) {
-    rmSync(found.path, { recursive: true, force: true });
+    removePath(found.path);
     results.push(found.path);
   }
   return results;

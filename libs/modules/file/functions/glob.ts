@@ -1,5 +1,4 @@
-import { readdir } from "node:fs/promises";
-import { probeEntry } from "../../../host/files/index.ts";
+import { listNames, probeEntry } from "../../../host/files/index.ts";
 import { compileGlob } from "../../../python/index.ts";
 
 /** The existing paths that a shell-style pattern names, sorted. A wildcard doesn't match a leading dot. */
@@ -16,7 +15,7 @@ export async function expandGlob(pattern: string): Promise<string[]> {
 async function expandPart(folder: string, part: string): Promise<string[]> {
   if (!/[*?[]/.test(part)) return [folder + part];
   const matches = compileGlob(part);
-  const names = await readdir(folder || ".").catch(() => []);
+  const names = await listNames(folder || ".").catch(() => []);
   return names
     .filter((name) => matches(name) && (part.startsWith(".") || !name.startsWith(".")))
     .map((name) => folder + name);

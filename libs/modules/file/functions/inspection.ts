@@ -1,5 +1,5 @@
 import { constants, type Stats } from "node:fs";
-import { access, readdir, readlink, realpath } from "node:fs/promises";
+import { access, readlink, realpath } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import {
   action,
@@ -15,8 +15,15 @@ import {
   withDefault,
 } from "../../../execution/index.ts";
 import { hashFile } from "../../../fingerprint/index.ts";
-import { absolutePath, anyPath, assertRegularFile, probe, probeEntry } from "../../../host/files/index.ts";
-import { formatMode } from "../../../host/system/index.ts";
+import {
+  absolutePath,
+  anyPath,
+  assertRegularFile,
+  listNames,
+  probe,
+  probeEntry,
+} from "../../../host/files/index.ts";
+import { formatMode, onDisk, toText } from "../../../host/system/index.ts";
 import { dict, float, hashAlgorithm, type Value } from "../../../python/index.ts";
 import { expandGlob } from "./glob.ts";
 import { groupNameOf, userNameOf } from "./ownership.ts";
@@ -50,15 +57,19 @@ async function statsOrFail(path: string, follow: boolean): Promise<Stats> {
   return stats;
 }
 
+const targetOf = (link: string) => readlink(onDisk(link), "buffer").then(toText);
+
 function finalTarget(path: string): Promise<string> {
-  return realpath(path).catch(async () => resolve(dirname(path), await readlink(path)));
+  return realpath(onDisk(path), "buffer").then(toText, async () =>
+    resolve(dirname(path), await targetOf(path)),
+  );
 }
 
 async function digest(path: string, form: string, { signal }: ExecutionContext): Promise<string> {
   const algorithm = hashAlgorithm(form);
   if (!algorithm)
     throw new ExecutionError(`Invalid hash type: ${form}. Use md5, sha1, sha224, sha256, sha384 or sha512.`);
-  return hashFile(await assertRegularFile(path), algorithm, signal);
+  return hashFile(onDisk(await assertRegularFile(path)), algorithm, signal);
 }
 
 const follow_symlinks = withDefault(flag, true);
@@ -137,7 +148,7 @@ export const inspectionFunctions: ExecutionModule = {
     "Returns whether a path exists (f), or the minion may read (r), write (w) or execute (x) it.",
     { path: absolutePath, mode: oneOf("f", "r", "w", "x") },
     ({ path, mode }) =>
-      access(path, ACCESS_MODES[mode]).then(
+      access(onDisk(path), ACCESS_MODES[mode]).then(
         () => true,
         () => false,
       ),
@@ -148,7 +159,7 @@ export const inspectionFunctions: ExecutionModule = {
     async ({ path }) => {
       if (!(await probe(path))?.isDirectory())
         throw new ExecutionError(`A valid directory was not specified: ${path}`);
-      return [".", "..", ...(await readdir(path))];
+      return [".", "..", ...(await listNames(path))];
     },
   ),
   readlink: query(
@@ -157,7 +168,7 @@ export const inspectionFunctions: ExecutionModule = {
     async ({ path, canonicalize }) => {
       if (!(await probeEntry(path))?.isSymbolicLink())
         throw new ExecutionError(`A valid link was not specified: ${path}`);
-      return canonicalize ? finalTarget(path) : readlink(path);
+      return canonicalize ? finalTarget(path) : targetOf(path);
     },
   ),
   get_hash: action(

@@ -12,7 +12,7 @@ import {
   text,
 } from "../../../execution/index.ts";
 import { absolutePath, probe, probeEntry } from "../../../host/files/index.ts";
-import { fileMode, findGroup, findUser, formatMode } from "../../../host/system/index.ts";
+import { fileMode, findGroup, findUser, formatMode, onDisk } from "../../../host/system/index.ts";
 
 type Account = string | number;
 
@@ -43,7 +43,7 @@ async function changeOwner(
 ): Promise<null> {
   const owner = await ownerIds(named.user, named.group);
   if (!(await probeEntry(named.path))) throw new ExecutionError(`${named.path}: File not found`);
-  await (follow && (await probe(named.path)) ? chown : lchown)(named.path, ...owner);
+  await (follow && (await probe(named.path)) ? chown : lchown)(onDisk(named.path), ...owner);
   return null;
 }
 
@@ -62,7 +62,7 @@ export const ownershipFunctions: ExecutionModule = {
     { path: absolutePath, mode: fileMode },
     async ({ path, mode }) => {
       if (!(await probe(path))) throw new ExecutionError(`${path}: File not found`);
-      await chmod(path, mode);
+      await chmod(onDisk(path), mode);
       return formatMode((await probe(path))?.mode ?? mode);
     },
   ),

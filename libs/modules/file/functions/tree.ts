@@ -1,24 +1,9 @@
-import { createReadStream } from "node:fs";
-import {
-  chmod,
-  chown,
-  cp,
-  link,
-  mkdir,
-  readdir,
-  readlink,
-  realpath,
-  rename,
-  rm,
-  rmdir,
-  stat,
-  symlink,
-} from "node:fs/promises";
+import type { Stats } from "node:fs";
+import { chmod, chown, link, mkdir, rename, rm, rmdir, stat, symlink } from "node:fs/promises";
 import { basename, dirname, join, normalize, resolve } from "node:path";
 import {
   type ArgumentsOf,
   action,
-  type ExecutionContext,
   ExecutionError,
   type ExecutionModule,
   flag,
@@ -30,12 +15,27 @@ import {
   absolutePath,
   anyPath,
   assertRegularFile,
-  isInside,
+  copyHostFile,
+  copyTree,
+  destinationOf,
+  entryAt,
+  leadsThrough,
+  linkTarget,
+  locationOf,
+  makeDirectories,
+  modeUnder,
+  moveEntry,
+  namesIn,
+  ownerOf,
   probe,
   probeEntry,
+  realPath,
+  refuseLinkToItself,
+  refuseNesting,
+  setPermissions,
   withoutFinalSlash,
 } from "../../../host/files/index.ts";
-import { errorCode, fileMode, temporaryBeside, writeFileAtomic } from "../../../host/system/index.ts";
+import { errorCode, fileMode, onDisk, temporaryBeside } from "../../../host/system/index.ts";
 import { dict } from "../../../python/index.ts";
 import { account, ownerIds } from "./ownership.ts";
 
@@ -54,17 +54,17 @@ async function makeFolders(
     missing.unshift(folder);
   for (const folder of missing) {
     // Recursive, so that losing a race with another job is no error.
-    await mkdir(folder, { mode, recursive: true });
-    await chown(folder, ...owner);
-    if (mode !== undefined) await chmod(folder, mode);
+    await mkdir(onDisk(folder), { mode, recursive: true });
+    await chown(onDisk(folder), ...owner);
+    if (mode !== undefined) await chmod(onDisk(folder), mode);
   }
 }
 
 async function removeTree(path: string): Promise<void> {
-  if ((await probeEntry(path))?.isDirectory() && (await realpath(path)) === "/") {
+  if ((await probeEntry(path))?.isDirectory() && realPath(path) === "/") {
     throw new ExecutionError("Refusing to remove the root folder.");
   }
-  await rm(path, { recursive: true, force: true });
+  await rm(onDisk(path), { recursive: true, force: true });
 }
 
 async function copy(src: string, dst: string, recurse: boolean, removeExisting: boolean): Promise<void> {
@@ -74,34 +74,71 @@ async function copy(src: string, dst: string, recurse: boolean, removeExisting: 
   if ((source.isDirectory() || ontoFolder) && !recurse) {
     throw new ExecutionError("Cannot copy overwriting a directory without recurse flag set to true!");
   }
-  const owner = process.getuid?.() === 0 ? { uid: source.uid, gid: source.gid } : undefined;
-  const mode = source.mode & 0o7777;
-  if (!source.isDirectory()) {
-    const target = ontoFolder ? join(dst, basename(src)) : dst;
-    return writeFileAtomic(target, createReadStream(await assertRegularFile(src)), { ...owner, mode });
-  }
-  const [from, to] = [await realpath(src), ontoFolder ? await realpath(dst) : resolve(dst)];
-  if (to === from || isInside(to, from) || (removeExisting && isInside(from, to))) {
+  if (!source.isDirectory())
+    return copyFile(
+      await assertRegularFile(src),
+      ontoFolder ? join(dst, basename(src)) : dst,
+      source,
+      source,
+    );
+  const [from, to] = [realPath(src), destinationOf(dst)];
+  if (leadsThrough(to, from) || (removeExisting && leadsThrough(src, to))) {
     throw new ExecutionError(`Could not copy '${src}' to '${dst}': one lies inside the other.`);
   }
-  if (removeExisting) await removeTree(to);
-  await cp(from, to, { recursive: true, verbatimSymlinks: true });
-  if (owner) await chown(to, owner.uid, owner.gid);
-  await chmod(to, mode);
+  const top = { ...(isRoot() ? ownerOf(source) : {}), mode: source.mode & 0o7777 };
+  makeDirectories(dirname(to));
+  if (removeExisting || !entryAt(to)) return copyTree(from, to, ownerOf(ownIds()), top);
+  await mergeCopy(from, to);
+  setPermissions(to, await stat(onDisk(to)), top);
 }
 
-async function move(src: string, dst: string, context: ExecutionContext): Promise<void> {
+const ownIds = () => ({ uid: process.geteuid?.() ?? 0, gid: process.getegid?.() ?? 0 });
+const isRoot = () => ownIds().uid === 0;
+
+/** Only root can give the copy to `owner`. */
+function copyFile(
+  from: string,
+  to: string,
+  source: Stats,
+  owner: { uid: number; gid: number },
+): Promise<void> {
+  const { uid, gid } = ownIds();
+  if (!isRoot()) return copyHostFile(from, to, { mode: modeUnder(source, uid, gid) });
+  return copyHostFile(from, to, {
+    uid: owner.uid,
+    gid: owner.gid,
+    mode: modeUnder(source, owner.uid, owner.gid),
+  });
+}
+
+async function mergeCopy(from: string, to: string): Promise<void> {
+  const [source, present] = [entryAt(from), entryAt(to)];
+  if (source?.isFile() && present?.isFile()) return copyFile(from, to, source, present);
+  if (!present?.isDirectory() && !(present && source?.isDirectory()))
+    return copyTree(from, to, ownerOf(ownIds()));
+  if (!source?.isDirectory() || !present.isDirectory())
+    throw new Error(`only one of '${from}' and '${to}' is a folder`);
+  for (const name of namesIn(from)) await mergeCopy(join(from, name), join(to, name));
+}
+
+/** Moving a link onto what it points at would leave only the link. */
+async function renameEntry(src: string, dst: string): Promise<void> {
+  if (entryAt(src)?.isSymbolicLink() && locationOf(src) !== locationOf(dst)) refuseNesting(src, dst);
+  await rename(onDisk(src), onDisk(dst));
+}
+
+async function move(src: string, dst: string): Promise<void> {
   const intoFolder = (await probe(dst))?.isDirectory();
   const target = intoFolder ? join(dst, basename(src)) : dst;
   if (intoFolder && (await probeEntry(target)))
     throw new Error(`Destination path '${target}' already exists`);
   try {
-    await rename(src, target);
+    await renameEntry(src, target);
   } catch (error) {
     if (errorCode(error) !== "EXDEV") throw error;
-    // Between file systems, mv keeps owners, times and links.
-    const { retcode, stderr } = await context.run({ argv: ["mv", "-f", "--", src, target] });
-    if (retcode !== 0) throw new Error(stderr.trim());
+    if (entryAt(src)?.isDirectory() && entryAt(target)) throw new Error(`'${target}' is not a folder`);
+    refuseNesting(src, target);
+    await moveEntry(withoutFinalSlash(src), target);
   }
 }
 
@@ -117,18 +154,18 @@ async function explaining(attempt: string, operation: Promise<void>): Promise<tr
 }
 
 async function replaceWithLink(src: string, path: string): Promise<void> {
-  const temporary = temporaryBeside(path);
-  await symlink(src, temporary);
-  await rename(temporary, path).finally(() => rm(temporary, { force: true }));
+  refuseLinkToItself(path, src);
+  const temporary = onDisk(temporaryBeside(path));
+  await symlink(onDisk(src), temporary);
+  await rename(temporary, onDisk(path)).finally(() => rm(temporary, { force: true }));
 }
 
 /** Deepest first. */
-async function foldersUnder(path: string): Promise<string[]> {
-  const found: string[] = [];
-  for (const entry of await readdir(path, { withFileTypes: true })) {
-    if (entry.isDirectory()) found.push(...(await foldersUnder(join(path, entry.name))));
-  }
-  return [...found, path];
+function foldersUnder(path: string): string[] {
+  const inner = namesIn(path)
+    .map((name) => join(path, name))
+    .filter((entry) => entryAt(entry)?.isDirectory());
+  return [...inner.flatMap(foldersUnder), path];
 }
 
 export const treeFunctions: ExecutionModule = {
@@ -168,9 +205,9 @@ export const treeFunctions: ExecutionModule = {
         throw new ExecutionError(`A valid directory was not specified: ${path}`);
       const deleted: string[] = [];
       const errors: string[][] = [];
-      for (const folder of recurse ? await foldersUnder(path) : [path]) {
-        if (older_than && (await stat(folder)).mtimeMs >= Date.now() - older_than * DAY_MS) continue;
-        await rmdir(folder).then(
+      for (const folder of recurse ? foldersUnder(path) : [path]) {
+        if (older_than && (await stat(onDisk(folder))).mtimeMs >= Date.now() - older_than * DAY_MS) continue;
+        await rmdir(onDisk(folder)).then(
           () => deleted.push(folder),
           (error: Error) => errors.push([folder, error.message]),
         );
@@ -188,27 +225,27 @@ export const treeFunctions: ExecutionModule = {
   rename: action(
     "Renames a file or folder within one file system.",
     { src: absolutePath, dst: absolutePath },
-    ({ src, dst }) => explaining(`Could not rename '${src}' to '${dst}'`, rename(src, dst)),
+    ({ src, dst }) => explaining(`Could not rename '${src}' to '${dst}'`, renameEntry(src, dst)),
   ),
   move: action(
     "Moves a file or folder, between file systems too unless disallow_copy_and_unlink=True.",
     { src: absolutePath, dst: absolutePath, disallow_copy_and_unlink: off },
-    async ({ src, dst, disallow_copy_and_unlink }, context) => {
+    async ({ src, dst, disallow_copy_and_unlink }) => {
       if (disallow_copy_and_unlink)
-        return explaining(`Could not rename '${src}' to '${dst}'`, rename(src, dst));
-      await explaining(`Unable to move '${src}' to '${dst}'`, move(src, dst, context));
+        return explaining(`Could not rename '${src}' to '${dst}'`, renameEntry(src, dst));
+      await explaining(`Unable to move '${src}' to '${dst}'`, move(src, dst));
       return dict({ result: true, comment: `'${src}' moved to '${dst}'` });
     },
   ),
   link: action("Makes path a hard link to src.", { src: absolutePath, path: absolutePath }, ({ src, path }) =>
-    explaining(`Could not create '${path}'`, link(src, path)),
+    explaining(`Could not create '${path}'`, link(onDisk(src), onDisk(path))),
   ),
   symlink: action(
     "Makes path a symbolic link to src. With force=True or atomic=True, it replaces a file or link in one step.",
     { src: anyPath, path: absolutePath, force: off, atomic: off },
     async ({ src, path, force, atomic }) => {
       const existing = await probeEntry(path);
-      if (existing?.isSymbolicLink() && normalize(`${await readlink(path)}/`) === normalize(`${src}/`))
+      if (existing?.isSymbolicLink() && normalize(`${linkTarget(path)}/`) === normalize(`${src}/`))
         return true;
       if (existing && !force && !atomic) {
         throw new ExecutionError(

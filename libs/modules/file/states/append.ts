@@ -15,15 +15,13 @@ import {
 import { changed, unchanged } from "../../../execution/state-outcome.ts";
 import { type Edit, editFile, terminated } from "../../../host/files/edit/index.ts";
 import {
-  followLinks,
   isDirectory,
   makeDirectories,
   requireAbsolute,
   statOf,
   textDiff,
-  toBytes,
+  writeHostFile,
 } from "../../../host/files/index.ts";
-import { writeFileAtomic } from "../../../host/system/index.ts";
 import { dict, pythonStr } from "../../../python/index.ts";
 import { splitText } from "./contents.ts";
 import { sourceTexts, textSourceParams } from "./text-sources.ts";
@@ -99,7 +97,7 @@ async function addText(
     if (!args.makedirs && !isDirectory(dirname(path))) throw new ExecutionError(`${path}: file not found`);
     makeDirectories(dirname(path));
     edit = { before: "", after: transform("") };
-    await writeFileAtomic(followLinks(path), toBytes(edit.after));
+    await writeHostFile(path, edit.after);
   }
   const comment = context.test ? `File ${path} is set to be updated` : `${how.verb} ${lines.length} lines`;
   return changed(context, comment, dict({ diff: how.diff(edit) || "New file" }));

@@ -13,9 +13,9 @@ import {
   permissionChanges,
   searchable,
   setPermissions,
+  writeHostFile,
 } from "../../../host/files/index.ts";
 import { type Content, dataOf, describeReplacement, holds } from "../../../host/sources/index.ts";
-import { writeFileAtomic } from "../../../host/system/index.ts";
 import { type Dict, dict } from "../../../python/index.ts";
 
 export interface WantedFile {
@@ -89,7 +89,7 @@ async function create(wanted: WantedFile, target: string, context: StateContext)
 }
 
 function write(target: string, data: Buffer | AsyncIterable<Buffer>, { user, group, mode }: Permissions) {
-  return writeFileAtomic(target, data, { uid: user?.id, gid: group?.id, mode, followSymlinks: false });
+  return writeHostFile(target, data, { uid: user?.id, gid: group?.id, mode, followSymlinks: false });
 }
 
 function predicted(path: string, changes: Dict, context: StateContext): StateResult {

@@ -1,30 +1,41 @@
-import { createReadStream, lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { defineState, ExecutionError, flag, optional, text, withDefault } from "../../../execution/index.ts";
+import {
+  defineState,
+  ExecutionError,
+  flag,
+  NotThereError,
+  optional,
+  text,
+  withDefault,
+} from "../../../execution/index.ts";
 import { changed, unchanged } from "../../../execution/state-outcome.ts";
 import {
+  copyHostFile,
   copyTree,
+  destinationOf,
   entryAt,
   expandHome,
   isDirectory,
+  locationOf,
   makeDirectories,
+  modeUnder,
   moveEntry,
   ownerOf,
   ownerParams,
   type Permissions,
   permissionChanges,
+  realPath,
   refuseNesting,
   replaceEntry,
   requireAbsolute,
   resolveFullOwner,
   searchable,
-  setPermissions,
   statOf,
-  walk,
+  treeAt,
   withoutFinalSlash,
 } from "../../../host/files/index.ts";
-import { digestOfFile } from "../../../host/sources/index.ts";
-import { fileMode, writeFileAtomic } from "../../../host/system/index.ts";
+import { substance } from "../../../host/sources/index.ts";
+import { fileMode } from "../../../host/system/index.ts";
 
 const params = {
   name: text,
@@ -46,25 +57,28 @@ export const copy = defineState({
     const name = withoutFinalSlash(requireAbsolute(args.name));
     const source = expandHome(args.source);
     const original = statOf(source);
-    if (!original) throw new ExecutionError(`Source file "${source}" is not present`);
+    if (!original) throw new NotThereError(`Source file "${source}" is not present`, source);
     const owner = args.preserve ? ownerOf(original) : await resolveFullOwner(args, context);
-    const wanted = { ...owner, mode: (args.preserve ? undefined : args.mode) ?? original.mode & 0o7777 };
+    const [uid, gid] = [owner.user?.id, owner.group?.id];
+    const mode = (args.preserve ? undefined : args.mode) ?? modeUnder(original, uid, gid);
+    const wanted = { ...owner, mode };
     const path = args.subdir && isDirectory(name) ? join(name, basename(source)) : name;
     const present = entryAt(path);
     if (present && !args.force) return unchanged(spared(path));
-    const from = realpathSync(source);
-    refuseNesting(from, path);
+    const from = realPath(source);
+    if (!original.isFile() && !original.isDirectory())
+      throw new ExecutionError(`${source} is not a file or a directory, so it can't be copied`);
+    for (const way of [source, from]) refuseNesting(way, path);
     if (present && permissionChanges(present, wanted).size === 0 && sameTree(from, path)) {
       return unchanged(`The target file "${path}" is already a copy of "${source}"`);
     }
     if (context.test) return { result: null, comment: `File "${source}" is set to be copied to "${path}"` };
 
     prepareParent(path, args.makedirs, { ...owner, mode: args.dir_mode ?? searchable(wanted.mode) });
-    await replaceEntry(path, async (temporary) => {
-      if (original.isFile()) await writeFileAtomic(temporary, createReadStream(from), { mode: 0o600 });
-      else await copyTree(from, temporary, () => owner);
-      setPermissions(temporary, lstatSync(temporary), wanted);
-    });
+    const copyFile = (to: string) => copyHostFile(from, to, { uid, gid, mode });
+    if (original.isDirectory()) await copyTree(from, path, owner, wanted);
+    else if (present?.isFile()) await copyFile(path);
+    else await replaceEntry(path, copyFile);
     // Salt reports what differs from a plain copy.
     const plain = { uid: process.geteuid?.() ?? 0, gid: process.getegid?.() ?? 0, mode: original.mode };
     const adjusted = args.preserve ? [] : permissionChanges(plain, wanted);
@@ -77,7 +91,10 @@ export const rename = defineState({
   async apply(args, context) {
     const path = withoutFinalSlash(requireAbsolute(args.name));
     const source = withoutFinalSlash(expandHome(args.source));
-    if (!entryAt(source)) return unchanged(`Source file "${source}" has already been moved out of place`);
+    const isLinkBack =
+      entryAt(source)?.isSymbolicLink() && entryAt(path) && destinationOf(source) === locationOf(path);
+    if (!entryAt(source) || isLinkBack)
+      return unchanged(`Source file "${source}" has already been moved out of place`);
     if (entryAt(path) && !args.force) return unchanged(spared(path));
     refuseNesting(source, path);
     if (context.test) return { result: null, comment: `File "${source}" is set to be moved to "${path}"` };
@@ -99,20 +116,14 @@ function prepareParent(path: string, makedirs: boolean, wanted?: Permissions): v
 }
 
 function sameTree(left: string, right: string): boolean {
-  const describe = (root: string) => {
-    const stats = lstatSync(root);
-    const below = stats.isDirectory() ? [...walk(root)] : [];
-    const entries = below.map((entry) => [
-      relative(root, entry.path),
-      entry.stats.mode,
-      substance(entry.path, entry.stats),
-    ]);
-    return JSON.stringify([substance(root, stats), entries]);
-  };
+  const describe = (root: string) =>
+    JSON.stringify(
+      // A copy may have lost its set-id bits, and its top has a mode of its own.
+      treeAt(root).map(({ path, stats }) => [
+        relative(root, path),
+        path !== root && stats.mode & ~0o6000,
+        substance(path, stats),
+      ]),
+    );
   return describe(left) === describe(right);
-}
-
-function substance(path: string, stats: Stats): string {
-  if (stats.isSymbolicLink()) return `link ${readlinkSync(path)}`;
-  return stats.isFile() ? digestOfFile(path).hex : `directory: ${stats.isDirectory()}`;
 }

@@ -1,4 +1,3 @@
-import { realpathSync } from "node:fs";
 import { dirname, normalize } from "node:path";
 import {
   type ArgumentsOf,
@@ -24,6 +23,7 @@ import {
   ownerParams,
   type Permissions,
   permissionChanges,
+  realPath,
   removePath,
   requireAbsolute,
   resolveOwner,
@@ -149,9 +149,9 @@ async function create(
 
 function findRepairs(root: string, own: Permissions, args: Arguments, doomed: Set<string>): Repair[] {
   const repairs: Repair[] = [];
-  const inspect = (entry: Entry, wanted: Permissions) => {
-    const behind = args.follow_symlinks && entry.stats.isSymbolicLink() ? statOf(entry.path) : undefined;
-    const { path, stats } = behind ? { path: realpathSync(entry.path), stats: behind } : entry;
+  const inspect = (entry: Entry, wanted: Permissions, follow = args.follow_symlinks) => {
+    const behind = follow && entry.stats.isSymbolicLink() ? statOf(entry.path) : undefined;
+    const { path, stats } = behind ? { path: realPath(entry.path), stats: behind } : entry;
     const changes = permissionChanges(stats, wanted);
     if (changes.size > 0) repairs.push({ shown: entry.path, path, stats, wanted, changes });
   };
@@ -167,7 +167,13 @@ function findRepairs(root: string, own: Permissions, args: Arguments, doomed: Se
     inspect(entry, inherited(folder ? own.mode : (args.file_mode ?? own.mode)));
   }
   const stats = entryAt(root);
-  if (stats && !args.children_only) inspect({ path: root, stats }, own);
+  if (stats && !args.children_only) inspect({ path: root, stats }, own, true);
+  const mayBePlanted = stats?.isSymbolicLink() && stats.uid !== 0 && stats.uid !== process.geteuid?.();
+  if (mayBePlanted && !args.follow_symlinks && (repairs.length > 0 || doomed.size > 0)) {
+    throw new ExecutionError(
+      `${root} is another user's symbolic link, so the directory behind it is left alone. Name that directory, or set follow_symlinks.`,
+    );
+  }
   return repairs;
 }
 

@@ -1,7 +1,7 @@
 import {
   defineState,
-  ExecutionError,
   flag,
+  NotThereError,
   optional,
   type StateContext,
   type StateResult,
@@ -38,7 +38,7 @@ const NOTHING_TO_DO = "No changes needed to be made";
 
 function existingPath(name: string): string {
   const path = requireAbsolute(name);
-  if (!statOf(path)) throw new ExecutionError(`${path}: file not found`);
+  if (!statOf(path)) throw new NotThereError(`${path}: file not found`);
   return path;
 }
 
@@ -100,7 +100,7 @@ export const comment = defineState({
     if (edit.after !== edit.before) return toggled(path, edit, "Commented", context);
     if (edit.wasPresent) return unchanged("Pattern already commented");
     if (args.ignore_missing) return unchanged("Pattern not found and ignore_missing set to True");
-    throw new ExecutionError(`${edit.core}: Pattern not found`);
+    throw new NotThereError(`${edit.core}: Pattern not found`);
   },
 });
 
@@ -111,7 +111,7 @@ export const uncomment = defineState({
     const edit = await toggleComments(path, "uncomment", args, context.test);
     if (edit.after !== edit.before) return toggled(path, edit, "Uncommented", context);
     if (edit.wasPresent) return unchanged("Pattern already uncommented");
-    throw new ExecutionError(`${args.regex}: Pattern not found`);
+    throw new NotThereError(`${args.regex}: Pattern not found`);
   },
 });
 

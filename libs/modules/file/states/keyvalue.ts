@@ -6,13 +6,15 @@ import {
   flag,
   integer,
   mapping,
+  NotThereError,
   optional,
   text,
   withDefault,
 } from "../../../execution/index.ts";
 import { changed, unchanged } from "../../../execution/state-outcome.ts";
 import { editFile, linesOf, stripLeading, terminated } from "../../../host/files/edit/index.ts";
-import { readable, requireAbsolute, statOf } from "../../../host/files/index.ts";
+import { requireAbsolute, statOf } from "../../../host/files/index.ts";
+import { readable } from "../../../host/system/index.ts";
 import { type Dict, dict, pythonStr, typeName } from "../../../python/index.ts";
 
 const params = {
@@ -44,7 +46,10 @@ export const keyvalue = defineState({
   async apply(args, context) {
     const path = requireAbsolute(args.name);
     const pairs = wantedPairs(args);
-    if (!statOf(path)) return { result: args.ignore_if_missing, comment: `unable to open ${path}` };
+    if (!statOf(path)) {
+      if (args.ignore_if_missing) return unchanged(`unable to open ${path}`);
+      throw new NotThereError(`unable to open ${path}`);
+    }
     const log: Log = { diff: [], count: 0 };
     await editFile(path, { dryRun: context.test }, (body) => setPairs(body, pairs, args, log));
     if (log.count === 0) return unchanged("");

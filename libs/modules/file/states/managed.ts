@@ -16,6 +16,7 @@ import { unchanged } from "../../../execution/state-outcome.ts";
 import {
   encodeText,
   encodingParams,
+  isSameFile,
   minionBackup,
   ownerParams,
   requireAbsolute,
@@ -89,6 +90,14 @@ export const managed = defineState({
     const source =
       sources.length > 0 ? await resolveSource({ ...args, source: sources }, context) : undefined;
     try {
+      if (
+        args.template &&
+        source &&
+        source.location.kind !== "web" &&
+        isSameFile(existing, statOf(await source.fetch()))
+      ) {
+        throw new ExecutionError("Unable to manage file: Source file cannot be the same as destination");
+      }
       const content = await wantedContent(args, inline, source, context);
       const permissions = args.mode === "keep" ? { ...owner, mode: source?.mode } : wanted.permissions;
       const check = (proposed: Content) => checkContent(proposed, permissions, args, context);

@@ -5,6 +5,7 @@ import {
   ExecutionError,
   flag,
   integer,
+  NotThereError,
   optional,
   text,
   withDefault,
@@ -17,13 +18,14 @@ import {
   requireAbsolute,
   statOf,
 } from "../../../host/files/index.ts";
+import { onDisk } from "../../../host/system/index.ts";
 import { dict } from "../../../python/index.ts";
 
 export const exists = defineState({
   params: { name: text },
   apply({ name }) {
     const path = expandHome(name);
-    if (!statOf(path)) throw new ExecutionError(`Specified path ${path} does not exist`);
+    if (!statOf(path)) throw new NotThereError(`Specified path ${path} does not exist`);
     return unchanged(`Path ${path} exists`);
   },
 });
@@ -62,9 +64,9 @@ export const touch = defineState({
     }
     if (makedirs) makeDirectories(dirname(path));
     if (!isDirectory(dirname(path))) throw new ExecutionError(`Directory not present to touch file ${path}`);
-    if (!found) closeSync(openSync(path, "a"));
+    if (!found) closeSync(openSync(onDisk(path), "a"));
     const now = Date.now() / 1000;
-    utimesSync(path, atime ?? now, mtime ?? now);
+    utimesSync(onDisk(path), atime ?? now, mtime ?? now);
     const kind = found?.isDirectory() ? "directory" : "file";
     return changed(
       context,

@@ -1,4 +1,4 @@
-import { normalize } from "node:path";
+import { dirname, normalize } from "node:path";
 import {
   defineState,
   ExecutionError,
@@ -13,6 +13,8 @@ import { attempt, unchanged } from "../../../execution/state-outcome.ts";
 import {
   entryAt,
   isDirectory,
+  isInside,
+  keepMinionBackup,
   makeDirectories,
   minionBackup,
   ownerParams,
@@ -20,9 +22,11 @@ import {
   requireAbsolute,
   resolveOwner,
   statOf,
+  treeAt,
   withoutFinalSlash,
 } from "../../../host/files/index.ts";
-import { fileMode, formatMode } from "../../../host/system/index.ts";
+import { resolveSource } from "../../../host/sources/index.ts";
+import { fileMode, formatMode, temporaryBeside } from "../../../host/system/index.ts";
 import { type Dict, dict } from "../../../python/index.ts";
 import { findStrays, outermost } from "./clean.ts";
 import { directory } from "./directory.ts";
@@ -72,16 +76,41 @@ export const recurse = defineState({
       follow_symlinks: args.follow_symlinks,
     };
     const parts = new Map<string, StateResult>();
-    const manage = async (name: string, inTheWay: boolean, step: () => Promise<StateResult>) => {
-      parts.set(name, await attempt(() => (args.clean && inTheWay ? displace(name, step, context) : step())));
+    const findUnwanted = (paths: string[]) =>
+      findStrays(root, { paths, patterns: args.exclude_pat }, context);
+    const discard = async (path: string) => {
+      for (const file of treeAt(path))
+        if (file.stats.isFile()) await keepMinionBackup(file.path, args.backup, context);
+      removePath(path);
     };
-    for (const name of tree.directories) {
-      const inTheWay = !isDirectory(name) && entryAt(name) !== undefined;
-      await manage(name, inTheWay, () => directory.apply(dict({ ...shared, name }), context));
+    /** Removes a file where a directory belongs, or the reverse, unless `clean` would spare it. */
+    const displace = async (path: string, step: () => Promise<StateResult>): Promise<StateResult> => {
+      const comment = isDirectory(path)
+        ? `Replacing directory ${path} with a file`
+        : `Replacing ${path} with a directory`;
+      if (!(await findUnwanted([])).includes(path))
+        return { result: false, comment: `${comment} would remove what 'clean' must spare` };
+      if (context.test) return { result: null, comment };
+      await discard(path);
+      return step();
+    };
+    for (const name of withExistingParents(tree.directories, root)) {
+      const inTheWay = args.clean && !isDirectory(name) && entryAt(name) !== undefined;
+      const step = () => directory.apply(dict({ ...shared, name }), context);
+      parts.set(name, await attempt(() => (inTheWay ? displace(name, step) : step())));
     }
     for (const [name, source] of tree.files) {
-      const inTheWay = args.replace && isDirectory(name);
-      await manage(name, inTheWay, () => managed.apply(dict({ ...forFiles, name, source }), context));
+      const step = () => managed.apply(dict({ ...forFiles, name, source }), context);
+      const inTheWay = args.clean && args.replace && isDirectory(name);
+      const replace = async () => {
+        // A rehearsal shows that the source can be had and rendered, while the directory is still there.
+        await managed.apply(dict({ ...forFiles, name: temporaryBeside(name), source }), {
+          ...context,
+          test: true,
+        });
+        return displace(name, step);
+      };
+      parts.set(name, await attempt(inTheWay ? replace : step));
     }
     if (isNew && parts.size === 0) {
       parts.set(root, {
@@ -91,25 +120,34 @@ export const recurse = defineState({
       });
     }
 
-    const spared = { paths: [...parts.keys()], patterns: args.exclude_pat };
-    const strays = args.clean ? await findStrays(root, spared, context) : [];
-    if (!context.test) for (const stray of outermost(strays)) removePath(stray);
+    // After a failure, what looks stray may be the only copy of what the source should have brought.
+    const mayClean = args.clean && [...parts.values()].every(({ result }) => result !== false);
+    let strays = mayClean ? await findUnwanted([...parts.keys()]) : [];
+    if (strays.length > 0)
+      strays = await findUnwanted([...parts.keys(), ...(await localSources(tree.files.values(), context))]);
+    if (!context.test) for (const stray of outermost(strays)) await discard(stray);
     return summarise(root, parts, strays, context);
   },
 });
 
-/** Removes a file where a directory belongs, or the reverse, and then takes the step. */
-async function displace(
-  path: string,
-  step: () => Promise<StateResult>,
-  context: StateContext,
-): Promise<StateResult> {
-  const comment = isDirectory(path)
-    ? `Replacing directory ${path} with a file`
-    : `Replacing ${path} with a directory`;
-  if (context.test) return { result: null, comment };
-  removePath(path);
-  return step();
+/** A directory that holds only directories needs its owner and mode too. A missing one gets them as it is made. */
+function withExistingParents(directories: string[], root: string): string[] {
+  const all = new Set(directories);
+  for (let path of directories) {
+    while (isInside(path, root) && path !== root) {
+      path = dirname(path);
+      if (entryAt(path)) all.add(path);
+    }
+  }
+  return [...all].sort();
+}
+
+/** Where the sources lie on this host, which may be inside the directory to clean. */
+async function localSources(urls: Iterable<string>, context: StateContext): Promise<string[]> {
+  const paths: string[] = [];
+  for (const source of urls)
+    paths.push(await (await resolveSource({ name: source, source: [{ source }] }, context)).fetch());
+  return paths;
 }
 
 function summarise(

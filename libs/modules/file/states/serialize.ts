@@ -26,8 +26,9 @@ import {
   statOf,
 } from "../../../host/files/index.ts";
 import type { Content } from "../../../host/sources/index.ts";
-import { fileMode } from "../../../host/system/index.ts";
+import { fileMode, requireCodec } from "../../../host/system/index.ts";
 import {
+  CodecError,
   type Dict,
   dict,
   dumpJson,
@@ -38,11 +39,13 @@ import {
   mergeDicts,
   parseJson,
   traverse,
+  typeName,
   type Value,
 } from "../../../python/index.ts";
 import { dumpYaml, loadYaml, YamlError } from "../../../yaml/index.ts";
 import { checkContent, checkParams } from "./check-command.ts";
 import { convergeFile } from "./converge.ts";
+import { dumpKeepingSpelling } from "./yaml-spelling.ts";
 
 const params = {
   name: text,
@@ -66,7 +69,8 @@ type Arguments = ArgumentsOf<typeof params>;
 
 interface Format {
   read(body: string): Value;
-  write(data: Value, args: Arguments): string;
+  /** `old` is the text that `data` was merged into. */
+  write(data: Value, args: Arguments, old?: string): string;
 }
 
 function optionsOf<P extends ParameterList>(known: P, args: Arguments): ArgumentsOf<P> {
@@ -96,7 +100,7 @@ const FORMATS = new Map<string, Format>()
   })
   .set("yaml", {
     read: (body) => loadYaml(body),
-    write(data, args) {
+    write(data, args, old) {
       const options = optionsOf(
         {
           default_flow_style: withDefault(flag, false),
@@ -110,7 +114,9 @@ const FORMATS = new Map<string, Format>()
         args,
       );
       const { indent, width, default_flow_style: flowStyle, allow_unicode: allowUnicode } = options;
-      const body = dumpYaml(data, { flowStyle, indent, width, allowUnicode, sortKeys: options.sort_keys });
+      const dump = (value: Value) =>
+        dumpYaml(value, { flowStyle, indent, width, allowUnicode, sortKeys: options.sort_keys });
+      const body = old === undefined ? dump(data) : dumpKeepingSpelling(old, data, dump);
       const inBlocks = !flowStyle && (isDict(data) || Array.isArray(data)) && isTruthy(data);
       const start = options.explicit_start ? `---${inBlocks ? "\n" : " "}` : "";
       return start + body.replace(/\n\.\.\.\n$/, "\n") + (options.explicit_end ? "...\n" : "");
@@ -125,13 +131,19 @@ export const serialize = defineState({
     if (!args.create && !present) return unchanged(`File ${path} is not present and is not set for creation`);
     const format = chosenFormat(args);
     const dataset = await chosenDataset(args, context);
-    const existing = args.merge_if_exists && present ? await readExisting(path, format) : null;
+    const body = args.merge_if_exists && present ? await readText(path, args) : "";
+    const existing = parse(body, format);
+    if (existing !== null && !(isDict(existing) && isDict(dataset)) && !isEqual(existing, dataset)) {
+      throw new ExecutionError(
+        `Cannot merge a ${typeName(dataset)} into the ${typeName(existing)} in ${path}: both must be mappings. To replace it, drop merge_if_exists.`,
+      );
+    }
     const merged = isDict(existing) && isDict(dataset) ? mergeDicts(existing, dataset, "recurse") : dataset;
     // A file that holds the data already keeps its own layout and comments.
     const content =
       existing !== null && isEqual(existing, merged)
         ? undefined
-        : encodeText(format.write(merged, args), args);
+        : encodeText(format.write(merged, args, existing === null ? undefined : body), args);
     const permissions = { ...(await resolveOwner(args, context)), mode: args.mode };
     const check = (proposed: Content) => checkContent(proposed, permissions, args, context);
     const { makedirs, backup, show_changes: showChanges } = args;
@@ -169,8 +181,18 @@ async function chosenDataset(
   );
 }
 
-async function readExisting(path: string, format: Format): Promise<Value> {
-  const body = (await readBounded(path)).toString();
+async function readText(path: string, { encoding = "utf-8" }: Arguments): Promise<string> {
+  try {
+    return requireCodec(encoding).decode(await readBounded(path), "strict");
+  } catch (error) {
+    if (!(error instanceof CodecError)) throw error;
+    throw new ExecutionError(
+      `${path} is not in ${encoding}, so a merge would corrupt it. Give its 'encoding'.`,
+    );
+  }
+}
+
+function parse(body: string, format: Format): Value {
   try {
     return body.trim() === "" ? null : format.read(body);
   } catch (error) {

@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync, type Stats, symlinkSync } from "node:fs";
+import { lstatSync, type Stats, symlinkSync } from "node:fs";
 import { dirname, normalize } from "node:path";
 import {
   defineState,
@@ -14,18 +14,20 @@ import { changed, unchanged } from "../../../execution/state-outcome.ts";
 import {
   entryAt,
   isDirectory,
+  linkTarget,
   makeDirectories,
   moveEntry,
   ownerParams,
   type Permissions,
   permissionChanges,
+  refuseLinkToItself,
   replaceEntry,
   requireAbsolute,
   resolveFullOwner,
   setPermissions,
   withoutFinalSlash,
 } from "../../../host/files/index.ts";
-import { fileMode, findGroup, findUser } from "../../../host/system/index.ts";
+import { fileMode, findGroup, findUser, onDisk } from "../../../host/system/index.ts";
 import { dict } from "../../../python/index.ts";
 import { backupTarget } from "./displace.ts";
 
@@ -52,7 +54,7 @@ export const symlink = defineState({
       { user: args.user ?? inherited?.uid, group: args.group ?? inherited?.gid },
       context,
     );
-    if (link && tidy(readlinkSync(path)) === tidy(target)) return ownLink(path, link, owner, context);
+    if (link && tidy(linkTarget(path)) === tidy(target)) return ownLink(path, link, owner, context);
 
     const obstacle = link ? undefined : current;
     const backup = obstacle && args.backupname && backupTarget(path, args.backupname, args.force);
@@ -63,6 +65,7 @@ export const symlink = defineState({
           : `${obstacle.isDirectory() ? "Directory" : "File"} exists where the symlink ${path} should be`,
       );
     }
+    refuseLinkToItself(path, target);
     const parent = dirname(path);
     const orphaned = `Directory ${parent} for symlink is not present`;
     if (context.test) {
@@ -82,8 +85,8 @@ export const symlink = defineState({
     if (!args.makedirs && !isDirectory(parent)) throw new ExecutionError(orphaned);
     makeDirectories(parent, { ...owner, mode: args.mode });
     await replaceEntry(path, async (temporary) => {
-      symlinkSync(target, temporary);
-      setPermissions(temporary, lstatSync(temporary), owner);
+      symlinkSync(onDisk(target), onDisk(temporary));
+      setPermissions(temporary, lstatSync(onDisk(temporary)), owner);
       if (backup) await moveEntry(path, backup, !args.disallow_copy_and_unlink);
     });
     return changed(context, `Created new symlink ${path} -> ${target}`, dict({ new: path }));

@@ -7,8 +7,9 @@ import {
   text,
   withDefault,
 } from "../../../execution/index.ts";
-import { readBounded, toText } from "../../../host/files/index.ts";
+import { readBounded } from "../../../host/files/index.ts";
 import { resolveSource } from "../../../host/sources/index.ts";
+import { toText } from "../../../host/system/index.ts";
 import { renderSource, templateEngine, templateParams, templateVariables } from "./templates.ts";
 
 /** How the states that add text to a file name files to take it from. Here Jinja is on by default. */

@@ -1,7 +1,7 @@
 import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { toBytes, toText } from "../../../../libs/host/files/text-bytes.ts";
+import { toBytes, toText } from "../../../../libs/host/system/text-bytes.ts";
 import { dict } from "../../../../libs/python/index.ts";
 import { scratchHost } from "./support.ts";
 

@@ -39,3 +39,17 @@ export function readable(body: string): string {
     String.fromCharCode(stray.charCodeAt(0) - ESCAPE_BASE),
   );
 }
+
+/** For `node:fs`, which would write a name's stray bytes as U+FFFD, and so name another file. */
+export function onDisk(path: string): string | Buffer {
+  return path.isWellFormed() ? path : toBytes(path);
+}
+
+const UNESCAPE_WORDS = `for word do shift; word=$(printf %bx "$word"); set -- "$@" "\${word%x}"; done; exec "$@"`;
+
+/** Node passes only UTF-8 to a program, so a shell spells out any stray bytes of its arguments. */
+export function spawnable(argv: string[]): string[] {
+  if (argv.every((word) => word.isWellFormed())) return argv;
+  const inOctal = (word: string) => Array.from(toBytes(word), (byte) => `\\0${byte.toString(8)}`).join("");
+  return ["/bin/sh", "-c", UNESCAPE_WORDS, "sh", ...argv.map(inOctal)];
+}
