@@ -11,6 +11,8 @@ export interface Command extends CommandSpec {
   readonly keepLocale?: boolean;
   /** Python's name for it; UTF-8 by default. */
   readonly outputEncoding?: string;
+  /** Decodes the output with `toText`, for output that is written back. */
+  readonly keepStrayBytes?: boolean;
 }
 
 /** What to hand to `spawn`. */

@@ -10,6 +10,7 @@ import { errorCode, JobAbort } from "./errors.ts";
 import { type Command, type Launch, planLaunch } from "./launch.ts";
 import { takePipes } from "./pipes.ts";
 import { signalCommand } from "./processes.ts";
+import { toText } from "./text-bytes.ts";
 import { which } from "./which.ts";
 
 const DEFAULT_MAX_OUTPUT_BYTES = 32 << 20;
@@ -39,7 +40,7 @@ interface Started {
 /** Runs a command in a process group of its own. Rejects only when it can't be started. */
 export async function runCommand(command: Command, supervision: Supervision): Promise<CommandResult> {
   const { signal, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES } = supervision;
-  const decode = decoderFor(command.outputEncoding);
+  const decode = command.keepStrayBytes ? toText : decoderFor(command.outputEncoding);
   const capture = (stream: "stdout" | "stderr") =>
     new Capture(maxOutputBytes, (chunk) => command.streamed && supervision.onOutput?.(stream, chunk));
   const [stdout, stderr] = [capture("stdout"), capture("stderr")];

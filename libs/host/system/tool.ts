@@ -6,7 +6,7 @@ interface ToolOptions {
   readonly stdin?: string | Uint8Array;
   readonly env?: Readonly<Record<string, string>>;
   readonly streamed?: boolean;
-  readonly outputEncoding?: string;
+  readonly keepStrayBytes?: boolean;
 }
 
 /** Runs a system tool in the C locale, so that its output can be parsed. */

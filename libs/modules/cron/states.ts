@@ -14,7 +14,7 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { matching, singleLine } from "../../host/files/index.ts";
-import { findUser, runTool, toBytes, toolFailure, toText, tryTool, which } from "../../host/system/index.ts";
+import { findUser, runTool, toBytes, toolFailure, tryTool, which } from "../../host/system/index.ts";
 import { isEqual } from "../../python/index.ts";
 import { accountName } from "../shared/accounts.ts";
 import { type Crontab, type Entry, findJobs, formatCrontab, jobEntry, parseCrontab } from "./crontab.ts";
@@ -61,11 +61,11 @@ async function readCrontab(name: string, context: StateContext): Promise<Crontab
   const command = await crontabCommand(name);
   // In test mode, an earlier state may be due to add the user, or to install cron.
   if (!command || (context.test && !which("crontab"))) return parseCrontab("");
-  const listed = await tryTool(context, [...command, "-l"], { outputEncoding: "latin-1" });
+  const listed = await tryTool(context, [...command, "-l"], { keepStrayBytes: true });
   // Any other failure must not pass for an empty crontab, which would then replace the real one.
   if (listed.retcode !== 0 && !/no crontab for|No such file/.test(listed.stderr))
     throw toolFailure("crontab", listed);
-  return parseCrontab(toText(Buffer.from(listed.stdout, "latin1")));
+  return parseCrontab(listed.stdout);
 }
 
 interface Edit {
