@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
-const SLOW = /test\/(fleet\/(chaos|faults|production)|services\/jobcache|cli)\//;
+const SLOW = /test\/(fleet\/(chaos|faults|links|log|production)|services\/jobcache|cli)\//;
 
 /** Tests that mostly wait on real servers start first, so that the run doesn't end on one of them alone. */
 class SlowFirst extends BaseSequencer {
@@ -10,16 +10,35 @@ class SlowFirst extends BaseSequencer {
   }
 }
 
+/** A cluster needs a current broker. */
+const CLUSTER_TESTS = "test/fleet/**/*cluster*.test.ts";
+/** These depend on how the broker behaves, so they run on both. */
+const BUS_TESTS = ["test/fleet/{faults,links,log,jobs}/**/*.test.ts", "test/fleet/chaos/chaos.test.ts"];
+/** Among those, the ones about a minion's processes or the master's choices, which no broker alters. */
+const ALIKE_ON_ANY_BROKER = ["test/fleet/jobs/{supervision,roster-property,retry}.test.ts"];
+
+// Generous, because a limit here only ends a hung test; speed is the benchmark's business.
+const limits = { testTimeout: 120_000, hookTimeout: 120_000 };
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
     globalSetup: "test/support/global-setup.ts",
     // A missing snapshot fails, rather than being written and passing. `--update` writes it.
     update: "none",
-    // Generous, because a limit here only ends a hung test; speed is the benchmark's business.
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
-    maxWorkers: 3,
+    // More than there are cores, since most of these tests wait.
+    maxWorkers: 4,
     sequence: { sequencer: SlowFirst },
+    projects: [
+      { test: { ...limits, name: "main", include: ["test/**/*.test.ts"], exclude: [CLUSTER_TESTS] } },
+      {
+        test: {
+          ...limits,
+          name: "current-broker",
+          include: [...BUS_TESTS, CLUSTER_TESTS],
+          exclude: ALIKE_ON_ANY_BROKER,
+          setupFiles: "test/support/use-current-broker.ts",
+        },
+      },
+    ],
   },
 });

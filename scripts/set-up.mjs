@@ -4,6 +4,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { installCurrentBroker } from "./current-broker.mjs";
 import { installRelease, MissingReleaseError, RELEASES } from "./releases.mjs";
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
@@ -19,6 +20,7 @@ const TEST_PACKAGES = {
   git: "command -v git",
   gnupg: "command -v gpg && command -v gpg-agent",
   iproute2: "command -v ip",
+  libfaketime: "ls /usr/lib/*/faketime/libfaketimeMT.so.1",
   openssl: "command -v openssl",
   procps: "command -v ps && command -v sysctl",
   python3: "test -x /usr/bin/python3",
@@ -93,5 +95,6 @@ installPackages();
 build();
 if (process.argv.includes("--tests")) {
   installTestPrograms();
+  installCurrentBroker();
   installReleases();
 }

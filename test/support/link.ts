@@ -63,7 +63,7 @@ export class TestLink {
   readonly #brokerPort: number;
   readonly #pairs = new Set<{ sockets: Socket[]; up: Lane; down: Lane }>();
   readonly #ticker = setInterval(() => this.#move(), TICK_MS).unref();
-  #state: "open" | "refusing" | "black hole" = "open";
+  #state: "open" | "refusing" | "black hole" | "deaf" = "open";
   #allowance = 0;
   #movedAt = performance.now();
 
@@ -108,7 +108,12 @@ export class TestLink {
     this.#state = "black hole";
   }
 
-  /** Ends `refuse` and `blackHole`. The delay and the rate stay. */
+  /** Lets nothing through from the broker, until `restore`. With a `reset` first, its acknowledgements are lost. */
+  deafen(): void {
+    this.#state = "deaf";
+  }
+
+  /** Ends `refuse`, `blackHole` and `deafen`. The delay and the rate stay. */
   restore(): void {
     this.#state = "open";
   }
@@ -139,10 +144,11 @@ export class TestLink {
       ? Math.min(this.#allowance + (now - this.#movedAt) * bytesPerMs, PACKET_BYTES + 100 * bytesPerMs)
       : 0;
     this.#movedAt = now;
-    for (let hasMoved = this.#state === "open"; hasMoved; ) {
+    for (let hasMoved = this.#state === "open" || this.#state === "deaf"; hasMoved; ) {
       hasMoved = false;
       for (const pair of [...this.#pairs]) {
-        if (pair.down.pass(Number.POSITIVE_INFINITY, this.delayMs) > 0) hasMoved = true;
+        if (this.#state === "open" && pair.down.pass(Number.POSITIVE_INFINITY, this.delayMs) > 0)
+          hasMoved = true;
         if (pair.sockets.every((socket) => socket.destroyed)) this.#pairs.delete(pair);
         if (this.#allowance < 0) continue;
         const bytes = pair.up.pass(isThrottled ? PACKET_BYTES : Number.POSITIVE_INFINITY, this.delayMs);

@@ -6,6 +6,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { binOf, until } from "../../support/commands.ts";
 import { FaultFleet, lacksPostgres } from "../faults/fleet.ts";
 import { audit } from "./audit.ts";
+import { watchFinality } from "./finality.ts";
 import { buildMutantMinion } from "./mutant-minion.ts";
 
 describe.skipIf(lacksPostgres)("the chaos test's audit (needs PostgreSQL's server)", () => {
@@ -60,5 +61,16 @@ describe.skipIf(lacksPostgres)("the chaos test's audit (needs PostgreSQL's serve
     expect((await audit(ledger)).violations).toEqual([
       expect.stringMatching(`^${job.jid} on mutant: ran \\d+ times$`),
     ]);
+  });
+
+  it("finds a closed outcome that changes, even for a while", async () => {
+    const { sandbox, ledger } = fleet;
+    const changedOutcomes = await watchFinality(sandbox);
+    const { jid } = await ledger.publish(["sound"]);
+    const { sound } = await sandbox.closed(jid);
+    expect(await changedOutcomes()).toEqual([]);
+    for (const outcome of ["lost", sound])
+      await sandbox.sql("update brine_private.runs set outcome = $1 where jid = $2", [outcome, jid]);
+    expect(await changedOutcomes()).toEqual([`${jid} on sound: was lost, and is ${sound}`]);
   });
 });

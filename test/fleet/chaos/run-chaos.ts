@@ -2,7 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { TestSandbox } from "../../support/sandbox.ts";
 import { auditOnceSettled, tally } from "./audit.ts";
 import { type Fault, faultSchedule, inflict } from "./faults.ts";
+import { watchFinality } from "./finality.ts";
 import { Ledger } from "./ledger.ts";
+import { Rig } from "./rig.ts";
 import { type Member, work } from "./workload.ts";
 
 export interface ChaosPlan {
@@ -13,10 +15,13 @@ export interface ChaosPlan {
   /** The run goes on until it has had both this many minion-jobs and this many faults. */
   readonly minionJobs: number;
   readonly faults: number;
+  readonly kinds: string[];
+  readonly operators: number;
   readonly longestFaultMs: number;
 }
 
 const CLOSE_WITHIN_MS = 120_000;
+const FITTED_MINIONS = 2;
 const ROLES = ["web", "db", "cache"];
 
 export async function runChaos(plan: ChaosPlan) {
@@ -30,14 +35,21 @@ export async function runChaos(plan: ChaosPlan) {
     master: { reconnect_grace: 3, batch_lost_grace: 1 },
     args: ["--database", "postgres", ...(plan.brokers === 3 ? ["--cluster", "--standby"] : [])],
   });
+  const rig = new Rig(sandbox);
   try {
-    return await shake(sandbox, fleet, plan);
+    return await shake(rig, fleet, plan);
   } finally {
-    await sandbox.destroy();
+    await rig.remove().finally(() => sandbox.destroy());
   }
 }
 
-async function shake(sandbox: TestSandbox, fleet: Member[], plan: ChaosPlan) {
+async function shake(rig: Rig, fleet: Member[], plan: ChaosPlan) {
+  const { sandbox } = rig;
+  const processes = Object.keys((await sandbox.status()).processes);
+  const named = (role: string): string[] => processes.filter((name) => name.startsWith(role));
+  const fitted = named("minion").slice(0, FITTED_MINIONS);
+  await rig.fit(named("master"), fitted);
+  const changedOutcomes = await watchFinality(sandbox);
   const began = performance.now();
   const ledger = new Ledger(
     sandbox,
@@ -45,21 +57,17 @@ async function shake(sandbox: TestSandbox, fleet: Member[], plan: ChaosPlan) {
   );
   const published = (): number =>
     ledger.jobs.reduce((sum, { confirmed, roster }) => sum + (confirmed ? roster.length : 0), 0);
-  const schedule = faultSchedule(
-    plan.seed,
-    Object.keys((await sandbox.status()).processes),
-    plan.longestFaultMs,
-  );
+  const schedule = faultSchedule(plan, processes, fitted);
   const landed: Fault[] = [];
   let isOver = false;
-  const working = work(ledger, fleet, plan.seed, () => !isOver).finally(() => {
+  const working = work(ledger, fleet, plan, () => !isOver).finally(() => {
     isOver = true;
   });
   working.catch(() => undefined);
   const watchingSpools = setInterval(() => ledger.noteSpools(), 30_000);
   try {
     await inflict(
-      sandbox,
+      rig,
       schedule,
       landed,
       (begun) => !isOver && (begun < plan.faults || published() < plan.minionJobs),
@@ -70,14 +78,16 @@ async function shake(sandbox: TestSandbox, fleet: Member[], plan: ChaosPlan) {
   }
   await Promise.race([working, sleep(CLOSE_WITHIN_MS, undefined, { ref: false })]);
   for (const job of ledger.jobs) if (job.confirmed && !job.concluded) job.followError ??= "it never closed";
+  const audit = await auditOnceSettled(ledger);
   return {
     seed: plan.seed,
     brokers: plan.brokers,
     jobs: ledger.jobs.filter(({ confirmed }) => confirmed).length,
-    ...(await auditOnceSettled(ledger)),
+    ...audit,
+    violations: [...audit.violations, ...(await changedOutcomes())],
     spooledReturns: ledger.spooled.size,
     faults: landed.length,
-    faultsByKind: tally(landed.map(({ action, role }) => `${action} ${role}`)),
+    faultsByKind: tally(landed.map(({ kind }) => kind)),
     seconds: Math.round((performance.now() - began) / 1000),
   };
 }

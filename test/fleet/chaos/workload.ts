@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { RequestError } from "../../../libs/client/index.ts";
+import { cancelJob, RequestError } from "../../../libs/client/index.ts";
+import { until } from "../../support/commands.ts";
 import { Dice } from "../../support/dice.ts";
 import type { Ledger } from "./ledger.ts";
 
@@ -8,7 +9,7 @@ export interface Member {
   readonly role: string;
 }
 
-const FEWEST_OPERATORS = 6;
+const KILLED_SHARE = 0.08;
 
 /** A target, and whom it selects by the test's own reckoning. */
 function drawTarget(dice: Dice, fleet: readonly Member[]) {
@@ -36,25 +37,47 @@ function drawJob(dice: Dice, fleet: readonly Member[]) {
     [{ queueSeconds }, "true"],
     [{ batch, queueSeconds }, "true"],
   ]);
-  return { roster, afterwards, options: { ...options, target, timeoutSeconds: dice.pick([1, 3, 5]) } };
+  // Unless its kill lands, such a job outlasts the test.
+  const killAfterMs = dice.chance(KILLED_SHARE) ? dice.between(0, 800) : undefined;
+  return {
+    roster,
+    killAfterMs,
+    afterwards: killAfterMs === undefined ? afterwards : "exec sleep 3600",
+    options: { ...options, target, timeoutSeconds: dice.pick([1, 3, 5]) },
+  };
+}
+
+async function kill({ sandbox }: Ledger, jid: string, afterMs: number): Promise<void> {
+  await sleep(afterMs);
+  await until(() => sandbox.client.ask(cancelJob, { jid, kill: true }), `the kill of ${jid}`, 300_000);
 }
 
 /** Several operators each publish a job, follow it to its close and publish the next, while `goesOn` says so. */
-export async function work(ledger: Ledger, fleet: readonly Member[], seed: number, goesOn: () => boolean) {
+export async function work(
+  ledger: Ledger,
+  fleet: readonly Member[],
+  { seed, operators },
+  goesOn: () => boolean,
+) {
   const dice = new Dice(seed, "jobs");
   const operate = async (): Promise<void> => {
     while (goesOn()) {
-      const { roster, options, afterwards } = drawJob(dice, fleet);
+      const { roster, options, afterwards, killAfterMs } = drawJob(dice, fleet);
+      const entry = ledger.jobs.length;
       const job = await ledger.publish(roster, options, afterwards).catch((error: unknown) => {
         if (!(error instanceof RequestError && error.code === "unavailable")) throw error;
       });
-      if (job) {
-        await ledger.follow(job).catch((error: Error) => {
+      const { jid } = ledger.jobs[entry];
+      // A job whose publishing wasn't confirmed may be running all the same.
+      const killing = killAfterMs !== undefined && jid && kill(ledger, jid, killAfterMs);
+      const following =
+        job &&
+        ledger.follow(job).catch((error: Error) => {
           job.followError = error.message;
         });
-      }
-      await sleep(250);
+      await Promise.all([killing, following]);
+      await sleep(job ? 50 : 250);
     }
   };
-  await Promise.all(Array.from({ length: Math.max(FEWEST_OPERATORS, fleet.length / 2) }, operate));
+  await Promise.all(Array.from({ length: operators }, operate));
 }
