@@ -23,6 +23,7 @@ const SLOW_AFTER_MS = 300;
 /** Longer than a master renews a window for. */
 const AWAIT_RENEWAL_MS = 70_000;
 const RETRY_AFTER_MS = 100;
+const BREATHER_MS = 2;
 
 /** One dispatched job, from its arrival to its last event: carries out what `decide` says. */
 export class HeldJob {
@@ -196,6 +197,8 @@ export class HeldJob {
       const result = await workshop.run(job, mode);
       slow.cancel();
       output?.flush();
+      // A large result took long to decode, and takes as long to encode. In between, the broker's pings are answered.
+      if (mode === "isolated") await pause(clock, BREATHER_MS);
       const event = encodeResult({ type: "returned", jid: job.jid, ...result });
       const unaskedBytes = this.#dispatch.returnBytes ?? Number.POSITIVE_INFINITY;
       if (mode === "quick" && isLargeReturn(event, unaskedBytes)) void this.sayRunning(uplink.line);

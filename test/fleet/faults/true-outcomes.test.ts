@@ -97,13 +97,16 @@ describe.skipIf(lacksPostgres)("an outcome (needs PostgreSQL's server)", () => {
     for (const minion of minions) await fleet.untilSpooled(job, minion, "sent");
     for (const name of ["master", "broker", "minion-a", "minion-b"]) await sandbox.stop(name);
     putBack();
-    rmSync(masterPaths(loadMasterConfig(sandbox.dir)).ledger, { recursive: true });
+    rmSync(join(masterPaths(loadMasterConfig(sandbox.dir)).masterState, "ledger"), { recursive: true });
     // As after some minutes, the spools no longer keep the returns.
     for (const sent of minions.map((minion) => ledger.spoolOf(minion, "sent")))
       for (const file of readdirSync(sent)) rmSync(join(sent, file));
     for (const name of ["broker", "minion-a", "minion-b", "master"]) await sandbox.start(name);
     const results = [];
-    await ledger.follow(job, (updates) => void results.push(...updates.flatMap(({ result }) => result ?? [])));
+    await ledger.follow(
+      job,
+      (updates) => void results.push(...updates.flatMap(({ result }) => result ?? [])),
+    );
     expect(results).toMatchObject(
       minions.map(() => ({ retcode: 3, value: expect.stringContaining("has kept only the retcode") })),
     );
