@@ -48,7 +48,7 @@ export const PLANTED = {
     replace: "this.#fates.get(jid) ?? this.#archived(jid)",
     by: "undefined",
     faults: "broker restore",
-    seeds: "1",
+    seeds: "3",
     shows: "ran 2 times",
   },
   "break-is-a-loss": {
@@ -64,7 +64,7 @@ export const PLANTED = {
     replace: "|| run.isFinal ||",
     by: "||",
     faults: "minion (delay|partition)",
-    seeds: "1",
+    seeds: "44",
     shows: "the follower concluded no_response",
   },
   "stall-spends-window": {
