@@ -31,7 +31,7 @@ export const PLANTED = {
     file: "libs/client/told-job.ts",
     replace: "told === before || (",
     by: "told === before || result || (",
-    faults: "master (crash|reset)$",
+    faults: "master stall|master crash$|broker crash",
     seeds: "1",
     shows: "reported its return 2 times",
   },
