@@ -1,4 +1,4 @@
-import { changeKeys, issueOperator, revokeOperator } from "../../libs/protocol/index.ts";
+import { changeKeys, issueOperator, revokeOperator, subjects } from "../../libs/protocol/index.ts";
 import { keyOf } from "./papers.ts";
 import { admit, command, runJob } from "./workload.ts";
 import { SimDisk } from "./world/disk.ts";
@@ -15,6 +15,13 @@ async function holding(fleet, dice, object, change): Promise<void> {
   Object.assign(object, before);
 }
 
+function nextWriteAboutAJob({ store, scheduler }): Promise<unknown> {
+  const written = new Promise((resolve) => {
+    store.onAdd = (subject) => subject === subjects.job && resolve(subject);
+  });
+  return Promise.race([written, scheduler.sleep(3000)]);
+}
+
 /** Each fault strikes one service, and resolves once that is whole again. `start` starts it anew. */
 const ON_ANY = {
   async crash({ fleet, dice, host, start }) {
@@ -22,7 +29,11 @@ const ON_ANY = {
     await fleet.scheduler.sleep(duration(dice));
     start();
   },
-  stall: ({ dice, host }) => host.process.stall(duration(dice)),
+  async stall({ fleet, dice, host }) {
+    // By chance alone, it would hardly ever fall between a release and its dispatch.
+    if (dice.chance(0.5)) await nextWriteAboutAJob(fleet);
+    await host.process.stall(duration(dice));
+  },
   async "clock step"({ dice, host }) {
     host.wallOffsetMs += dice.pick([-120_000, -5000, 5000, 120_000]);
   },

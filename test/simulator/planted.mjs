@@ -80,7 +80,7 @@ export const PLANTED = {
     replace: "() => term.timeOf(time)",
     by: "() => time",
     faults: "broker clock step",
-    seeds: "1",
-    shows: "minions in a batch of",
+    seeds: "8",
+    shows: "is still pending",
   },
 };

@@ -72,7 +72,13 @@ describe("a master that takes the lead", () => {
     });
     return {
       followed,
-      ...(await winLead(connection, followed, systemPlatform, new AbortController().signal)),
+      ...(await winLead(
+        connection,
+        followed,
+        { enter: () => undefined },
+        systemPlatform,
+        new AbortController().signal,
+      )),
     };
   }
 

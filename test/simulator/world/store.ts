@@ -15,6 +15,8 @@ export class BrokerStore {
   bytes = 0;
   revocations = {};
   isFull = false;
+  /** Hears the subject of each message that is stored. */
+  onAdd;
 
   copy(): BrokerStore {
     return Object.assign(new BrokerStore(), this, { messages: new Map(this.messages), isFull: false });
@@ -25,6 +27,7 @@ export class BrokerStore {
     const message = { subject, data, micros, storedAt, bytes, sequence: ++this.lastSequence };
     this.messages.set(message.sequence, message);
     this.bytes += bytes;
+    this.onAdd?.(subject);
     return message;
   }
 

@@ -31,7 +31,7 @@ export function windowOf(
   const isInherited = grant?.epoch !== epoch;
   const openedAt = isInherited ? timeOf(grant?.loggedAt ?? releasedAt) : grant.at;
   const endsAt = openedAt + startBy - (grant?.at ?? releasedAt);
-  // A release that was written back after a lost tail bears too late a log time.
+  // In doubt the earlier time holds, since an older minion may have run the job and forgotten it.
   const deadline = isInherited && !isInDoubt(run, circumstances) ? endsAt : Math.min(endsAt, startBy);
   const lost = lostSince(openedAt);
   const isRenewable =
