@@ -1,7 +1,8 @@
 import { statSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
 import { ExecutionError } from "../../execution/index.ts";
 import type { Dict } from "../../python/index.ts";
-import { outputLines, runTool } from "../system/index.ts";
+import { outputLines, runTool, toolFailure, tryTool } from "../system/index.ts";
 import { Dpkg } from "./dpkg.ts";
 import {
   type Offer,
@@ -17,9 +18,12 @@ const UNATTENDED = {
   DEBIAN_FRONTEND: "noninteractive",
   APT_LISTBUGS_FRONTEND: "none",
   APT_LISTCHANGES_FRONTEND: "none",
+  // Ubuntu would restart the minion in the middle of its job.
+  NEEDRESTART_SUSPEND: "1",
   UCF_FORCE_CONFFOLD: "1",
 };
 const LOCK_WAIT_SECONDS = 600;
+const LOCK_RETRY_MS = 1000;
 /** Without it, apt reads an unknown name that holds a dot or a plus as a regular expression. */
 const EXACT_NAMES = "-oAPT::Cmd::Pattern-Only=true";
 
@@ -106,9 +110,27 @@ export class Apt extends Dpkg implements PackageManager {
     await runTool(this.runner, ["apt-mark", held ? "hold" : "unhold", "--", name]);
   }
 
-  #aptGet(words: readonly string[]): Promise<string> {
+  async #aptGet(words: readonly string[]): Promise<string> {
     const argv = ["apt-get", "-q", "-y", EXACT_NAMES, `-oDPkg::Lock::Timeout=${LOCK_WAIT_SECONDS}`, ...words];
-    return runTool(this.runner, argv, { env: UNATTENDED, streamed: true });
+    const options = { env: UNATTENDED, streamed: true };
+    const deadlineMs = Date.now() + LOCK_WAIT_SECONDS * 1000;
+    let result = await tryTool(this.runner, argv, options);
+    // apt's own wait covers dpkg's lock, but not those of its lists and downloads.
+    while (result.retcode !== 0 && /^E: Could not get lock/m.test(result.stderr) && Date.now() < deadlineMs) {
+      await delay(LOCK_RETRY_MS);
+      result = await tryTool(this.runner, argv, options);
+    }
+    if (result.retcode !== 0 && result.stderr.includes("dpkg was interrupted")) {
+      // What this can't finish, apt goes on to mend or to report.
+      await tryTool(
+        this.runner,
+        ["dpkg", "--force-confdef", "--force-confold", "--configure", "--pending"],
+        options,
+      );
+      result = await tryTool(this.runner, argv, options);
+    }
+    if (result.retcode !== 0) throw toolFailure("apt-get", result);
+    return result.stdout;
   }
 }
 

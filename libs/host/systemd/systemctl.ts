@@ -1,6 +1,7 @@
-import { isAbsolute } from "node:path";
+import { basename, isAbsolute } from "node:path";
 import { INVALID, parameter, text } from "../../execution/index.ts";
 import { type CommandRunner, outputLines, runTool, toolFailure, tryTool } from "../system/index.ts";
+import { aliasedUnit, alsoUnits, dropInNames } from "./unit-files.ts";
 
 const UNIT_TYPE = /\.(service|socket|device|mount|automount|swap|target|path|timer|slice|scope)$/;
 
@@ -15,6 +16,11 @@ export const rootFolder = parameter("an absolute path", (value) =>
 );
 
 export type JobVerb = "start" | "stop" | "restart" | "reload" | "force-reload";
+interface Enablement {
+  readonly enabled: boolean;
+  readonly state: string;
+}
+
 export type UnitFileVerb = "enable" | "disable" | "mask" | "unmask";
 
 function fullName(name: string): string {
@@ -41,16 +47,30 @@ export class Systemctl {
   }
 
   async isActive(name: string): Promise<boolean> {
-    const result = await tryTool(this.#runner, this.#argv(["is-active"], name));
-    // It prints a state for any unit, even an unknown one, unless it couldn't ask.
-    if (result.retcode === 1 && result.stdout === "" && result.stderr) throw toolFailure("systemctl", result);
-    return result.retcode === 0;
+    return (await this.#activity(name)).retcode === 0;
   }
 
-  /** `state` is a word of systemctl(1)'s table, such as `static`; `enabled` is what its exit code says. */
-  async enablement(name: string): Promise<{ enabled: boolean; state: string }> {
-    const { retcode, stdout } = await tryTool(this.#runner, this.#argv(["is-enabled"], name));
-    return { enabled: retcode === 0, state: outputLines(stdout).at(-1) ?? "" };
+  /** A unit that is starting, or waiting to be restarted after a crash, is neither active nor stopped. */
+  async isStopped(name: string): Promise<boolean> {
+    const { retcode, stdout } = await this.#activity(name);
+    return retcode !== 0 && !/activating/.test(stdout);
+  }
+
+  /**
+   * `state` is a word of systemctl(1)'s table, such as `static`, or `partial`. systemctl calls every alias, and every
+   * unit that only enables others, enabled; so these answer for the units behind them.
+   */
+  async enablement(name: string): Promise<Enablement> {
+    const own = await this.#ownEnablement(name);
+    const behind = own.state === "alias" && aliasedUnit(fullName(name), this.#root);
+    const { enabled, state } = behind ? await this.#ownEnablement(behind) : own;
+    const others: string[] = [];
+    for (const unit of state === "indirect" ? alsoUnits(behind || fullName(name), this.#root) : []) {
+      if (unitName.convert(unit) !== INVALID) others.push((await this.#ownEnablement(unit)).state);
+    }
+    if (others.includes("disabled"))
+      return { enabled: false, state: others.includes("enabled") ? "partial" : "disabled" };
+    return { enabled, state: others.includes("enabled") ? "enabled" : state };
   }
 
   async isMasked(name: string, runtime: boolean): Promise<boolean> {
@@ -73,6 +93,13 @@ export class Systemctl {
     return new Map(rows.map(([unit = "", state = ""]) => [shortName(unit), state]));
   }
 
+  /** Also the instances of templates, which have no file of their own. */
+  async knownUnits(): Promise<string[]> {
+    const loaded = (await this.isOffline()) ? [] : await this.#table(["list-units", "--plain"]);
+    const instances = loaded.map(([unit = ""]) => shortName(unit)).filter((unit) => unit.includes("@"));
+    return [...new Set([...(await this.unitFiles()).keys(), ...instances])];
+  }
+
   async runningUnits(): Promise<string[]> {
     const rows = await this.#table(["list-units", "--plain"]);
     return rows.filter((row) => row[3] === "running").map(([unit = ""]) => shortName(unit));
@@ -86,12 +113,22 @@ export class Systemctl {
   async control(verb: JobVerb, name: string, noBlock = false): Promise<void> {
     const status = await this.#loadStatus(name);
     const isNew = status.get("LoadState") === "not-found" && (await this.#hasUnitFile(name));
-    if (isNew || status.get("NeedDaemonReload") === "yes") await this.reloadDaemon();
+    // systemd doesn't notice a unit's first drop-in.
+    const loaded = status
+      .get("DropInPaths")
+      ?.split(" ")
+      .map((path) => basename(path));
+    const hasNewDropIn =
+      loaded && dropInNames(status.get("Id") ?? fullName(name)).some((file) => !loaded.includes(file));
+    if (isNew || hasNewDropIn || status.get("NeedDaemonReload") === "yes") await this.reloadDaemon();
     await runTool(this.#runner, this.#argv(noBlock ? ["--no-block", verb] : [verb], name));
   }
 
   async changeUnitFile(verb: UnitFileVerb, name: string, runtime = false): Promise<void> {
-    await runTool(this.#runner, this.#argv(runtime ? ["--runtime", verb] : [verb], name));
+    const isAlias =
+      ["enable", "disable"].includes(verb) && (await this.#ownEnablement(name)).state === "alias";
+    const unit = (isAlias && aliasedUnit(fullName(name), this.#root)) || name;
+    await runTool(this.#runner, this.#argv(runtime ? ["--runtime", verb] : [verb], unit));
   }
 
   /** Lifts the masks that Salt's `unmask` and `unmask_runtime` arguments name. */
@@ -102,6 +139,18 @@ export class Systemctl {
     }
   }
 
+  async #activity(name: string) {
+    const result = await tryTool(this.#runner, this.#argv(["is-active"], name));
+    // It prints a state for any unit, even an unknown one, unless it couldn't ask.
+    if (result.retcode === 1 && result.stdout === "" && result.stderr) throw toolFailure("systemctl", result);
+    return result;
+  }
+
+  async #ownEnablement(name: string): Promise<Enablement> {
+    const { retcode, stdout } = await tryTool(this.#runner, this.#argv(["is-enabled"], name));
+    return { enabled: retcode === 0, state: outputLines(stdout).at(-1) ?? "" };
+  }
+
   async #hasUnitFile(name: string): Promise<boolean> {
     const { state } = await this.enablement(name);
     return state !== "" && state !== "not-found";
@@ -110,7 +159,7 @@ export class Systemctl {
   /** Empty when there is no systemd to ask. */
   async #loadStatus(name: string): Promise<Map<string, string>> {
     if (this.#root) return new Map();
-    const argv = this.#argv(["show", "--property=LoadState,NeedDaemonReload"], name);
+    const argv = this.#argv(["show", "--property=Id,LoadState,NeedDaemonReload,DropInPaths"], name);
     return readProperties((await tryTool(this.#runner, argv)).stdout);
   }
 

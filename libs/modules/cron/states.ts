@@ -13,7 +13,7 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
-import { matching, singleLine } from "../../host/files/index.ts";
+import { joinLines, matching, readLines, singleLine, splitLines } from "../../host/files/index.ts";
 import { findUser, runTool, toBytes, toolFailure, tryTool, which } from "../../host/system/index.ts";
 import { isEqual } from "../../python/index.ts";
 import { accountName } from "../shared/accounts.ts";
@@ -65,7 +65,15 @@ async function readCrontab(name: string, context: StateContext): Promise<Crontab
   // Any other failure must not pass for an empty crontab, which would then replace the real one.
   if (listed.retcode !== 0 && !/no crontab for|No such file/.test(listed.stderr))
     throw toolFailure("crontab", listed);
-  return parseCrontab(listed.stdout);
+  return parseCrontab(await withCarriageReturns(listed.stdout, name));
+}
+
+/** Debian's crontab lists a carriage return as `\r`, and only its stored file tells the two apart. */
+async function withCarriageReturns(listing: string, name: string): Promise<string> {
+  if (!listing.includes("\\r")) return listing;
+  const stored = await readLines(`/var/spool/cron/crontabs/${name}`).catch(() => []);
+  const originals = new Map(stored.map((line) => [line.replaceAll("\r", "\\r"), line]));
+  return joinLines(splitLines(listing).map((line) => originals.get(line) ?? line));
 }
 
 interface Edit {

@@ -74,7 +74,7 @@ export const functions: ExecutionModule = {
       if (!/[*?[]/.test(name))
         throw new InvalidArgumentsError(`'name' must be ${unitName.expects}, or a glob`);
       const statuses: Dict = new Map();
-      for (const unit of [...(await systemctl.unitFiles()).keys()].sort()) {
+      for (const unit of (await systemctl.knownUnits()).sort()) {
         const isInstance = unitName.convert(unit) !== INVALID && !/@($|\.)/.test(unit);
         if (isInstance && globMatches(name, unit)) statuses.set(unit, await systemctl.isActive(unit));
       }

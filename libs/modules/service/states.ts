@@ -63,7 +63,9 @@ async function setEnabled(
 ): Promise<StateResult | undefined> {
   const systemctl = new Systemctl(context);
   const { enabled, state } = await systemctl.enablement(name);
-  const isDone = wanted ? enabled && state !== "enabled-runtime" : !enabled || FIXED_STATES.includes(state);
+  const isDone = wanted
+    ? enabled && state !== "enabled-runtime"
+    : (!enabled && state !== "partial") || FIXED_STATES.includes(state);
   if (isDone) return undefined;
   const verb = wanted ? "enable" : "disable";
   if (context.test) return { result: null, comment: `Service ${name} set to be ${verb}d` };
@@ -86,7 +88,9 @@ async function runJob(verb: JobVerb, named: Activity, context: StateContext): Pr
   const systemctl = new Systemctl(context);
   await systemctl.control(verb, named.name, named.no_block);
   if (named.init_delay) await delay(named.init_delay * 1000, undefined, { signal: context.signal });
-  return named.no_block || (await systemctl.isActive(named.name)) === (verb !== "stop");
+  return (
+    named.no_block || (verb === "stop" ? systemctl.isStopped(named.name) : systemctl.isActive(named.name))
+  );
 }
 
 async function setActive(wanted: boolean, named: Activity, context: StateContext): Promise<StateResult> {
@@ -97,7 +101,7 @@ async function setActive(wanted: boolean, named: Activity, context: StateContext
   if (await systemctl.isOffline()) return (await settleBoot("not started, as systemd is offline")) ?? OFFLINE;
   if (!(await systemctl.isAvailable(name))) return unavailable(name, context, wanted ? "started" : "stopped");
   if (!context.test) await systemctl.liftMasks(name, { unmask, unmask_runtime });
-  if ((await systemctl.isActive(name)) === wanted) {
+  if (await (wanted ? systemctl.isActive(name) : systemctl.isStopped(name))) {
     const boot = await settleBoot("in the desired state");
     if (!boot)
       return { result: true, comment: `The service ${name} is already ${wanted ? "running" : "dead"}` };
@@ -198,7 +202,7 @@ export const states: StateModule = {
     async react(named, context) {
       const systemctl = new Systemctl(context);
       if (await systemctl.isOffline()) return OFFLINE;
-      if (await systemctl.isActive(named.name)) return reactWith("stop", named, context);
+      if (!(await systemctl.isStopped(named.name))) return reactWith("stop", named, context);
       return { result: true, comment: "Service is already stopped" };
     },
   }),
