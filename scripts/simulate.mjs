@@ -91,9 +91,13 @@ const children = Array.from({ length: processes }, (_, at) => {
     `--step=${processes}`,
     `--faults=${options.faults}`,
   ];
-  const child = spawn(process.execPath, [outfile, ...share, ...(options.trace ? ["--trace"] : [])], {
-    stdio: ["ignore", "pipe", "inherit"],
-  });
+  const child = spawn(
+    process.execPath,
+    ["--max-semi-space-size=64", outfile, ...share, ...(options.trace ? ["--trace"] : [])],
+    {
+      stdio: ["ignore", "pipe", "inherit"],
+    },
+  );
   createInterface(child.stdout).on("line", (line) => take(JSON.parse(line)));
   return child;
 });

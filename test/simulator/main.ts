@@ -11,6 +11,8 @@ const { values } = parseArgs({
 const kinds = FAULT_KINDS.filter((kind) => new RegExp(values.faults ?? "").test(kind));
 if (kinds.length === 0) throw new Error(`--faults matches none of: ${FAULT_KINDS.join(", ")}`);
 
+// Stacks cost time, and a replay with --trace gives them.
+if (!values.trace) Error.stackTraceLimit = 0;
 process.on("SIGINT", () => process.exit(0));
 for (let seed = Number(values.from); seed <= Number(values.to); seed += Number(values.step)) {
   const { database, ...result } = await runSeed(seed, {

@@ -79,6 +79,30 @@ export class Link {
 
 const bytesOf = (data) => (typeof data === "string" ? Buffer.from(data) : (data ?? NO_DATA));
 
+class SimMessage {
+  readonly #connection;
+
+  constructor({ subject, reply, data, headers }, connection) {
+    this.subject = subject;
+    this.reply = reply;
+    this.data = data;
+    this.headers = headers;
+    this.#connection = connection;
+  }
+
+  string(): string {
+    return Buffer.from(this.data.buffer, this.data.byteOffset, this.data.length).toString();
+  }
+
+  json() {
+    return JSON.parse(this.string());
+  }
+
+  respond(data): void {
+    if (this.reply && !this.#connection.isClosed()) this.#connection.publish(this.reply, data);
+  }
+}
+
 class SimConnection {
   readonly clock;
   readonly info;
@@ -108,13 +132,7 @@ class SimConnection {
   #receiver(callback) {
     return (message) =>
       this.#link.down.send(message.data.length, () => {
-        if (this.#isClosed) return;
-        callback({
-          ...message,
-          string: () => Buffer.from(message.data).toString(),
-          json: () => JSON.parse(Buffer.from(message.data).toString()),
-          respond: (data) => message.reply && !this.#isClosed && this.publish(message.reply, data),
-        });
+        if (!this.#isClosed) callback(new SimMessage(message, this));
       });
   }
 
