@@ -1,6 +1,7 @@
 export * from "./codec.ts";
 export * from "./events/fact-events.ts";
 export * from "./events/job-events.ts";
+export type { CarriedJob } from "./events/job-snapshot.ts";
 export * from "./events/log-entry.ts";
 export * from "./events/presence-events.ts";
 export * from "./events/run-events.ts";

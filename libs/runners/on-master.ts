@@ -13,6 +13,7 @@ import { runOnMaster } from "../protocol/index.ts";
 import type { Dict, Value } from "../python/index.ts";
 import { TARGET, targetText } from "./manage.ts";
 import type { Runner, RunnerResult } from "./runner.ts";
+import { whileMasterAnswers } from "./watch-master.ts";
 
 /** The runners that need the master's own files and memory. They are declared here, and answered there. */
 
@@ -46,7 +47,7 @@ const DECLARED = {
     params: {},
   },
   "manage.doctor": {
-    doc: "Checks the broker, log space, projection lag, id conflicts, clocks and pillar, with a remedy for each fault.",
+    doc: "Checks the broker, log space, projection lag, id conflicts, unknown minions, clocks and pillar, with a remedy for each fault.",
     right: "read",
     params: {},
     waitSeconds: 600,
@@ -120,7 +121,8 @@ export function masterRunners(): [string, Runner][] {
       run(args, kwargs, { host, timeoutSeconds }) {
         if (host.answerOwn) return host.answerOwn(fun, args, kwargs);
         const waitMs = Math.min((timeoutSeconds || waitSeconds) * 1000, 2 ** 31 - 1);
-        return host.ask(runOnMaster(right), { fun, args: [...args], kwargs }, waitMs);
+        const answer = host.ask(runOnMaster(right), { fun, args: [...args], kwargs }, waitMs);
+        return fun === "manage.doctor" ? whileMasterAnswers(host, answer) : answer;
       },
     },
   ]);

@@ -33,7 +33,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
   const floodGuard = new FloodGuard(term, (minion) => {
     keyRing.suspend(minion).catch((error: unknown) => reportFailure(term, `Cutting off ${minion}`, error));
   });
-  const reconciler = new Reconciler(term);
+  const reconciler = new Reconciler(term, (strangers) => accounts.turnAway(strangers));
   // No job may be decided on presence or keys from before an outage.
   await Promise.all([reconciler.run(), accounts.push()]);
 
@@ -70,7 +70,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     ...receiptRoutes(term),
     ...followerRoutes(term),
   ];
-  serve(connection, [...routes, ...runnerRoutes({ ...term, skews }, routes)], {
+  serve(connection, [...routes, ...runnerRoutes({ ...term, skews, strangers: accounts.strangers }, routes)], {
     admitMinion(minion, bytes) {
       floodGuard.charge(minion, COST.request, term.now(), bytes);
       return keyRing.isSuspended(minion) ? undefined : seals.of(minion);

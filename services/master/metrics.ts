@@ -1,5 +1,5 @@
 import { counter, gauge, type Metric } from "../../libs/metrics/index.ts";
-import { isConnected, type LogEntry } from "../../libs/protocol/index.ts";
+import { isConnected, type LogEntry, VERDICT_OUTCOMES } from "../../libs/protocol/index.ts";
 import type { Term } from "./term.ts";
 
 export class MasterMetrics {
@@ -8,7 +8,8 @@ export class MasterMetrics {
   #published = 0;
   #returns = 0;
   #trimRounds = 0;
-  readonly #silences = new Map<string, number>();
+  /** Each starts at zero, or `increase()` would miss its first. */
+  readonly #silences = new Map<string, number>(VERDICT_OUTCOMES.map((outcome) => [outcome, 0]));
 
   observe({ event }: LogEntry): void {
     if (event.type === "returned") this.#returns++;

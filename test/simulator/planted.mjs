@@ -83,4 +83,12 @@ export const PLANTED = {
     seeds: "8",
     shows: "is still pending",
   },
+  "checkpoint-drops-open-jobs": {
+    file: "services/master/upkeep/checkpoints.ts",
+    replace: "jobs: state.jobs.snapshot(),",
+    by: "jobs: [],",
+    faults: "master crash$|minion (crash$|partition|stop)",
+    seeds: "52",
+    shows: "is still queued",
+  },
 };

@@ -54,16 +54,18 @@ const releaseSchema = v.object({
 });
 export type Release = v.InferOutput<typeof releaseSchema>;
 
+export const VERDICT_OUTCOMES = [
+  "queued",
+  "not_connected",
+  "no_response",
+  "lost",
+  "expired",
+  "skipped",
+  "unknown_minion",
+] as const;
+
 const verdictSchema = v.object({
-  outcome: v.picklist([
-    "queued",
-    "not_connected",
-    "no_response",
-    "lost",
-    "expired",
-    "skipped",
-    "unknown_minion",
-  ]),
+  outcome: v.picklist(VERDICT_OUTCOMES),
   reason: v.string(),
   minions: namesField,
   /** For `lost`: the connection that ended. A run that has resumed on a later one is not lost. */

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { countField, timeField } from "../fields.ts";
 import { killOrderSchema } from "./job-events.ts";
+import { carriedJobSchema } from "./job-snapshot.ts";
 import { instanceField } from "./run-events.ts";
 
 /** One connection to one broker. A key can hold several at once. */
@@ -51,11 +52,13 @@ export const checkpointSchema = v.object({
   type: v.literal("checkpoint"),
   /** `presence` is as of this sequence. */
   asOf: countField,
-  /** No job published before this sequence still matters. */
+  /** No job published before this sequence still matters, but those in `jobs`. */
   jobsFrom: countField,
   presence: v.array(v.tuple([v.string(), minionPresenceSchema])),
   /** Those not yet carried out. */
   kills: v.optional(v.array(killOrderSchema)),
+  /** As of `asOf`. */
+  jobs: v.optional(v.array(carriedJobSchema)),
 });
 export type Checkpoint = v.InferOutput<typeof checkpointSchema>;
 

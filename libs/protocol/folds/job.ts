@@ -1,4 +1,5 @@
 import type { Published } from "../events/job-events.ts";
+import type { JobSnapshot, RunSnapshot } from "../events/job-snapshot.ts";
 import type { LogEntry, LogEvent, MasterJobEvent, RunEvent, Scheduled } from "../events/log-entry.ts";
 import { OUTCOMES, type Outcome } from "./outcome.ts";
 import { applyRelease, applyRunEvent, applyVerdict, type Run, WAITING } from "./run.ts";
@@ -59,6 +60,10 @@ export function foldRuns(runs: Map<string, Run>, entry: LogEntry<JobEvent>, onCh
   }
 }
 
+/** `Snapshot` if it has a place for each field of `Whole`. */
+type Holding<Snapshot, Whole> = keyof Whole extends keyof Snapshot ? Snapshot : never;
+type JobFields = Omit<JobState, "apply" | "snapshot" | "counts" | "isClosed">;
+
 /** One job, folded in memory. */
 export class JobState {
   readonly published: Published;
@@ -84,6 +89,20 @@ export class JobState {
       this.counts[run.outcome]++;
       onChange?.(minion, run, before);
     });
+  }
+
+  snapshot(): Holding<JobSnapshot, JobFields> & Record<keyof JobFields, unknown> {
+    const { published, publishedAt, sequence, cancelledBy } = this;
+    const runs: [string, Holding<RunSnapshot, Run>][] = Array.from(this.runs);
+    return { published, publishedAt, sequence, runs, cancelledBy };
+  }
+
+  static restore({ published, publishedAt, sequence, runs, ...rest }: JobSnapshot): JobState {
+    const job = new JobState({ event: published, time: publishedAt, sequence, name: "" });
+    for (const [minion, run] of runs) job.runs.set(minion, run);
+    for (const outcome of OUTCOMES) job.counts[outcome] = 0;
+    for (const { outcome } of job.runs.values()) job.counts[outcome]++;
+    return Object.assign(job, rest);
   }
 
   get isClosed(): boolean {

@@ -6,6 +6,7 @@ import { type Clock, pause } from "../../../libs/platform/index.ts";
 import type { Revocations } from "../../../libs/protocol/index.ts";
 import { repeat, type Term } from "../term.ts";
 import { discoverBrokers } from "../upkeep/reconcile.ts";
+import { type Stranger, Strangers } from "./strangers.ts";
 
 /** An account's JWT must fit in one message, which holds about 10,000 revocations. */
 const REVOCATIONS_PER_STEP = 4000;
@@ -19,7 +20,10 @@ export function withRevocation(revocations: Revocations, publicKey: string, cloc
 
 /** The broker refuses a credential minted in the second of its key's revocation. */
 export async function outwait(revocations: Revocations, publicKey: string, clock: Clock): Promise<void> {
-  const revoked = revocations.find((each) => each.publicKey === publicKey);
+  const revoked = revocations
+    .filter((each) => each.publicKey === publicKey)
+    .sort(byTime)
+    .at(-1);
   const waitMs = revoked ? (revoked.atSeconds + 1) * 1000 - clock.wall() : 0;
   if (waitMs > 0) await pause(clock, Math.min(waitMs + 5, 2000));
 }
@@ -40,6 +44,7 @@ function bounded(revocations: Revocations): RevocationList {
 
 /** Keeps the brokers' copies of the accounts in line with the revocations in the log. */
 export class Accounts {
+  readonly strangers: Strangers;
   readonly #term: Term;
   #pushedTo = "";
   #isStale = true;
@@ -50,7 +55,9 @@ export class Accounts {
     this.#isStale = true;
     const revocationsIn = (records: { revocations: Revocations }[]): Revocations =>
       records.flatMap((each) => each.revocations).sort(byTime);
-    const edge = bounded(revocationsIn(Array.from(state.keys.values(), ({ record }) => record)));
+    const edge = bounded(
+      revocationsIn([...Array.from(state.keys.values(), ({ record }) => record), this.strangers]),
+    );
     const core = asList(revocationsIn(Array.from(state.operators.values())));
     for (const [name, list, sign] of [
       ["edge", edge, () => authority.edgeJwt(edge)],
@@ -68,6 +75,7 @@ export class Accounts {
 
   constructor(term: Term) {
     this.#term = term;
+    this.strangers = new Strangers(term);
     // A broker that was away has missed updates.
     repeat(term, 5000, "Updating the brokers' accounts", async () => {
       const brokers = (await discoverBrokers(term, 250))
@@ -79,5 +87,10 @@ export class Accounts {
       await this.push();
       this.#pushedTo = brokers;
     });
+  }
+
+  turnAway(strangers: readonly Stranger[]): Promise<void> {
+    this.strangers.note(strangers);
+    return this.push();
   }
 }

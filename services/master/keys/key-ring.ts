@@ -93,7 +93,8 @@ export class KeyRing {
       if (record.publicKey !== publicKey) return { state: "denied" };
       if (record.state !== "accepted") return { state: record.state };
       if (this.isSuspended(minion)) return { state: "suspended" };
-      await outwait(record.revocations, publicKey, this.#term.clock);
+      const revocations = [...record.revocations, ...this.#accounts.strangers.revocationsOf(publicKey)];
+      await outwait(revocations, publicKey, this.#term.clock);
       return { state: "accepted", jwt: await authority.minionJwt(minion, publicKey) };
     });
   }

@@ -1,4 +1,5 @@
-import { readStreamInfo, type StreamInfo } from "../../../libs/bus/index.ts";
+import { LogError, type StreamInfo } from "../../../libs/bus/index.ts";
+import { pause } from "../../../libs/platform/index.ts";
 import { type Dict, dict } from "../../../libs/python/index.ts";
 import { whyNoGrains } from "../state/fleet-state.ts";
 import { compilePillars } from "../targets/pillars.ts";
@@ -17,6 +18,7 @@ interface Finding {
 const MAX_LAG_SECONDS = 30;
 const MAX_SKEW_SECONDS = 30;
 const MAX_NAMED = 10;
+const LOG_ANSWERS_WITHIN_MS = 6000;
 
 function some(items: readonly string[]): string {
   const more = items.length > MAX_NAMED ? `; and ${items.length - MAX_NAMED} more` : "";
@@ -43,9 +45,14 @@ async function checkBroker(context: AnswerContext, info: StreamInfo): Promise<Fi
   return { detail, remedy: unreplicated ? "Set event_log_replicas: 3, and restart the master." : undefined };
 }
 
+function checkDisk({ config }: AnswerContext): Finding | undefined {
+  const problem = brokerDiskProblem(config.lastGood);
+  return problem
+    ? { detail: problem, remedy: "Free disk space there. Jobs are refused meanwhile." }
+    : undefined;
+}
+
 function checkLogSpace(context: AnswerContext, info: StreamInfo): Finding {
-  const problem = brokerDiskProblem(context.config.lastGood);
-  if (problem) return { detail: problem, remedy: "Free disk space there. Jobs are refused meanwhile." };
   const fullness = context.room.measure(info);
   const { limit } = context.room;
   const detail = `${mebibytes(info.state.bytes)} of ${mebibytes(limit.bytes)}, set by ${limit.setBy}; jobs are refused from ${100 * HIGH_WATER}%`;
@@ -93,6 +100,17 @@ function checkConflicts({ state }: AnswerContext): Finding {
   return { detail: some(conflicts), remedy };
 }
 
+function checkStrangers({ strangers }: AnswerContext): Finding {
+  const { waiting } = strangers;
+  if (waiting.length === 0) return { detail: "none" };
+  return {
+    detail: some(waiting.map(({ minion, address }) => `${minion} at ${address}`)),
+    remedy:
+      "They were accepted once, but the log lacks that, as after a restore of the broker's store. They ask again " +
+      "by themselves: compare their fingerprints with brine-key -F, and accept or reject each.",
+  };
+}
+
 function checkClocks({ skews, now, state }: AnswerContext): Finding {
   const measured = Array.from(skews).filter(([id]) => state.accepted.has(id));
   const skewed = [["the master", Date.now() - now()] as const, ...measured]
@@ -136,13 +154,30 @@ async function checkPillar(context: AnswerContext): Promise<Finding> {
   };
 }
 
+/** The log's state once the master has caught up with it, or why that takes too long. */
+async function askLog({ followed, clock }: AnswerContext): Promise<StreamInfo | Finding> {
+  const answered = new AbortController();
+  const late = pause(clock, LOG_ANSWERS_WITHIN_MS, answered.signal).then(
+    () => new LogError(`the master has waited ${LOG_ANSWERS_WITHIN_MS / 1000} s for it`),
+  );
+  const answer = await Promise.race([followed.catchUpOnFacts().catch((error: Error) => error), late]);
+  answered.abort();
+  if (!(answer instanceof Error)) return answer;
+  const remedy =
+    "Read the broker's log. One whose disk was full stays stuck: free space there, and restart it.";
+  return { detail: answer.message, remedy };
+}
+
 export const doctor: Answer<"manage.doctor"> = async (_, context) => {
-  const info = await readStreamInfo(context.connection);
+  const answer = await askLog(context);
+  const withLog = (check: (context: AnswerContext, info: StreamInfo) => Finding | Promise<Finding>) =>
+    "state" in answer ? check(context, answer) : answer;
   const checks: Record<string, () => Finding | Promise<Finding>> = {
-    broker: () => checkBroker(context, info),
-    log_space: () => checkLogSpace(context, info),
-    projection_lag: () => checkProjection(context, info),
+    broker: () => withLog(checkBroker),
+    log_space: () => checkDisk(context) ?? withLog(checkLogSpace),
+    projection_lag: () => withLog(checkProjection),
     id_conflicts: () => checkConflicts(context),
+    unknown_minions: () => checkStrangers(context),
     clock_skew: () => checkClocks(context),
     fact_sizes: () => checkFactSizes(context),
     pillar: () => checkPillar(context),

@@ -33,7 +33,8 @@ export function runnerRoutes(context: Omit<AnswerContext, "caller">, routes: rea
     const { masterAnswerer, RUNNERS, runRunner } = await import("../../../libs/runners/index.ts");
     const runner = RUNNERS.get(fun);
     if (!runner) throw new RequestError("refused", new UnknownFunctionError(fun).message);
-    await context.followed.catchUpOnFacts();
+    // The doctor must answer when the log doesn't.
+    if (fun !== "manage.doctor") await context.followed.catchUpOnFacts();
     try {
       const host = {
         ...requesterFor(context, routes, principal),

@@ -10,6 +10,7 @@ import {
 } from "../../../libs/bus/index.ts";
 import {
   type Checkpoint,
+  families,
   inboxOf,
   isJobEntry,
   type JobState,
@@ -21,6 +22,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { type Applied, FleetState } from "./fleet-state.ts";
 import { JobTrails } from "./job-trails.ts";
 import { LogClock } from "./log-clock.ts";
+import { NeededParts } from "./needed-parts.ts";
 
 export const MASTER_INBOX = inboxOf("service", "master");
 
@@ -39,6 +41,7 @@ export class FollowedLog {
   readonly clock: LogClock;
   /** Subjects that hold a fact which a later one replaced, or which counts for nothing. */
   readonly untidySubjects: Set<string>;
+  readonly neededParts = new NeededParts();
   checkpointSequence: number;
   listener: LogListener | undefined;
   readonly #connection: BusConnection;
@@ -82,6 +85,7 @@ export class FollowedLog {
       reader.stop();
       for (const [minion, presence] of checkpoint.presence) state.presence.minions.set(minion, presence);
       for (const order of checkpoint.kills ?? []) state.kills.add(order);
+      state.jobs.restore(checkpoint.jobs ?? []);
     }
     const log = new FollowedLog(connection, ledger, state, facts, checkpoint);
     await log.catchUp();
@@ -103,6 +107,7 @@ export class FollowedLog {
     this.untidySubjects = facts.untidy;
     const asOf = checkpoint?.asOf ?? 0;
     this.checkpointSequence = asOf;
+    const carried = new Set(checkpoint?.jobs?.map(({ state }) => state.published.jid));
     this.reader = new LogReader({
       connection,
       inboxPrefix: MASTER_INBOX,
@@ -114,7 +119,10 @@ export class FollowedLog {
           throw new Error("The log has lost its tail, and must be read again.");
         this.clock.observe(entry);
         if (entry.event.type === "published") state.jobs.forgetSettled(this.clock);
-        if (entry.sequence <= asOf && !isJobEntry(entry)) return;
+        if (message.subject.startsWith(`${families.part}.`))
+          this.neededParts.notePart(entry.name, entry.sequence, this.clock.now());
+        else if (overflow) this.neededParts.noteHead(entry.name, entry.sequence, overflow);
+        if (entry.sequence <= asOf && (!isJobEntry(entry) || carried.has(entry.event.jid))) return;
         const applied = this.trails.record(entry, message, overflow, () => state.apply(entry));
         facts.count(message.subject, entry, state);
         this.listener?.(entry, applied, message);

@@ -1,4 +1,5 @@
 import {
+  type CarriedJob,
   type JobEvent,
   JobState,
   type LogEntry,
@@ -24,6 +25,7 @@ export class JobTable {
   readonly open = new Set<TrackedJob>();
   /** In the log's order. */
   readonly #jobs = new Map<string, TrackedJob>();
+  readonly #carried = new Set<TrackedJob>();
   #sweptAt = 0;
   lastJid = "0";
 
@@ -38,9 +40,46 @@ export class JobTable {
     );
   }
 
-  /** The sequence of the oldest job that still matters. */
-  get oldestSequence(): number | undefined {
-    return this.#jobs.values().next().value?.state.sequence;
+  /** Those that ride in the checkpoint, until they are forgotten. */
+  get carried(): TrackedJob[] {
+    return Array.from(this.#carried);
+  }
+
+  /** A starting master reads the log from here, for the jobs that the checkpoint doesn't hold. */
+  get oldestUncarriedSequence(): number | undefined {
+    for (const job of this.#jobs.values()) if (!this.#carried.has(job)) return job.state.sequence;
+    return undefined;
+  }
+
+  /** Has the checkpoint carry each job published before that sequence that may yet go on. */
+  carryBefore(sequence: number): void {
+    for (const job of this.#jobs.values()) {
+      if (job.state.sequence >= sequence) return;
+      if (this.open.has(job) || isResumable(job)) this.#carried.add(job);
+    }
+  }
+
+  snapshot(): CarriedJob[] {
+    return Array.from(this.#carried, (job) => {
+      const carried: Pick<CarriedJob, keyof TrackedJob> = { ...job, state: job.state.snapshot() };
+      return carried;
+    });
+  }
+
+  /** Comes before any `apply`. */
+  restore(snapshot: readonly CarriedJob[]): void {
+    for (const carried of snapshot.toSorted((a, b) => a.state.sequence - b.state.sequence)) {
+      const job = { ...carried, state: JobState.restore(carried.state) };
+      this.#add(job);
+      this.#carried.add(job);
+      if (!job.state.isClosed) this.open.add(job);
+    }
+  }
+
+  #add(job: TrackedJob): void {
+    const { jid } = job.state.published;
+    this.#jobs.set(jid, job);
+    if (jid > this.lastJid) this.lastJid = jid;
   }
 
   apply(entry: LogEntry<JobEvent>): TrackedJob | undefined {
@@ -49,8 +88,7 @@ export class JobTable {
     if (job) job.state.apply(entry);
     else if (event.type === "published") {
       job = { state: new JobState({ ...entry, event }), lastStartAt: time, changedAt: time };
-      this.#jobs.set(event.jid, job);
-      if (event.jid > this.lastJid) this.lastJid = event.jid;
+      this.#add(job);
     } else return undefined;
     if (event.type === "started") job.lastStartAt = time;
     if (this.open.has(job)) job.changedAt = time;
@@ -66,8 +104,13 @@ export class JobTable {
     for (const [jid, job] of this.#jobs) {
       const quietMs = now - clock.toMonotonic(job.changedAt) - FORGET_MARGIN_MS;
       if (this.open.has(job) || quietMs < TICKET_LIFE_MS) continue;
-      if (quietMs > RESUME_WINDOW_MS || !Array.from(job.state.runs.values()).some(mayResume))
-        this.#jobs.delete(jid);
+      if (quietMs <= RESUME_WINDOW_MS && isResumable(job)) continue;
+      this.#jobs.delete(jid);
+      this.#carried.delete(job);
     }
   }
+}
+
+function isResumable({ state }: TrackedJob): boolean {
+  return Array.from(state.runs.values()).some(mayResume);
 }

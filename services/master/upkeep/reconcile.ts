@@ -4,11 +4,14 @@ import { isNoResponder } from "../../../libs/bus/index.ts";
 import {
   type Connection,
   connectionId,
+  families,
+  nameIn,
   parseDaemonName,
   serverOf,
   subjects,
   validate,
 } from "../../../libs/protocol/index.ts";
+import type { Stranger } from "../keys/strangers.ts";
 import { repeat, reportFailure, type Term } from "../term.ts";
 
 const CHECK_EVERY_MS = 5000;
@@ -28,6 +31,7 @@ const listingSchema = v.object({
           name: v.optional(v.string(), ""),
           ip: v.optional(v.string(), ""),
           authorized_user: v.optional(v.string(), ""),
+          subscriptions_list: v.optional(v.array(v.string()), []),
         }),
       ),
       [],
@@ -65,6 +69,7 @@ export async function discoverBrokers(term: Pick<Term, "system">, waitMs: number
  */
 export class Reconciler {
   readonly #term: Term;
+  readonly #turnAway: (strangers: Stranger[]) => Promise<void>;
   readonly #silences = new Map<string, number>();
   /** For each broker, how many connections it had beyond those in presence, such as enrolling hosts. */
   readonly #surplus = new Map<string, number>();
@@ -72,8 +77,9 @@ export class Reconciler {
 
   readonly run = coalesced(() => this.#reconcile());
 
-  constructor(term: Term) {
+  constructor(term: Term, turnAway: (strangers: Stranger[]) => Promise<void>) {
     this.#term = term;
+    this.#turnAway = turnAway;
     repeat(term, CHECK_EVERY_MS, "Checking presence", this.run);
   }
 
@@ -143,6 +149,24 @@ export class Reconciler {
     const closed = known.filter((connection) => !listed.has(connection.id) && isHeld(connection));
     this.#surplus.set(server, listed.size - daemons.length);
     await this.#record(opened, closed, "its broker no longer lists the connection", false);
+    const isUnknown = ({ name, publicKey }: Connection) =>
+      parseDaemonName(name) && !presence.minionOf(publicKey);
+    if (!Array.from(listed.values()).some(isUnknown)) return;
+    // One may not have subscribed yet, so the next round looks again.
+    this.#surplus.delete(server);
+    const strangers = await this.#listMinions(server);
+    await this.#term.followed.catchUp();
+    if (strangers.some(isUnknown)) await this.#turnAway(strangers.filter(isUnknown));
+  }
+
+  /** Whoever has the join file can take a daemon's name, but only a minion's credential may subscribe to commands. */
+  async #listMinions(server: string): Promise<Stranger[]> {
+    const minions: Stranger[] = [];
+    await this.#list(server, (connection, subscriptions) => {
+      const commands = subscriptions.find((subject) => subject.startsWith(`${families.command}.`));
+      if (commands) minions.push({ ...connection, minion: nameIn(commands) });
+    });
+    return minions;
   }
 
   async #record(
@@ -170,18 +194,28 @@ export class Reconciler {
     return validate(listingSchema, reply.json()).data;
   }
 
-  async #list(server: string): Promise<Map<string, Connection>> {
+  async #list(
+    server: string,
+    onEach?: (connection: Connection, subscriptions: string[]) => void,
+  ): Promise<Map<string, Connection>> {
     const listed = new Map<string, Connection>();
     for (let offset = 0, lastCid = 0; ; ) {
-      const { connections } = await this.#page(server, { auth: true, offset, limit: PAGE });
+      const { connections } = await this.#page(server, {
+        auth: true,
+        subscriptions: onEach !== undefined,
+        offset,
+        limit: PAGE,
+      });
       if (offset > 0 && (connections[0]?.cid ?? Number.POSITIVE_INFINITY) > lastCid) {
         // More closed than the overlap covers, so some may have been passed over.
         offset = Math.max(0, offset - PAGE);
         continue;
       }
-      for (const { cid, name, ip, authorized_user } of connections) {
+      for (const { cid, name, ip, authorized_user, subscriptions_list } of connections) {
         const id = connectionId(server, cid);
-        listed.set(id, { id, name, address: ip, publicKey: authorized_user });
+        const connection = { id, name, address: ip, publicKey: authorized_user };
+        if (!listed.has(id)) onEach?.(connection, subscriptions_list);
+        listed.set(id, connection);
         lastCid = Math.max(lastCid, cid);
       }
       if (connections.length < PAGE) return listed;

@@ -1,5 +1,4 @@
-import * as v from "valibot";
-import { callApi, LogReader } from "../../../libs/bus/index.ts";
+import { LogReader, readStreamInfo } from "../../../libs/bus/index.ts";
 import {
   decode,
   everySubjectOf,
@@ -7,24 +6,24 @@ import {
   nameIn,
   type ProjectionStatus,
   projectionStatusSchema,
-  STREAM,
   subjectOf,
   subjects,
   validate,
 } from "../../../libs/protocol/index.ts";
 import { leadingEvent } from "../election.ts";
+import { KEEP_MS } from "../ledger/files.ts";
 import { MASTER_INBOX } from "../state/followed-log.ts";
 import { repeat, type Term } from "../term.ts";
-import { discoverBrokers } from "./reconcile.ts";
+import { Checkpoints } from "./checkpoints.ts";
+import { HIGH_WATER } from "./log-room.ts";
+import { mayPurge, purge } from "./purge.ts";
 import { ensureStream } from "./stream.ts";
 
-const ENTRIES_BETWEEN_CHECKPOINTS = 10_000;
-const HISTORY = [
-  subjects.job,
-  subjects.presence,
-  ...(["run", "return", "part"] as const).map(everySubjectOf),
-];
-/** A large event's parts lie a little before it. */
+/** From this fullness on, a trim waits for no sync. */
+const PRESSED = HIGH_WATER / 2;
+const NEARLY_REFUSING = HIGH_WATER - 0.1;
+const HISTORY = [subjects.job, subjects.presence, ...(["run", "return"] as const).map(everySubjectOf)];
+/** The parts of a large event of the master's lie a little before it. */
 const PARTS_MARGIN = 1000;
 const TIDIED_PER_ROUND = 500;
 
@@ -40,30 +39,19 @@ function retentionMs(term: Term): number {
   return 1000 * Math.min(event_log_seconds, keep_jobs_seconds || Number.POSITIVE_INFINITY);
 }
 
-/**
- * A clustered nats-server 2.9.10 that restarts replays each purge without its filter and its bound, and so
- * drops the whole log up to then, keys included.
- */
-async function mayPurge(term: Term): Promise<boolean> {
-  if (term.connection.info?.cluster === undefined) return true;
-  const brokers = await discoverBrokers(term, 1000);
-  return brokers.length > 0 && !brokers.some(({ ver }) => /^2\.\d\./.test(ver));
-}
-
 const NOT_TRIMMED =
   "The log is not being trimmed: in a cluster, a nats-server before 2.10 can lose all of a trimmed log when " +
   "it restarts. Upgrade the brokers before the log is full; brine-run manage.doctor shows how full it is.";
 
 /** Keeps the log short to store and quick to load. */
 export function keepLogTrimmed(term: Term, onRound: () => void): void {
+  const checkpoints = new Checkpoints(term);
   let trimmedBefore = 0;
   let nextTrimAt = 0;
   let config = term.config.lastGood;
   repeat(term, 2000, "Writing a checkpoint", async () => {
-    const { followed, state } = term;
-    state.jobs.forgetSettled(followed.clock);
-    const due = Math.max(ENTRIES_BETWEEN_CHECKPOINTS, 10 * state.accepted.size);
-    if (followed.reader.position - followed.checkpointSequence > due) await writeCheckpoint(term);
+    term.state.jobs.forgetSettled(term.followed.clock);
+    await checkpoints.writeIfDue();
   });
   repeat(term, 2000, "Trimming the log", async () => {
     term.config.refresh();
@@ -75,43 +63,30 @@ export function keepLogTrimmed(term: Term, onRound: () => void): void {
     }
     if (term.now() < nextTrimAt) return;
     nextTrimAt = term.now() + Math.min(retentionMs(term) / 4, 600_000);
-    const before = await trimPoint(term);
-    if (before === undefined) return onRound();
+    const projection = await askProjection(term);
+    const wanted = projection && (await trimPoint(term, projection));
+    if (!projection || wanted === undefined) return onRound();
     if (!(await mayPurge(term))) return term.log.warn(NOT_TRIMMED);
+    const fullness = term.room.measure(await readStreamInfo(term.connection));
+    const isBrief = retentionMs(term) < KEEP_MS;
+    const before = await checkpoints.cover(wanted, { pressed: fullness >= PRESSED, isBrief });
     if (before > trimmedBefore) await trimHistory(term, before);
-    trimmedBefore = before;
+    trimmedBefore = Math.max(trimmedBefore, before);
+    await trimParts(term, before, projection, fullness);
     await tidyFacts(term, before);
     onRound();
   });
 }
 
-async function writeCheckpoint(term: Term): Promise<void> {
-  const { followed, state, writer } = term;
-  const asOf = followed.reader.position;
-  const presence = Array.from(state.presence.minions).filter(([minion]) => state.accepted.has(minion));
-  const jobsFrom = state.jobs.oldestSequence ?? asOf + 1;
-  const sequence = await writer.write(subjects.checkpoint, {
-    type: "checkpoint",
-    asOf,
-    jobsFrom,
-    presence,
-    kills: state.kills.list(),
-  });
-  followed.checkpointSequence = asOf;
-  if (await mayPurge(term)) await purge(term, subjects.checkpoint, sequence);
-}
-
-/** The first sequence to keep: nothing goes that is young, not yet projected, or part of an open job. */
-async function trimPoint(term: Term): Promise<number | undefined> {
-  const projection = await askProjection(term);
-  if (!projection || projection.sequence === 0) return undefined;
+/** The first sequence to keep: nothing goes that is young or not yet projected. */
+async function trimPoint(term: Term, projection: ProjectionStatus): Promise<number | undefined> {
+  if (projection.sequence === 0) return undefined;
   const firstYoung = await firstSequenceSince(
     term,
     Math.min(term.now() - retentionMs(term), projection.time),
   );
-  const open = Array.from(term.state.jobs.open, (job) => job.state.sequence);
   // The cursor's own entry stays, so that the jobcache can verify it.
-  const before = open.reduce((a, b) => Math.min(a, b), Math.min(firstYoung, projection.sequence));
+  const before = Math.min(firstYoung, projection.sequence);
   const oldest = await firstSequenceSince(term, 0, subjects.job);
   const hasHistory = oldest < before || (await firstSequenceSince(term, 0, subjects.presence)) < before;
   return hasHistory || term.followed.untidySubjects.size > 0 ? before : undefined;
@@ -139,13 +114,25 @@ async function firstSequenceSince(term: Term, time: number, filter?: string): Pr
 }
 
 async function trimHistory(term: Term, before: number): Promise<void> {
-  // Presence must outlive its events, and the compare-and-set needs a last message on its subject.
-  if (term.followed.checkpointSequence < before) await writeCheckpoint(term);
+  // The compare-and-set needs a last message on its subject.
   await term.writer.writeFenced(leadingEvent(term.epoch, term.clock));
   // Jobs go first, so that no job is ever in the log without its returns.
   for (const filter of HISTORY) await purge(term, filter, before);
   await purge(term, subjects.masterPart, before - PARTS_MARGIN);
   term.log.debug(`Trimmed the log before sequence ${before}.`);
+}
+
+/** A return may take longer to send than events are kept. Only a nearly full log makes it start again. */
+async function trimParts(
+  term: Term,
+  before: number,
+  projection: ProjectionStatus,
+  fullness: number,
+): Promise<void> {
+  const { neededParts, clock } = term.followed;
+  const sending = fullness < NEARLY_REFUSING ? neededParts.firstHeadless(clock.now()) : before;
+  const unprojected = neededParts.firstUnprojected(projection.sequence);
+  await purge(term, everySubjectOf("part"), Math.min(before, sending, unprojected));
 }
 
 /** Drops old grains and mine events that later ones replaced, or whose key is gone. Key events are few, and stay. */
@@ -171,13 +158,3 @@ async function tidyFacts(term: Term, before: number): Promise<void> {
 }
 
 const tidiedKeys = new WeakSet<object>();
-
-async function purge(
-  { connection }: Pick<Term, "connection">,
-  filter: string,
-  before: number,
-): Promise<void> {
-  // To the broker, a sequence of 0 or 1 means no bound at all.
-  if (before > 1)
-    await callApi(connection, `STREAM.PURGE.${STREAM}`, { filter, seq: before }, v.object({}), 60_000);
-}

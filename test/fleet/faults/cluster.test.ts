@@ -1,5 +1,7 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
-import { readMessage, readStreamInfo } from "../../../libs/bus/index.ts";
+import { ask, readMessage, readStreamInfo } from "../../../libs/bus/index.ts";
+import { publishJob, takeTicket } from "../../../libs/protocol/index.ts";
 import { until } from "../../support/commands.ts";
 import { FaultFleet, lacksPostgres, timed } from "./fleet.ts";
 import { revokeBoth } from "./revocations.ts";
@@ -34,6 +36,36 @@ describe.skipIf(lacksPostgres)("three brokers (needs PostgreSQL's server)", () =
     await fleet.expectCleanAudit();
     expect(minions.map((minion) => ledger.timesRun(job, minion))).toEqual([1, 1, 1]);
   }
+
+  it("publishes a job once, and says so, while the log's followers are too slow to confirm it", async () => {
+    const { sandbox } = fleet;
+    const leader = await logLeader();
+    const profile = JSON.parse(sandbox.read("bus.json"));
+    async function restartMasterOn(brokers: string[]): Promise<void> {
+      sandbox.write("bus.json", JSON.stringify({ ...profile, brokers }));
+      await sandbox.stop("master");
+      await sandbox.start("master");
+    }
+    await restartMasterOn([profile.brokers[BROKERS.indexOf(leader)]]);
+    const connection = await fleet.connect("operator.creds", BROKERS.indexOf(leader), sandbox.client.user);
+    const asker = { connection, name: sandbox.client.user };
+    const ticket = await ask(asker, takeTicket, {}, 10_000);
+    const calls = [{ fun: "test.ping", args: [], kwargs: new Map() }];
+    const request = { ticket, calls, target: { type: "list", expr: ["a"] }, timeoutSeconds: 60 };
+    const followers = BROKERS.filter((name) => name !== leader);
+    for (const name of followers) sandbox.signal(name, "SIGSTOP");
+    const publishing = ask(asker, publishJob, request, 60_000).catch((error) => error);
+    // Long enough for the master to repeat its write, and too short for the leader to step down.
+    await sleep(5000);
+    for (const name of followers) sandbox.signal(name, "SIGCONT");
+    const reply = await publishing;
+    await connection.close();
+    const log = sandbox.read("log/master.log");
+    await restartMasterOn(profile.brokers);
+    expect(reply).toMatchObject({ sequence: expect.any(Number) });
+    expect(log).not.toContain("another master has taken the lead");
+    expect(await sandbox.closed(ticket.jid)).toEqual({ a: "succeeded" });
+  });
 
   it("loses nothing with the log's leader, and jobs go on", async () => {
     const leader = await logLeader();

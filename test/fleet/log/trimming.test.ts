@@ -77,6 +77,11 @@ it("trims only behind the jobcache, and keys, grains, mine, presence and history
   expect(await sandbox.outcomes(jid)).toEqual({ stays: "succeeded" });
 });
 
+it("counts each kind of silence from zero", async () => {
+  const metrics = await (await fetch(`http://127.0.0.1:${metricsPort}/metrics`)).text();
+  expect(metrics).toContain('brine_silences_total{outcome="expired"} 0');
+});
+
 it("keeps a job that is still open, however old", async () => {
   const jid = await sandbox.publish("away", "test.ping", "--queue-for", "600");
   // A later job takes the jobcache's cursor past it, so that only its being open protects it.

@@ -72,6 +72,10 @@ test("a broker with a full disk has jobs refused, and recovers", async ({ skip }
   host.write("go", "");
   const unsent = () => readdirSync(host.path("m/var/lib/brine/minion/spool/unsent"));
   await until(() => unsent().length > 0);
+  // Whether the master can still answer depends on the broker's version.
+  const doctor = await host.run("brine-run", "-c", "master", "manage.doctor");
+  expect(doctor.code).not.toBe(0);
+  expect(doctor.output).toMatch(/disk is full/);
   broker.child.kill("SIGKILL");
   await broker.done;
   await makeRoom();

@@ -1,4 +1,4 @@
-import { subjects } from "../../../libs/protocol/index.ts";
+import { subjectOf, subjects } from "../../../libs/protocol/index.ts";
 import { claimsOf } from "../papers.ts";
 import { JetStream } from "./jetstream.ts";
 import { hasWildcard, subjectMatches } from "./subjects.ts";
@@ -119,11 +119,19 @@ export class Broker {
     }
     if (!subject.endsWith(".CONNZ")) throw new Error(`The simulated broker doesn't know ${subject}.`);
     if (subject !== `$SYS.REQ.SERVER.${id}.CONNZ`) this.deliver(reply, NO_RESPONDERS);
-    const { offset = 0, limit } = JSON.parse(String(data));
+    const { offset = 0, limit, subscriptions } = JSON.parse(String(data));
     const connections = Array.from(this.#links)
       .filter(([, { claims }]) => claims.account === "edge")
       .map(([{ cid, options, client }, { claims }]) => {
-        return { cid, name: options.name, ip: client.host.name, authorized_user: claims.sub };
+        const subscriptions_list =
+          !subscriptions || claims.name === "enrolment" ? [] : [subjectOf("command", claims.name)];
+        return {
+          cid,
+          name: options.name,
+          ip: client.host.name,
+          authorized_user: claims.sub,
+          subscriptions_list,
+        };
       });
     return { data: { total: connections.length, connections: connections.slice(offset, offset + limit) } };
   }
