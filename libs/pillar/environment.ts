@@ -1,4 +1,4 @@
-import { type Dict, deepCopy, isEqual } from "../python/index.ts";
+import { type Dict, deepCopy } from "../python/index.ts";
 import { expandSlsPattern, resolveRelativeSls, SlsError, slsPaths } from "../sls/index.ts";
 import type { Assignment } from "./assignments.ts";
 import { mergeLayer } from "./layers.ts";
@@ -26,9 +26,6 @@ export class EnvironmentLoader {
   readonly #assignment: Assignment;
   /** Each SLS rendered so far. As in Salt, including it again gives its own data, without its includes. */
   readonly #rendered = new Map<string, Contribution>();
-  /** The files being loaded, outermost first, so that a circle of includes ends. */
-  readonly #open: string[] = [];
-  readonly #defaultsOf = new Map<string, Dict | undefined>();
 
   constructor(renderer: MinionRenderer, assignment: Assignment) {
     this.#renderer = renderer;
@@ -55,7 +52,7 @@ export class EnvironmentLoader {
     }
   }
 
-  #load(name: string, namedBy: string, inherited?: Dict, again = false): Layer | undefined {
+  #load(name: string, namedBy: string, inherited?: Dict): Layer | undefined {
     const { env, optional } = this.#assignment;
     const file = this.#renderer.findSls(env, name, namedBy);
     if (!file) {
@@ -70,18 +67,15 @@ export class EnvironmentLoader {
     const { data, includes } = readDocument(this.#renderer.render(file, env, name, inherited), file.path);
     const own = { env, file: file.path, namedBy, data };
     this.#rendered.set(name, own);
-    this.#defaultsOf.set(name, inherited);
-    this.#open.push(name);
     const layers: Layer[] = [];
     let defaults = inherited;
     for (const include of includes) {
       if (include.defaults) defaults = deepCopy(include.defaults);
       for (const included of this.#resolve(include.name, file.path)) {
-        const layer = this.#include(included, file.path, defaults, again || !!include.defaults?.size);
+        const layer = this.#include(included, file.path, defaults);
         if (layer && layer.data.size > 0) layers.push(nested(layer, include.keys));
       }
     }
-    this.#open.pop();
     const { settings } = this.#renderer.context.tree;
     layers.splice(settings.includesOverride ? 0 : layers.length, 0, { data, contributions: [own] });
     if (layers.length === 1) return layers[0];
@@ -91,12 +85,9 @@ export class EnvironmentLoader {
     };
   }
 
-  /** `insisting` renders a known file again, when it was rendered with other defaults. */
-  #include(name: string, namedBy: string, defaults: Dict | undefined, insisting: boolean): Layer | undefined {
+  #include(name: string, namedBy: string, defaults: Dict | undefined): Layer | undefined {
     const known = this.#rendered.get(name);
     if (!known) return this.#load(name, namedBy, defaults);
-    const isOther = insisting && !this.#open.includes(name) && !isEqual(this.#defaultsOf.get(name), defaults);
-    if (isOther) return this.#load(name, namedBy, defaults, true);
     return { data: known.data, contributions: [{ ...known, namedBy }] };
   }
 
