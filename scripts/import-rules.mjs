@@ -15,7 +15,7 @@ export const LIBRARIES = {
   output: "python yaml",
   config: "python protocol yaml",
   bus: "platform python protocol",
-  client: "platform python protocol output config bus",
+  client: "async platform python protocol output config bus",
   execution: "python",
   template: "python yaml",
   child: "async python protocol execution",
