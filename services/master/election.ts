@@ -1,22 +1,19 @@
 import { hostname } from "node:os";
 import { type BusConnection, isNoResponder, readMessage } from "../../libs/bus/index.ts";
-import { type Clock, pause } from "../../libs/platform/index.ts";
-import { type LogEvent, subjects } from "../../libs/protocol/index.ts";
+import { pause } from "../../libs/platform/index.ts";
+import { subjects } from "../../libs/protocol/index.ts";
 import type { Ledger } from "./ledger/ledger.ts";
-import { watchLosses } from "./ledger/write-back.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
+import { leadingEvent } from "./state/leading-event.ts";
 import { FencedError, MasterWriter } from "./state/master-writer.ts";
 import type { Term } from "./term.ts";
+import { watchLosses } from "./write-back.ts";
 
 const CHECK_EVERY_MS = 500;
 const ANSWER_WITHIN_MS = 3000;
 const SILENCES_UNTIL_TAKEOVER = 3;
 const MAX_CLOCK_LAG_MS = 250;
 const MAX_CLOCK_READINGS = 5;
-
-export function leadingEvent(epoch: string, clock: Clock): LogEvent {
-  return { type: "leading", epoch, host: hostname(), at: clock.wall() };
-}
 
 /**
  * Stands by while another master answers, then takes the lead. Asking is only a hint: the compare-and-set

@@ -12,14 +12,14 @@ import { winLead } from "./election.ts";
 import { lead } from "./lead.ts";
 import { Ledger } from "./ledger/ledger.ts";
 import { markLosses } from "./ledger/losses.ts";
-import { writeBack } from "./ledger/write-back.ts";
 import type { MasterMetrics } from "./metrics.ts";
+import { LogRoom, quotaProblem, RAISE_QUOTA } from "./room/log-room.ts";
 import { Stalls } from "./stalls.ts";
 import { FollowedLog, MASTER_INBOX } from "./state/followed-log.ts";
 import type { Master, Term } from "./term.ts";
-import { LogRoom, quotaProblem, RAISE_QUOTA } from "./upkeep/log-room.ts";
 import { discoverBrokers } from "./upkeep/reconcile.ts";
 import { ensureStream } from "./upkeep/stream.ts";
+import { writeBack } from "./write-back.ts";
 
 /** Leads or stands by over one connection after another, until the signal fires. */
 export async function serveTerms(

@@ -5,11 +5,11 @@ import type { PillarPool } from "../../libs/pillar/pool/index.ts";
 import type { Platform, Timer } from "../../libs/platform/index.ts";
 import type { LedgerFiles } from "./ledger/files.ts";
 import type { LiveConfig } from "./live-config.ts";
+import type { LogRoom } from "./room/log-room.ts";
 import type { Stalls } from "./stalls.ts";
 import type { FleetState } from "./state/fleet-state.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
 import type { MasterWriter } from "./state/master-writer.ts";
-import type { LogRoom } from "./upkeep/log-room.ts";
 
 /** What lasts as long as the process. */
 export interface Master extends Platform {

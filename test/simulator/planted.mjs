@@ -36,7 +36,7 @@ export const PLANTED = {
     shows: "reported its return 2 times",
   },
   "master-writes-nothing-back": {
-    file: "services/master/ledger/write-back.ts",
+    file: "services/master/write-back.ts",
     replace: "await writer.restore(entry);",
     by: "void entry;",
     faults: "broker lost tail",

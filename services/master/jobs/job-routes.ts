@@ -12,10 +12,10 @@ import {
   TICKET_LIFE_MS,
   takeTicket,
 } from "../../../libs/protocol/index.ts";
+import { brokerDiskProblem } from "../room/broker-disk.ts";
 import { compilePreview } from "../targets/preview.ts";
 import { resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
-import { brokerDiskProblem } from "../upkeep/broker-disk.ts";
 import { cancel } from "./cancel.ts";
 import { publish } from "./publish.ts";
 import { retry } from "./retry.ts";

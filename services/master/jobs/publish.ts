@@ -11,9 +11,9 @@ import {
   WAITING,
 } from "../../../libs/protocol/index.ts";
 import { narrowed, warrantFor } from "../keys/retirement.ts";
+import { HIGH_WATER } from "../room/log-room.ts";
 import { candidatesFor, compileFor, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
-import { HIGH_WATER } from "../upkeep/log-room.ts";
 import { batchSizes } from "./batch-size.ts";
 import { circumstancesOf, newRecollection } from "./circumstances.ts";
 import { planStep } from "./plan-step.ts";

@@ -6,8 +6,8 @@ import {
   type LogEntry,
   type RequestOf,
 } from "../../../libs/protocol/index.ts";
+import { HIGH_WATER } from "../room/log-room.ts";
 import type { Term } from "../term.ts";
-import { HIGH_WATER } from "../upkeep/log-room.ts";
 
 /** The share of the log's limit that one job's returns may take together. */
 const JOB_SHARE = 1 / 4;

@@ -6,6 +6,8 @@ import {
   readStreamInfo,
   sha256,
 } from "../../../libs/bus/index.ts";
+import type { Logger } from "../../../libs/logging/index.ts";
+import type { Clock } from "../../../libs/platform/index.ts";
 import { every } from "../../../libs/platform/index.ts";
 import {
   encode,
@@ -16,11 +18,9 @@ import {
   nameIn,
   subjects,
 } from "../../../libs/protocol/index.ts";
-import type { JobTable } from "../state/job-table.ts";
-import type { Master } from "../term.ts";
 import { KEEP_MS, type LedgerFiles, MAX_LEDGER_BYTES } from "./files.ts";
 import { applyRecord, type Entry, type LedgerRecord } from "./records.ts";
-import { Strays } from "./strays.ts";
+import { type HeldJobs, Strays } from "./strays.ts";
 
 type OnEntry = LogReaderOptions["onEntry"];
 
@@ -29,6 +29,13 @@ const SWEEP_EVERY_MS = 30_000;
 const MAX_BYTES_FOR_JOBS = MAX_LEDGER_BYTES / 2;
 
 /** One connection's view of the log. */
+/** The master whose ledger it is. */
+interface Keeper {
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly ledgerFiles: LedgerFiles | undefined;
+}
+
 interface Setting {
   readonly stream: number;
   readonly broker: string;
@@ -52,13 +59,13 @@ export class Ledger {
   /** The log's time at its latest entry, at the latest start of a term, and at the latest decision about a job. */
   readonly latest = { entry: 0, leading: 0, decision: 0 };
   readonly #files: LedgerFiles | undefined;
-  readonly #master: Pick<Master, "clock" | "log">;
+  readonly #master: Keeper;
   /** The syncs of this master's events that it hasn't read back yet. */
   readonly #underWay = new Map<string, Promise<void>>();
   #clockOffsetMs = 0;
   #isSettled = false;
 
-  static async open(connection: BusConnection, master: Master): Promise<Ledger> {
+  static async open(connection: BusConnection, master: Keeper): Promise<Ledger> {
     const [{ created, config }, last] = await Promise.all([
       readStreamInfo(connection),
       readMessage(connection, { last_by_subj: subjects.log }),
@@ -71,7 +78,7 @@ export class Ledger {
     });
   }
 
-  constructor(master: Pick<Master, "clock" | "log" | "ledgerFiles">, setting: Setting) {
+  constructor(master: Keeper, setting: Setting) {
     this.setting = setting;
     this.#master = master;
     this.#files = master.ledgerFiles;
@@ -130,7 +137,7 @@ export class Ledger {
   }
 
   /** Wraps a reader's `apply`, so that the master's state never holds an event of its own that isn't on its disk. */
-  guard(jobs: JobTable, apply: (...read: Parameters<OnEntry>) => void): OnEntry {
+  guard(jobs: HeldJobs, apply: (...read: Parameters<OnEntry>) => void): OnEntry {
     return (...read) => {
       const [entry, message, , overflow] = read;
       const { subject, payload } = message;
@@ -190,7 +197,7 @@ function idOf(subject: string, digest: string): string {
  * A verdict counts for nothing when the minion's own event reached the log first. Written back without that
  * event, it would count, and say "never ran" of a job that did. Gives `undefined` when all of them held.
  */
-function withoutOvertakenVerdicts(event: LogEvent, jobs: JobTable): LogEvent | undefined {
+function withoutOvertakenVerdicts(event: LogEvent, jobs: HeldJobs): LogEvent | undefined {
   const runs = event.type === "advanced" && jobs.get(event.jid)?.state.runs;
   if (!runs) return undefined;
   const verdicts = event.verdicts.map((verdict) => ({

@@ -1,5 +1,9 @@
-import type { JobEvent, LogEntry } from "../../../libs/protocol/index.ts";
-import type { JobTable } from "../state/job-table.ts";
+import type { JobEvent, JobState, LogEntry } from "../../../libs/protocol/index.ts";
+
+/** The jobs that the master holds. */
+export interface HeldJobs {
+  get(jid: string): { readonly state: JobState } | undefined;
+}
 
 const MAX_STRAYS = 200_000;
 
@@ -12,7 +16,7 @@ export class Strays {
   readonly #strays = new Map<string, { jid: string; minion: string; sequence: number }>();
   readonly #restoredJids = new Set<string>();
 
-  note({ event: { type, jid }, name: minion, sequence }: LogEntry<JobEvent>, jobs: JobTable): void {
+  note({ event: { type, jid }, name: minion, sequence }: LogEntry<JobEvent>, jobs: HeldJobs): void {
     const key = `${jid} ${type} ${minion}`;
     if (isReleased(jobs, jid, minion)) this.#strays.delete(key);
     else this.#strays.set(key, { jid, minion, sequence });
@@ -24,7 +28,7 @@ export class Strays {
   }
 
   /** The sequences of those whose release has been written back since, in order. */
-  due(jobs: JobTable): number[] {
+  due(jobs: HeldJobs): number[] {
     return Array.from(this.#strays.values())
       .filter(({ jid, minion }) => this.#restoredJids.has(jid) && isReleased(jobs, jid, minion))
       .map(({ sequence }) => sequence)
@@ -32,6 +36,6 @@ export class Strays {
   }
 }
 
-function isReleased(jobs: JobTable, jid: string, minion: string): boolean {
+function isReleased(jobs: HeldJobs, jid: string, minion: string): boolean {
   return jobs.get(jid)?.state.runs.get(minion)?.startBy !== undefined;
 }

@@ -1,10 +1,10 @@
 import { LogError, type StreamInfo } from "../../../libs/bus/index.ts";
 import { pause } from "../../../libs/platform/index.ts";
 import { type Dict, dict } from "../../../libs/python/index.ts";
+import { brokerDiskProblem } from "../room/broker-disk.ts";
+import { HIGH_WATER, mebibytes, quotaProblem, RAISE_QUOTA } from "../room/log-room.ts";
 import { whyNoGrains } from "../state/fleet-state.ts";
 import { compilePillars } from "../targets/pillars.ts";
-import { brokerDiskProblem } from "../upkeep/broker-disk.ts";
-import { HIGH_WATER, mebibytes, quotaProblem, RAISE_QUOTA } from "../upkeep/log-room.ts";
 import { discoverBrokers } from "../upkeep/reconcile.ts";
 import { askProjection } from "../upkeep/trim.ts";
 import type { Answer, AnswerContext } from "./runner.ts";

@@ -10,9 +10,9 @@ import {
 } from "../../../libs/bus/index.ts";
 import { pause } from "../../../libs/platform/index.ts";
 import { STREAM, subjects } from "../../../libs/protocol/index.ts";
+import { storedLogFolder, wasCutInUpdate } from "../room/broker-disk.ts";
+import { RAISE_QUOTA } from "../room/log-room.ts";
 import type { Master } from "../term.ts";
-import { storedLogFolder, wasCutInUpdate } from "./broker-disk.ts";
-import { RAISE_QUOTA } from "./log-room.ts";
 
 /** A broker won't reopen a stream whose limit is over its quota, and drops the oldest events, keys first, to fit one. */
 const NO_LIMIT = -1;

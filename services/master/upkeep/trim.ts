@@ -10,12 +10,12 @@ import {
   subjects,
   validate,
 } from "../../../libs/protocol/index.ts";
-import { leadingEvent } from "../election.ts";
 import { KEEP_MS } from "../ledger/files.ts";
+import { HIGH_WATER } from "../room/log-room.ts";
 import { MASTER_INBOX } from "../state/followed-log.ts";
+import { leadingEvent } from "../state/leading-event.ts";
 import { repeat, type Term } from "../term.ts";
 import { Checkpoints } from "./checkpoints.ts";
-import { HIGH_WATER } from "./log-room.ts";
 import { mayPurge, purge } from "./purge.ts";
 import { ensureStream } from "./stream.ts";
 

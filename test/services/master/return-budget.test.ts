@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { ReturnBudget, unaskedBytes } from "../../../services/master/jobs/return-budget.ts";
-import { LogRoom } from "../../../services/master/upkeep/log-room.ts";
+import { LogRoom } from "../../../services/master/room/log-room.ts";
 
 const MB = 1_000_000;
 

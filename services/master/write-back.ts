@@ -1,8 +1,8 @@
-import { append, type BusConnection, readMessage } from "../../../libs/bus/index.ts";
-import type { Logger } from "../../../libs/logging/index.ts";
-import type { Term } from "../term.ts";
-import type { Ledger } from "./ledger.ts";
-import { lostEntries, namesOf, strikeOvertaken } from "./losses.ts";
+import { append, type BusConnection, readMessage } from "../../libs/bus/index.ts";
+import type { Logger } from "../../libs/logging/index.ts";
+import type { Ledger } from "./ledger/ledger.ts";
+import { lostEntries, namesOf, strikeOvertaken } from "./ledger/losses.ts";
+import type { Term } from "./term.ts";
 
 /**
  * For a master that stands by. The function that it gives says whether this one should take the lead, because it
