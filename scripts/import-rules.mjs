@@ -26,7 +26,7 @@ export const LIBRARIES = {
   states: "python protocol execution child host roots sls",
   modules: "fingerprint python protocol yaml execution host sls states",
   pillar: "async fingerprint python protocol yaml execution child roots sls modules",
-  runners: "python protocol targeting output client execution",
+  runners: "platform python protocol targeting output client execution",
 };
 
 /** The other folders, with the paths that each may import. */

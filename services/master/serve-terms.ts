@@ -8,6 +8,7 @@ import {
   SetupError,
   type Transport,
 } from "../../libs/bus/index.ts";
+import { discoverBrokers } from "./brokers.ts";
 import { winLead } from "./election.ts";
 import { lead } from "./lead.ts";
 import { Ledger } from "./ledger/ledger.ts";
@@ -17,7 +18,6 @@ import { LogRoom, quotaProblem, RAISE_QUOTA } from "./room/log-room.ts";
 import { Stalls } from "./stalls.ts";
 import { FollowedLog, MASTER_INBOX } from "./state/followed-log.ts";
 import type { Master, Term } from "./term.ts";
-import { discoverBrokers } from "./upkeep/reconcile.ts";
 import { ensureStream } from "./upkeep/stream.ts";
 import { writeBack } from "./write-back.ts";
 

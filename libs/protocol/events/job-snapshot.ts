@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { countField, timeField } from "../fields.ts";
-import { OUTCOMES } from "../folds/outcome.ts";
+import { OUTCOMES } from "../outcome.ts";
 import { publishedSchema } from "./job-events.ts";
 
 /** `JobState.snapshot` fails to compile while a field of a job or of a run is missing here. */

@@ -1,7 +1,7 @@
 import type { Published } from "../events/job-events.ts";
 import type { JobSnapshot, RunSnapshot } from "../events/job-snapshot.ts";
 import type { LogEntry, LogEvent, MasterJobEvent, RunEvent, Scheduled } from "../events/log-entry.ts";
-import { OUTCOMES, type Outcome } from "./outcome.ts";
+import { OUTCOMES, type Outcome } from "../outcome.ts";
 import { applyRelease, applyRunEvent, applyVerdict, type Run, WAITING } from "./run.ts";
 
 export type JobEvent = MasterJobEvent | RunEvent;

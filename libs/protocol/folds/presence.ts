@@ -6,7 +6,7 @@ import {
   type MinionPresence,
   parseDaemonName,
 } from "../events/presence-events.ts";
-import { evidenceTime } from "./outcome.ts";
+import { evidenceTime } from "../outcome.ts";
 
 export interface PresenceChange {
   readonly minion: string;

@@ -1,7 +1,7 @@
 import type { Release, Verdict } from "../events/job-events.ts";
 import type { RunEvent } from "../events/log-entry.ts";
 import type { RunResult } from "../events/run-events.ts";
-import { hasReturned, type Outcome } from "./outcome.ts";
+import { hasReturned, type Outcome } from "../outcome.ts";
 
 /** What became of one job on one minion. Times are the log's, in milliseconds since 1970. */
 export interface Run {

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { decodeValue } from "../codec.ts";
 import { publishedSchema, selectionSchema } from "../events/job-events.ts";
 import { bytesField, countField, int32Field, jidField, namesField, timeField } from "../fields.ts";
-import { OUTCOMES } from "../folds/outcome.ts";
+import { OUTCOMES } from "../outcome.ts";
 import { method } from "./method.ts";
 
 /** What operators ask of the jobcache. Each is `unavailable` while the database is down. */

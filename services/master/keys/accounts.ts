@@ -4,8 +4,8 @@ import type { RevocationList } from "../../../libs/authority/index.ts";
 import { requestJson } from "../../../libs/bus/index.ts";
 import { type Clock, pause } from "../../../libs/platform/index.ts";
 import type { Revocations } from "../../../libs/protocol/index.ts";
+import { discoverBrokers } from "../brokers.ts";
 import { repeat, type Term } from "../term.ts";
-import { discoverBrokers } from "../upkeep/reconcile.ts";
 import { type Stranger, Strangers } from "./strangers.ts";
 
 /** An account's JWT must fit in one message, which holds about 10,000 revocations. */

@@ -1,11 +1,11 @@
 import { LogError, type StreamInfo } from "../../../libs/bus/index.ts";
 import { pause } from "../../../libs/platform/index.ts";
 import { type Dict, dict } from "../../../libs/python/index.ts";
+import { discoverBrokers } from "../brokers.ts";
 import { brokerDiskProblem } from "../room/broker-disk.ts";
 import { HIGH_WATER, mebibytes, quotaProblem, RAISE_QUOTA } from "../room/log-room.ts";
 import { whyNoGrains } from "../state/fleet-state.ts";
 import { compilePillars } from "../targets/pillars.ts";
-import { discoverBrokers } from "../upkeep/reconcile.ts";
 import { askProjection } from "../upkeep/trim.ts";
 import type { Answer, AnswerContext } from "./runner.ts";
 

@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { callApi } from "../../../libs/bus/index.ts";
 import { STREAM } from "../../../libs/protocol/index.ts";
+import { discoverBrokers } from "../brokers.ts";
 import type { Term } from "../term.ts";
-import { discoverBrokers } from "./reconcile.ts";
 
 /**
  * A clustered nats-server 2.9.10 that restarts replays each purge without its filter and its bound, and so
