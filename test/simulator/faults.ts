@@ -48,7 +48,8 @@ const ON_CLIENTS = {
     for (const link of new Set([...host.process.links, ...fleet.broker.process.links]))
       if (link.client.host === host) link.heal();
   },
-  delay: ({ fleet, dice, host }) => holding(fleet, dice, host, { extraDelayMs: dice.pick([50, 500, 3000]) }),
+  delay: ({ fleet, dice, host }) =>
+    holding(fleet, dice, host, { extraDelayMs: dice.pick([50, 500, 3000, 7000]) }),
 };
 
 const ON_WRITERS = {

@@ -63,8 +63,8 @@ export const PLANTED = {
     file: "libs/protocol/folds/run.ts",
     replace: "|| run.isFinal ||",
     by: "||",
-    faults: "minion (delay|partition)",
-    seeds: "44",
+    faults: "minion delay",
+    seeds: "1",
     shows: "the follower concluded no_response",
   },
   "stall-spends-window": {
