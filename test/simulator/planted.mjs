@@ -32,7 +32,7 @@ export const PLANTED = {
     replace: "told === before || (",
     by: "told === before || result || (",
     faults: "master stall|master crash$|broker crash",
-    seeds: "1",
+    seeds: "7",
     shows: "reported its return 2 times",
   },
   "master-writes-nothing-back": {
