@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { renameSync } from "node:fs";
+import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { binOf, until } from "../../support/commands.ts";
@@ -34,12 +34,18 @@ describe.skipIf(lacksPostgres)("the chaos test's audit (needs PostgreSQL's serve
       const kills = minions.map((id) => startMinion(programs[id], id));
       return () => Promise.all(kills.map((kill) => kill()));
     };
-    for (const id of minions) sandbox.signal(`minion-${id}`, "SIGSTOP");
-    const job = await ledger.publish(minions);
-    for (const id of minions) await sandbox.kill(`minion-${id}`);
-    await sandbox.stop("broker");
-    const loseTail = fleet.copyBrokerStore();
-    await sandbox.start("broker");
+    const whileServersAreDown = async (work: () => void): Promise<void> => {
+      for (const name of ["master", "broker"]) await sandbox.stop(name);
+      work();
+      for (const name of ["broker", "master"]) await sandbox.start(name);
+    };
+    for (const id of minions) await sandbox.stop(`minion-${id}`);
+    await fleet.untilConnected([]);
+    const job = await ledger.publish(minions, { queueSeconds: 600 });
+    let restoreLog: () => void;
+    await whileServersAreDown(() => {
+      restoreLog = fleet.copyBrokerStore();
+    });
     const killBoth = startBoth();
     await sandbox.closed(job.jid);
 
@@ -49,9 +55,11 @@ describe.skipIf(lacksPostgres)("the chaos test's audit (needs PostgreSQL's serve
       renameSync(join(ledger.spoolOf(id, "sent"), file), sandbox.path(`dropped-${id}`));
     }
     await killBoth();
-    await sandbox.stop("broker");
-    loseTail();
-    await sandbox.start("broker");
+    await whileServersAreDown(() => {
+      restoreLog();
+      // Or the master would write back that it has sent the job.
+      rmSync(sandbox.path("var/lib/brine/master"), { recursive: true });
+    });
     startBoth();
     await until(() => ledger.timesRun(job, "mutant") > 1);
     // A later dispatch comes behind the repeated one, so by its close both minions have dealt with that.

@@ -5,11 +5,9 @@ import { PACKAGE_ROOT } from "../../support/commands.ts";
 const FORGETFUL_JOURNAL = `
   export class Journal {
     unfinished() { return []; }
-    has() { return false; }
-    note() {}
+    fateOf() {}
     async begin() {}
-    end() {}
-    sweep() {}
+    end() { return () => {}; }
   }`;
 
 const ENTRY = `
