@@ -15,12 +15,12 @@ const SHOWN_SEEDS = 10;
 
 const { values: options } = parseArgs({
   options: {
-    seeds: { type: "string", default: "1-10000" },
+    seeds: { type: "string", default: "1-11000" },
     processes: { type: "string", default: String(availableParallelism()) },
     faults: { type: "string", default: "" },
     plant: { type: "string" },
     trace: { type: "boolean", default: false },
-    "first-only": { type: "boolean", default: false },
+    until: { type: "string" },
   },
 });
 
@@ -81,7 +81,10 @@ function take({ seed, violations, digest, faults, outcomes }) {
   console.log(`Seed ${seed} (${Array.from(new Set(faults)).join(", ")}):`);
   const shown = ++totals.failed > SHOWN_SEEDS ? 1 : 5;
   for (const violation of violations.slice(0, from === to ? undefined : shown)) console.log(`  ${violation}`);
-  if (options["first-only"]) for (const child of children) child.kill("SIGINT");
+  const sought = options.until !== undefined && violations.find((each) => each.includes(options.until));
+  if (!sought) return;
+  console.log(`Found in seed ${seed}: ${sought}`);
+  for (const child of children) child.kill("SIGINT");
 }
 
 const children = Array.from({ length: processes }, (_, at) => {
