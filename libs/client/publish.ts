@@ -20,7 +20,8 @@ export interface CallRequest {
   readonly kwargs?: Readonly<Record<string, unknown>> | ReadonlyMap<unknown, unknown>;
 }
 
-export interface JobRequest extends Omit<WireRequest, "target" | "calls" | "timeoutSeconds"> {
+export interface JobRequest
+  extends Omit<WireRequest, "target" | "calls" | "timeoutSeconds" | "prefersMasterTimeout"> {
   /** Text alone is a glob on ids. */
   readonly target: WireRequest["target"] | string;
   /** Several make a compound command. */
@@ -29,9 +30,13 @@ export interface JobRequest extends Omit<WireRequest, "target" | "calls" | "time
   readonly timeoutSeconds?: number;
 }
 
+/** A master that has yet to be upgraded needs a number, and passes over the flag. */
+const DEFAULT_TIMEOUT = { timeoutSeconds: 5, prefersMasterTimeout: true };
+
 function onTheWire({ target, calls, ...options }: JobRequest): WireRequest {
   return {
     ...options,
+    ...(options.timeoutSeconds === undefined && DEFAULT_TIMEOUT),
     target: typeof target === "string" ? { type: "glob", expr: target } : target,
     calls: calls.map(({ fun, args = [], kwargs = {} }) => ({
       fun,

@@ -26,7 +26,7 @@ export const takeTicket = method("operate", "ticket", nothing, ticketSchema);
 /** How long a minion has to start the job. */
 const timeoutField = v.optional(v.pipe(secondsField, v.gtValue(0)));
 
-/** Without `timeoutSeconds`, the job gets the master's `timeout`. */
+/** Without `timeoutSeconds`, or with `prefersMasterTimeout`, the job gets the master's `timeout`. */
 export const publishJob = method(
   "operate",
   "publish",
@@ -35,6 +35,7 @@ export const publishJob = method(
     target: targetSchema,
     calls: v.pipe(v.array(callSchema), v.minLength(1)),
     timeoutSeconds: timeoutField,
+    prefersMasterTimeout: v.optional(v.boolean()),
     queueSeconds: v.optional(secondsField),
     jobTimeoutSeconds: v.optional(secondsField),
     /** Runs on this many of the selected minions, drawn from the connected ones first. */

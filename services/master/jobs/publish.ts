@@ -26,7 +26,8 @@ export async function publish(
   request: RequestOf<typeof publishJob>,
   user: string,
 ): Promise<ReplyOf<typeof publishJob>> {
-  const { ticket, subset, batch, ...options } = request;
+  const { ticket, subset, batch, prefersMasterTimeout, ...options } = request;
+  const ownTimeout = prefersMasterTimeout ? undefined : options.timeoutSeconds;
   const info = await term.followed.catchUpOnFacts().catch(refuseUnrecorded);
   const earlier = term.state.jobs.get(ticket.jid)?.state;
   if (earlier) return { sequence: earlier.sequence, undecided: earlier.published.selection?.undecided ?? [] };
@@ -49,7 +50,7 @@ export async function publish(
   const job = {
     ...options,
     ...narrowed(warrant, minions),
-    timeoutSeconds: options.timeoutSeconds ?? term.config.current().settings.timeout,
+    timeoutSeconds: ownTimeout ?? term.config.current().settings.timeout,
     batch: sizes && { sizes, waitSeconds: batch.waitSeconds ?? 0, maxErrors: batch.maxErrors },
   };
   const now = term.now();

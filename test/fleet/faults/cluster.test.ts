@@ -37,36 +37,6 @@ describe.skipIf(lacksPostgres)("three brokers (needs PostgreSQL's server)", () =
     expect(minions.map((minion) => ledger.timesRun(job, minion))).toEqual([1, 1, 1]);
   }
 
-  it("publishes a job once, and says so, while the log's followers are too slow to confirm it", async () => {
-    const { sandbox } = fleet;
-    const leader = await logLeader();
-    const profile = JSON.parse(sandbox.read("bus.json"));
-    async function restartMasterOn(brokers: string[]): Promise<void> {
-      sandbox.write("bus.json", JSON.stringify({ ...profile, brokers }));
-      await sandbox.stop("master");
-      await sandbox.start("master");
-    }
-    await restartMasterOn([profile.brokers[BROKERS.indexOf(leader)]]);
-    const connection = await fleet.connect("operator.creds", BROKERS.indexOf(leader), sandbox.client.user);
-    const asker = { connection, name: sandbox.client.user };
-    const ticket = await ask(asker, takeTicket, {}, 10_000);
-    const calls = [{ fun: "test.ping", args: [], kwargs: new Map() }];
-    const request = { ticket, calls, target: { type: "list", expr: ["a"] }, timeoutSeconds: 60 };
-    const followers = BROKERS.filter((name) => name !== leader);
-    for (const name of followers) sandbox.signal(name, "SIGSTOP");
-    const publishing = ask(asker, publishJob, request, 60_000).catch((error) => error);
-    // Long enough for the master to repeat its write, and too short for the leader to step down.
-    await sleep(5000);
-    for (const name of followers) sandbox.signal(name, "SIGCONT");
-    const reply = await publishing;
-    await connection.close();
-    const log = sandbox.read("log/master.log");
-    await restartMasterOn(profile.brokers);
-    expect(reply).toMatchObject({ sequence: expect.any(Number) });
-    expect(log).not.toContain("another master has taken the lead");
-    expect(await sandbox.closed(ticket.jid)).toEqual({ a: "succeeded" });
-  });
-
   it("loses nothing with the log's leader, and jobs go on", async () => {
     const leader = await logLeader();
     await expectNothingLostWithout(leader, "the log's leader");
@@ -108,5 +78,36 @@ describe.skipIf(lacksPostgres)("three brokers (needs PostgreSQL's server)", () =
         30_000,
       );
     });
+  });
+
+  // Last, since the audit of the others would not know its job.
+  it("publishes a job once, and says so, while the log's followers are too slow to confirm it", async () => {
+    const { sandbox } = fleet;
+    const leader = await logLeader();
+    const profile = JSON.parse(sandbox.read("bus.json"));
+    async function restartMasterOn(brokers: string[]): Promise<void> {
+      sandbox.write("bus.json", JSON.stringify({ ...profile, brokers }));
+      await sandbox.stop("master");
+      await sandbox.start("master");
+    }
+    await restartMasterOn([profile.brokers[BROKERS.indexOf(leader)]]);
+    const connection = await fleet.connect("operator.creds", BROKERS.indexOf(leader), sandbox.client.user);
+    const asker = { connection, name: sandbox.client.user };
+    const ticket = await ask(asker, takeTicket, {}, 10_000);
+    const calls = [{ fun: "test.ping", args: [], kwargs: new Map() }];
+    const request = { ticket, calls, target: { type: "list", expr: ["a"] }, timeoutSeconds: 60 };
+    const followers = BROKERS.filter((name) => name !== leader);
+    for (const name of followers) sandbox.signal(name, "SIGSTOP");
+    const publishing = ask(asker, publishJob, request, 60_000).catch((error) => error);
+    // Long enough for the master to repeat its write, and too short for the leader to step down.
+    await sleep(5000);
+    for (const name of followers) sandbox.signal(name, "SIGCONT");
+    const reply = await publishing;
+    await connection.close();
+    const log = sandbox.read("log/master.log");
+    await restartMasterOn(profile.brokers);
+    expect(reply).toMatchObject({ sequence: expect.any(Number) });
+    expect(log).not.toContain("another master has taken the lead");
+    expect(await sandbox.closed(ticket.jid)).toEqual({ a: "succeeded" });
   });
 });
