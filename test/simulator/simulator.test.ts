@@ -18,6 +18,10 @@ it("finds no violation in the first seeds", { timeout: 600_000 }, async () => {
   expect(code).toBe(0);
 });
 
+it.each([[129, "a correction of presence that the log refused"]])("passes seed %i, with %s", async (seed) => {
+  expect(await simulate(`--seeds=${seed}`)).toMatchObject({ code: 0 });
+});
+
 it("replays a seed exactly, and another seed differs", async () => {
   const traceOf = async (seed) => (await simulate(`--seeds=${seed}`, "--trace")).stderr;
   const first = await traceOf(7);

@@ -124,8 +124,10 @@ export class Reconciler {
     );
     const opened = daemons.filter((connection) => !isHeld(connection));
     const closed = known.filter((connection) => !listed.has(connection.id) && isHeld(connection));
-    this.#surplus.set(server, listed.size - daemons.length);
+    // If the log refuses the correction, the next round must list again, though the numbers may match.
+    this.#surplus.delete(server);
     await this.#record(opened, closed, "its broker no longer lists the connection", false);
+    this.#surplus.set(server, listed.size - daemons.length);
     const isUnknown = ({ name, publicKey }: Connection) =>
       parseDaemonName(name) && !presence.minionOf(publicKey);
     if (!Array.from(listed.values()).some(isUnknown)) return;

@@ -118,7 +118,7 @@ test("the manual's set-up, a partition, and its backup and restore", { timeout: 
   const setting = (key: string) => Number(new RegExp(`${key}\\D+(\\d+)`).exec(brokerConfig)?.[1]);
   const noticedWithin = setting("ping_interval") * (setting("ping_max") + 2);
   expect(noticedWithin).toBeLessThan(30);
-  expect(MANUAL).toContain(`\`lost\` within ${noticedWithin} s`);
+  expect(MANUAL).toContain(`The broker notices within ${noticedWithin} s`);
   const [jid = ""] = /\d{20}/.exec(job.output) ?? [];
   expect(await outcomeOf(jid)).toBe("lost");
   web01.host.write("go", "");
@@ -132,5 +132,5 @@ test("the manual's set-up, a partition, and its backup and restore", { timeout: 
   expect(await master.type("brine web01 test.ping")).toContain("True");
   expect(await master.type(`brine-run jobs.lookup_jid ${jid}`)).toContain("finished");
   const checks = JSON.parse(await master.type("brine-run --out=json manage.doctor"));
-  expect(Object.values(checks)).toMatchObject(Array(6).fill({ ok: true }));
+  expect(Object.values(checks)).toMatchObject(Array(8).fill({ ok: true }));
 });
