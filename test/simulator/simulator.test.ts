@@ -18,7 +18,10 @@ it("finds no violation in the first seeds", { timeout: 600_000 }, async () => {
   expect(code).toBe(0);
 });
 
-it.each([[129, "a correction of presence that the log refused"]])("passes seed %i, with %s", async (seed) => {
+it.each([
+  [129, "a correction of presence that the log refused"],
+  [219, "a start that only the history kept"],
+])("passes seed %i, with %s", async (seed) => {
   expect(await simulate(`--seeds=${seed}`)).toMatchObject({ code: 0 });
 });
 

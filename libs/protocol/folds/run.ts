@@ -1,7 +1,7 @@
 import type { Release, Verdict } from "../events/job-events.ts";
 import type { RunEvent } from "../events/log-entry.ts";
 import type { RunResult } from "../events/run-events.ts";
-import { hasReturned, type Outcome } from "../outcome.ts";
+import { hasReturned, isOpen, type Outcome } from "../outcome.ts";
 
 /** What became of one job on one minion. Times are the log's, in milliseconds since 1970. */
 export interface Run {
@@ -54,8 +54,8 @@ export function applyVerdict(run: Run, verdict: Verdict, time: number): Run {
 function verdictHolds(run: Run, verdict: Verdict): boolean {
   switch (verdict.outcome) {
     case "lost":
-      // With no process named, it is about a start that the log may have lost.
-      if (verdict.instance === undefined) return run.outcome === "pending" && !isUnsent(run);
+      // With no process named, it is about a start that the log may have lost, and that this reader may have seen.
+      if (verdict.instance === undefined) return isOpen(run.outcome) && !isUnsent(run);
       return (
         run.outcome === "running" &&
         verdict.instance === run.instances?.at(-1) &&

@@ -1,5 +1,6 @@
 import { evidenceTime, parseDaemonName, type Run } from "../../../../libs/protocol/index.ts";
 import type { Plan } from "./plan.ts";
+import { isInDoubt } from "./windows.ts";
 
 /** The most that stalls of the master or the broker add to a grace. */
 const MAX_ADDED_GRACE_MS = 60_000;
@@ -23,4 +24,6 @@ export function checkAlive(plan: Plan, minion: string, run: Run): void {
     : "its connection was gone";
   const reason = `started at ${evidenceTime(run.startedAt ?? 0)}, then ${cause}`;
   plan.settle(minion, { outcome: "lost", reason, instance, session: run.session });
+  // The history may hold a later session than the log has kept.
+  if (isInDoubt(run, plan.circumstances)) plan.settle(minion, { outcome: "lost", reason });
 }
