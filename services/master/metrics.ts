@@ -15,8 +15,11 @@ export class MasterMetrics {
     if (event.type === "returned") this.#returns++;
     if (event.type === "published") this.#published++;
     if (event.type !== "published" && event.type !== "advanced") return;
-    for (const { outcome, minions } of event.verdicts)
-      this.#silences.set(outcome, (this.#silences.get(outcome) ?? 0) + minions.length);
+    // A step may hold a second verdict on a minion, for readers on whom the first has no effect.
+    const outcomes = new Map<string, string>();
+    for (const { outcome, minions } of event.verdicts.toReversed())
+      for (const minion of minions) outcomes.set(minion, outcome);
+    for (const outcome of outcomes.values()) this.#silences.set(outcome, (this.#silences.get(outcome) ?? 0) + 1);
   }
 
   countTrimRound(): void {

@@ -13,7 +13,7 @@ let link: TestLink;
 beforeAll(async () => {
   sandbox = await TestSandbox.up({
     fleet: ["far", { id: "near", config: { acceptance_wait_time: 0.2 } }],
-    master: { event_log_seconds: 1, reconnect_grace: 1 },
+    master: { event_log_seconds: 1, event_log_max_bytes: 2 * 1024 ** 2, reconnect_grace: 1 },
   });
   link = await TestLink.before(sandbox, "far");
 });
@@ -50,7 +50,14 @@ async function untilTrimmed() {
   const connection = await plainClient(sandbox, "operator.creds");
   const request = JSON.stringify({ seq: job.sequence });
   const read = () => connection.request("$JS.API.STREAM.MSG.GET.BRINE", request, { timeout: 10_000 });
-  await until(async () => (await read()).json().error?.code === 404, "the log to be trimmed");
+  await until(async () => {
+    if ((await read()).json().error?.code === 404) return true;
+    // Only a log that is filling up is trimmed past an open job at once.
+    const { state } = (await connection.request("$JS.API.STREAM.INFO.BRINE", "", { timeout: 10_000 })).json();
+    const filler = { target: "near", calls: [{ fun: "test.echo", args: ["x".repeat(50_000)] }] };
+    if (state.bytes < 1024 ** 2) await sandbox.client.follow((await sandbox.client.publish(filler)).job);
+    return false;
+  }, "the log to be trimmed");
   await connection.close();
 }
 
