@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
-const SLOW = /test\/(fleet\/(chaos|faults|links|log|production)|services\/jobcache|cli)\//;
+const SLOW = /test\/(fleet|releases|simulator|services\/jobcache|cli)\//;
 
 /** Tests that mostly wait on real servers start first, so that the run doesn't end on one of them alone. */
 class SlowFirst extends BaseSequencer {
@@ -13,9 +13,13 @@ class SlowFirst extends BaseSequencer {
 /** A cluster needs a current broker. */
 const CLUSTER_TESTS = "test/fleet/**/*cluster*.test.ts";
 /** These depend on how the broker behaves, so they run on both. */
-const BUS_TESTS = ["test/fleet/{faults,links,log,jobs}/**/*.test.ts", "test/fleet/chaos/chaos.test.ts"];
-/** Among those, the ones about a minion's processes or the master's choices, which no broker alters. */
-const ALIKE_ON_ANY_BROKER = ["test/fleet/jobs/{supervision,roster-property,retry}.test.ts"];
+const BUS_TESTS = [
+  "test/fleet/chaos/chaos.test.ts",
+  "test/fleet/faults/{broker,conflict,lost-tail,master,true-outcomes}.test.ts",
+  "test/fleet/jobs/{followers,outcomes}.test.ts",
+  "test/fleet/links/slow-link.test.ts",
+  "test/fleet/log/*.test.ts",
+];
 
 // Generous, because a limit here only ends a hung test; speed is the benchmark's business.
 const limits = { testTimeout: 120_000, hookTimeout: 120_000 };
@@ -35,7 +39,6 @@ export default defineConfig({
           ...limits,
           name: "current-broker",
           include: [...BUS_TESTS, CLUSTER_TESTS],
-          exclude: ALIKE_ON_ANY_BROKER,
           setupFiles: "test/support/use-current-broker.ts",
         },
       },

@@ -19,7 +19,8 @@ export class MasterMetrics {
     const outcomes = new Map<string, string>();
     for (const { outcome, minions } of event.verdicts.toReversed())
       for (const minion of minions) outcomes.set(minion, outcome);
-    for (const outcome of outcomes.values()) this.#silences.set(outcome, (this.#silences.get(outcome) ?? 0) + 1);
+    for (const outcome of outcomes.values())
+      this.#silences.set(outcome, (this.#silences.get(outcome) ?? 0) + 1);
   }
 
   countTrimRound(): void {

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { decode } from "@msgpack/msgpack";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { holderOf } from "../../../libs/bus/index.ts";
 import { overhear, plainClient } from "../../support/bus.ts";
 import { isAlive, PACKAGE_ROOT, until } from "../../support/commands.ts";
 import { gate, marks } from "../../support/marks.ts";
@@ -153,6 +154,7 @@ it("applies an edited nodegroup at once, and publishes nothing while the edit is
 
 it("shows a plain NATS subscriber a job, its returns and a presence change", async () => {
   const connection = await plainClient(sandbox, "operator.creds");
+  const { version } = connection.info;
   const [jobs, returns, presence] = await Promise.all(
     ["job", "return.*", "presence.*"].map((rest) => overhear(connection, `brine.v1.log.${rest}`)),
   );
@@ -170,10 +172,10 @@ it("shows a plain NATS subscriber a job, its returns and a presence change", asy
     "brine.v1.log.return.system2%2Eexample%2Ecom",
     { type: "returned", jid, value: "hello" },
   ]);
-  expect([presence[0].subject, presence[0].json().client.name_tag]).toEqual([
-    "brine.v1.log.presence.connect",
-    "distro-master",
-  ]);
+  const { client } = presence[0].json();
+  // Later brokers put the account's name in `name_tag`.
+  const minion = version.startsWith("2.9.") ? client.name_tag : holderOf(client.jwt).name;
+  expect([presence[0].subject, minion]).toEqual(["brine.v1.log.presence.connect", "distro-master"]);
 });
 
 it("disconnects a deleted minion, leaves it off new rosters, and keeps it in old jobs", async () => {
