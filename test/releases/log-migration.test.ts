@@ -24,8 +24,10 @@ describe.each(RELEASES)("the log that release %s wrote", (release) => {
     const { master, broker } = await host.serve();
     const minion = host.startMinion("m");
     await host.answers("m");
-    for (const each of [minion, master, broker]) await stop(each);
+    // Between an install and the master's restart, this tree's commands meet the release's master.
     host.root = undefined;
+    await host.answers("m");
+    for (const each of [minion, master, broker]) await stop(each);
     host.write("master/master", "");
     const account = readdirSync(join(store(), "jetstream")).find((name) => name.startsWith("A"));
     stream = join(store(), "jetstream", account, "streams/BRINE");

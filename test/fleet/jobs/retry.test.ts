@@ -52,16 +52,15 @@ test("a database restored from before a retry is not believed", async () => {
   await sandbox.sql(`begin isolation level repeatable read; ${TABLES.map(copy).join("")} commit`);
   const { jid } = await sandbox.runJson("jobs.retry", jids.restored, "--async");
   await sandbox.closed(jid);
-  // A restore beneath an idle jobcache goes unnoticed by it until the log's next event.
   const restore = (table) =>
     `delete from brine_private.${table}; insert into brine_private.${table} table public.${table};`;
   await sandbox.sql(TABLES.map(restore).join(""));
-  expect(await sandbox.run("jobs.retry", jids.restored)).toMatchObject({
-    code: 69,
-    stderr: expect.stringContaining("can't yet say who has run the job"),
+  // It refuses with 69 only while the jobcache projects the lost events again.
+  const decided = await until(async () => {
+    const result = await sandbox.run("jobs.retry", jids.restored);
+    return result.code !== 69 && result;
   });
-  await sandbox.brine("up", "test.ping");
-  await until(async () => (await sandbox.run("jobs.retry", jids.restored)).code === 2);
+  expect(decided.code).toBe(2);
   expect(runsOf("restored")).toEqual(everyoneOnce);
 });
 
