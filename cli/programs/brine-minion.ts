@@ -36,6 +36,9 @@ export async function main(argv: string[]): Promise<number> {
   const config = loadMinionConfig(configDir);
   // Under a stream of jobs V8 would let its heap grow by tens of megabytes, to collect it less often.
   for (const flag of ["--semi-space-growth-factor=1", "--optimize-for-size"]) setFlagsFromString(flag);
+  // Each compiler takes megabytes once it is used, so the work of a start must not be enough to wake one.
+  for (const flag of ["--interrupt-budget=2000000", "--baseline-batch-compilation-threshold=1000000"])
+    setFlagsFromString(flag);
   const level = options["log-level"] ?? config.settings.log_level;
   const notifyReady = takeReadyNotifier();
   return runService("minion", { level, warnings: config.warnings }, (log, signal) =>

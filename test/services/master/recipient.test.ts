@@ -1,8 +1,9 @@
 import { expect, it } from "vitest";
 import { daemonConnectionName } from "../../../libs/protocol/index.ts";
-import { recipientOf } from "../../../services/master/jobs/dispatcher.ts";
+import { offerOf } from "../../../services/master/jobs/plan/offers.ts";
 
-const PENDING = { outcome: "pending", releasedAt: 100, startBy: 5100 };
+const grant = { epoch: "term", broker: "broker", at: 100, loggedAt: 100, renewal: 0 };
+const PENDING = { outcome: "pending", releasedAt: 100, startBy: 5100, grant };
 const ending = (instance, at, brokerGone) => ({ name: daemonConnectionName(instance, 1), at, brokerGone });
 
 it.each([
@@ -31,5 +32,14 @@ it.each([
   ["nobody, once it has returned", { ...PENDING, outcome: "succeeded" }, undefined, undefined],
 ])("a released job goes to %s", (_, run, lastEnded, expected) => {
   const presence = { connections: [{ name: daemonConnectionName("now", 2) }], lastEnded, ended: [] };
-  expect(recipientOf(run, presence)).toBe(expected);
+  const job = { published: { timeoutSeconds: 5 }, runs: new Map([["m", run]]) };
+  const circumstances = {
+    now: 300,
+    epoch: "term",
+    broker: "broker",
+    presenceOf: () => presence,
+    timeOf: (time) => time,
+    lostSince: () => ({ ms: 0 }),
+  };
+  expect(offerOf("m", job, circumstances)).toEqual(expected && { type: "dispatch", instance: expected });
 });
