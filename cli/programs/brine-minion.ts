@@ -20,6 +20,15 @@ const BRINE_MINION = {
   ],
 } as const;
 
+const LEAN_V8 = [
+  // Under a stream of jobs V8 would let its heap grow by tens of megabytes, to collect it less often.
+  "--semi-space-growth-factor=1",
+  "--optimize-for-size",
+  // Each compiler takes megabytes once it is used, so the work of a start must not be enough to wake one.
+  "--interrupt-budget=2000000",
+  "--baseline-batch-compilation-threshold=1000000",
+];
+
 export async function main(argv: string[]): Promise<number> {
   const { options, words } = await parseCommandLine(BRINE_MINION, argv);
   const configDir = resolveConfigDir(options["config-dir"]);
@@ -33,12 +42,8 @@ export async function main(argv: string[]): Promise<number> {
   if (options.join !== undefined)
     await (await import("../setup/join.ts")).installJoinFile(configDir, options.join, options.id);
   else if (options.id !== undefined) throw new UsageError("--id goes with join or --join.");
+  for (const flag of LEAN_V8) setFlagsFromString(flag);
   const config = loadMinionConfig(configDir);
-  // Under a stream of jobs V8 would let its heap grow by tens of megabytes, to collect it less often.
-  for (const flag of ["--semi-space-growth-factor=1", "--optimize-for-size"]) setFlagsFromString(flag);
-  // Each compiler takes megabytes once it is used, so the work of a start must not be enough to wake one.
-  for (const flag of ["--interrupt-budget=2000000", "--baseline-batch-compilation-threshold=1000000"])
-    setFlagsFromString(flag);
   const level = options["log-level"] ?? config.settings.log_level;
   const notifyReady = takeReadyNotifier();
   return runService("minion", { level, warnings: config.warnings }, (log, signal) =>
