@@ -1,7 +1,7 @@
 import { defineFunction, type ExecutionModule, listOf, query, text } from "../../execution/index.ts";
 import { which } from "../../host/system/index.ts";
 import { dict, type Value } from "../../python/index.ts";
-import { renderIfAsked } from "../shared/templates.ts";
+import { renderIfAsked } from "../common/templates.ts";
 import { argvOf, assertPermitted, execute, type Outcome, outcomeDict } from "./execute.ts";
 import { type CommandOptions, commandLine, commandParams } from "./options.ts";
 import { defineExecCode, defineScript } from "./scripts.ts";

@@ -15,7 +15,7 @@ import {
 } from "../../execution/index.ts";
 import { fileMode } from "../../host/system/index.ts";
 import { isDict, isTruthy, pythonStr } from "../../python/index.ts";
-import { templateParams } from "../shared/templates.ts";
+import { templateParams } from "../common/templates.ts";
 
 /** The command line types the word `true` before it gets here, and the program's name is in lower case. */
 const word = parameter("text", (value) => (typeof value === "boolean" ? String(value) : text.convert(value)));

@@ -16,7 +16,7 @@ import { probe, readBounded } from "../../host/files/index.ts";
 import { fetchSource, parseLocation } from "../../host/sources/index.ts";
 import { findUser, shellJoin, writeFileAtomic } from "../../host/system/index.ts";
 import { type Dict, pythonStr, shellQuote, type Value } from "../../python/index.ts";
-import { renderIfAsked } from "../shared/templates.ts";
+import { renderIfAsked } from "../common/templates.ts";
 import { argvOf, assertPermitted, execute, outcomeDict } from "./execute.ts";
 import { type CommandOptions, commandLine, commandParams } from "./options.ts";
 

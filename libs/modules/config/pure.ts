@@ -20,7 +20,7 @@ import {
   traverse,
   type Value,
 } from "../../python/index.ts";
-import { delimiter } from "../shared/lookup.ts";
+import { delimiter } from "../common/lookup.ts";
 
 const omit = withDefault(flag, false);
 type Omissions = Record<"omit_opts" | "omit_grains" | "omit_pillar" | "omit_master", boolean>;

@@ -19,7 +19,7 @@ import { hashFile } from "../../fingerprint/index.ts";
 import { absolutePath, probe, readBounded, writeHostFile } from "../../host/files/index.ts";
 import { environmentOf, fetchSource, parseLocation, servedLocation } from "../../host/sources/index.ts";
 import { dict } from "../../python/index.ts";
-import { renderIfAsked, templateParams } from "../shared/templates.ts";
+import { renderIfAsked, templateParams } from "../common/templates.ts";
 
 const { saltenv, template, pillarenv, pillar } = templateParams;
 const makedirs = withDefault(flag, false);

@@ -16,7 +16,7 @@ import {
 import { joinLines, matching, readLines, singleLine, splitLines } from "../../host/files/index.ts";
 import { findUser, runTool, toBytes, toolFailure, tryTool, which } from "../../host/system/index.ts";
 import { isEqual } from "../../python/index.ts";
-import { accountName } from "../shared/accounts.ts";
+import { accountName } from "../common/accounts.ts";
 import { type Crontab, type Entry, findJobs, formatCrontab, jobEntry, parseCrontab } from "./crontab.ts";
 
 const user = withDefault(accountName, "root");

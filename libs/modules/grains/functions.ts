@@ -25,7 +25,7 @@ import {
   type Value,
 } from "../../python/index.ts";
 import { dumpYaml } from "../../yaml/index.ts";
-import { delimiter } from "../shared/lookup.ts";
+import { delimiter } from "../common/lookup.ts";
 
 /** The function's answer, and the top-level grains to store. */
 interface Edit {

@@ -7,7 +7,7 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { type Dict, deepCopy, pythonStr, traverse } from "../../python/index.ts";
-import { delimiter, FILTER_PARAMS, filterBy, lookUp, lookUpEach } from "../shared/lookup.ts";
+import { delimiter, FILTER_PARAMS, filterBy, lookUp, lookUpEach } from "../common/lookup.ts";
 
 const sanitize = withDefault(flag, false);
 

@@ -12,7 +12,7 @@ import {
 } from "../../execution/index.ts";
 import { findGroup, findUser, runTool } from "../../host/system/index.ts";
 import { dict, isEqual } from "../../python/index.ts";
-import { accountName, pendingComment } from "../shared/accounts.ts";
+import { accountName, pendingComment } from "../common/accounts.ts";
 
 const users = optional(listOf(accountName));
 const params = {

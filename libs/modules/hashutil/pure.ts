@@ -11,7 +11,7 @@ import {
 } from "../../execution/index.ts";
 import type { Value } from "../../python/index.ts";
 import { hexDigest } from "../../python/index.ts";
-import { bytes, hashName } from "../shared/bytes.ts";
+import { bytes, hashName } from "../common/bytes.ts";
 
 function defineConversion(doc: string, convert: (data: Buffer) => Value) {
   return definePureFunction({ doc, params: { instr: bytes }, run: ({ instr }) => convert(instr) });

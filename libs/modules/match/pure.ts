@@ -15,7 +15,7 @@ import {
 } from "../../execution/index.ts";
 import { type Dict, pythonRepr, pythonStr, type Value } from "../../python/index.ts";
 import { type FactTarget, matchFacts } from "../../sls/match-facts.ts";
-import { delimiter, mergeOver } from "../shared/lookup.ts";
+import { delimiter, mergeOver } from "../common/lookup.ts";
 
 const tgt = either(text, listOf(text));
 const minion_id = optional(text);

@@ -21,7 +21,7 @@ import {
   updateDict,
   type Value,
 } from "../../python/index.ts";
-import { delimiter, FILTER_PARAMS, filterBy, lookUp, lookUpEach } from "../shared/lookup.ts";
+import { delimiter, FILTER_PARAMS, filterBy, lookUp, lookUpEach } from "../common/lookup.ts";
 
 const OF_PILLAR = { needsPillar: true, takesPillarenv: true };
 

@@ -7,7 +7,7 @@ import {
   targetList,
   transactionParams,
 } from "../../host/packages/index.ts";
-import { packagesOf } from "../shared/packages.ts";
+import { packagesOf } from "../common/packages.ts";
 
 export const installParams = {
   name: text,

@@ -19,7 +19,7 @@ import {
 } from "../../host/packages/index.ts";
 import { resolveSource } from "../../host/sources/index.ts";
 import { type Dict, dict, isDict } from "../../python/index.ts";
-import { packagesOf } from "../shared/packages.ts";
+import { packagesOf } from "../common/packages.ts";
 import {
   failedTransaction,
   installParams,

@@ -1,7 +1,7 @@
 import { defineState, flag, withDefault } from "../../execution/index.ts";
 import { readTargets } from "../../host/packages/index.ts";
 import { type Dict, dict } from "../../python/index.ts";
-import { packagesOf } from "../shared/packages.ts";
+import { packagesOf } from "../common/packages.ts";
 import {
   failedTransaction,
   installParams,

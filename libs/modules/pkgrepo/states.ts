@@ -9,7 +9,7 @@ import {
 } from "../../execution/index.ts";
 import { singleLine } from "../../host/files/index.ts";
 import { refuseSettings } from "../../host/packages/index.ts";
-import { packagesOf } from "../shared/packages.ts";
+import { packagesOf } from "../common/packages.ts";
 import { aptParams, planAptRemoval, planAptRepository } from "./apt.ts";
 import { dnfParams, planDnfRemoval, planDnfRepository } from "./dnf.ts";
 import { writePlan } from "./repository.ts";

@@ -14,7 +14,7 @@ import {
 } from "../../execution/index.ts";
 import { hexDigest, isInt, pythonStr } from "../../python/index.ts";
 import { SeededRandom } from "../../python/seeded-random.ts";
-import { bytes, hashName } from "../shared/bytes.ts";
+import { bytes, hashName } from "../common/bytes.ts";
 
 const MAX_LENGTH = 65_536;
 

@@ -6,7 +6,7 @@ import {
   text,
 } from "../../execution/index.ts";
 import { environmentOf, fetchSource } from "../../host/sources/index.ts";
-import { openTemplates, variablesOf } from "../shared/templates.ts";
+import { openTemplates, variablesOf } from "../common/templates.ts";
 import { inlineSource, rendererParams } from "./renderer.ts";
 
 export const functions: ExecutionModule = {

@@ -26,7 +26,7 @@ import {
   type Value,
 } from "../../python/index.ts";
 import { dumpYaml, loadYaml, YamlError } from "../../yaml/index.ts";
-import { bytes } from "../shared/bytes.ts";
+import { bytes } from "../common/bytes.ts";
 import { banner } from "./banner.ts";
 
 const merge_lists = withDefault(flag, false);

@@ -10,7 +10,7 @@ import {
 } from "../../execution/index.ts";
 import { reportLines, which, wordsByLine } from "../../host/system/index.ts";
 import { type Dict, dict, globMatches, int, pythonStr } from "../../python/index.ts";
-import { compileRegex } from "../shared/regex.ts";
+import { compileRegex } from "../common/regex.ts";
 import { kernelReports, readProc, uptimeReport } from "./kernel.ts";
 import { listProcesses } from "./processes.ts";
 

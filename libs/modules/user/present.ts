@@ -17,7 +17,7 @@ import {
 import { matching } from "../../host/files/index.ts";
 import { findGroup, findUser, listGroups, runTool, type User } from "../../host/system/index.ts";
 import { type Dict, dict, isEqual } from "../../python/index.ts";
-import { accountName, pendingComment } from "../shared/accounts.ts";
+import { accountName, pendingComment } from "../common/accounts.ts";
 import { describeUser, GECOS_FIELDS, gecosOf } from "./account.ts";
 import { checkPassword, planShadow, REDACTED, shadowParams } from "./shadow.ts";
 

@@ -1,7 +1,7 @@
 import { defineState, flag, type StateModule, withDefault } from "../../execution/index.ts";
 import { findGroup, findUser, toolFailure, tryTool } from "../../host/system/index.ts";
 import type { Dict } from "../../python/index.ts";
-import { accountName } from "../shared/accounts.ts";
+import { accountName } from "../common/accounts.ts";
 import { groupNamesOf } from "./account.ts";
 import { present } from "./present.ts";
 

@@ -17,7 +17,7 @@ const PART_FILES = {
 const LIST = "libs/modules/index.ts";
 
 const read = (path: string) => readFileSync(join(PACKAGE_ROOT, path), "utf8");
-const moduleOf = (path: string) => /^libs\/modules\/(?!shared\/)(\w+)\//.exec(path)?.[1];
+const moduleOf = (path: string) => /^libs\/modules\/(?!common\/)(\w+)\//.exec(path)?.[1];
 
 test("the list has every part of every folder, under the folder's name", async () => {
   const folders = readdirSync(join(PACKAGE_ROOT, "libs/modules")).filter((name) =>

@@ -28,7 +28,7 @@ import {
 } from "../../../host/files/index.ts";
 import { onDisk, shellSplit, toBytes, unlessMissing } from "../../../host/system/index.ts";
 import { dict, pythonStr } from "../../../python/index.ts";
-import { compileRegex } from "../../shared/regex.ts";
+import { compileRegex } from "../../common/regex.ts";
 import { expandGlob } from "./glob.ts";
 
 const NEWLINE = 0x0a;

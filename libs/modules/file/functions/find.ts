@@ -17,7 +17,7 @@ import { hashFile } from "../../../fingerprint/index.ts";
 import { anyPath, namesIn, removePath } from "../../../host/files/index.ts";
 import { onDisk, shellSplit } from "../../../host/system/index.ts";
 import { globMatches, pythonStr, type Value } from "../../../python/index.ts";
-import { compileRegex } from "../../shared/regex.ts";
+import { compileRegex } from "../../common/regex.ts";
 import { readLines } from "./content.ts";
 import { expandGlob } from "./glob.ts";
 import { fileTypeOf } from "./inspection.ts";
