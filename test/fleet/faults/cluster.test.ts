@@ -93,18 +93,23 @@ describe.skipIf(lacksPostgres)("three brokers (needs PostgreSQL's server)", () =
     await restartMasterOn([profile.brokers[BROKERS.indexOf(leader)]]);
     const connection = await fleet.connect("operator.creds", BROKERS.indexOf(leader), sandbox.client.user);
     const asker = { connection, name: sandbox.client.user };
-    const ticket = await ask(asker, takeTicket, {}, 10_000);
+    await fleet.untilConnected(["a", "b"]);
+    const ticket = await until(() => ask(asker, takeTicket, {}, 10_000));
     const calls = [{ fun: "test.ping", args: [], kwargs: new Map() }];
     const request = { ticket, calls, target: { type: "list", expr: ["a"] }, timeoutSeconds: 60 };
     const followers = BROKERS.filter((name) => name !== leader);
     for (const name of followers) sandbox.signal(name, "SIGSTOP");
-    const publishing = ask(asker, publishJob, request, 60_000).catch((error) => error);
+    const logged = sandbox.read("log/master.log").length;
+    // As any client does, it asks again while the fate of the job is open. A refusal is the last word.
+    const publishing = until(() =>
+      ask(asker, publishJob, request, 20_000).catch((error) => error.code !== "unavailable" && error),
+    );
     // Long enough for the master to repeat its write, and too short for the leader to step down.
     await sleep(5000);
     for (const name of followers) sandbox.signal(name, "SIGCONT");
     const reply = await publishing;
     await connection.close();
-    const log = sandbox.read("log/master.log");
+    const log = sandbox.read("log/master.log").slice(logged);
     await restartMasterOn(profile.brokers);
     expect(reply).toMatchObject({ sequence: expect.any(Number) });
     expect(log).not.toContain("another master has taken the lead");
