@@ -91,7 +91,7 @@ describe.skipIf(lacksPostgres)("three brokers (needs PostgreSQL's server)", () =
       await sandbox.start("master");
     }
     await restartMasterOn([profile.brokers[BROKERS.indexOf(leader)]]);
-    const connection = await fleet.connect("operator.creds", BROKERS.indexOf(leader), sandbox.client.user);
+    const connection = await fleet.connect("operator.creds", 0, sandbox.client.user);
     const asker = { connection, name: sandbox.client.user };
     await fleet.untilConnected(["a", "b"]);
     const ticket = await until(() => ask(asker, takeTicket, {}, 10_000));
