@@ -15,7 +15,7 @@ const CLUSTER_TESTS = "test/fleet/**/*cluster*.test.ts";
 /** These depend on how the broker behaves, so they run on both. */
 const BUS_TESTS = [
   "test/fleet/chaos/chaos.test.ts",
-  "test/fleet/faults/{broker,conflict,lost-tail,master,true-outcomes}.test.ts",
+  "test/fleet/faults/{broker,lost-tail,true-outcomes}.test.ts",
   "test/fleet/jobs/{followers,outcomes}.test.ts",
   "test/fleet/links/slow-link.test.ts",
   "test/fleet/log/*.test.ts",

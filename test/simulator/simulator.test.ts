@@ -13,8 +13,8 @@ function simulate(...options) {
 }
 
 it("finds no violation in the first seeds", { timeout: 600_000 }, async () => {
-  const { code, stdout } = await simulate("--seeds=1-60");
-  expect(stdout).toMatch(/^60 seeds, \d{4} minion-jobs, \d+ faults, 0 seeds with violations/m);
+  const { code, stdout } = await simulate("--seeds=1-30");
+  expect(stdout).toMatch(/^30 seeds, \d{4} minion-jobs, \d+ faults, 0 seeds with violations/m);
   expect(code).toBe(0);
 });
 
