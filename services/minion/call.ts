@@ -66,6 +66,6 @@ async function connect(config: MinionConfig, signal: AbortSignal): Promise<Uplin
     throw new RequestError("unavailable", `${problem}. To run with no master, add --local.`);
   }
   const uplink = new Uplink(config.id, identity.seal, systemClock);
-  uplink.line = { ...attempt, session: 0 };
+  uplink.line = { ...attempt, session: 0, isFirst: true };
   return uplink;
 }

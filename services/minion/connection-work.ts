@@ -61,7 +61,7 @@ export async function greetMaster(parts: Parts, line: Line, onAbsent: () => void
       if (failures === 0) {
         log.warn(`Waiting for the master: ${describeFailure(error)}`);
         // A master that starts later must not target by an earlier process's grains.
-        if (line.session === 1) await host.recordGrains().catch(() => undefined);
+        if (line.isFirst) await host.recordGrains().catch(() => undefined);
         onAbsent();
       }
       await pause(clock, jittered(random, Math.min(250 * 2 ** failures, 5000)), signal);

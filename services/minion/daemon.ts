@@ -9,6 +9,7 @@ import { greetMaster, listenForCommands, sayLeaving, watchMaster } from "./conne
 import { askDeparture } from "./host/departure.ts";
 import { RemoteHost } from "./host/remote-host.ts";
 import { DispatchedJobs } from "./jobs/dispatched-jobs.ts";
+import { reportFate } from "./jobs/last-word.ts";
 import type { Parts } from "./jobs/parts.ts";
 import { readSchedule, type ScheduleEntry } from "./jobs/schedule-entries.ts";
 import { Scheduler } from "./jobs/scheduler.ts";
@@ -109,7 +110,9 @@ async function assemble(
   const masterClock = new MasterClock(uplink, platform.clock);
   const equipment = await equip({ uplink, masterClock, signal });
   const journal = new Journal(join(folder, "journal"), platform.disk);
-  const spool = new Spool(join(folder, "spool"), uplink, log, platform);
+  const spool: Spool = new Spool(join(folder, "spool"), uplink, log, platform, (jid) => {
+    if (issuerOf(jid) === "master") void reportFate(spool, jid, journal.fateOf(jid));
+  });
   for (const { jid, event } of journal.unfinished()) {
     const hasReturned = spool.holdsReturnOf(jid);
     const onSafe = journal.end(jid, { outcome: hasReturned ? "ended" : "interrupted" });
@@ -137,7 +140,9 @@ function stayLinked(
 ): Promise<void> {
   const { config, log, uplink, instance } = parts;
   const { retry_dns, retry_dns_count, master_alive_interval } = config.settings;
-  let session = 0;
+  // An attempt that timed out may still reach the broker, so each has a number of its own.
+  let attempts = 0;
+  let hasConnected = false;
   let failedLookups = 0;
   let lastWarning = "";
   let mining = false;
@@ -161,13 +166,13 @@ function stayLinked(
     signal,
     maxPauseMs: MAX_RECONNECT_PAUSE_MS,
     connect: (broker) =>
-      identity.connect(broker, daemonConnectionName(instance, session + 1), {
+      identity.connect(broker, daemonConnectionName(instance, ++attempts), {
         signal,
         onStanding: (advice) => waitFor(`${advice} (fingerprint ${identity.fingerprint})`),
       }),
     async session(connection, broker) {
-      const line = { connection, broker, session: ++session };
-      [failedLookups, lastWarning] = [0, ""];
+      const line = { connection, broker, session: attempts, isFirst: !hasConnected };
+      [failedLookups, lastWarning, hasConnected] = [0, "", true];
       uplink.line = line;
       log.info(`Connected to ${broker} as ${config.id}.`);
       listenForCommands(parts, line, identity.seal, jobs);

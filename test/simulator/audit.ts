@@ -116,8 +116,10 @@ class Inspection {
   }
 
   /** A silence needs a cause. */
-  #isUnjust({ minion, run: { outcome }, at }): boolean {
-    const { askedAt, request } = this.#job;
+  #isUnjust({ minion, run: { outcome, reason }, at }): boolean {
+    const { askedAt, request, kind } = this.#job;
+    // The kill reached the minion before the job could start.
+    if (kind === "killed" && /^the minion declined the job: .* cancelled it/.test(reason)) return false;
     if (outcome === "expired") return at < askedAt + request.queueSeconds * 1000 - SLACK_MS;
     // A stall that outlasts the pings ends connections.
     const causes = this.#troublesOf(minion, at).filter(

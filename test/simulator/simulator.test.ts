@@ -21,6 +21,8 @@ it("finds no violation in the first seeds", { timeout: 600_000 }, async () => {
 it.each([
   [129, "a correction of presence that the log refused"],
   [219, "a start that only the history kept"],
+  [864, "a kill that comes before the start"],
+  [1244, "a connect that timed out and still reached the broker"],
 ])("passes seed %i, with %s", async (seed) => {
   expect(await simulate(`--seeds=${seed}`)).toMatchObject({ code: 0 });
 });

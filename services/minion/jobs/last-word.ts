@@ -1,11 +1,12 @@
 import { encode, outcomeOfResult, type RunEvent, type RunResult } from "../../../libs/protocol/index.ts";
 import type { Line } from "../link/uplink.ts";
 import type { Fate } from "../store/journal.ts";
+import type { Spool } from "../store/spool.ts";
 import type { Parts } from "./parts.ts";
 
 /** How a minion tells the log that it will never start a job, or what became of one long ago. */
 
-const NO_LONGER_KEPT = "The job ran, but the log lost its return, and the minion has kept only the retcode.";
+const NO_LONGER_KEPT = "The job ran, but its return is lost, and the minion has kept only the retcode.";
 
 export function fateOfResult(result: RunResult): Fate {
   return { outcome: outcomeOfResult(result), retcode: result.retcode };
@@ -52,14 +53,22 @@ export async function repeatLastWord(
     const reason = "it had declined the job before";
     return line ? declineOver(parts, line, jid, reason) : takeBackStart(parts, jid, reason);
   }
-  if (spool.sendReturnAgain(jid)) return;
+  if (!spool.sendReturnAgain(jid)) await reportFate(spool, jid, fate);
+}
+
+/** Says what the journal knows of a job whose own last event is gone. */
+export function reportFate(
+  spool: Spool,
+  jid: string,
+  fate: Fate = { outcome: "interrupted" },
+): Promise<void> {
   if (!("retcode" in fate)) return spool.put(jid, "run", encodeInterruption(jid));
   const event: RunEvent = {
     type: "returned",
     jid,
     retcode: fate.retcode,
     success: fate.outcome === "succeeded",
-    killed: fate.outcome === "killed" ? "it was killed; the log lost the cause" : undefined,
+    killed: fate.outcome === "killed" ? "it was killed; the cause is lost" : undefined,
     value: NO_LONGER_KEPT,
   };
   return spool.put(jid, "return", encode(event));

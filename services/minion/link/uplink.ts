@@ -20,8 +20,9 @@ import {
 export interface Line {
   readonly connection: BusConnection;
   readonly broker: string;
-  /** Counts this process's connections. */
+  /** Higher for each later connection of this process. */
   readonly session: number;
+  readonly isFirst: boolean;
 }
 
 export interface Patience {

@@ -2,14 +2,7 @@ import { join } from "node:path";
 import { describeFailure, receiptFor } from "../../../libs/bus/index.ts";
 import type { Logger } from "../../../libs/logging/index.ts";
 import { type Disk, type Platform, pause, UNFINISHED_SUFFIX } from "../../../libs/platform/index.ts";
-import {
-  decodeEvent,
-  encode,
-  issuerOf,
-  type Receipt,
-  type RunEvent,
-  subjectOf,
-} from "../../../libs/protocol/index.ts";
+import { decodeEvent, type Receipt, subjectOf } from "../../../libs/protocol/index.ts";
 import { Chore } from "../link/chore.ts";
 import { SMALL_EVENT_BYTES } from "../link/pace.ts";
 import type { Line, Uplink } from "../link/uplink.ts";
@@ -64,9 +57,18 @@ export class Spool {
   /** The unsent returns that are known to be large, with their `unaskedBytes`. */
   readonly #large = new Map<string, number>();
   readonly #sending = new Set<string>();
+  readonly #onTorn: (jid: string) => void;
 
-  constructor(folder: string, uplink: Uplink, log: Logger, platform: Platform) {
+  /** `onTorn` hears of a job whose event was found damaged when it was to be sent. */
+  constructor(
+    folder: string,
+    uplink: Uplink,
+    log: Logger,
+    platform: Platform,
+    onTorn: (jid: string) => void,
+  ) {
     const { disk } = platform;
+    this.#onTorn = onTorn;
     this.#platform = platform;
     this.#disk = disk;
     this.#unsent = join(folder, "unsent");
@@ -244,7 +246,7 @@ export class Spool {
     for (const name of this.#unsentNames()) {
       const event = isDue(name) && (this.#inMemory.get(name)?.event ?? this.#read(name));
       if (!event) continue;
-      if (event === "torn") this.#reportInterrupted(jidIn(name));
+      if (event === "torn") this.#onTorn(jidIn(name));
       else if (lane === "small" && isLargeReturn(event)) {
         this.#large.set(name, SMALL_EVENT_BYTES);
         void this.flush();
@@ -252,12 +254,6 @@ export class Spool {
       if (++count > BACKLOG_BURST) await pause(this.#platform.clock, BACKLOG_PAUSE_MS);
     }
     return true;
-  }
-
-  /** The journal reports a job whose file was never synced. This is for one that was damaged later. */
-  #reportInterrupted(jid: string): void {
-    if (issuerOf(jid) === "master")
-      void this.put(jid, "run", encode({ type: "interrupted", jid } satisfies RunEvent));
   }
 
   #takeBack(path: string, name: string): void {

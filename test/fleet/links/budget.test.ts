@@ -68,23 +68,44 @@ test("a large return waits for a master, and a restarted broker is not sent it a
   expect(partBytes).toBe(2 * MB + 5);
 });
 
-test("a spool file with zeros in it is not sent, and the job is reported as interrupted", async () => {
+/** Runs a job whose return is damaged in the spool, and gives its run once the minion has accounted for it. */
+async function runWithTornReturn(name: string, editJournal: (text: string, jid: string) => string) {
   await until(async () => (await sandbox.returns("a", "test.ping")).a === true);
   const before = await lastSequence();
-  const ending = gate(sandbox, "torn");
-  const jid = await sandbox.publish("a", "-t", "30", "cmd.run", `${ending.command}; ${printing(9000)}`);
+  const ending = gate(sandbox, name);
+  const command = `${ending.command}; ${printing(9000)}; exit 3`;
+  const jid = await sandbox.publish("a", "-t", "60", "cmd.run", command);
   await until(async () => (await sandbox.outcomes(jid)).a === "running");
   await sandbox.stop("broker");
   ending.open();
-  const path = spool("unsent", `${jid}.return`);
-  const file = await until(() => readFileSync(path));
+  const journal = spool("../journal");
+  await until(() => readFileSync(journal, "latin1").includes(`end ${jid} `));
   await sandbox.kill("minion-a");
-  writeFileSync(path, file.fill(0, 4096, 8192));
+  const path = spool("unsent", `${jid}.return`);
+  writeFileSync(path, readFileSync(path).fill(0, 4096, 8192));
+  writeFileSync(journal, editJournal(readFileSync(journal, "latin1"), jid), "latin1");
   await sandbox.start("broker");
   await sandbox.start("minion-a");
-  await until(async () => /minion restarted/.test((await sandbox.runJson("jobs.outcomes", jid)).a.reason));
-  expect((await storedBy(sandbox, "a", before)).returns).toEqual([]);
-  expect(sandbox.read("log/minion-a.log")).toContain("is damaged");
+  const run = await until(async () => {
+    const { a } = await sandbox.runJson("jobs.outcomes", jid);
+    return (a.outcome === "failed" || /minion restarted/.test(a.reason)) && a;
+  });
+  expect(sandbox.read("log/minion-a.log")).toContain(`${jid}.return is damaged`);
+  return { run, returns: (await storedBy(sandbox, "a", before)).returns };
+}
+
+test("a spool file that a power loss tore is not sent, and the job is reported as interrupted", async () => {
+  const { run, returns } = await runWithTornReturn("torn", (text, jid) =>
+    text.replace(`end ${jid} failed:3 .`, ""),
+  );
+  expect(run.outcome).toBe("lost");
+  expect(returns).toEqual([]);
+});
+
+test("a spool file that is damaged after its sync is not sent, and the journal gives the retcode", async () => {
+  const { run, returns } = await runWithTornReturn("damaged", (text) => text);
+  expect(run).toMatchObject({ outcome: "failed", retcode: 3 });
+  expect(returns[0].value).toMatch(/kept only the retcode/);
 });
 
 test("a scheduled job's large return needs room too", async () => {
