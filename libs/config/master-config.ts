@@ -51,6 +51,7 @@ export function loadMasterConfig(configDir: string): MasterConfig {
 /** The keys that hold on every minion when the master sets them, as in Salt. */
 const SHARED_WITH_MINIONS = new Set(
   `nodegroups state_top state_top_saltenv top_file_merging_strategy env_order default_top state_auto_order failhard
+  state_strict_arguments
   renderer jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks`.split(/\s+/),
 );
 

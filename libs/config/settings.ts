@@ -40,7 +40,8 @@ const SHARED_KEYS = `
   pillar_roots pillarenv pillarenv_from_saltenv pillar_source_merging_strategy pillar_merge_lists
   pillar_includes_override_sls pillar_raise_on_missing pillar_opts renderer_whitelist renderer_blacklist
   decrypt_pillar decrypt_pillar_delimiter decrypt_pillar_default
-  state_top saltenv top_file_merging_strategy env_order default_top state_auto_order failhard state_top_saltenv`;
+  state_top saltenv top_file_merging_strategy env_order default_top state_auto_order failhard state_top_saltenv
+  state_strict_arguments`;
 
 /** Going on without these would give wrong data, so they aren't merely ignored. */
 const REFUSED_KEYS = new Map([

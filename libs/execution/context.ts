@@ -115,11 +115,26 @@ export interface StateContext extends ExecutionContext {
   readonly watchedChanges: readonly string[];
 }
 
+/** What becomes of a state's arguments that are not in its `params`. By default: ignored, with a warning. */
+export interface ArgumentRules {
+  /** Those that Salt acts on, each with Salt's default. Any other value but `None` fails the state. */
+  readonly lacks?: Readonly<Record<string, Value>>;
+  /** Salt ignores none: its function has no `**kwargs`, or acts on them all. May depend on the state's name. */
+  readonly strict?: boolean | ((name: string) => boolean);
+  /** The exceptions to `strict`, such as arguments for Windows. */
+  readonly ignores?: readonly string[];
+  /** Other names for parameters: `{ owner: "user" }`. */
+  readonly aliases?: Readonly<Record<string, string>>;
+  /** When `template` is set, they are its variables, and arrive in `surplus.kwargs`. */
+  readonly templateVariables?: boolean;
+}
+
 /**
  * The shape of every state function. The runner handles requisites and the global arguments, and turns a
  * thrown error into a failed state. A function that declares `check_cmd` as a parameter handles it itself.
  */
-export interface StateFunction extends Signature {
+export interface StateFunction extends Signature, ArgumentRules {
+  readonly doc?: string;
   apply(kwargs: Dict, context: StateContext): Promise<StateResult>;
   /** Salt's `mod_watch`: runs after `apply` made no changes, when a watched or listened-to state did. */
   react?(kwargs: Dict, context: StateContext): Promise<StateResult>;

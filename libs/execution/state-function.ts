@@ -1,5 +1,5 @@
 import type { Dict } from "../python/index.ts";
-import type { StateContext, StateFunction, StateResult } from "./context.ts";
+import type { ArgumentRules, StateContext, StateFunction, StateResult } from "./context.ts";
 import type { ArgumentsOf, ParameterList } from "./parameters.ts";
 import { invoker, type Signature, type Surplus } from "./signature.ts";
 
@@ -13,10 +13,13 @@ type Step<P extends ParameterList> = (
 ) => StateResult | Promise<StateResult>;
 
 export function defineState<P extends ParameterList>(
-  definition: Signature<P> & Pick<StateFunction, "calls"> & { apply: Step<P>; react?: Step<P> },
+  definition: Signature<P> &
+    ArgumentRules &
+    Pick<StateFunction, "doc" | "calls"> & { apply: Step<P>; react?: Step<P> },
 ): StateFunction {
+  const signature = definition.templateVariables ? { ...definition, varkwargs: "variables" } : definition;
   const bound = (step: Step<P>) => {
-    const invoke = invoker(definition, step);
+    const invoke = invoker(signature, step);
     return async (kwargs: Dict, context: StateContext) => invoke([], kwargs, context);
   };
   return {

@@ -27,6 +27,7 @@ const findingsSchema = v.object({
   missing: v.optional(
     v.object({ functions: countsSchema, arguments: countsSchema, template_calls: countsSchema }),
   ),
+  ignored: v.optional(countsSchema),
   not_evaluated: v.optional(countsSchema),
 });
 export type CheckFindings = v.InferOutput<typeof findingsSchema>;

@@ -17,8 +17,9 @@ import { describeReference } from "./compile/references.ts";
 import { readStateSettings } from "./render/settings.ts";
 import { openStateTree, type StateTree } from "./render/state-tree.ts";
 import { describeAbsence } from "./run/absence.ts";
-import { readGlobalArguments, splitArguments } from "./run/global-arguments.ts";
+import { readGlobalArguments } from "./run/global-arguments.ts";
 import { hasSlot } from "./run/slots.ts";
+import { sortArguments } from "./run/sort-arguments.ts";
 import { renderSelection } from "./selection.ts";
 
 interface CheckRequest extends Facts {
@@ -46,7 +47,7 @@ const PLACEHOLDERS: [RegExp, () => Value][] = [
 
 /**
  * Renders and compiles a minion's highstate, runs no state, and counts what Brine lacks:
- * `{states, errors, missing: {functions, arguments, template_calls}, not_evaluated}`.
+ * `{states, errors, missing: {functions, arguments, template_calls}, ignored, not_evaluated}`.
  */
 export async function checkHighstate(request: CheckRequest): Promise<Dict> {
   return new Check(request, await request.catalog.listFunctions()).report();
@@ -72,6 +73,7 @@ class Check {
   readonly #errors = new Set<string>();
   readonly #functions = new Tally();
   readonly #arguments = new Tally();
+  readonly #ignored = new Tally();
   readonly #templateCalls = new Tally();
   readonly #notEvaluated = new Tally();
   /** The calls that got a placeholder in the file being rendered. */
@@ -114,7 +116,7 @@ class Check {
     for (const error of [...rendered.errors, ...rendered.warnings, ...errors]) this.#errors.add(error);
     for (const { chunk, keyword, reference } of lostListens)
       this.#lose(chunk, keyword, describeReference(reference));
-    for (const chunk of chunks) await this.#inspect(chunk);
+    for (const chunk of chunks) await this.#inspect(chunk, settings.state_strict_arguments);
     return dict({
       states: chunks.length,
       errors: [...this.#errors],
@@ -123,6 +125,7 @@ class Check {
         arguments: this.#arguments.commonestFirst(),
         template_calls: this.#templateCalls.commonestFirst(),
       }),
+      ignored: this.#ignored.commonestFirst(),
       not_evaluated: this.#notEvaluated.commonestFirst(),
     });
   }
@@ -149,7 +152,7 @@ class Check {
     }
   }
 
-  async #inspect(chunk: Chunk): Promise<void> {
+  async #inspect(chunk: Chunk, strict: boolean): Promise<void> {
     for (const [kind, references] of chunk.lost) for (const lost of references) this.#lose(chunk, kind, lost);
     const full = `${chunk.module}.${chunk.fun}`;
     const fn = await this.#request.catalog.findState(chunk.module, chunk.fun);
@@ -158,8 +161,11 @@ class Check {
       else this.#functions.add(full);
       return;
     }
-    const { own, global, unsupported } = splitArguments(chunk, fn);
-    for (const key of unsupported) this.#arguments.add(`${full}:${key}`);
+    const { own, global, refused, ignored, variables } = sortArguments(chunk, fn, strict);
+    for (const key of refused) this.#arguments.add(`${full}:${key}`);
+    for (const key of ignored) this.#ignored.add(`${full}:${key}`);
+    const extras: Dict = new Map(variables.map((key) => [key, own.get(key) ?? null]));
+    for (const key of variables) own.delete(key);
     try {
       const { onlyif, unless } = readGlobalArguments(global);
       const called = [...onlyif, ...unless].flatMap((test) =>
@@ -173,17 +179,20 @@ class Check {
     } catch (error) {
       this.#errors.add(`Invalid arguments to ${full} of ${describeState(chunk)}: ${failureComment(error)}`);
     }
-    await this.#inspectTemplate(chunk);
+    await this.#inspectTemplate(chunk, extras);
   }
 
   /** Renders a state's `salt://` template for what it lacks. Other faults may pass once earlier states ran. */
-  async #inspectTemplate({ args, name, origin: { env = "base", sls = "" } }: Chunk): Promise<void> {
+  async #inspectTemplate(
+    { args, name, origin: { env = "base", sls = "" } }: Chunk,
+    extras: Dict,
+  ): Promise<void> {
     const source = [args.get("source")].flat()[0];
     if (args.get("template") !== "jinja" || typeof source !== "string" || !source.startsWith("salt://"))
       return;
     const path = source.slice("salt://".length);
     const variables = dict({ name, source, user: null, group: null, mode: null });
-    for (const given of [args.get("defaults"), args.get("context")]) {
+    for (const given of [extras, args.get("defaults"), args.get("context")]) {
       if (isDict(given)) for (const pair of given) variables.set(...pair);
     }
     try {

@@ -61,7 +61,9 @@ export async function applySingle(
     exclusions: [],
   });
   const [first] = compiled.chunks;
-  const call = first && (await prepareCall(first, "run", session.context.catalog));
+  const call =
+    first &&
+    (await prepareCall(first, "run", session.context.catalog, session.settings.state_strict_arguments));
   const errors = typeof call === "string" ? [call, ...compiled.errors] : compiled.errors;
   return errors.length > 0 ? refusal(errors) : run(session, compiled);
 }

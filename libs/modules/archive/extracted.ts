@@ -31,6 +31,7 @@ interface Job {
 }
 
 export const extracted = defineState({
+  lacks: { list_options: null, extract_perms: true, excludes: null },
   params,
   async apply(args, context) {
     const target = checkedTarget(args);

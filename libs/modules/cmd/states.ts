@@ -13,6 +13,7 @@ import {
   type StateContext,
   type StateModule,
   type StateResult,
+  type Surplus,
   text,
   withDefault,
 } from "../../execution/index.ts";
@@ -48,6 +49,8 @@ const FORWARDED = [
   "success_retcodes",
   "success_stdout",
   "success_stderr",
+  "pillar",
+  "pillarenv",
 ] as const;
 
 const forwarded = Object.fromEntries(FORWARDED.map((key) => [key, optional(anyValue)]));
@@ -124,13 +127,17 @@ function runCommand(named: ArgumentsOf<typeof commandParams>, context: StateCont
   );
 }
 
-function runScript(named: ArgumentsOf<typeof scriptParams>, context: StateContext): Promise<StateResult> {
+function runScript(
+  named: ArgumentsOf<typeof scriptParams>,
+  context: StateContext,
+  { kwargs: extras }: Surplus,
+): Promise<StateResult> {
   return execute(named, context, "'", (name, options) => {
     // As in Salt, the words of `name` after the first are the script's arguments, even beside a `source`.
     const [, first = name, rest] = /^(\S+)\s+(.+)$/s.exec(name) ?? [];
     options.set("args", named.args || (rest ?? null));
     if (options.get("template"))
-      options.set("context", new Map([...(named.defaults ?? []), ...(named.context ?? [])]));
+      options.set("context", new Map([...extras, ...(named.defaults ?? []), ...(named.context ?? [])]));
     return context.call("cmd.script", [named.source ?? first], options);
   });
 }
@@ -138,16 +145,25 @@ function runScript(named: ArgumentsOf<typeof scriptParams>, context: StateContex
 /** A state that runs always, and its twin that runs only when something it watches has changed. */
 function definePair<P extends ParameterList>(
   params: P,
-  react: (named: ArgumentsOf<P>, context: StateContext) => Promise<StateResult>,
+  react: (named: ArgumentsOf<P>, context: StateContext, surplus: Surplus) => Promise<StateResult>,
+  templateVariables = false,
 ) {
+  const lacks = {
+    stdout: null,
+    stderr: null,
+    with_communicate: true,
+    pillar_override: null,
+    log_callback: null,
+  };
+  const shared = { params, lacks, templateVariables, react };
   return {
-    always: defineState({ params, apply: react, react }),
-    waiting: defineState({ params, apply: () => ({ result: true, comment: "" }), react }),
+    always: defineState({ ...shared, apply: react }),
+    waiting: defineState({ ...shared, apply: () => ({ result: true, comment: "" }) }),
   };
 }
 
 const command = definePair(commandParams, runCommand);
-const script = definePair(scriptParams, runScript);
+const script = definePair(scriptParams, runScript, true);
 
 export const states: StateModule = {
   run: command.always,

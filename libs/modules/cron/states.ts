@@ -153,6 +153,7 @@ const timeParams = {
 
 export const states: StateModule = {
   present: defineState({
+    strict: true,
     params: {
       name: command,
       user,
@@ -192,6 +193,7 @@ export const states: StateModule = {
     },
   }),
   env_present: defineState({
+    strict: true,
     params: { name: variableName, value: optional(singleLine), user },
     async apply(named, context) {
       const edit = await locateVariable(named, context);
@@ -202,6 +204,7 @@ export const states: StateModule = {
     },
   }),
   env_absent: defineState({
+    strict: true,
     params: { name: variableName, user },
     apply: async (named, context) => drop(await locateVariable(named, context), context),
   }),

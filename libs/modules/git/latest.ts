@@ -8,6 +8,9 @@ import { parseRefs, Repository } from "./repository.ts";
 import { update } from "./update.ts";
 
 export const latest = defineState({
+  strict: true,
+  lacks: { output_encoding: null },
+  ignores: ["password"],
   params,
   async apply(args, context) {
     const { target } = args;

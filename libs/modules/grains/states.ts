@@ -67,6 +67,7 @@ function holds(list: readonly Value[], wanted: Value): boolean {
 }
 
 const exists = defineState({
+  strict: true,
   params: path,
   apply(named, context) {
     const result = new Grain(named, context).value !== undefined;
@@ -75,6 +76,7 @@ const exists = defineState({
 });
 
 const present = defineState({
+  strict: true,
   params: { ...pathAndValue, force: off },
   apply({ value, force, ...named }, context) {
     const grain = new Grain(named, context);
@@ -91,6 +93,7 @@ const present = defineState({
 });
 
 const absent = defineState({
+  strict: true,
   params: { ...path, destructive: off, force: off },
   apply({ destructive, force, ...named }, context) {
     const grain = new Grain(named, context);
@@ -107,6 +110,7 @@ const absent = defineState({
 });
 
 const listPresent = defineState({
+  strict: true,
   params: pathAndValue,
   async apply({ value, ...named }, context) {
     const grain = new Grain(named, context);
@@ -133,6 +137,7 @@ const listPresent = defineState({
 });
 
 const listAbsent = defineState({
+  strict: true,
   params: pathAndValue,
   apply({ value, ...named }, context) {
     const grain = new Grain(named, context);
@@ -158,6 +163,7 @@ const listAbsent = defineState({
 });
 
 const append = defineState({
+  strict: true,
   params: { ...pathAndValue, convert: off },
   apply({ value, convert, ...named }, context) {
     const grain = new Grain(named, context);

@@ -67,6 +67,7 @@ async function create(named: Named, context: StateContext): Promise<StateResult>
 }
 
 const present = defineState({
+  strict: true,
   params,
   async apply(named, context) {
     const { name, members, addusers, delusers } = named;
@@ -100,6 +101,7 @@ const present = defineState({
 });
 
 const absent = defineState({
+  strict: true,
   params: { name: accountName },
   async apply({ name }, context) {
     if (!(await findGroup(name))) return { result: true, comment: "Group not present" };

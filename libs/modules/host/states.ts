@@ -57,6 +57,7 @@ function removeName(lines: HostLine[], name: string, isChosen: (address: string)
 }
 
 const present = defineState({
+  strict: true,
   params: { ...params, comment: withDefault(singleLine, ""), clean: withDefault(flag, false) },
   async apply({ name, ip, comment, clean }, context) {
     const { lines, save } = await openHosts(context);
@@ -103,6 +104,7 @@ const present = defineState({
 });
 
 const absent = defineState({
+  strict: true,
   params,
   async apply({ name, ip }, context) {
     const { lines, save } = await openHosts(context);

@@ -39,3 +39,15 @@ export function failedTransaction({ changes, error }: Transaction, doing: string
 export function namesOf(targets: readonly PackageTarget[]): string[] {
   return [...new Set(targets.map(({ name }) => name))];
 }
+
+/** What Salt hands on to the package manager when a state installs, and Brine lacks. */
+export const installLacks = {
+  debconf: null,
+  downloadonly: false,
+  env: null,
+  repo: null,
+  branch: null,
+  normalize: true,
+  split_arch: true,
+  diff_attr: null,
+};

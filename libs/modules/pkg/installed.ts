@@ -22,6 +22,7 @@ import { type Dict, dict, isDict } from "../../python/index.ts";
 import { packagesOf } from "../common/packages.ts";
 import {
   failedTransaction,
+  installLacks,
   installParams,
   NOTHING_TO_INSTALL,
   namesOf,
@@ -45,6 +46,7 @@ const params = {
 type Named = ArgumentsOf<typeof params>;
 
 export const installed = defineState({
+  lacks: { ...installLacks, pkg_verify: false },
   params,
   async apply(named, context) {
     if (named.pkgs?.length && named.sources?.length) {

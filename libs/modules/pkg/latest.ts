@@ -4,6 +4,7 @@ import { type Dict, dict } from "../../python/index.ts";
 import { packagesOf } from "../common/packages.ts";
 import {
   failedTransaction,
+  installLacks,
   installParams,
   NOTHING_TO_INSTALL,
   namesOf,
@@ -13,6 +14,7 @@ import {
 const MAX_NAMES_SHOWN = 10;
 
 export const latest = defineState({
+  lacks: { ...installLacks, sources: null, reinstall: false },
   params: { ...installParams, only_upgrade: withDefault(flag, false) },
   async apply(named, context) {
     const packages = packagesOf(context);
@@ -71,6 +73,8 @@ function alreadyCurrent(verb: string, names: string[]): string[] {
 const { update_holds: _, ...upgradeParams } = installParams;
 
 export const uptodate = defineState({
+  // Salt makes a dnf option of any further argument.
+  strict: true,
   params: { ...upgradeParams, refresh: withDefault(flag, false), dist_upgrade: withDefault(flag, false) },
   async apply(named, context) {
     const packages = packagesOf(context);

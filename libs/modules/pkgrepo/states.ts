@@ -19,6 +19,9 @@ const TEST_CAVEAT =
   "due to the differences in the configured repositories.";
 
 const managed = defineState({
+  lacks: { ppa: null, ppa_auth: null, copr: null, repo: null, refresh_db: true, keydir: null },
+  // Salt writes any further argument into a dnf repository's file.
+  strict: (name) => !/^deb(-src)?\s/.test(name),
   params: {
     name: singleLine,
     enabled: optional(flag),
@@ -60,6 +63,7 @@ const managed = defineState({
 });
 
 const absent = defineState({
+  lacks: { ppa: null, ppa_auth: null, copr: null, keyid: null, keyid_ppa: false, basedir: null },
   params: { name: singleLine },
   async apply({ name }, context) {
     const packages = packagesOf(context);

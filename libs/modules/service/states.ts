@@ -154,6 +154,7 @@ async function restart(named: Activity, context: StateContext): Promise<StateRes
 
 function atBoot(wanted: boolean) {
   return defineState({
+    lacks: { no_block: false, unmask: false, unmask_runtime: false, root: null },
     params: { name: unitName },
     async apply({ name }, context) {
       if (!(await new Systemctl(context).isAvailable(name))) {
@@ -170,6 +171,7 @@ function atBoot(wanted: boolean) {
 
 function masking(wanted: boolean) {
   return defineState({
+    strict: true,
     params: { name: unitName, runtime: off },
     async apply({ name, runtime }, context) {
       const systemctl = new Systemctl(context);
@@ -192,11 +194,13 @@ function masking(wanted: boolean) {
 
 export const states: StateModule = {
   running: defineState({
+    lacks: { enabled: null, root: null },
     params: runningParams,
     apply: (named, context) => setActive(true, named, context),
     react: restart,
   }),
   dead: defineState({
+    lacks: { enabled: null, root: null, unmask: false, unmask_runtime: false },
     params: activityParams,
     apply: (named, context) => setActive(false, named, context),
     async react(named, context) {

@@ -110,6 +110,7 @@ const present = defineState({
 });
 
 const absent = defineState({
+  strict: true,
   params,
   async apply(named, context) {
     const keys = (await givenKeys(named, context)).map(({ key }) => key);

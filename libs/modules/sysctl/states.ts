@@ -17,6 +17,7 @@ const setting = parameter("a number, or one line of text", (given) => {
 });
 
 const present = defineState({
+  strict: true,
   params: {
     name: matching("a kernel parameter, such as vm.swappiness", /^(?!.*\.\.)\w[\w./:@-]*$/),
     value: setting,

@@ -63,6 +63,7 @@ const nop = defineState({
 });
 
 const configurable = defineState({
+  strict: true,
   params: {
     ...commentParams,
     changes: withDefault(flagOrRandom, true),
@@ -94,6 +95,7 @@ const PILLAR_TYPES = [
 const keys = withDefault(listOf(text), []);
 
 const checkPillar = defineState({
+  strict: true,
   params: {
     name: text,
     present: keys,

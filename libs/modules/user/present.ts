@@ -52,6 +52,8 @@ const params = {
 type Named = ArgumentsOf<typeof params>;
 
 export const present = defineState({
+  strict: true,
+  ignores: ["loginclass", "win_homedrive", "win_profile", "win_logonscript", "win_description"],
   params,
   async apply(named, context) {
     checkPassword(named);

@@ -6,6 +6,7 @@ import { groupNamesOf } from "./account.ts";
 import { present } from "./present.ts";
 
 const absent = defineState({
+  strict: true,
   params: { name: accountName, purge: withDefault(flag, false), force: withDefault(flag, false) },
   async apply({ name, purge, force }, context) {
     const account = await findUser(name);

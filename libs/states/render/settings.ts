@@ -12,6 +12,7 @@ const KEYS = {
   env_order: withDefault(listOf(text), []),
   default_top: withDefault(text, "base"),
   state_auto_order: withDefault(flag, true),
+  state_strict_arguments: withDefault(flag, false),
   test: withDefault(flag, false),
   failhard: withDefault(flag, false),
   lock_saltenv: withDefault(flag, false),

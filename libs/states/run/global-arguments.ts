@@ -1,4 +1,3 @@
-import type { StateFunction } from "../../execution/index.ts";
 import {
   type ArgumentsOf,
   anyValue,
@@ -12,9 +11,7 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
-import { type Dict, isDict, isTruthy, pythonStr, type Value } from "../../python/index.ts";
-import type { Chunk } from "../compile/chunks.ts";
-import { REQUISITE_KEYWORDS } from "../compile/keywords.ts";
+import { type Dict, isDict, pythonStr } from "../../python/index.ts";
 
 const seconds = parameter("a number that isn't negative", (value) => {
   const converted = number.convert(value);
@@ -58,6 +55,7 @@ const params = {
   runas: optional(text),
   umask: optional(umask),
   saltenv: optional(text),
+  __env__: optional(text),
   failhard: optional(flag),
   onfail_stop: optional(flag),
   reload_grains: withDefault(flag, false),
@@ -66,16 +64,11 @@ const params = {
 
 export type GlobalArguments = ArgumentsOf<typeof params>;
 
-/** The compiler has used `order`. Brine looks for programs at each call, so it has no modules to reload. */
-const SPENT = new Set([...REQUISITE_KEYWORDS, "order", "reload_modules", "force_reload_modules"]);
-
-/** Salt's global arguments that Brine lacks. Switched off, they ask for nothing. */
-const UNSUPPORTED = new Set(["parallel", "fire_event", "aggregate", "beacon", "runas_password"]);
+export const GLOBAL_NAMES: readonly string[] = Object.keys(params);
 
 /** A state's arguments that also set up its `onlyif` and `unless` commands. */
 export const GUARD_OPTIONS = [
   "cwd",
-
   "runas",
   "env",
   "prepend_path",
@@ -84,29 +77,6 @@ export const GUARD_OPTIONS = [
   "success_retcodes",
   "shell",
 ];
-
-/** Sorts a chunk's arguments into the function's, the runner's, and those that nothing would use. */
-export function splitArguments(
-  chunk: Chunk,
-  fn: StateFunction,
-): { own: Dict; global: Dict; unsupported: string[] } {
-  const own: Dict = new Map<Value, Value>([["name", chunk.name]]);
-  const global: Dict = new Map();
-  const unsupported: string[] = [];
-  const guarded = chunk.args.has("onlyif") || chunk.args.has("unless");
-  for (const [key, value] of chunk.args) {
-    const isDeclared = Object.hasOwn(fn.params, key);
-    const isGlobal = Object.hasOwn(params, key) && !(isDeclared && key === "check_cmd");
-    if (isGlobal) global.set(key, value);
-    if (isDeclared) own.set(key, value);
-    if (isDeclared || isGlobal || SPENT.has(key)) continue;
-    if (UNSUPPORTED.has(key)) {
-      if (isTruthy(value)) unsupported.push(key);
-    } else if (fn.varkwargs) own.set(key, value);
-    else if (!guarded || !GUARD_OPTIONS.includes(key)) unsupported.push(key);
-  }
-  return { own, global, unsupported };
-}
 
 export function readGlobalArguments(global: Dict): GlobalArguments {
   return bindArguments({ params }, [], global).named;

@@ -6,18 +6,20 @@ import type { Chunk } from "../compile/chunks.ts";
 import { describeState } from "../compile/high-data.ts";
 import { describeAbsence } from "./absence.ts";
 import { awaitPending } from "./forecast.ts";
-import { type GlobalArguments, readGlobalArguments, splitArguments } from "./global-arguments.ts";
+import { type GlobalArguments, readGlobalArguments } from "./global-arguments.ts";
 import { applyCheckCommands, checkGuards } from "./guards.ts";
 import { hasChanges, type Outcome } from "./outcome.ts";
 import { withRetry } from "./retry.ts";
 import { fillSlots } from "./slots.ts";
+import { argumentWarnings, sortArguments, spellingHint } from "./sort-arguments.ts";
 
-/** A state whose function exists and whose arguments are all supported. */
+/** A state whose function exists and that has no refused argument. */
 export interface StateCall {
   readonly chunk: Chunk;
   readonly fn: StateFunction;
   readonly own: Dict;
   readonly globals: GlobalArguments;
+  readonly warnings: readonly string[];
 }
 
 /** `trial` predicts for a `prereq`, and `listen` only reacts. */
@@ -28,6 +30,7 @@ export async function prepareCall(
   chunk: Chunk,
   purpose: Purpose,
   catalog: Catalog,
+  strict: boolean,
 ): Promise<StateCall | string> {
   const fn = await catalog.findState(chunk.module, chunk.fun);
   const full = `${chunk.module}.${chunk.fun}`;
@@ -35,13 +38,21 @@ export async function prepareCall(
   if (purpose === "listen" && !fn.react) {
     return `${full} has no way to react to a change, so ${describeState(chunk)} can't listen. Use onchanges.`;
   }
-  const { own, global, unsupported } = splitArguments(chunk, fn);
-  if (unsupported.length > 0) {
-    const names = unsupported.map((key) => `'${key}'`).join(", ");
-    return `${full} does not support the argument ${names}. Correct or remove it in ${describeState(chunk)}.`;
+  const sorted = sortArguments(chunk, fn, strict);
+  const { own, global, refused } = sorted;
+  if (refused.length > 0) {
+    const names = refused.map((key) => `'${key}'`).join(", ");
+    const hints = refused.map((key) => spellingHint(key, fn)).join("");
+    return `${full} does not support the argument ${names}. Correct or remove it in ${describeState(chunk)}.${hints}`;
   }
   try {
-    return { chunk, fn, own, globals: readGlobalArguments(global) };
+    return {
+      chunk,
+      fn,
+      own,
+      globals: readGlobalArguments(global),
+      warnings: argumentWarnings(full, fn, sorted),
+    };
   } catch (error) {
     return describeCallFailure(chunk, error);
   }

@@ -100,10 +100,19 @@ class StateRun {
   }
 
   async #evaluate(chunk: Chunk, purpose: Purpose): Promise<Outcome> {
+    const { context, settings } = this.#session;
     const call =
-      this.#describeDisabled(chunk) ?? (await prepareCall(chunk, purpose, this.#session.context.catalog));
+      this.#describeDisabled(chunk) ??
+      (await prepareCall(chunk, purpose, context.catalog, settings.state_strict_arguments));
     // Such a state fails even where its requisites would skip it, so that the fault shows at once.
     if (typeof call === "string") return { result: false, comment: call };
+    const outcome = await this.#perform(call, purpose);
+    if (call.warnings.length === 0 || purpose !== "run") return outcome;
+    return { ...outcome, warnings: [...call.warnings, ...(outcome.warnings ?? [])] };
+  }
+
+  async #perform(call: StateCall, purpose: Purpose): Promise<Outcome> {
+    const { chunk } = call;
     const outcomeOf = (requisite: Chunk, kind: RequisiteKind) => {
       if (purpose === "trial" && kind === "prerequired") return undefined;
       const tried = needsTrialOf({ chunk, trial: purpose === "trial" }, requisite, kind);

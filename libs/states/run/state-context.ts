@@ -10,7 +10,8 @@ export function createStateContext(
   details: Pick<StateContext, "test" | "watchedChanges">,
 ): StateContext {
   const { context, tree } = session;
-  const saltenv = globals.saltenv ?? chunk.origin.env ?? session.settings.saltenv ?? "base";
+  const saltenv =
+    globals.saltenv ?? globals.__env__ ?? chunk.origin.env ?? session.settings.saltenv ?? "base";
   const { runas, umask } = globals;
   const commandDefaults: Dict = new Map();
   if (runas !== undefined) commandDefaults.set("runas", runas);

@@ -22,13 +22,14 @@ export class MigrationReport {
     return this.#ready === this.#checked && this.#states > 0;
   }
 
-  add(minion: string, { states = 0, errors, missing, not_evaluated }: CheckFindings): void {
+  add(minion: string, { states = 0, errors, missing, ignored, not_evaluated }: CheckFindings): void {
     const lacks = KINDS.some((kind) => Object.keys(missing?.[kind] ?? {}).length > 0);
     this.#checked++;
     this.#ready += Number(errors.length === 0 && !lacks);
     this.#states += states;
     if (states === 0 && errors.length === 0) this.#withoutStates.push(minion);
     for (const kind of KINDS) this.#count(kind, missing?.[kind]);
+    this.#count("ignored", ignored);
     this.#count("not_evaluated", not_evaluated);
     for (const error of errors) {
       const message = this.#errors.has(error) || this.#errors.size < MAX_MESSAGES ? error : FURTHER_ERRORS;
@@ -47,6 +48,7 @@ export class MigrationReport {
       without_states: dict(naming(this.#withoutStates)),
       errors,
       missing: new Map(KINDS.map((kind) => [kind, this.#commonestFirst(kind)])),
+      ignored: this.#commonestFirst("ignored"),
       not_evaluated: this.#commonestFirst("not_evaluated"),
     });
   }

@@ -230,9 +230,10 @@ describe("brine-run state.check", () => {
           ],
           missing: {
             functions: { "pip.installed": 4 },
-            arguments: { "file.managed:no_such_option": 2 },
+            arguments: {},
             template_calls: { "consul.list_nodes": 2, "renderer:py": 2 },
           },
+          ignored: { "file.managed:no_such_option": 2 },
           not_evaluated: { "cmd.run": 2 },
         });
         expect(code).toBe(1);

@@ -23,7 +23,7 @@ describe("cmd", () => {
       "name: pwd, cwd: /no/such",
       { result: false, comment: 'Desired working directory "/no/such" is not available' },
     ],
-    ["name: id, user: nobody", { result: false, comment: like(/argument 'user'/) }],
+    ["name: id, user: nobody", { result: true, warnings: [like(/argument 'user'/)] }],
     [
       `name: 'echo log; echo changed=yes comment=\\"did it\\" n=1', stateful: true`,
       { result: true, comment: "did it", changes: { changed: "yes", n: "1", stdout: "log", retcode: 0 } },

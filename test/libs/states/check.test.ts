@@ -15,7 +15,7 @@ const files = {
 {% do salt['cmd.run']('touch <root>/called') %}
 {{ salt['pillar.get']('name') }}: test.nop`,
   "states.sls": `
-touch <root>/applied: {cmd.run: [user: me, parallel: true]}
+touch <root>/applied: {cmd.run: [user: me, fire_event: true]}
 pips: {pip.installed: [names: [a, b]]}
 needy: {test.nop: [require: [file: ghost]]}
 call: {module.run: [npm.install: [x]]}
@@ -33,7 +33,7 @@ const report = {
   ],
   missing: {
     functions: { "pip.installed": 2, "module.run:npm.install": 1 },
-    arguments: { "cmd.run:user": 1, "cmd.run:parallel": 1 },
+    arguments: { "cmd.run:fire_event": 1 },
     template_calls: {
       "consul.list_nodes": 2,
       "vault.read_secret": 1,
@@ -41,6 +41,7 @@ const report = {
       "renderer:py": 1,
     },
   },
+  ignored: { "cmd.run:user": 1 },
 };
 
 test("state.check goes on past each fault, evaluates calls, and runs no state", async () => {

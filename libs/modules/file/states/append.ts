@@ -42,6 +42,7 @@ interface Addition {
 }
 
 export const append = defineState({
+  strict: true,
   params: { ...params, ignore_whitespace: withDefault(flag, true) },
   apply: (args, context) =>
     addText(args, context, {
@@ -61,6 +62,7 @@ export const append = defineState({
 });
 
 export const prepend = defineState({
+  strict: true,
   params: { ...params, header: withDefault(flag, false) },
   apply: (args, context) =>
     addText(args, context, {

@@ -45,6 +45,7 @@ const params = {
 };
 
 export const copy = defineState({
+  aliases: { owner: "user" },
   params: {
     ...params,
     preserve: withDefault(flag, false),

@@ -66,6 +66,7 @@ interface Repair extends Entry {
 }
 
 export const directory = defineState({
+  aliases: { owner: "user" },
   params,
   async apply(args, context) {
     const path = withoutFinalSlash(normalize(requireAbsolute(args.name)));

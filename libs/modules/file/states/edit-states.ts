@@ -52,6 +52,7 @@ function outcome(changes: Dict, context: StateContext, forecast = "Changes would
 }
 
 export const replace = defineState({
+  strict: true,
   params: { name: text, ...replaceParams },
   async apply(args, context) {
     if (args.ignore_if_missing && !statOf(requireAbsolute(args.name))) return unchanged(NOTHING_TO_DO);
@@ -61,6 +62,7 @@ export const replace = defineState({
 });
 
 export const line = defineState({
+  strict: true,
   params: {
     name: text,
     ...lineParams,
@@ -84,6 +86,7 @@ export const line = defineState({
 });
 
 export const blockreplace = defineState({
+  strict: true,
   params: { name: text, ...blockParams, ...textSourceParams },
   async apply(args, context) {
     const path = existingPath(args.name);
@@ -93,6 +96,7 @@ export const blockreplace = defineState({
 });
 
 export const comment = defineState({
+  strict: true,
   params: { name: text, ...commentParams, ignore_missing: withDefault(flag, false) },
   async apply(args, context) {
     const path = existingPath(args.name);
@@ -105,6 +109,7 @@ export const comment = defineState({
 });
 
 export const uncomment = defineState({
+  strict: true,
   params: { name: text, ...commentParams },
   async apply(args, context) {
     const path = existingPath(args.name);

@@ -42,6 +42,8 @@ interface Log {
 }
 
 export const keyvalue = defineState({
+  strict: true,
+  lacks: { search_only: false },
   params,
   async apply(args, context) {
     const path = requireAbsolute(args.name);

@@ -61,8 +61,11 @@ const params = {
 type Arguments = ArgumentsOf<typeof params>;
 
 export const managed = defineState({
+  aliases: { owner: "user" },
+  lacks: { attrs: null, selinux: null },
+  templateVariables: true,
   params,
-  async apply(args, context) {
+  async apply(args, context, { kwargs: extras }) {
     const path = requireAbsolute(args.name);
     const sources = args.source?.filter(({ source }) => source !== "") ?? [];
     refuseConflicts(args, sources.length > 0);
@@ -98,7 +101,7 @@ export const managed = defineState({
       ) {
         throw new ExecutionError("Unable to manage file: Source file cannot be the same as destination");
       }
-      const content = await wantedContent(args, inline, source, context);
+      const content = await wantedContent(args, inline, source, extras, context);
       const permissions = args.mode === "keep" ? { ...owner, mode: source?.mode } : wanted.permissions;
       const check = (proposed: Content) => checkContent(proposed, permissions, args, context);
       return await convergeFile({ ...wanted, content, permissions, check }, context);
@@ -122,6 +125,7 @@ async function wantedContent(
   args: Arguments,
   inline: string | Uint8Array | undefined,
   source: Source | undefined,
+  extras: Dict,
   context: StateContext,
 ): Promise<Content | undefined> {
   if (inline instanceof Uint8Array) {
@@ -129,13 +133,17 @@ async function wantedContent(
     return Buffer.from(inline);
   }
   if (!args.template) return inline === undefined ? source : encodeText(inline, args);
-  const variables = templateVariables(args, {
-    name: args.name,
-    source: source?.location.shown ?? null,
-    user: args.user ?? null,
-    group: args.group ?? null,
-    mode: typeof args.mode === "number" ? formatMode(args.mode) : null,
-  });
+  const variables = templateVariables(
+    args,
+    {
+      name: args.name,
+      source: source?.location.shown ?? null,
+      user: args.user ?? null,
+      group: args.group ?? null,
+      mode: typeof args.mode === "number" ? formatMode(args.mode) : null,
+    },
+    extras,
+  );
   if (source) return encodeText(await renderSource(source, variables, context), args);
   if (inline === undefined) return undefined;
   return encodeText(await renderInline(inline, variables, args, context), args);

@@ -40,6 +40,7 @@ export const missing = defineState({
 });
 
 export const touch = defineState({
+  strict: true,
   params: {
     name: text,
     atime: optional(integer),

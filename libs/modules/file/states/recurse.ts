@@ -1,5 +1,6 @@
 import { dirname, normalize } from "node:path";
 import {
+  anyValue,
   defineState,
   ExecutionError,
   flag,
@@ -27,14 +28,30 @@ import {
 } from "../../../host/files/index.ts";
 import { resolveSource } from "../../../host/sources/index.ts";
 import { fileMode, formatMode, temporaryBeside } from "../../../host/system/index.ts";
-import { type Dict, dict } from "../../../python/index.ts";
+import { type Dict, dict, type Value } from "../../../python/index.ts";
 import { findStrays, outermost } from "./clean.ts";
 import { directory } from "./directory.ts";
 import { managed, modeOrKeep } from "./managed.ts";
 import { servedTree, treeParams } from "./served-tree.ts";
 import { templateParams } from "./templates.ts";
 
+/** Arguments of `file.managed` that each file gets as they are. */
+const FORWARDED = [
+  "keep_source",
+  "skip_verify",
+  "verify_ssl",
+  "use_etag",
+  "source_hash",
+  "source_hash_name",
+  "create",
+  "encoding",
+  "encoding_errors",
+];
+
 export const recurse = defineState({
+  aliases: { owner: "user" },
+  lacks: { ...managed.lacks, mode: null, sym_mode: null, keep_symlinks: false, force_symlinks: false },
+  templateVariables: true,
   params: {
     name: text,
     ...treeParams,
@@ -49,8 +66,9 @@ export const recurse = defineState({
     follow_symlinks: withDefault(flag, true),
     // As in Salt, missing parents are made whatever this says.
     makedirs: withDefault(flag, true),
+    ...Object.fromEntries(FORWARDED.map((key) => [key, optional(anyValue)])),
   },
-  async apply(args, context) {
+  async apply(args, context, { kwargs: extras }) {
     const root = withoutFinalSlash(normalize(requireAbsolute(args.name)));
     const owner = await resolveOwner(args, context);
     const tree = await servedTree(root, args, context);
@@ -64,12 +82,14 @@ export const recurse = defineState({
       makedirs: true,
       dir_mode: args.dir_mode === undefined ? undefined : formatMode(args.dir_mode),
     };
+    const given: Record<string, unknown> = args;
     const forFiles = {
+      ...Object.fromEntries(FORWARDED.map((key) => [key, given[key] as Value | undefined])),
       ...shared,
       mode: typeof args.file_mode === "number" ? formatMode(args.file_mode) : args.file_mode,
       template: args.template ? "jinja" : undefined,
       context: args.context,
-      defaults: args.defaults,
+      defaults: new Map([...extras, ...(args.defaults ?? [])]),
       replace: args.replace,
       backup: args.backup && "minion",
       show_changes: args.show_changes,

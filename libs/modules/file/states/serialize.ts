@@ -124,6 +124,7 @@ const FORMATS = new Map<string, Format>()
   });
 
 export const serialize = defineState({
+  lacks: { deserializer_opts: null },
   params,
   async apply(args, context) {
     const path = requireAbsolute(args.name);

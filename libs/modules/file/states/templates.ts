@@ -26,8 +26,12 @@ export const templateParams = {
 
 export type TemplateArguments = ArgumentsOf<typeof templateParams>;
 
-export function templateVariables(args: TemplateArguments, builtIn: Record<string, Value> = {}): Dict {
-  return new Map([...dict(builtIn), ...(args.defaults ?? []), ...(args.context ?? [])]);
+export function templateVariables(
+  args: TemplateArguments,
+  builtIn: Record<string, Value> = {},
+  extras: Dict = new Map(),
+): Dict {
+  return new Map([...dict(builtIn), ...extras, ...(args.defaults ?? []), ...(args.context ?? [])]);
 }
 
 export async function renderSource(source: Source, variables: Dict, context: StateContext): Promise<string> {
