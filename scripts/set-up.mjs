@@ -5,6 +5,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { installCurrentBroker } from "./current-broker.mjs";
+import { installHostImage } from "./host-image.mjs";
 import { installRelease, MissingReleaseError, RELEASES } from "./releases.mjs";
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
@@ -14,9 +15,11 @@ const SOURCES = ["cli", "infra", "libs", "scripts", "services"];
 const TEST_PACKAGES = {
   postgresql: "ls /usr/lib/postgresql/*/bin/initdb || command -v initdb",
   acl: "command -v setfacl",
+  "apt-utils": "command -v apt-ftparchive",
   attr: "command -v setfattr",
   bzip2: "command -v bzip2",
   cron: "command -v crontab",
+  debootstrap: "command -v debootstrap",
   git: "command -v git",
   gnupg: "command -v gpg && command -v gpg-agent",
   iproute2: "command -v ip",
@@ -97,4 +100,5 @@ if (process.argv.includes("--tests")) {
   installTestPrograms();
   installCurrentBroker();
   installReleases();
+  installHostImage();
 }
