@@ -11,7 +11,7 @@ export function configFor(options: CallChoices): MinionConfig {
   const config = loadMinionConfig(resolveConfigDir(options["config-dir"]));
   const { id = config.id, master = config.settings.master, cachedir } = options;
   if (!isValidName(id)) throw new UsageError(`--id takes ${NAME_RULE}.`);
-  const opts: Dict = new Map(config.opts).set("id", id);
+  const opts: Dict = new Map(config.opts).set("id", id).set("__cli", "salt-call");
   if (options.local) opts.set("file_client", "local");
   if (master !== undefined) opts.set("master", master);
   if (cachedir !== undefined) opts.set("cachedir", resolve(cachedir));

@@ -33,7 +33,7 @@ export const minionSettings = {
   mine_interval: v.optional(v.pipe(secondsSetting, v.gtValue(0)), 60),
 };
 
-const MINION_KEYS = `grains grains_deep_merge mine_functions schedule backup_mode environment test
+const MINION_KEYS = `grains grains_deep_merge mine_functions schedule backup_mode environment test pillar
   state_queue lock_saltenv cmd_blacklist_glob cmd_whitelist_glob http_request_timeout hosts.file test.foo`;
 
 export interface MinionConfig
@@ -60,7 +60,7 @@ export function loadMinionConfig(configDir: string): MinionConfig {
   // Salt's templates read these whether or not they are set.
   const { file_client, mine_enabled, mine_interval } = config.settings;
   const paths = { conf_file: join(configDir, "minion"), pki_dir: config.pkiDir };
-  const fixed = { hash_type: "sha256", renderer: "jinja|yaml", user: userName() };
+  const fixed = { __role: "minion", hash_type: "sha256", renderer: "jinja|yaml", user: userName() };
   for (const [key, value] of Object.entries({ file_client, mine_enabled, mine_interval, ...paths, ...fixed }))
     if (!config.opts.has(key)) config.opts.set(key, value);
   const moduleDirs = config.settings.module_dirs;

@@ -10,6 +10,8 @@ export interface Facts {
   readonly pillar: Dict;
   /** The configuration, under Salt's keys. */
   readonly opts: Dict;
+  /** Whether the configuration has this path, and keeps it out of `opts` as a secret. */
+  isWithheld?(path: Value, delimiter: string): boolean;
 }
 
 /** A function of facts alone, so it serves in jobs, in state templates and in pillar templates alike. */

@@ -1,4 +1,4 @@
-import { type Dict, isDict, traverse } from "../python/index.ts";
+import { type Dict, deepCopy, isDict, traverse } from "../python/index.ts";
 import { decryptValue } from "../sls/index.ts";
 import { assignmentsOf } from "./assignments.ts";
 import { type Contribution, EnvironmentLoader } from "./environment.ts";
@@ -19,7 +19,8 @@ export function compile(request: CompileRequest, context: CompileContext): Compi
     const layers = assignmentsOf(renderer).flatMap((assignment) =>
       new EnvironmentLoader(renderer, assignment).layers(),
     );
-    const merged: Dict = new Map();
+    const configured = settings.opts.get("pillar");
+    const merged: Dict = isDict(configured) ? deepCopy(configured) : new Map();
     for (const layer of layers) mergeLayer(merged, layer.data, settings);
     if (settings.addsOpts) merged.set("master", settings.opts);
     const pillar = finished(merged, settings.topFile);

@@ -5,9 +5,11 @@ import {
   type PillarContext,
   UnknownFunctionError,
 } from "../execution/index.ts";
+import { addSaltDefaults } from "../execution/salt-defaults.ts";
 import { type Dict, deepCopy, pythonStr, type Value } from "../python/index.ts";
 import {
   asSlsError,
+  existsInSalt,
   type RenderSettings,
   renderSlsSync,
   type SlsCache,
@@ -66,6 +68,8 @@ export class MinionRenderer {
       .set("saltenv", settings.saltenv ?? null)
       .set("pillarenv", this.pillarenv ?? null)
       .set("file_client", "local");
+    if (opts.get("__role") === "minion") addSaltDefaults(opts);
+    else opts.set("__role", "master").set("__cli", "salt-master");
     this.#variables = new Map([
       ["grains", grains],
       ["pillar", pillar],
@@ -114,6 +118,7 @@ export class MinionRenderer {
       load: (path) => tree.read(source.saltenv, path)?.text,
       roots: () => tree.roots.folders(source.saltenv),
       hasFunction: (name) => functions.has(name),
+      isDefined: (name) => existsInSalt(name, this.facts.grains),
       callFunction(name, args, kwargs) {
         const found = functions.get(name);
         if (!found) throw new UnknownFunctionError(name);
@@ -130,6 +135,7 @@ export class MinionRenderer {
       grains,
       pillar,
       opts,
+      isWithheld: tree.settings.isWithheld,
       rootFolders: (env) =>
         (env ? [env] : tree.roots.environmentsSync()).flatMap((name) => tree.roots.folders(name)),
       read: (path) => tree.readAbsolute(saltenv, path),

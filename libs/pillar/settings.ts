@@ -8,7 +8,15 @@ import {
   text,
   withDefault,
 } from "../execution/index.ts";
-import { type Dict, isDict, isTruthy, type MergeStrategy, pythonStr, type Value } from "../python/index.ts";
+import {
+  type Dict,
+  isDict,
+  isTruthy,
+  type MergeStrategy,
+  pythonStr,
+  traverse,
+  type Value,
+} from "../python/index.ts";
 import { type RenderSettings, readRenderSettings, readSettings, SettingsError } from "../sls/index.ts";
 
 export interface PillarSettings {
@@ -25,6 +33,7 @@ export interface PillarSettings {
   readonly encrypted: readonly (readonly string[])[];
   /** The configuration without its secrets. */
   readonly opts: Dict;
+  isWithheld(path: Value, delimiter: string): boolean;
 }
 
 const KEYS = {
@@ -54,6 +63,8 @@ export function readPillarSettings(config: Dict): PillarSettings {
       `ext_pillar (${names.join(", ")}) is not supported. Move its data into pillar_roots, and remove the key.`,
     );
   }
+  // A minion that compiles its own pillar has no secret from itself.
+  const opts = config.get("__role") === "minion" ? config : withoutSecrets(config);
   return {
     render: readRenderSettings(config),
     topFile: keys.state_top.replace(/^(salt:\/\/|\/)/, ""),
@@ -69,7 +80,12 @@ export function readPillarSettings(config: Dict): PillarSettings {
         `decrypt_pillar: the renderer '${pythonStr(renderer)}' is not supported. Use gpg.`,
       );
     }),
-    opts: withoutSecrets(config),
+    opts,
+    // Salt has no `postgres` key, so a tree that asks for it means something else.
+    isWithheld: (path, delimiter) =>
+      path !== "postgres" &&
+      traverse(opts, path, delimiter) === undefined &&
+      traverse(config, path, delimiter) !== undefined,
   };
 }
 

@@ -17,6 +17,7 @@ export * from "./value/json.ts";
 export * from "./value/key-order.ts";
 export * from "./value/merge.ts";
 export * from "./value/model.ts";
+export * from "./value/ordered.ts";
 export * from "./value/parse-json.ts";
 export * from "./value/plain.ts";
 export * from "./value/pretty-print.ts";

@@ -10,7 +10,7 @@ export class SeededRandom {
   readonly #state = new Uint32Array(SIZE);
   #position = SIZE;
 
-  constructor(seed: string | number | undefined) {
+  constructor(seed: string | number | bigint | undefined) {
     const key = keyOf(seed);
     const state = this.#state;
     const spread = (at: number, factor: number) =>
@@ -41,6 +41,23 @@ export class SeededRandom {
     }
   }
 
+  /** Python's `sample`, which draws from a shrinking pool, or from a long list until it hits a new place. */
+  sample<T>(items: readonly T[], size: number): T[] {
+    const poolLimit = 21 + (size > 5 ? 4 ** Math.ceil(Math.log(size * 3) / Math.log(4)) : 0);
+    if (items.length > poolLimit) {
+      const places = new Set<number>();
+      while (places.size < size) places.add(this.below(items.length));
+      return Array.from(places, (place) => items[place] as T);
+    }
+    const pool = [...items];
+    return Array.from({ length: size }, (_, taken) => {
+      const place = this.below(items.length - taken);
+      const drawn = pool[place] as T;
+      pool[place] = pool[items.length - taken - 1] as T;
+      return drawn;
+    });
+  }
+
   #at(index: number): number {
     return this.#state[index % SIZE] ?? 0;
   }
@@ -62,10 +79,13 @@ export class SeededRandom {
 }
 
 /** The seed as a number, in 32-bit words, lowest first. */
-function keyOf(seed: string | number | undefined): number[] {
+function keyOf(seed: string | number | bigint | undefined): number[] {
   const text = seed === undefined ? randomBytes(32) : Buffer.from(String(seed));
   const hashed = text.toString("hex") + createHash("sha512").update(text).digest("hex");
-  let rest = typeof seed === "number" ? BigInt(Math.abs(seed)) : BigInt(`0x${hashed}`);
+  let rest =
+    typeof seed === "number" || typeof seed === "bigint"
+      ? BigInt(String(seed).replace("-", ""))
+      : BigInt(`0x${hashed}`);
   const words: number[] = [];
   do {
     words.push(Number(rest & 0xffffffffn));

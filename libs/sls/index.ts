@@ -6,7 +6,15 @@ export {
   offerFunctions,
   type TemplateSurroundings,
 } from "./minion-templates.ts";
-export { expandSlsPattern, resolveRelativeSls, slsNames, slsPaths, slsVariables } from "./names.ts";
+export {
+  expandSlsPattern,
+  resolveIncludedSls,
+  resolveRelativeSls,
+  slsNames,
+  slsPaths,
+  slsVariables,
+} from "./names.ts";
 export { renderSlsSync, SlsCache, type SlsSource } from "./render.ts";
+export { existsInSalt, mayExistInSalt } from "./salt-functions.ts";
 export { type RenderSettings, readRenderSettings, readSettings, SettingsError } from "./settings.ts";
 export { parseTop, type Top, type TopEntry, topEntryMatches } from "./top.ts";

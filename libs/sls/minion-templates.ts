@@ -1,14 +1,23 @@
 import type { ExecutionContext, ExecutionFunction, Facts, FileSource } from "../execution/index.ts";
+import { addSaltDefaults } from "../execution/salt-defaults.ts";
 import { readBounded } from "../host/files/index.ts";
-import { copyKeepingAliases, type Dict, pythonStr, traverse, type Value } from "../python/index.ts";
-import { renderTemplate, type TemplateHost, type TemplateOptions } from "../template/index.ts";
+import {
+  copyKeepingAliases,
+  type Dict,
+  markOrdered,
+  pythonStr,
+  traverse,
+  type Value,
+} from "../python/index.ts";
+import { HOST_FILTERS, renderTemplate, type TemplateHost, type TemplateOptions } from "../template/index.ts";
 import { decodeText } from "../yaml/index.ts";
 import { asSlsError } from "./errors.ts";
 import { renderSls, type SlsSource } from "./render.ts";
+import { existsInSalt } from "./salt-functions.ts";
 import { type RenderSettings, readRenderSettings } from "./settings.ts";
 
 /** What `salt[...]` offers to templates. */
-type TemplateFunctions = Pick<TemplateHost, "hasFunction" | "callFunction">;
+type TemplateFunctions = Pick<TemplateHost, "hasFunction" | "isDefined" | "callFunction">;
 
 /** The minion, as its templates see it. */
 export interface TemplateSurroundings {
@@ -17,6 +26,7 @@ export interface TemplateSurroundings {
   facts(): Facts;
   /** Asked for only once a template mentions `salt`, since it may load every module. */
   functions(): Promise<TemplateFunctions>;
+  readonly noteDifference?: TemplateHost["noteDifference"];
 }
 
 /** Offers the listed functions. A pure one is evaluated on the template's own facts, and `call` makes the rest. */
@@ -27,6 +37,7 @@ export function offerFunctions(
 ): TemplateFunctions {
   return {
     hasFunction: (name) => listed.has(name),
+    isDefined: (name) => existsInSalt(name, facts().grains),
     callFunction(name, args, kwargs) {
       const pure = listed.get(name)?.asPure?.(kwargs);
       return pure ? pure.invoke(args, kwargs, facts()) : call(name, args, kwargs);
@@ -45,7 +56,9 @@ export function jobSurroundings(context: () => ExecutionContext, facts: () => Fa
   };
 }
 
-const MENTIONS_SALT = /\bsalt\b(?!:\/\/)/;
+const CALLS_FUNCTIONS = new RegExp(
+  String.raw`\bsalt\b(?!://)|\|\s*(${[...HOST_FILTERS.keys()].join("|")})\b`,
+);
 
 /** Renders every template of a minion: SLS files, managed files and commands. A fault is an `SlsError`. */
 export class MinionTemplates {
@@ -95,6 +108,9 @@ export class MinionTemplates {
   async #hostFor(text: string, saltenv: string, given: Dict = new Map()): Promise<TemplateHost> {
     await this.#prepareFor(text);
     const { grains, pillar, opts } = this.#around.facts();
+    addSaltDefaults(opts);
+    // Pillar that has crossed Salt's wire is plain dicts.
+    if (opts.get("file_client") === "local") pillar.forEach(markOrdered);
     const variables = new Map<string, Value>(Object.entries({ grains, pillar, opts, saltenv }));
     for (const [name, value] of given) variables.set(pythonStr(name), copyKeepingAliases(value));
     return {
@@ -108,12 +124,14 @@ export class MinionTemplates {
         return Array.isArray(folders) ? folders.map(pythonStr) : [];
       },
       hasFunction: (name) => this.#functions?.hasFunction(name) ?? false,
+      isDefined: (name) => this.#functions?.isDefined?.(name),
+      noteDifference: this.#around.noteDifference,
       callFunction: (name, args, kwargs) => this.#functions?.callFunction(name, args, kwargs) ?? null,
     };
   }
 
   async #prepareFor(text: string): Promise<string> {
-    if (!this.#functions && MENTIONS_SALT.test(text)) this.#functions = await this.#around.functions();
+    if (!this.#functions && CALLS_FUNCTIONS.test(text)) this.#functions = await this.#around.functions();
     return text;
   }
 }

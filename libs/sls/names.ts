@@ -36,6 +36,15 @@ export function resolveRelativeSls(name: string, path: string): string | undefin
   return [...folders.slice(0, depth), rest].filter((part) => part !== "").join(".");
 }
 
+/** As `resolveRelativeSls`, for states. There Salt goes by the including file's name, which keeps any slashes. */
+export function resolveIncludedSls(name: string, from: { sls: string; path: string }): string | undefined {
+  const rest = name.replace(/^\.+/, "");
+  if (rest === name) return name;
+  const parts = [...from.sls.split("."), ...(from.path.endsWith("/init.sls") ? ["init"] : [])];
+  const depth = parts.length - (name.length - rest.length);
+  return depth < 0 ? undefined : [...parts.slice(0, depth), rest].filter((part) => part !== "").join(".");
+}
+
 /** The variables that tell a template where it is. A top file has the `sls` name `""`. */
 export function slsVariables(file: {
   path: string;

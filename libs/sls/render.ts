@@ -78,6 +78,8 @@ function templateHost(source: SlsSource, host: SlsHost): TemplateHost {
     load: (path) => host.load(path),
     roots: host.roots,
     hasFunction: (name) => host.hasFunction(name),
+    isDefined: host.isDefined,
+    noteDifference: host.noteDifference,
     callFunction: (name, args, kwargs) => host.callFunction(name, args, kwargs),
     options: host.settings.template,
   };

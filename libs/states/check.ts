@@ -8,8 +8,9 @@ import {
   type FileSource,
 } from "../execution/index.ts";
 import { failureComment } from "../execution/state-outcome.ts";
+import { PACKAGE_FAMILIES } from "../host/packages/families.ts";
 import { copyKeepingAliases, type Dict, dict, isDict, pythonStr, type Value } from "../python/index.ts";
-import { offerFunctions, SlsError } from "../sls/index.ts";
+import { existsInSalt, mayExistInSalt, offerFunctions, SlsError } from "../sls/index.ts";
 import { type Chunk, NO_FUNCTION } from "./compile/chunks.ts";
 import { compileStates } from "./compile/compile.ts";
 import { describeState } from "./compile/high-data.ts";
@@ -60,6 +61,10 @@ class Tally {
     this.#counts.set(name, (this.#counts.get(name) ?? 0) + 1);
   }
 
+  has(name: string): boolean {
+    return this.#counts.has(name);
+  }
+
   commonestFirst(): Dict {
     return new Map<Value, Value>([...this.#counts].sort(([a, m], [b, n]) => n - m || (a < b ? -1 : 1)));
   }
@@ -76,6 +81,8 @@ class Check {
   readonly #ignored = new Tally();
   readonly #templateCalls = new Tally();
   readonly #notEvaluated = new Tally();
+  /** What may have sent a template another way than in Salt, without failing. */
+  readonly #doubts = new Set<string>();
   /** The calls that got a placeholder in the file being rendered. */
   readonly #standIns = new Set<string>();
 
@@ -93,7 +100,8 @@ class Check {
     this.#tree = openStateTree({
       files,
       facts: () => this.#facts,
-      // Every function seems to exist, so that rendering goes on and each call is counted.
+      noteDifference: (name) => this.#doubts.add(name),
+      // Every function can be called, so that rendering goes on and each call is counted.
       functions: async () => ({
         ...offerFunctions(
           listed,
@@ -101,6 +109,7 @@ class Check {
           (...call) => this.#callImpure(...call),
         ),
         hasFunction: () => true,
+        isDefined: (name) => this.#isDefined(name),
       }),
     });
   }
@@ -117,6 +126,7 @@ class Check {
     for (const { chunk, keyword, reference } of lostListens)
       this.#lose(chunk, keyword, describeReference(reference));
     for (const chunk of chunks) await this.#inspect(chunk, settings.state_strict_arguments);
+    for (const name of this.#doubts) if (!this.#templateCalls.has(name)) this.#templateCalls.add(name);
     return dict({
       states: chunks.length,
       errors: [...this.#errors],
@@ -128,6 +138,14 @@ class Check {
       ignored: this.#ignored.commonestFirst(),
       not_evaluated: this.#notEvaluated.commonestFirst(),
     });
+  }
+
+  #isDefined(name: string): boolean {
+    // Away from the minion, its programs are taken to be there.
+    const inSalt = existsInSalt(name, this.#facts.grains, this.#request.call ? undefined : () => true);
+    const exists = this.#listed.has(name);
+    if (inSalt === undefined && !exists && mayExistInSalt(name)) this.#doubts.add(name);
+    return inSalt ?? exists;
   }
 
   #callImpure(name: string, args: Value[], kwargs: Dict): Value | Promise<Value> {
@@ -161,6 +179,9 @@ class Check {
       else this.#functions.add(full);
       return;
     }
+    const family = pythonStr(this.#facts.grains.get("os_family") ?? "");
+    if (/^pkg(repo)?$/.test(chunk.module) && family && !PACKAGE_FAMILIES.includes(family))
+      this.#functions.add(`${full}:${family}`);
     const { own, global, refused, ignored, variables } = sortArguments(chunk, fn, strict);
     for (const key of refused) this.#arguments.add(`${full}:${key}`);
     for (const key of ignored) this.#ignored.add(`${full}:${key}`);

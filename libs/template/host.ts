@@ -13,7 +13,12 @@ export interface TemplateHost {
   load(path: string): string | undefined | Promise<string | undefined>;
   /** The folders of the roots, inside which a template may be named by its absolute path. */
   roots?(): readonly string[];
+  /** Whether a call of it can be made. */
   hasFunction(name: string): boolean;
+  /** The answer to `in salt` and `is defined`, where that isn't `hasFunction`'s. */
+  isDefined?(name: string): boolean | undefined;
+  /** Hears of what renders, but not as in Salt. */
+  noteDifference?(name: string): void;
   /** Runs `salt['a.b'](…)` and `salt.a.b(…)`. */
   callFunction(name: string, args: Value[], kwargs: Dict): Value | Promise<Value>;
   options?: TemplateOptions;

@@ -8,8 +8,8 @@ export interface DumpOptions {
   indent?: number | undefined;
   /** Lines fold at the first chance past this column: 80 by default, never if negative. */
   width?: number | undefined;
-  /** On by default. Keys that can't be compared keep their order. */
-  sortKeys?: boolean | undefined;
+  /** On by default. Keys that can't be compared keep their order. A function chooses for each dict. */
+  sortKeys?: boolean | ((dict: Dict) => boolean) | undefined;
   /** On by default; otherwise all but ASCII is escaped. */
   allowUnicode?: boolean | undefined;
 }
@@ -73,7 +73,9 @@ class Dumper {
   }
 
   #entries(dict: Dict): Iterable<[Value, Value]> {
-    return (this.#options.sortKeys === false ? undefined : sortedEntries(dict)) ?? dict;
+    const { sortKeys = true } = this.#options;
+    const sorts = typeof sortKeys === "function" ? sortKeys(dict) : sortKeys;
+    return (sorts ? sortedEntries(dict) : undefined) ?? dict;
   }
 
   #blockList(items: Value[], place: Place): void {

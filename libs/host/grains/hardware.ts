@@ -37,6 +37,7 @@ export function hardwareGrains() {
       readSystemFile(`/sys/class/dmi/id/${file}`) || undefined,
     ]),
   );
+  const gpus = graphicsCards();
   const drives = listSystemFolder("/sys/block").filter((name) => !/^(loop|z?ram)\d/.test(name));
   const drivesWith = (rotational: string) =>
     drives.filter((name) => readSystemFile(`/sys/block/${name}/queue/rotational`) === rotational);
@@ -49,9 +50,46 @@ export function hardwareGrains() {
     disks: drivesWith("1"),
     ssds: drivesWith("0"),
     efi: existsSync("/sys/firmware/efi"),
+    "efi-secure-boot": hasSecureBoot(),
+    num_gpus: gpus.length,
+    gpus,
     ...firmware,
     ...virtualization(`${firmware.manufacturer} ${firmware.productname}`, cpuFlags),
   };
+}
+
+const GPU_VENDORS = new Map([
+  ["10de", "nvidia"],
+  ["1002", "amd"],
+  ["8086", "intel"],
+  ["1013", "cirrus logic"],
+  ["15ad", "vmware"],
+  ["102b", "matrox"],
+  ["1a03", "aspeed"],
+]);
+
+function graphicsCards(): { vendor: string; model: string }[] {
+  const read = (device: string, name: string) =>
+    readSystemFile(`/sys/bus/pci/devices/${device}/${name}`).slice(2);
+  const cards = listSystemFolder("/sys/bus/pci/devices").filter((device) =>
+    /^03(00|02|80)/.test(read(device, "class")),
+  );
+  return cards.map((device) => {
+    const [vendor, model] = [read(device, "vendor"), read(device, "device")];
+    const names = readSystemFile("/usr/share/misc/pci.ids") || readSystemFile("/usr/share/hwdata/pci.ids");
+    const named = new RegExp(`^${vendor} .*\\n(?:[\\t#].*\\n)*?\\t${model} +(.*)`, "m").exec(names)?.[1];
+    // A slice would keep the whole list in memory.
+    return {
+      vendor: GPU_VENDORS.get(vendor) ?? "unknown",
+      model: Buffer.from(named ?? `Device ${model}`).toString(),
+    };
+  });
+}
+
+function hasSecureBoot(): boolean {
+  const folder = "/sys/firmware/efi/efivars";
+  const variable = listSystemFolder(folder).find((name) => name.startsWith("SecureBoot-"));
+  return variable !== undefined && readSystemFile(`${folder}/${variable}`).endsWith("\x01");
 }
 
 function virtualization(product: string, cpuFlags: string[]): { virtual: string; virtual_subtype?: string } {

@@ -1,7 +1,8 @@
+import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { hostname, machine, release, type, version } from "node:os";
 import { basename } from "node:path";
-import { readSystemFile } from "../system/index.ts";
+import { readSystemFile, which } from "../system/index.ts";
 import { distributionGrains, parseOsRelease } from "./distributions.ts";
 
 const DEBIAN_ARCHITECTURES: Record<string, string> = {
@@ -18,6 +19,7 @@ export function operatingSystemGrains() {
   );
   const distribution = distributionGrains(osRelease, readSystemFile("/etc/centos-release"));
   const debianArchitecture = DEBIAN_ARCHITECTURES[process.arch] ?? process.arch;
+  const hasZfs = existsSync("/sys/module/zfs") && which("zpool") !== undefined;
   return {
     ...distribution,
     lsb_distrib_id: osRelease.NAME,
@@ -33,6 +35,10 @@ export function operatingSystemGrains() {
     init: initSystem(),
     machine_id: readSystemFile("/etc/machine-id") || readSystemFile("/var/lib/dbus/machine-id") || undefined,
     selinux: selinux(),
+    systemd: systemd(),
+    transactional: which("transactional-update") !== undefined,
+    zfs_support: hasZfs,
+    zfs_feature_flags: hasZfs,
     ps: "ps -efHww",
   };
 }
@@ -50,6 +56,15 @@ function initSystem(): string {
   return (
     INIT_PROGRAMS.find((program) => words.includes(program)) ?? (words[0] === "init" ? "sysvinit" : "unknown")
   );
+}
+
+/** No file tells its features, so this is the one grain that takes a program. */
+function systemd() {
+  const program = ["/usr/lib/systemd/systemd", "/lib/systemd/systemd"].find((path) => existsSync(path));
+  if (!program) return undefined;
+  const { stdout } = spawnSync(program, ["--version"], { encoding: "utf8", timeout: 5000, env: {} });
+  const [, version, features] = /^systemd (\S+).*\n(.*)/.exec(stdout ?? "") ?? [];
+  return version ? { version, features } : undefined;
 }
 
 function selinux() {

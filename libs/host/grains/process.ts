@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
 import { VERSION } from "../../protocol/version.ts";
 import { readSystemFile } from "../system/index.ts";
+import { localeInfo } from "./locale.ts";
+import { pythonGrains } from "./python.ts";
 
 /** The Salt release whose behaviour Brine follows. Formulas test it to choose a syntax. */
 const SALT_VERSION_INFO = [3006, 0];
@@ -8,7 +10,6 @@ const SALT_VERSION_INFO = [3006, 0];
 export function processGrains(id: string) {
   const { PATH: path = "", SHELL: shell = "/bin/sh" } = process.env;
   const [uid, gid] = [process.getuid?.(), process.getgid?.()];
-  const [language, encoding] = (process.env.LC_ALL || process.env.LANG || "C").split(".");
   return {
     brineversion: VERSION,
     nodeversion: process.versions.node,
@@ -23,16 +24,22 @@ export function processGrains(id: string) {
     path,
     systempath: path.split(":"),
     shell,
-    locale_info: {
-      defaultlanguage: language,
-      defaultencoding: encoding ?? null,
-      detectedencoding: "utf-8",
-      timezone: readSystemFile("/etc/timezone") || "unknown",
-    },
+    cwd: workingFolder(),
+    locale_info: localeInfo(),
+    ...pythonGrains(),
   };
 }
 
 /** From the local file only: a directory service could stall the minion's start. */
 function accountName(file: string, id: number | undefined): string {
   return new RegExp(`^([^:\\n]+):[^:\\n]*:${id}:`, "m").exec(readSystemFile(file))?.[1] ?? String(id);
+}
+
+function workingFolder(): string | undefined {
+  try {
+    return process.cwd();
+  } catch {
+    // It has been deleted.
+    return undefined;
+  }
 }

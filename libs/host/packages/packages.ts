@@ -7,6 +7,7 @@ import { stampOf } from "../../fingerprint/index.ts";
 import { type Dict, dict, pythonStr } from "../../python/index.ts";
 import { Apt } from "./apt.ts";
 import { Dnf } from "./dnf.ts";
+import { PACKAGE_FAMILIES } from "./families.ts";
 import type { Inventory, PackageManager, Selection, ToolSettings, Versions } from "./manager.ts";
 import type { PackageTarget } from "./targets.ts";
 import { type MatchOptions, versionMatcher } from "./versions.ts";
@@ -30,7 +31,7 @@ export class Packages {
   constructor(context: Pick<ExecutionContext, "run" | "grains">, cache = new Map<string, unknown>()) {
     const grain = (name: string) => pythonStr(context.grains().get(name) ?? "");
     const family = grain("os_family");
-    if (family !== "Debian" && family !== "RedHat") {
+    if (!PACKAGE_FAMILIES.includes(family)) {
       throw new ExecutionError(
         `Packages are managed with apt (os_family Debian) or dnf (RedHat); this minion's os_family is '${family}'.`,
       );

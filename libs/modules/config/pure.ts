@@ -10,9 +10,11 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
+import { addSaltDefaults } from "../../execution/salt-defaults.ts";
 import {
   type Dict,
   deepCopy,
+  dict,
   globMatches,
   isDict,
   isTruthy,
@@ -21,6 +23,13 @@ import {
   type Value,
 } from "../../python/index.ts";
 import { delimiter } from "../common/lookup.ts";
+
+const MODULE_DEFAULTS = dict({
+  "hosts.file": "/etc/hosts",
+  "aliases.file": "/etc/aliases",
+  "ca.cert_base_path": "/etc/pki",
+  "test.foo": "unconfigured",
+});
 
 const omit = withDefault(flag, false);
 type Omissions = Record<"omit_opts" | "omit_grains" | "omit_pillar" | "omit_master", boolean>;
@@ -43,6 +52,7 @@ export const pure: PureModule = {
       omit_grains: omit,
     },
     run(named, facts) {
+      if (!named.omit_opts) refuseWithheld(facts, named.key, named.delimiter);
       let sources = sourcesOf(facts, named);
       if (named.merge) {
         const options = { mergeLists: isTruthy(facts.opts.get("pillar_merge_lists")) };
@@ -60,6 +70,11 @@ export const pure: PureModule = {
       return named.default;
     },
   }),
+  items: definePureFunction({
+    doc: "Returns the whole configuration, with Salt's default for each option that isn't set.",
+    params: {},
+    run: (_named, facts) => deepCopy(optionsOf(facts)),
+  }),
   option: definePureFunction({
     doc: "Looks a top-level key up in the configuration, grains and pillar. With wildcard=True, a glob of keys.",
     needsPillar,
@@ -74,6 +89,7 @@ export const pure: PureModule = {
       wildcard: withDefault(flag, false),
     },
     run(named, facts) {
+      if (!named.omit_opts && !named.omit_all) refuseWithheld(facts, [named.value], ":");
       const sources = named.omit_all ? [] : sourcesOf(facts, named);
       if (!named.wildcard) {
         const holder = sources.find((source) => source.has(named.value));
@@ -88,12 +104,24 @@ export const pure: PureModule = {
   }),
 };
 
+function refuseWithheld(facts: Facts, path: Value, separator: string): void {
+  if (!facts.isWithheld?.(path, separator)) return;
+  throw new ExecutionError(
+    "the master keeps that setting from templates, as a secret. Put the value in a pillar file, or rename the key.",
+  );
+}
+
+function optionsOf({ opts }: Facts): Dict {
+  return opts.get("__role") === "master" ? opts : addSaltDefaults(new Map(opts));
+}
+
 /** In order of precedence. */
 function sourcesOf(facts: Facts, omitted: Omissions): Dict[] {
   return [
-    !omitted.omit_opts && facts.opts,
+    !omitted.omit_opts && optionsOf(facts),
     !omitted.omit_grains && facts.grains,
     !omitted.omit_pillar && facts.pillar,
     !omitted.omit_master && facts.pillar.get("master"),
+    MODULE_DEFAULTS,
   ].filter(isDict);
 }

@@ -1,6 +1,7 @@
 import type { ExecutionModule } from "../../execution/index.ts";
 import { contentFunctions } from "./functions/content.ts";
 import { editingFunctions } from "./functions/editing.ts";
+import { filterFunctions } from "./functions/filters.ts";
 import { find } from "./functions/find.ts";
 import { inspectionFunctions } from "./functions/inspection.ts";
 import { ownershipFunctions } from "./functions/ownership.ts";
@@ -9,6 +10,7 @@ import { treeFunctions } from "./functions/tree.ts";
 export const functions: ExecutionModule = {
   ...contentFunctions,
   ...editingFunctions,
+  ...filterFunctions,
   ...inspectionFunctions,
   ...ownershipFunctions,
   ...treeFunctions,

@@ -1,4 +1,4 @@
-import { ExecutionError, type ExecutionModule, query, text } from "../../execution/index.ts";
+import { ExecutionError, type ExecutionModule, optional, query, text } from "../../execution/index.ts";
 import { findGroup, findUser, listGroups, listUsers } from "../../host/system/index.ts";
 import { dict } from "../../python/index.ts";
 import { groupNamesOf, userInfo } from "./account.ts";
@@ -15,6 +15,11 @@ export const functions: ExecutionModule = {
       return userInfo(account, own.map(({ name }) => name).sort());
     });
   }),
+  get_uid: query(
+    "Returns a user's id, or None. Without a name, that of the minion's user.",
+    { user: optional(text) },
+    async ({ user }) => (user === undefined ? process.geteuid?.() : (await findUser(user))?.uid) ?? null,
+  ),
   list_users: query("Returns the names of all users.", {}, async () =>
     (await listUsers()).map(({ name }) => name).sort(),
   ),

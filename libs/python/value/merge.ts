@@ -1,4 +1,5 @@
 import { type Dict, isDict, isEqual, type Value } from "./model.ts";
+import { orderedLike } from "./ordered.ts";
 
 export const MERGE_STRATEGIES = ["smart", "recurse", "overwrite", "aggregate", "none", "list"] as const;
 export type MergeStrategy = (typeof MERGE_STRATEGIES)[number];
@@ -72,7 +73,7 @@ export function copyKeepingAliases(value: Value, copies = new Map<Value, Value>(
     for (const item of value) list.push(copyKeepingAliases(item, copies));
     return list;
   }
-  const copy: Dict = new Map();
+  const copy: Dict = orderedLike(value, new Map());
   copies.set(value, copy);
   for (const [key, item] of value) copy.set(key, copyKeepingAliases(item, copies));
   return copy;

@@ -1,3 +1,5 @@
+import { orderedLike } from "./ordered.ts";
+
 /**
  * Salt's data is Python's, so Brine keeps what JavaScript would blur.
  *
@@ -107,7 +109,7 @@ export function deepCopy<T extends Value>(value: T): T;
 export function deepCopy(value: Value): Value {
   if (Array.isArray(value)) return value.map((item) => deepCopy(item));
   if (!(value instanceof Map)) return value;
-  const copy: Dict = new Map();
+  const copy: Dict = orderedLike(value, new Map());
   for (const [key, item] of value) copy.set(key, deepCopy(item));
   return copy;
 }

@@ -1,6 +1,6 @@
 import { ExecutionError } from "../../execution/index.ts";
 import { dict, isDict, isNumeric, isTruthy, pythonStr, type Value } from "../../python/index.ts";
-import { resolveRelativeSls } from "../../sls/index.ts";
+import { resolveIncludedSls } from "../../sls/index.ts";
 import {
   type Declaration,
   describeOrigin,
@@ -115,7 +115,7 @@ class Gathering implements Gathered {
       );
       return;
     }
-    const pattern = resolveRelativeSls(pythonStr(written), from.path);
+    const pattern = resolveIncludedSls(pythonStr(written), from);
     if (pattern === undefined) {
       this.errors.push(
         `Attempted relative include of '${written}' within ${describeOrigin(origin)} goes beyond top level package`,

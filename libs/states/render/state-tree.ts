@@ -1,5 +1,5 @@
 import type { Facts, FileSource } from "../../execution/index.ts";
-import type { Dict, Value } from "../../python/index.ts";
+import { type Dict, markOrdered, type Value } from "../../python/index.ts";
 import {
   expandSlsPattern,
   MinionTemplates,
@@ -49,12 +49,14 @@ export function openStateTree(around: TemplateSurroundings): StateTree {
       const text = await templates.read(localPath, path);
       return templates.renderSls({ localPath, text, path, sls, saltenv: env });
     },
-    renderText: (source, { env, path, sls }, given) =>
-      templates.renderText(
+    renderText: (source, { env, path, sls }, given) => {
+      given.forEach(markOrdered);
+      return templates.renderText(
         source,
         path,
         env,
         new Map([...slsVariables({ path, sls, saltenv: env }), ...given]),
-      ),
+      );
+    },
   };
 }

@@ -102,7 +102,7 @@ async function callFunction(
 
 async function withUmask<T>(umask: number | undefined, work: () => Promise<T>): Promise<T> {
   if (umask === undefined) return work();
-  // States run one at a time, in a process of their own.
+  // The run has a process of its own, and a state with a umask runs beside no other.
   const previous = process.umask(umask);
   try {
     return await work();

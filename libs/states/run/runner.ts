@@ -35,6 +35,8 @@ class StateRun {
   readonly #trials = new Map<Chunk, Outcome>();
   /** The states whose changes test mode has only predicted. */
   readonly #pending: Chunk[] = [];
+  /** The `parallel` states that have started. Each gives whether the run goes on. */
+  readonly #background = new Map<Chunk, Promise<boolean>>();
   #stopped = false;
   #lastPauseMs = performance.now();
 
@@ -46,15 +48,32 @@ class StateRun {
   async start(roots: readonly Chunk[]): Promise<RunReport> {
     const steps = planSteps(roots);
     for (const { chunk, trial } of steps) {
+      const hasUmask = chunk.args.has("umask");
+      if (this.#background.size > 0 && !(await this.#finish(hasUmask ? undefined : chunk))) break;
       if (trial && !this.#session.context.signal.aborted)
         this.#trials.set(chunk, await this.#evaluate(chunk, "trial"));
-      else if (!(await this.#record(chunk, () => this.#evaluate(chunk, "run")))) break;
+      else {
+        const going = this.#record(chunk, () => this.#evaluate(chunk, "run"));
+        if (this.#runsInBackground(chunk) && !hasUmask) this.#background.set(chunk, going);
+        else if (!(await going)) break;
+      }
     }
+    await this.#finish();
     // As in Salt, what changed before a `failhard` still gets its reaction.
     if (!this.#stopped) await this.#runListeners(new Set(steps.map(({ chunk }) => chunk)));
     // Salt counts a run with no states as a failure, too.
     const succeeded = this.#results.size > 0 && !this.#stopped && this.#allFailuresHandled();
     return { results: this.#results, succeeded };
+  }
+
+  #runsInBackground({ args }: Chunk): boolean {
+    return isTruthy(args.get("parallel")) && !this.#session.test;
+  }
+
+  /** Waits for the background states that are requisites of `chunk`, or for all. Gives whether the run goes on. */
+  async #finish(chunk?: Chunk): Promise<boolean> {
+    const awaited = chunk ? [...chunk.requisites.values()].flat() : [...this.#background.keys()];
+    return !(await Promise.all(awaited.map((other) => this.#background.get(other)))).includes(false);
   }
 
   async #runListeners(planned: ReadonlySet<Chunk>): Promise<void> {
@@ -80,23 +99,27 @@ class StateRun {
 
   /** Times `work` and enters its outcome as the chunk's. Gives whether the run goes on. */
   async #record(chunk: Chunk, work: () => Promise<Outcome>): Promise<boolean> {
+    // Its place is that of its start, also when it ends after later states.
+    const position = this.#results.size;
+    this.#results.set(tagOf(chunk), null);
     if (performance.now() - this.#lastPauseMs > MAX_BUSY_MS) {
       await nextTurn();
       this.#lastPauseMs = performance.now();
     }
     const { context, test, settings } = this.#session;
-    this.#stopped = context.signal.aborted;
+    const stopped = context.signal.aborted;
+    this.#stopped = stopped;
     const [startedAt, startMs] = [new Date(), performance.now()];
-    const outcome = this.#stopped
+    const outcome = stopped
       ? { result: false, comment: "The job was ended, so neither this state nor any later one was run." }
       : await work();
     const timing = { startedAt, durationMs: performance.now() - startMs };
     this.#outcomes.set(chunk, outcome);
     if (test && outcome.result === null) this.#pending.push(chunk);
-    this.#results.set(tagOf(chunk), resultValue(chunk, outcome, this.#results.size, timing));
+    this.#results.set(tagOf(chunk), resultValue(chunk, outcome, position, timing));
     const failsHard =
       outcome.result === false && !test && isTruthy(chunk.args.get("failhard") ?? settings.failhard);
-    return !this.#stopped && !failsHard;
+    return !stopped && !failsHard;
   }
 
   async #evaluate(chunk: Chunk, purpose: Purpose): Promise<Outcome> {

@@ -1,11 +1,11 @@
-import { createHash, randomBytes, randomInt } from "node:crypto";
-import { hashAlgorithm, hexDigest } from "../../python/index.ts";
+import { randomBytes, randomInt } from "node:crypto";
+import { hashAlgorithm, hexDigest, isInt, SeededRandom, type Value } from "../../python/index.ts";
 import { refuse } from "../errors.ts";
 import { reserveItems, reserveText, spend } from "../limits.ts";
 import { capitalize } from "../methods/text-tools.ts";
 import { type Builtins, plain, takes } from "../values/builtin.ts";
 import { asInteger, asText, iterate } from "../values/coerce.ts";
-import { type Item, truth, Undefined } from "../values/item.ts";
+import { type Item, type Keywords, truth, Undefined } from "../values/item.ts";
 import { repr, str } from "../values/print.ts";
 
 const LARGEST_DRAW = 2 ** 48 - 1;
@@ -21,15 +21,27 @@ export function placeholderText(paragraphs: number, asHtml: boolean, least: numb
   return asHtml ? texts.map((text) => `<p>${text}</p>`).join("\n") : texts.join("\n\n");
 }
 
-/** With a seed, the order is the same in every process. */
-function shuffle(source: Item, seed: Item = null): Item[] {
+const HASH_MODULUS = 2n ** 61n - 1n;
+
+/** Salt seeds with Python's `hash`. Only a number's is the same in each process, so only there can the orders agree. */
+function seedOf(seed: Item): string | bigint | undefined {
+  if (typeof seed !== "boolean" && !isInt(seed as Value)) return seed === null ? undefined : repr(seed);
+  const hash = BigInt(seed as boolean | number | bigint) % HASH_MODULUS;
+  return hash === -1n ? -2n : hash;
+}
+
+function sample(source: Item, wanted: Item | undefined, seed: Item = null): Item[] {
   const items = iterate(source);
-  spend(items.length * 4);
-  const salt = seed === null ? randomBytes(16) : repr(seed);
-  return items
-    .map((item, at) => ({ item, rank: createHash("sha256").update(salt).update(`:${at}`).digest() }))
-    .sort((a, b) => a.rank.compare(b.rank))
-    .map(({ item }) => item);
+  const size = wanted === undefined ? items.length : asInteger(wanted);
+  if (size < 0 || size > items.length) refuse("needs a size between zero and the list's");
+  spend(items.length * 4 + 100);
+  return new SeededRandom(seedOf(seed)).sample(items, size);
+}
+
+/** Whether this use of a filter has a seed with which Salt's result changes from process to process. */
+export function hasUnstableSeed(filter: string, args: Item[], kwargs: Keywords): boolean {
+  if (filter !== "random_shuffle" && filter !== "random_sample") return false;
+  return typeof (kwargs.get("seed") ?? args[Number(filter === "random_sample")]) === "string";
 }
 
 const randomHash = takes("hash_type?", (size, type = null) => {
@@ -52,13 +64,8 @@ export const RANDOM_FILTERS: Builtins = {
       : new Undefined("the sequence is empty");
   }),
   random_hash: randomHash,
-  random_sample: takes("size seed?", (source, wanted, seed) => {
-    const [items, size] = [shuffle(source, seed), asInteger(wanted)];
-    return size < 0 || size > items.length
-      ? refuse("needs a size between zero and the list's")
-      : items.slice(0, size);
-  }),
-  random_shuffle: takes("seed?", shuffle),
+  random_sample: takes("size seed?", sample),
+  random_shuffle: takes("seed?", (source, seed) => sample(source, undefined, seed)),
   random_str: plain((size) => {
     const length = Math.max(0, asInteger(size));
     reserveText(length);

@@ -1,4 +1,12 @@
-import { dumpJson, JsonError, parseJson, prettyPrint, pythonStr, type Value } from "../../python/index.ts";
+import {
+  dumpJson,
+  isOrdered,
+  JsonError,
+  parseJson,
+  prettyPrint,
+  pythonStr,
+  type Value,
+} from "../../python/index.ts";
 import { dumpYaml, loadYaml, YamlError, yamlDquote, yamlEncode, yamlSquote } from "../../yaml/index.ts";
 import { refuse } from "../errors.ts";
 import { checkClock, spendOnItems } from "../limits.ts";
@@ -22,6 +30,7 @@ function toYaml(item: Item, flowStyle: Item = true): string {
   const text = dumpYaml(toValue(item, true), {
     flowStyle: flowStyle === null ? null : truth(flowStyle),
     allowUnicode: true,
+    sortKeys: (dict) => !isOrdered(dict),
   });
   return text.trim().replace(/\n\.\.\.$/, "");
 }

@@ -1,5 +1,7 @@
 import { fail } from "../errors.ts";
+import { HOST_FILTERS } from "../filters/host.ts";
 import { type BuiltinKind, findBuiltin } from "../filters/index.ts";
+import { hasUnstableSeed } from "../filters/random.ts";
 import { unavailable } from "../filters/tests.ts";
 import { spend } from "../limits.ts";
 import { getAttribute, getItem } from "../methods/access.ts";
@@ -25,6 +27,7 @@ import {
 import { escapeHtml, str } from "../values/print.ts";
 import { slice } from "../values/subscript.ts";
 import { globalNamed } from "./globals.ts";
+import { hostFunction } from "./salt-functions.ts";
 import type { Evaluator, Scope } from "./scope.ts";
 
 /** Where an expression stands. */
@@ -253,7 +256,8 @@ export function compileApplication(
   setting: Setting,
 ): (subject: Item, scope: Scope) => Eventual<Item> {
   const builtin = findBuiltin(kind, name);
-  if (!builtin && !setting.isConditional) {
+  const onHost = kind === "filter" ? HOST_FILTERS.get(name) : undefined;
+  if (!builtin && !onHost && !setting.isConditional) {
     const fault = unavailable(kind, name);
     throw new SyntaxFault(line, fault.message, fault);
   }
@@ -261,7 +265,11 @@ export function compileApplication(
   const evaluateArguments = compileArguments(written, line, setting);
   return (subject, scope) =>
     after(evaluateArguments(scope), ({ args, kwargs }) => {
+      const { run } = scope.page;
+      if (onHost && run.host.hasFunction(onHost))
+        return hostFunction(run, onHost).call([subject, ...args], kwargs);
       if (!builtin) throw unavailable(kind, name);
+      if (hasUnstableSeed(name, args, kwargs)) run.host.noteDifference?.(`filter:${name}:text seed`);
       return invoke(label, builtin, subject, args, kwargs);
     });
 }

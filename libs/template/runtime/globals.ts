@@ -1,3 +1,4 @@
+import { asOrdered } from "../../python/index.ts";
 import { fail, refuse } from "../errors.ts";
 import { placeholderText } from "../filters/random.ts";
 import { MAX_RANGE_LENGTH } from "../limits.ts";
@@ -74,7 +75,7 @@ const FUNCTIONS: Builtins = {
     placeholderText(asInteger(count), truth(html), asInteger(least), asInteger(most)),
   ),
   namespace: (_, args, kwargs) => new Namespace(update(new Map(), args, kwargs)),
-  odict: (_, args, kwargs) => update(new Map(), args, kwargs),
+  odict: (_, args, kwargs) => update(asOrdered(new Map()), args, kwargs),
   raise: takes("msg", (_, message) => fail(str(message))),
   range: variadic((_, args) => range(args)),
 };

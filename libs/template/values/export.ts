@@ -1,4 +1,4 @@
-import type { Value } from "../../python/index.ts";
+import { orderedLike, type Value } from "../../python/index.ts";
 import { fail } from "../errors.ts";
 import { checkNesting, checkTextLength, spendOnItems, spendOnText } from "../limits.ts";
 import { isIterable, iterate } from "./coerce.ts";
@@ -25,7 +25,10 @@ export function toValue(root: Item, undefinedIsNull = false): Value {
       return item;
     }
     if (item instanceof Map) {
-      return new Map([...item].map(([key, member]) => [convert(key, depth + 1), convert(member, depth + 1)]));
+      return orderedLike(
+        item,
+        new Map([...item].map(([key, member]) => [convert(key, depth + 1), convert(member, depth + 1)])),
+      );
     }
     if (!(Array.isArray(item) || item instanceof TemplateObject)) return item;
     if (undefinedIsNull && item instanceof Undefined) return null;

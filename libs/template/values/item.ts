@@ -52,7 +52,7 @@ export class Undefined extends TemplateObject {
     return this === OMITTED ? "" : this.fail();
   }
 
-  override call(): never {
+  override call(_args: Item[], _kwargs: Keywords): Eventual<Item> {
     return this.fail();
   }
 }

@@ -72,7 +72,7 @@ describe("a fault stops the run before it starts, and says where it is", () => {
 
 test.for([
   "x: {cmd.run: [name {{ pillar.key }}]}",
-  "x: {cmd.run: [{name: 'true'}, {token: {{ pillar.key }} }]}",
+  "x: {cmd.run: [{name: 'true'}, {provider: {{ pillar.key }} }]}",
   "x: {test.nop: [{umask: {{ pillar.key }} }]}",
   "x: {test.nop: [{retry: {tries: {{ pillar.key }} }}]}",
   "x: {test.nop: [{unless: [{fun: test.ping, token: {{ pillar.key }} }]}]}",
