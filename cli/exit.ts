@@ -34,6 +34,9 @@ function exitCodeOf(error: unknown): number {
     bad_request: EXIT.badOption,
     unavailable: EXIT.unreachable,
     refused: EXIT.failed,
+    denied: EXIT.failed,
+    unauthenticated: EXIT.failed,
+    throttled: EXIT.failed,
   };
   return codes[error.code];
 }

@@ -14,6 +14,7 @@ export const LIBRARIES = {
   arguments: "python yaml",
   output: "python yaml",
   config: "python protocol yaml",
+  access: "python protocol targeting",
   bus: "platform python protocol",
   client: "async platform python protocol output config bus",
   execution: "python",

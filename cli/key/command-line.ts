@@ -1,12 +1,14 @@
+import { BACKENDS } from "../../libs/protocol/index.ts";
 import type { CommandLine, Typed } from "../command-line.ts";
 import { LOG_OPTION, OPERATOR_OPTIONS, UNSUPPORTED_EVERYWHERE } from "../common-options.ts";
 import type { OptionValues } from "../parser.ts";
 import { OUTPUT_OPTIONS } from "../terminal/output-options.ts";
 
-const [KEYS, CHANGES, OPERATORS] = [
+const [KEYS, CHANGES, OPERATORS, TOKENS] = [
   "Minions' keys (MATCH is globs, parted by commas):",
   "Changing keys:",
   "Operators:",
+  "Tokens for the API:",
 ];
 
 export const ACTIONS = {
@@ -49,6 +51,13 @@ export const ACTIONS = {
   },
   "revoke-operator": { group: OPERATORS, type: "string", describe: "Void this name's credential" },
   "list-operators": { group: OPERATORS, type: "flag", describe: "List operators and their roles" },
+  "issue-token": { group: TOKENS, type: "string", describe: "Print a new token that acts as this user" },
+  "revoke-token": {
+    group: TOKENS,
+    type: "string",
+    describe: "Void the token with this id, or all of this user's",
+  },
+  "list-tokens": { group: TOKENS, type: "flag", describe: "List the tokens and sessions that are in force" },
 } as const;
 
 const OPTIONS = {
@@ -71,13 +80,24 @@ const OPTIONS = {
   role: {
     group: OPERATORS,
     type: "string",
-    choices: ["admin", "operator", "read-only"],
+    choices: ["admin", "operator", "read-only", "restricted"],
     describe: "The new credential's rights (default operator)",
   },
   "credential-file": {
     group: OPERATORS,
     type: "string",
     describe: "The new file to write that credential to",
+  },
+  expires: {
+    group: TOKENS,
+    type: "string",
+    describe: "The new token's life, such as 90m, 12h or 30d (the default)",
+  },
+  eauth: {
+    group: TOKENS,
+    type: "string",
+    choices: BACKENDS,
+    describe: "Take the user's rules from this backend of external_auth, not from publisher_acl",
   },
   ...OUTPUT_OPTIONS,
   ...OPERATOR_OPTIONS,
@@ -97,7 +117,7 @@ async function suggest(typed: Typed): Promise<string[]> {
 
 export const BRINE_KEY: CommandLine<typeof OPTIONS> = {
   name: "brine-key",
-  usage: "[options]\n\nManages minions' keys and operators' credentials.",
+  usage: "[options]\n\nManages minions' keys, operators' credentials and the API's tokens.",
   options: OPTIONS,
   unsupported: {
     ...UNSUPPORTED_EVERYWHERE,

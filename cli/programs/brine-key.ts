@@ -6,6 +6,7 @@ import { readInvocation } from "../invocation.ts";
 import { change } from "../key/change.ts";
 import { ACTIONS, BRINE_KEY, type KeyOptions } from "../key/command-line.ts";
 import { issue, printOperators, revoke } from "../key/operators.ts";
+import { printNewToken, printTokens, voidTokens } from "../key/tokens.ts";
 import { asOperator, type Operator } from "../operator.ts";
 import { atMostOne, requireFor } from "../option-checks.ts";
 import { runAsOperator } from "../run-as-operator.ts";
@@ -19,6 +20,7 @@ export async function main(argv: string[]): Promise<number> {
   const action = atMostOne(options, Object.keys(ACTIONS) as Action[]) ?? "list-all";
   requireFor(options, ["role", "credential-file"], ["issue-operator"]);
   requireFor(options, ["issue-operator"], ["credential-file"]);
+  requireFor(options, ["expires", "eauth"], ["issue-token"]);
   requireFor(options, ["fingerprint"], ["accept", "reject", "delete"]);
   return asOperator(options.quiet ? { ...options, out: "quiet" } : options, (operator) =>
     act(operator, action, options),
@@ -31,6 +33,9 @@ async function act(operator: Operator, action: Action, options: KeyOptions): Pro
   if (action === "list-operators") return printOperators(operator);
   if (action === "issue-operator") return issue(operator, match, options);
   if (action === "revoke-operator") return revoke(operator, match, options);
+  if (action === "list-tokens") return printTokens(operator);
+  if (action === "issue-token") return printNewToken(operator, match, options);
+  if (action === "revoke-token") return voidTokens(operator, match, options);
   const verb = action.replace(/-all$/, "");
   if (verb === "accept" || verb === "reject" || verb === "delete")
     return change(operator, verb, match, options);

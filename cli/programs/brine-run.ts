@@ -1,5 +1,5 @@
 import { InvalidArgumentsError, UnknownFunctionError } from "../../libs/execution/index.ts";
-import { RUNNERS } from "../../libs/runners/index.ts";
+import { RUNNERS, runUnderRules } from "../../libs/runners/index.ts";
 import { ExitError, UsageError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import { readInvocation, unparsedNames } from "../invocation.ts";
@@ -23,7 +23,12 @@ export async function main(argv: string[]): Promise<number> {
     if (!runner) return refuse(operator, fun);
     const { args, kwargs } = runnerArguments(runner, rest, unparsedNames(options));
     try {
-      return await showRunner(runner, { args, kwargs }, operator, options);
+      return await showRunner(
+        isRestricted(operator) ? runUnderRules(fun, runner) : runner,
+        { args, kwargs },
+        operator,
+        options,
+      );
     } catch (error) {
       if (!(error instanceof InvalidArgumentsError)) throw error;
       throw new ExitError(
@@ -32,6 +37,15 @@ export async function main(argv: string[]): Promise<number> {
       );
     }
   });
+}
+
+/** A missing credential is reported later, so that bad arguments come first. */
+function isRestricted(operator: Operator): boolean {
+  try {
+    return operator.client.isRestricted;
+  } catch {
+    return false;
+  }
 }
 
 function describe(operator: Operator, prefix: string): number {

@@ -136,6 +136,7 @@ function handOver({ config, paths, brokers, user }: Setup): void {
     paths.defaults,
     paths.authority,
     paths.jobcacheCredential,
+    paths.apiCredential,
     ...brokers.map((broker) => paths.of(broker).keyFile),
   ]);
 }
@@ -153,6 +154,7 @@ async function writeUnits({ config, paths, brokers, brokerProgram, user }: Setup
       hidden: [
         paths.authority,
         paths.jobcacheCredential,
+        paths.apiCredential,
         paths.defaults,
         paths.masterState,
         paths.embeddedDatabase,

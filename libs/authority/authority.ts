@@ -8,8 +8,16 @@ import {
 } from "@nats-io/jwt";
 import * as v from "valibot";
 import { type Credential, ExchangeKey, isSignedBy, NKey, readSetupFile } from "../bus/index.ts";
-import { everySubjectOf, MINION_FAMILIES, type Role, subjects, validate } from "../protocol/index.ts";
 import {
+  API_NAME,
+  everySubjectOf,
+  MINION_FAMILIES,
+  type Role,
+  subjects,
+  validate,
+} from "../protocol/index.ts";
+import {
+  API_PERMISSIONS,
   ENROLMENT_PERMISSIONS,
   JOBCACHE_PERMISSIONS,
   minionPermissions,
@@ -150,6 +158,10 @@ export class Authority {
 
   jobcacheCredential(): Promise<Credential> {
     return issue("jobcache", this.core, JOBCACHE_PERMISSIONS);
+  }
+
+  apiCredential(): Promise<Credential> {
+    return issue(API_NAME, this.core, API_PERMISSIONS);
   }
 
   masterCredential(): Promise<Credential> {

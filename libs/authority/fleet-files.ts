@@ -25,7 +25,7 @@ export async function createAuthority(config: MasterConfig, adminName: string): 
   return authority;
 }
 
-/** Writes `bus.json` and `join.json`. They can be written again whenever the brokers' addresses change. */
+/** Writes `bus.json`, `join.json` and the API's credential. They can be written again at any time. */
 export async function writeBusFiles(
   config: MasterConfig,
   authority: Authority,
@@ -40,5 +40,6 @@ export async function writeBusFiles(
   };
   await writeFileAtomic(paths.bus, asJson(profile), { mode: 0o644 });
   await writeSecret(paths.join, asJson(join));
+  await writeSecret(paths.apiCredential, formatCredential(await authority.apiCredential()));
   return join;
 }

@@ -1,7 +1,9 @@
 import type { Permissions } from "@nats-io/jwt";
 import {
+  API_NAME,
   everySubjectOf,
   inboxOf,
+  inboxOfCaller,
   MINION_FAMILIES,
   RIGHTS_OF_ROLE,
   type Role,
@@ -37,9 +39,17 @@ export const JOBCACHE_PERMISSIONS: Permissions = {
   sub: { allow: [everySubjectOf("history"), subjects.projection, `${inboxOf("service", "jobcache")}.>`] },
 };
 
+/** It logs users in and acts for their tokens. The master gives it nothing in its own name. */
+export const API_PERMISSIONS: Permissions = {
+  pub: { allow: [subjectOf("ask", API_NAME)] },
+  sub: { allow: [`${inboxOfCaller(API_NAME)}.>`] },
+};
+
 /** Listening on these would let one operator answer in a service's place, or overhear it. */
 const SERVICE_SUBJECTS = [
-  ...(["ask", "command", "read", "operate", "administer", "history"] as const).map(everySubjectOf),
+  ...(["ask", "command", "read", "operate", "administer", "history", "restricted"] as const).map(
+    everySubjectOf,
+  ),
   subjects.enrol,
   subjects.leader,
   subjects.projection,
@@ -51,10 +61,12 @@ const SERVICE_SUBJECTS = [
 ];
 
 export function operatorPermissions(name: string, role: Role): Permissions {
-  const requests = RIGHTS_OF_ROLE[role].map((family) => subjectOf(family, name));
+  const inbox = `${inboxOfCaller(name)}.>`;
+  if (role === "restricted") return { pub: { allow: [subjectOf(role, name)] }, sub: { allow: [inbox] } };
+  const requests = RIGHTS_OF_ROLE[role].flatMap((right) => (right === "login" ? [] : subjectOf(right, name)));
   if (role === "read-only") {
     // JetStream replies to any subject that a request names, so even its read API is a way to write.
-    return { pub: { allow: requests }, sub: { allow: [subjects.log, `${inboxOf("operator", name)}.>`] } };
+    return { pub: { allow: requests }, sub: { allow: [subjects.log, inbox] } };
   }
   return {
     pub: { allow: [...requests, ...READ_LOG, subjects.leader] },

@@ -1,11 +1,14 @@
 import { randomUUID } from "node:crypto";
 import * as v from "valibot";
 import {
+  API_NAME,
   decode,
   encode,
   lacksRight,
   type Method,
+  REFUSAL_CODES,
   RequestError,
+  type Right,
   subjectOf,
   VERSION,
   validate,
@@ -29,13 +32,28 @@ export interface Asker {
   readonly name: string;
   /** With it, only a reply sealed for this very request counts. */
   readonly seal?: Seal;
+  /** It sends every request to the master, on the one subject that it may use. */
+  readonly isRestricted?: boolean;
+  /** The API's credential acts for this token. */
+  readonly token?: string | undefined;
+}
+
+/** The subject of a request, and whether the request must name its right because the subject doesn't. */
+function routeOf(
+  { name, isRestricted, token }: Asker,
+  right: Right,
+): { subject: string; isRelayed: boolean } {
+  if (name === API_NAME) return { subject: subjectOf("ask", name), isRelayed: true };
+  // Others could overhear the password or the token.
+  if (right === "login" || token !== undefined) throw lacksRight(name, "login");
+  return { subject: subjectOf(isRestricted ? "restricted" : right, name), isRelayed: isRestricted === true };
 }
 
 const replySchema = v.object({
   reply: v.optional(v.unknown()),
   error: v.optional(
     v.object({
-      code: v.fallback(v.picklist(["bad_target", "bad_request", "unavailable", "refused"]), "refused"),
+      code: v.fallback(v.picklist(REFUSAL_CODES), "refused"),
       message: v.string(),
     }),
   ),
@@ -43,20 +61,28 @@ const replySchema = v.object({
 
 /** Makes one request. Rejects only with a `RequestError`. */
 export async function ask<Request, Reply>(
-  { connection, name, seal }: Asker,
+  asker: Asker,
   method: Method<Request, Reply>,
   request: NoInfer<Request>,
   timeoutMs: number,
 ): Promise<Reply> {
-  const service = method.family === "history" ? "jobcache" : "master";
+  const { connection, name, seal, token } = asker;
+  const { subject, isRelayed } = routeOf(asker, method.family);
+  const service = method.family === "history" && !isRelayed ? "jobcache" : "master";
   const nonce = seal && randomUUID();
-  const payload = encode({ method: method.name, nonce, request });
+  const payload = encode({
+    method: method.name,
+    right: isRelayed ? method.family : undefined,
+    token,
+    nonce,
+    request,
+  });
   if (payload.length > MAX_MESSAGE_BYTES) {
     const limit = `The request is ${payload.length} bytes, and the limit is ${MAX_MESSAGE_BYTES}`;
     throw new RequestError("bad_request", `${limit}. Serve large content from file_roots instead.`);
   }
   try {
-    const bytes = await requestPaged(connection, subjectOf(method.family, name), payload, timeoutMs);
+    const bytes = await requestPaged(connection, subject, payload, timeoutMs);
     const opened = seal ? seal.open(bytes, replyBinding(nonce ?? "")) : bytes;
     if (!opened) throw new Error("its reply is not authentic");
     const { reply, error } = validate(replySchema, decode(opened));

@@ -1,10 +1,12 @@
 import * as v from "valibot";
 import {
+  API_NAME,
   authorize,
   decode,
   encode,
   everySubjectOf,
-  inboxOf,
+  type Family,
+  inboxOfCaller,
   type Method,
   nameIn,
   type Principal,
@@ -35,31 +37,52 @@ export function route<Request, Reply>(
     name: method.name,
     maxInFlight: method.maxInFlight,
     answer(data, caller) {
-      let request: Request;
-      try {
-        request = validate(method.request, data);
-      } catch (error) {
-        throw new RequestError("bad_request", `The request is not valid: ${describeFailure(error)}.`);
-      }
-      return handle(request, caller);
+      return handle(readRequest(method, data), caller);
     },
   };
+}
+
+export function readRequest<Request>(method: Method<Request, unknown>, data: unknown): Request {
+  try {
+    return validate(method.request, data);
+  } catch (error) {
+    throw new RequestError("bad_request", `The request is not valid: ${describeFailure(error)}.`);
+  }
+}
+
+/** A method as a request names it, which may be none. */
+export interface MethodName {
+  readonly family: string;
+  readonly name: string;
+}
+
+export function findRoute(routes: readonly Route[], { family, name }: MethodName): Route {
+  const found = routes.find((candidate) => candidate.right === family && candidate.name === name);
+  if (!found) throw unknownMethod(name.slice(0, 100));
+  return found;
 }
 
 /** Answers one request, if the caller has the right, whether it came over the bus or from the service itself. */
 export function answerRequest(
   routes: readonly Route[],
-  { family, name }: { readonly family: Right; readonly name: string },
+  method: MethodName,
   request: unknown,
   caller: Principal,
 ): unknown {
-  const found = routes.find((candidate) => candidate.right === family && candidate.name === name);
-  if (!found) throw unknownMethod(name.slice(0, 100));
-  authorize(caller, found);
+  const found = findRoute(routes, method);
+  authorize(caller, { right: found.right });
   return found.answer(request, caller);
 }
 
+/** Stands before all the routes of a service that has users under access rules. */
+export interface RequestGate {
+  /** Whom a token that the API sent stands for. It throws if nobody. */
+  identify(token: string, method: MethodName): Principal;
+  answer(method: MethodName, request: unknown, caller: Principal): unknown;
+}
+
 interface ServeOptions {
+  readonly gate?: RequestGate;
   /** Admits a minion's request, and gives the seal for its reply. Without a seal it gets no answer. */
   admitMinion?(minion: string, bytes: number): Seal | undefined;
   /** Hears of faults that aren't the caller's. */
@@ -68,6 +91,9 @@ interface ServeOptions {
 
 const envelopeSchema = v.object({
   method: v.string(),
+  /** These two count only on a subject that carries requests of every right. */
+  right: v.optional(v.string(), ""),
+  token: v.optional(v.string()),
   nonce: v.optional(v.string(), ""),
   request: v.unknown(),
 });
@@ -79,13 +105,15 @@ export function serve(
   routes: readonly Route[],
   options: ServeOptions,
 ): () => void {
+  const { gate } = options;
   const held = new HeldReplies(connection.clock);
   const inFlight = new Map<string, number>();
   const ownLimits = new Map(routes.map(({ right, name, maxInFlight }) => [`${right} ${name}`, maxInFlight]));
 
   async function withinLimit(caller: Principal, method: string, work: () => unknown): Promise<unknown> {
     const ownLimit = ownLimits.get(method);
-    const lane = ownLimit ? `${caller.name} ${method}` : caller.name;
+    const who = caller.kind === "user" ? `${caller.via}/${caller.name}` : caller.name;
+    const lane = ownLimit ? `${who} ${method}` : who;
     const limit = ownLimit ?? MAX_IN_FLIGHT_PER_CALLER;
     const load = inFlight.get(lane) ?? 0;
     if (load >= limit)
@@ -101,8 +129,8 @@ export function serve(
   }
 
   async function answer(
-    family: Right,
-    caller: Principal,
+    family: Family,
+    sender: Principal,
     data: Uint8Array,
     seal: Seal | undefined,
   ): Promise<Uint8Array> {
@@ -111,9 +139,16 @@ export function serve(
     try {
       const envelope = readEnvelope(data);
       nonce = envelope.nonce;
+      const { request, token } = envelope;
+      const isApi = sender.kind === "service" && sender.name === API_NAME;
+      const method = {
+        family: isApi || sender.kind === "user" ? envelope.right : family,
+        name: envelope.method,
+      };
+      const caller = gate && isApi && token !== undefined ? gate.identify(token, method) : sender;
       const work = (): unknown =>
-        answerRequest(routes, { family, name: envelope.method }, envelope.request, caller);
-      reply = encode({ reply: await withinLimit(caller, `${family} ${envelope.method}`, work) });
+        gate ? gate.answer(method, request, caller) : answerRequest(routes, method, request, caller);
+      reply = encode({ reply: await withinLimit(caller, `${method.family} ${method.name}`, work) });
     } catch (error) {
       if (!(error instanceof RequestError)) options.onError(error);
       const code = error instanceof RequestError ? error.code : "unavailable";
@@ -122,18 +157,21 @@ export function serve(
     return held.firstPage(seal ? seal.close(reply, replyBinding(nonce)) : reply);
   }
 
-  async function receive(family: Right, message: Message): Promise<void> {
+  async function receive(family: Family, message: Message): Promise<void> {
     const caller = principalOf(family, nameIn(message.subject));
     const seal =
       caller.kind === "minion" ? options.admitMinion?.(caller.name, message.data.length) : undefined;
     // Reply subjects bypass the broker's permissions, so the others are answered only in their own inbox.
-    const admitted = caller.kind === "minion" ? seal : message.reply?.startsWith(`${inboxFor(caller)}.`);
+    const admitted =
+      caller.kind === "minion" ? seal : message.reply?.startsWith(`${inboxOfCaller(caller.name)}.`);
     if (!admitted || !message.reply) return;
     const page = held.nextPage(message.data) ?? (await answer(family, caller, message.data, seal));
     if (!connection.isClosed()) message.respond(page);
   }
 
-  const subscriptions = Array.from(new Set(routes.map(({ right }) => right)), (family) =>
+  const families = new Set<Family>(routes.map(({ right }) => (right === "login" ? "ask" : right)));
+  if (gate) families.add("restricted");
+  const subscriptions = Array.from(families, (family) =>
     connection.subscribe(everySubjectOf(family), {
       callback: (error, message) =>
         error ? options.onError(error) : void receive(family, message).catch(options.onError),
@@ -142,10 +180,6 @@ export function serve(
   return () => {
     if (!connection.isClosed()) for (const subscription of subscriptions) subscription.unsubscribe();
   };
-}
-
-function inboxFor({ kind, name }: Principal): string {
-  return inboxOf(kind, kind === "service" ? "master" : name);
 }
 
 function readEnvelope(data: Uint8Array): v.InferOutput<typeof envelopeSchema> {

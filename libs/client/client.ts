@@ -1,10 +1,23 @@
-import type { lookUpJob, Method, Output, ReplyOf } from "../protocol/index.ts";
+import {
+  API_NAME,
+  lacksRight,
+  logIn,
+  type lookUpJob,
+  type Method,
+  type Output,
+  type ReplyOf,
+  type RequestOf,
+} from "../protocol/index.ts";
 import { type FollowedJob, type FollowOptions, JobFollower, type JobLocation } from "./follow.ts";
+import { type ClientOptions, Line, type Surroundings } from "./line.ts";
 import { type LiveEvent, listenToEvents, listenToOutput, type OnDeaf } from "./live.ts";
 import { type JobParts, lookUp } from "./look-up.ts";
 import { MasterWatch } from "./master-watch.ts";
 import { type JobRequest, type Publication, publish } from "./publish.ts";
-import { type ClientOptions, Session, type Surroundings } from "./session.ts";
+import { Session } from "./session.ts";
+
+/** A backend may take its time, and attempts for one name go in turn. */
+const LOGIN_WAIT_MS = 60_000;
 
 /** An operator's client. Its methods reject with a `RequestError`. Close it when done. */
 export class BrineClient {
@@ -12,14 +25,33 @@ export class BrineClient {
   readonly #masterWatch: MasterWatch;
 
   /** Throws a `SetupError` when the config folder lacks the bus's address or a credential. */
-  constructor(options: ClientOptions = {}, surroundings?: Surroundings) {
-    this.#session = new Session(options, surroundings);
+  constructor(options: ClientOptions | Session = {}, surroundings?: Surroundings) {
+    this.#session = options instanceof Session ? options : new Session(new Line(options, surroundings));
     this.#masterWatch = new MasterWatch(this.#session);
   }
 
   /** The operator's name, from the credential. */
   get user(): string {
-    return this.#session.user;
+    return this.#session.line.user;
+  }
+
+  /** The credential may do only what `publisher_acl` grants. */
+  get isRestricted(): boolean {
+    return this.#session.line.isRestricted;
+  }
+
+  /** Checks a user's password, and gives a token for `as`. Only the API's credential may. */
+  logIn(login: RequestOf<typeof logIn>): Promise<ReplyOf<typeof logIn>> {
+    return this.#session.ask(logIn, login, LOGIN_WAIT_MS);
+  }
+
+  /**
+   * A client whose requests the master judges as those of the token's user. It shares this one's connection, and
+   * needn't be closed. Only the API's credential may act for a token.
+   */
+  as(token: string): BrineClient {
+    if (this.user !== API_NAME) throw lacksRight(this.user, "login");
+    return new BrineClient(new Session(this.#session.line, token));
   }
 
   /** `onJid` hears the jid before the job can have been published. */

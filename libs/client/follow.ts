@@ -1,10 +1,11 @@
 import { pause } from "../platform/index.ts";
 import { locateJob, RequestError } from "../protocol/index.ts";
 import { JobSources, unlessAborted } from "./job-sources.ts";
+import { RevokedError } from "./line.ts";
 import { isJid, UnknownJobError } from "./look-up.ts";
 import { type MasterStanding, type MasterWatch, SILENT, standingAfter, TOO_OLD } from "./master-watch.ts";
 import { JobInterruptedError } from "./publish.ts";
-import { RevokedError, type Session } from "./session.ts";
+import type { Session } from "./session.ts";
 import { type FollowedJob, ToldJob, type UpdateListener } from "./told-job.ts";
 
 export type { FollowedJob, RunUpdate } from "./told-job.ts";
@@ -131,7 +132,7 @@ export class JobFollower {
       if (isCurrent) this.#awaySince = undefined;
       return this.#told.job?.isClosed === true && (isCurrent || !this.#joinsLate);
     };
-    if (!this.#session.mayReadLog || !(await sources.readLog(isEnough, signal)))
+    if (!this.#session.line.mayReadLog || !(await sources.readLog(isEnough, signal)))
       await this.#followHistory(signal);
   }
 
@@ -170,7 +171,7 @@ export class JobFollower {
     const sources = this.#sources;
     const isTriedInLog = !this.#isHearsay;
     const closesInLog = async (): Promise<boolean> =>
-      this.#session.mayReadLog &&
+      this.#session.line.mayReadLog &&
       (await sources.readLog((isCurrent) => isCurrent, signal)) &&
       this.#told.job?.isClosed === true;
     if (isTriedInLog && (await closesInLog())) return;

@@ -7,11 +7,14 @@ export {
   listActiveJobs,
   listJobs,
   listMinions,
+  logOut,
   type Outcome,
   provablyNeverRan,
   RequestError,
   type Run,
+  readLogin,
   resolveTarget,
+  runOnMaster,
   type StoredJob,
   type StoredRun,
   silenceText,
@@ -19,7 +22,7 @@ export {
 export { toPlain, type Value } from "../python/index.ts";
 export { BrineClient } from "./client.ts";
 export type { FollowedJob, FollowOptions, JobLocation, RunUpdate } from "./follow.ts";
+export type { ClientOptions } from "./line.ts";
 export type { LiveEvent } from "./live.ts";
 export { UnknownJobError } from "./look-up.ts";
 export { type CallRequest, JobInterruptedError, type JobRequest, type Publication } from "./publish.ts";
-export type { ClientOptions } from "./session.ts";

@@ -1,5 +1,4 @@
 import {
-  ask,
   type Cursor,
   joinWhole,
   LogReader,
@@ -60,7 +59,7 @@ export class JobSources {
   async pollMaster(): Promise<ReplyOf<typeof followJob>> {
     const request = { jid: this.#jid, after: this.#masterCursor };
     const connection = await this.#session.connection();
-    return ask({ connection, name: this.#session.user }, followJob, request, POLL_TIMEOUT_MS);
+    return this.#session.askOver(connection, followJob, request, POLL_TIMEOUT_MS);
   }
 
   /** Gives false at an entry that the log no longer holds. */
@@ -89,7 +88,7 @@ export class JobSources {
   }
 
   async #read(sequence: number): Promise<StoredMessage | undefined> {
-    if (!this.#session.mayReadLog) return this.#watch.readMessage(this.#jid, sequence);
+    if (!this.#session.line.mayReadLog) return this.#watch.readMessage(this.#jid, sequence);
     return readMessage(await this.#session.connection(), { seq: sequence });
   }
 
@@ -120,7 +119,7 @@ export class JobSources {
     let telling: Promise<void> | void = Promise.resolve();
     const reader: LogReader = new LogReader({
       connection,
-      inboxPrefix: this.#session.inboxPrefix,
+      inboxPrefix: this.#session.line.inboxPrefix,
       from,
       skips: (message) => !mentionsJob(message),
       onEntry: async (entry, message) => {

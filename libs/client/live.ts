@@ -11,7 +11,8 @@ import {
   subjects,
   validate,
 } from "../protocol/index.ts";
-import { RevokedError, type Session } from "./session.ts";
+import { RevokedError } from "./line.ts";
+import type { Session } from "./session.ts";
 
 /** Plain subscriptions: they see what passes while they are connected, and nothing from before. */
 
@@ -39,7 +40,7 @@ async function listen(
     const subscription = connection.subscribe(subject, {
       callback(error, message) {
         if (!error) return signal.aborted ? undefined : listener(message.subject, message.data);
-        if (isForbidden(error)) refusal = mayNotListen(session.user, subject);
+        if (isForbidden(error)) refusal = mayNotListen(session.line.user, subject);
         done.abort();
       },
     });

@@ -1,5 +1,5 @@
 import { Turns } from "../async/index.ts";
-import { ask, type StoredMessage } from "../bus/index.ts";
+import type { StoredMessage } from "../bus/index.ts";
 import type { Timer } from "../platform/index.ts";
 import { RequestError, readEpoch, readJobMessage } from "../protocol/index.ts";
 import type { Session } from "./session.ts";
@@ -69,13 +69,12 @@ export class MasterWatch {
   }
 
   async #check(): Promise<void> {
-    const { clock, user: name } = this.#session;
+    const { clock } = this.#session;
     const connection = await this.#session.connection();
     const began = clock.monotonic();
-    const standing = await ask({ connection, name }, readEpoch, {}, ANSWER_WITHIN_MS).then(
-      ({ epoch }) => epoch,
-      standingAfter,
-    );
+    const standing = await this.#session
+      .askOver(connection, readEpoch, {}, ANSWER_WITHIN_MS)
+      .then(({ epoch }) => epoch, standingAfter);
     const forMs = CHECK_EVERY_MS + Math.min(clock.monotonic() - began, ANSWER_WITHIN_MS);
     for (const watcher of this.#watchers) watcher(standing, forMs);
   }

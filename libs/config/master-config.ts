@@ -36,6 +36,11 @@ export const masterSettings = {
   minion_event_rate: v.optional(v.pipe(countSetting, v.minValue(1)), 200),
   /** Patterns of minions' ids, each with the patterns of the mine names that they may read. */
   mine_get: v.optional(v.record(v.string(), v.array(v.string()))),
+  /** How long a login lasts. */
+  token_expire: v.optional(v.pipe(secondsSetting, v.gtValue(0), v.maxValue(366 * DAY_SECONDS)), 43_200),
+  /** So many failed logins, of one name from one address, shut it out for `login_lockout_seconds`. */
+  login_attempts: v.optional(v.pipe(countSetting, v.minValue(1)), 10),
+  login_lockout_seconds: v.optional(v.pipe(secondsSetting, v.gtValue(0)), 300),
   metrics_host: v.optional(v.string(), "127.0.0.1"),
   master_metrics_port: v.optional(portSetting),
   jobcache_metrics_port: v.optional(portSetting),
@@ -43,9 +48,16 @@ export const masterSettings = {
 
 export type MasterConfig = Config<v.InferOutput<v.ObjectSchema<typeof masterSettings, undefined>>>;
 
+/** The master reads these from `opts` itself, so that no command pays for parsing them. */
+const ACCESS_KEYS = `publisher_acl publisher_acl_blacklist external_auth auth.pam.service
+  auth.ldap.uri auth.ldap.server auth.ldap.port auth.ldap.tls auth.ldap.starttls auth.ldap.no_verify
+  auth.ldap.basedn auth.ldap.binddn auth.ldap.bindpw auth.ldap.anonymous auth.ldap.filter auth.ldap.scope
+  auth.ldap.groupou auth.ldap.groupclass auth.ldap.accountattributename auth.ldap.activedirectory
+  auth.ldap.group_basedn auth.ldap.group_filter`;
+
 /** The master, the jobcache and the operators' commands all read this. */
 export function loadMasterConfig(configDir: string): MasterConfig {
-  return buildConfig(configDir, "master", readConfigFiles(configDir, "master"), masterSettings, "");
+  return buildConfig(configDir, "master", readConfigFiles(configDir, "master"), masterSettings, ACCESS_KEYS);
 }
 
 /** The keys that hold on every minion when the master sets them, as in Salt. */
@@ -69,6 +81,7 @@ export function masterPaths({
     join: join(configDir, "join.json"),
     authority: join(pkiDir, "authority.json"),
     jobcacheCredential: join(pkiDir, "jobcache.creds"),
+    apiCredential: join(pkiDir, "api.creds"),
     embeddedDatabase: join(rootDir, "var/lib/brine/jobcache"),
     masterState: join(rootDir, "var/lib/brine/master"),
     brokerStore: join(rootDir, "var/lib/brine/broker"),

@@ -31,15 +31,19 @@ export const families = {
   mine: `${LOG}.fact.mine`,
   key: `${LOG}.fact.key`,
   operator: `${LOG}.fact.operator`,
+  /** Ends in the id of a session or token. */
+  token: `${LOG}.fact.token`,
   command: `${ROOT}.command`,
   output: `${ROOT}.output`,
-  /** A minion's requests to the master. */
+  /** A minion's requests to the master, and the API's: no operator's credential, however old, can hear these. */
   ask: `${ROOT}.ask`,
   /** An operator's requests, by the right that they need. */
   read: `${ROOT}.master.read`,
   operate: `${ROOT}.master.operate`,
   administer: `${ROOT}.master.administer`,
   history: `${ROOT}.jobcache.read`,
+  /** All the requests of a restricted credential. */
+  restricted: `${ROOT}.master.restricted`,
 } as const;
 
 export type Family = keyof typeof families;

@@ -1,3 +1,4 @@
+export { grantOf, runUnderRules } from "./grants.ts";
 export type { MasterAnswer, MasterRunnerName } from "./on-master.ts";
 export { masterAnswerer } from "./on-master.ts";
 export { RUNNERS } from "./registry.ts";

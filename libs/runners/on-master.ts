@@ -3,16 +3,18 @@ import {
   bindArguments,
   flag,
   listOf,
+  oneOf,
   optional,
   type Signature,
   type Surplus,
   text,
   withDefault,
 } from "../execution/index.ts";
-import { runOnMaster } from "../protocol/index.ts";
+import { OUTPUTTERS } from "../output/index.ts";
+import { BACKENDS, type Call, runOnMaster } from "../protocol/index.ts";
 import type { Dict, Value } from "../python/index.ts";
 import { TARGET, targetText } from "./manage.ts";
-import type { Runner, RunnerResult } from "./runner.ts";
+import type { Runner, RunnerHost, RunnerResult } from "./runner.ts";
 import { whileMasterAnswers } from "./watch-master.ts";
 
 /** The runners that need the master's own files and memory. They are declared here, and answered there. */
@@ -27,6 +29,13 @@ interface Declaration extends Signature {
 const SHOWING = { minion: optional(text), saltenv: optional(text), pillarenv: optional(text) };
 
 const DECLARED = {
+  "access.rights": {
+    doc:
+      "What you may do, or what the rules grant to a user of publisher_acl. With eauth, and perhaps groups,\n" +
+      "it is a user of that backend in external_auth.",
+    right: "read",
+    params: { user: optional(text), eauth: optional(oneOf(...BACKENDS)), groups: optional(listOf(text)) },
+  },
   "cache.grains": { doc: "The grains that each minion last reported.", right: "read", params: TARGET },
   "cache.mine": { doc: "All of each minion's entries in the mine.", right: "read", params: TARGET },
   "cache.pillar": { doc: "Each minion's pillar, as targets see it now.", params: TARGET, right: "operate" },
@@ -112,7 +121,7 @@ export function masterAnswerer<Context>(
 }
 
 export function masterRunners(): [string, Runner][] {
-  return Object.entries<Declaration>(DECLARED).map(([fun, { doc, params, right, waitSeconds = 120 }]) => [
+  return Object.entries<Declaration>(DECLARED).map(([fun, { doc, params, right }]) => [
     fun,
     {
       doc,
@@ -120,10 +129,22 @@ export function masterRunners(): [string, Runner][] {
       right,
       run(args, kwargs, { host, timeoutSeconds }) {
         if (host.answerOwn) return host.answerOwn(fun, args, kwargs);
-        const waitMs = Math.min((timeoutSeconds || waitSeconds) * 1000, 2 ** 31 - 1);
-        const answer = host.ask(runOnMaster(right), { fun, args: [...args], kwargs }, waitMs);
-        return fun === "manage.doctor" ? whileMasterAnswers(host, answer) : answer;
+        return askMasterToRun(host, right, { fun, args: [...args], kwargs }, timeoutSeconds);
       },
     },
   ]);
+}
+
+/** Has the master run any runner. It waits as long as suits that runner, unless it is told how long. */
+export async function askMasterToRun(
+  host: RunnerHost,
+  right: Declaration["right"],
+  call: Call,
+  timeoutSeconds: number | undefined,
+): Promise<RunnerResult> {
+  const { waitSeconds = 120 } = (DECLARED as Record<string, Declaration>)[call.fun] ?? {};
+  const waitMs = Math.min((timeoutSeconds || waitSeconds) * 1000, 2 ** 31 - 1);
+  const answer = host.ask(runOnMaster(right), call, waitMs);
+  const reply = await (call.fun === "manage.doctor" ? whileMasterAnswers(host, answer) : answer);
+  return { ...reply, outputter: OUTPUTTERS.find((name) => name === reply.outputter) };
 }

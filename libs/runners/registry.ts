@@ -6,11 +6,10 @@ import { exitSuccess, listJob, lookupJid, outcomes, printJob } from "./jobs/look
 import { retry } from "./jobs/retry.ts";
 import * as key from "./keys/runners.ts";
 import { down, present, status, up, versions } from "./manage.ts";
-import { masterRunners } from "./on-master.ts";
+import { type MasterRunnerName, masterRunners } from "./on-master.ts";
 import type { Runner } from "./runner.ts";
 
-/** Every runner, by its name. */
-export const RUNNERS: ReadonlyMap<string, Runner> = new Map<string, Runner>([
+const LISTED = [
   ["jobs.active", active],
   ["jobs.cancel", cancel],
   ["jobs.exit_success", exitSuccess],
@@ -40,5 +39,9 @@ export const RUNNERS: ReadonlyMap<string, Runner> = new Map<string, Runner>([
   ["manage.up", up],
   ["manage.versions", versions],
   ["state.event", event],
-  ...masterRunners(),
-]);
+] as const;
+
+export type RunnerName = (typeof LISTED)[number][0] | MasterRunnerName;
+
+/** Every runner, by its name. */
+export const RUNNERS: ReadonlyMap<string, Runner> = new Map<string, Runner>([...LISTED, ...masterRunners()]);

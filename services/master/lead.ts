@@ -1,5 +1,6 @@
 import { serve } from "../../libs/bus/index.ts";
 import { everySubjectOf, nameIn } from "../../libs/protocol/index.ts";
+import { Gate } from "./access/gate.ts";
 import { Dispatcher } from "./jobs/dispatcher.ts";
 import { jobRoutes } from "./jobs/job-routes.ts";
 import { KillCourier } from "./jobs/kill-courier.ts";
@@ -10,6 +11,7 @@ import { serveEnrolment } from "./keys/enrolment.ts";
 import { KeyRing } from "./keys/key-ring.ts";
 import { operatorRoutes } from "./keys/operator-routes.ts";
 import { Seals } from "./keys/seals.ts";
+import { loginRoutes } from "./logins/routes.ts";
 import type { MasterMetrics } from "./metrics.ts";
 import { runnerRoutes } from "./runners/index.ts";
 import { fileRoutes } from "./serving/files.ts";
@@ -44,7 +46,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
   followed.listener = (entry, applied, { payload }) => {
     const { event, name, time } = entry;
     if (event.type === "leading" && event.epoch !== term.epoch) throw new FencedError();
-    if (name !== "" && event.type !== "key" && event.type !== "operator")
+    if (name !== "" && event.type !== "key" && event.type !== "operator" && event.type !== "token")
       floodGuard.charge(name, COST.event, time, payload.length);
     metrics.observe(entry);
     budget.observe(entry, payload.length);
@@ -69,8 +71,12 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     ...budget.routes(),
     ...receiptRoutes(term),
     ...followerRoutes(term),
+    ...loginRoutes(term),
   ];
-  serve(connection, [...routes, ...runnerRoutes({ ...term, skews, strangers: accounts.strangers }, routes)], {
+  const gate = new Gate(term, routes);
+  routes.push(...runnerRoutes({ ...term, skews, strangers: accounts.strangers }, gate));
+  serve(connection, routes, {
+    gate,
     admitMinion(minion, bytes) {
       floodGuard.charge(minion, COST.request, term.now(), bytes);
       return keyRing.isSuspended(minion) ? undefined : seals.of(minion);

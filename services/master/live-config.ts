@@ -2,6 +2,9 @@ import { loadMasterConfig, type MasterConfig } from "../../libs/config/index.ts"
 import { stampOfPaths } from "../../libs/fingerprint/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import { RequestError } from "../../libs/protocol/index.ts";
+import { policyOf } from "./policy/index.ts";
+
+const warningsOf = (config: MasterConfig): string[] => [...config.warnings, ...policyOf(config).warnings];
 
 /** The master's configuration, read again whenever one of its files has changed. */
 export class LiveConfig {
@@ -11,7 +14,9 @@ export class LiveConfig {
   #stamp = "";
   #problem: string | undefined;
 
+  /** Throws if an access rule doesn't parse. */
   constructor(config: MasterConfig, log: Logger) {
+    for (const warning of policyOf(config).warnings) log.warn(warning);
     this.lastGood = config;
     this.#log = log;
   }
@@ -32,8 +37,8 @@ export class LiveConfig {
     this.#stamp = stamp;
     try {
       const config = loadMasterConfig(this.lastGood.configDir);
-      for (const warning of config.warnings)
-        if (!this.lastGood.warnings.includes(warning)) this.#log.warn(warning);
+      const known = warningsOf(this.lastGood);
+      for (const warning of warningsOf(config)) if (!known.includes(warning)) this.#log.warn(warning);
       this.lastGood = config;
       this.#problem = undefined;
     } catch (error) {

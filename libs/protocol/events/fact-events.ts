@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Dict } from "../../python/index.ts";
 import { bytesField, countField, dictField, namesField, timeField, valueField } from "../fields.ts";
-import { targetSchema } from "./job-events.ts";
+import { targetSchema, viaField } from "./job-events.ts";
 
 /** Each of these holds the whole truth about its subject, so only the last one need be kept. */
 
@@ -67,7 +67,7 @@ export const keySchema = v.object({
 });
 export type KeyRecord = v.InferOutput<typeof keySchema>;
 
-export const roleField = v.picklist(["admin", "operator", "read-only"]);
+export const roleField = v.picklist(["admin", "operator", "read-only", "restricted"]);
 export type Role = v.InferOutput<typeof roleField>;
 
 export const operatorSchema = v.object({
@@ -81,3 +81,23 @@ export const operatorSchema = v.object({
   by: v.string(),
 });
 export type OperatorRecord = v.InferOutput<typeof operatorSchema>;
+
+export const tokenFields = {
+  kind: v.picklist(["session", "token"]),
+  user: v.string(),
+  via: viaField,
+  /** As they were at the login. */
+  groups: namesField,
+  issuedAt: timeField,
+  expiresAt: timeField,
+};
+
+export const tokenSchema = v.object({
+  type: v.literal("token"),
+  state: v.picklist(["issued", "revoked"]),
+  /** The SHA-256 of a secret that is too long to guess, so whoever reads the log learns nothing from it. */
+  hash: v.string(),
+  ...tokenFields,
+  by: v.string(),
+});
+export type TokenRecord = v.InferOutput<typeof tokenSchema>;

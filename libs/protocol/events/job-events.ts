@@ -81,10 +81,20 @@ const stepFields = { release: v.optional(releaseSchema), verdicts: v.array(verdi
 /** One decision of the master: whom it lets start, and whom it gives up on. */
 export type Step = v.InferOutput<v.ObjectSchema<typeof stepFields, undefined>>;
 
+export const BACKENDS = ["file", "ldap", "pam"] as const;
+export const backendField = v.picklist(BACKENDS);
+export type Backend = (typeof BACKENDS)[number];
+
+/** How a user came. `publisher_acl` has the rules for the first two, and `external_auth` for a backend's. */
+export const viaField = v.picklist(["restricted", "token", ...BACKENDS]);
+export type Via = v.InferOutput<typeof viaField>;
+
 export const publishedSchema = v.object({
   type: v.literal("published"),
   jid: jidField,
   user: v.string(),
+  /** Only for a user under access rules. It is open text, so that a later release may add a way. */
+  via: v.optional(v.string()),
   /** Several make a compound command, whose return is keyed by function. */
   calls: v.pipe(v.array(callSchema), v.minLength(1)),
   target: targetSchema,

@@ -3,7 +3,7 @@ import { decode } from "../codec.ts";
 import { countField, timeField, validate } from "../fields.ts";
 import { withNilValue } from "../size-check.ts";
 import { families, nameIn, subjects } from "../subjects.ts";
-import { grainsSchema, keySchema, mineSchema, operatorSchema } from "./fact-events.ts";
+import { grainsSchema, keySchema, mineSchema, operatorSchema, tokenSchema } from "./fact-events.ts";
 import { advancedSchema, cancelledSchema, leadingSchema, publishedSchema } from "./job-events.ts";
 import {
   advisorySchema,
@@ -34,7 +34,7 @@ export type MinionEvent = RunEvent | Scheduled | Leaving | Of<typeof grainsSchem
 export type LogEvent =
   | MasterJobEvent
   | MinionEvent
-  | Of<typeof keySchema | typeof operatorSchema>
+  | Of<typeof keySchema | typeof operatorSchema | typeof tokenSchema>
   | Of<typeof leadingSchema | typeof observedSchema | typeof checkpointSchema>
   | { type: "connected"; connection: Connection }
   | { type: "disconnected"; connection: Connection; reason: string }
@@ -89,6 +89,7 @@ const NAMED = new Map<string, EventSchemas>([
   [families.mine, byType(mineSchema)],
   [families.key, byType(keySchema)],
   [families.operator, byType(operatorSchema)],
+  [families.token, byType(tokenSchema)],
 ]);
 
 export interface DecodedEvent {
@@ -108,7 +109,8 @@ export function isRestorable(subject: string): boolean {
   return (
     subject === subjects.job ||
     subject.startsWith(`${families.key}.`) ||
-    subject.startsWith(`${families.operator}.`)
+    subject.startsWith(`${families.operator}.`) ||
+    subject.startsWith(`${families.token}.`)
   );
 }
 

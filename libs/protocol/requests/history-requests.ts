@@ -4,6 +4,7 @@ import { publishedSchema, selectionSchema } from "../events/job-events.ts";
 import { bytesField, countField, int32Field, jidField, namesField, timeField } from "../fields.ts";
 import { OUTCOMES } from "../outcome.ts";
 import { method } from "./method.ts";
+import { viewSchema } from "./view.ts";
 
 /** What operators ask of the jobcache. Each is `unavailable` while the database is down. */
 
@@ -15,7 +16,12 @@ const freshnessFields = {
   lag: v.optional(lagSchema),
   /** The last sequence of the log whose rows the answer includes, by the database's own record. */
   asOf: v.optional(countField),
+  /** The request's `view` was applied. An older jobcache would pass over it. */
+  isFiltered: v.optional(v.boolean()),
 };
+
+/** Leaves out what this user may not see. The master adds it when it asks for one. */
+const viewField = v.optional(viewSchema);
 
 /** A job's calls, target and options, exactly as published. */
 export const jobRequestSchema = v.omit(publishedSchema, [
@@ -80,6 +86,7 @@ export const lookUpJob = method(
     interruptions: v.optional(v.boolean()),
     /** Gives this minion's run only. */
     minion: v.optional(v.string()),
+    view: viewField,
   }),
   v.object({
     ...freshnessFields,
@@ -110,6 +117,7 @@ export const listJobs = method(
     /** Published at or before this time. */
     to: v.optional(timeField),
     limit: limitField,
+    view: viewField,
   }),
   v.object({ ...freshnessFields, jobs: v.array(storedJobSchema), more: v.boolean() }),
 );
@@ -118,7 +126,7 @@ export const listJobs = method(
 export const listActiveJobs = method(
   "history",
   "active",
-  v.object({ limit: limitField }),
+  v.object({ limit: limitField, view: viewField }),
   v.object({
     ...freshnessFields,
     jobs: v.array(

@@ -1,8 +1,8 @@
 import type * as v from "valibot";
 import type { Family } from "../subjects.ts";
 
-/** A right is named as the family of subjects that carries its requests. `ask` is a minion's. */
-export type Right = Extract<Family, "ask" | "history" | "read" | "operate" | "administer">;
+/** A right is named as the family of subjects that carries its requests. `ask` is a minion's, and `login` the API's. */
+export type Right = Extract<Family, "ask" | "history" | "read" | "operate" | "administer"> | "login";
 
 /** One kind of request. The broker lets a credential use a family of subjects or not, so that is its right. */
 export interface Method<Request, Reply> {
@@ -39,8 +39,20 @@ export function method<Request, Reply>(
  * - `bad_target`, `bad_request`: the caller's mistake.
  * - `unavailable`: a service or its store is away; trying again may help.
  * - `refused`: understood, and not done.
+ * - `denied`: no access rule permits it.
+ * - `unauthenticated`: the password or the token is not valid.
+ * - `throttled`: too many attempts to log in.
  */
-type RefusalCode = "bad_target" | "bad_request" | "unavailable" | "refused";
+export const REFUSAL_CODES = [
+  "bad_target",
+  "bad_request",
+  "unavailable",
+  "refused",
+  "denied",
+  "unauthenticated",
+  "throttled",
+] as const;
+type RefusalCode = (typeof REFUSAL_CODES)[number];
 
 /** A request that was not carried out. The message, for the user, names the cause and the remedy. */
 export class RequestError extends Error {

@@ -18,7 +18,12 @@ import { method } from "./method.ts";
 const nothing = v.object({});
 
 /** Reserves a jid, so that a client can name it and retry with it whatever becomes of `publishJob`. */
-const ticketSchema = v.object({ jid: jidField, expiresAt: timeField });
+const ticketSchema = v.object({
+  jid: jidField,
+  expiresAt: timeField,
+  /** Binds it to a user under access rules, who may not choose a jid. */
+  proof: v.optional(v.string()),
+});
 export type Ticket = v.InferOutput<typeof ticketSchema>;
 export const TICKET_LIFE_MS = 60_000;
 export const takeTicket = method("operate", "ticket", nothing, ticketSchema);
@@ -191,9 +196,10 @@ const runnerReply = v.object({
   value: valueField,
   failed: v.boolean(),
   warnings: v.optional(v.array(v.string())),
+  outputter: v.optional(v.string()),
 });
 
-/** Has the master run a runner, with the rights that this family of subjects proves. */
+/** Has the master run a runner, with the rights that this family of subjects proves, or that a user's rules grant. */
 export function runOnMaster(right: "read" | "operate" | "administer") {
   return method(right, "runner", runnerRequest, runnerReply);
 }

@@ -15,6 +15,7 @@ import { timestamp } from "../database/bulk.ts";
 import { cleanText } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";
 import { JOB_FIELDS, type JobFields, readJob } from "./stored-job.ts";
+import { visibleAmong } from "./visible.ts";
 
 const PAGE_JOBS = 250;
 /** Of the jobs' arguments and targets together. */
@@ -23,12 +24,12 @@ const MAX_LISTED_BYTES = 64 * 1024 * 1024;
 type Listing = ReplyOf<typeof listJobs>;
 
 export function findJobs(db: Db, request: RequestOf<typeof listJobs>): Promise<Listing> {
-  const { functions = [], targets = [], from, to, limit } = request;
+  const { functions = [], targets = [], from, to } = request;
   const conditions = [mayMatch("fun", functions), mayMatch("target", targets)];
   if (from !== undefined) conditions.push(sql`published_at >= ${timestamp(from)}`);
   if (to !== undefined) conditions.push(sql`published_at <= ${timestamp(to)}`);
   const [functionMatches, targetMatches] = [matcherOf(functions), matcherOf(targets)];
-  return newestJobs(db, sql.join(conditions, sql` and `), limit, ({ calls, target }) => {
+  return newestJobs(db, sql.join(conditions, sql` and `), request, ({ calls, target }) => {
     return calls.some(({ fun }) => functionMatches(fun)) && [target.expr].flat().some(targetMatches);
   });
 }
@@ -48,7 +49,7 @@ function mayMatch(column: string, globs: readonly string[]): RawBuilder<unknown>
 async function newestJobs(
   db: Db,
   condition: RawBuilder<unknown>,
-  limit = DEFAULT_LISTED_JOBS,
+  { limit = DEFAULT_LISTED_JOBS, view }: RequestOf<typeof listActiveJobs>,
   accepts: (job: StoredJob) => boolean = () => true,
 ): Promise<Listing> {
   const jobs: StoredJob[] = [];
@@ -60,9 +61,14 @@ async function newestJobs(
       sql<JobFields>`select ${JOB_FIELDS} from brine_private.jobs where ${condition} and ${older}
         order by published_at desc, jid desc limit ${pageSize}`,
     );
-    for (const row of page) {
-      const job = readJob(row);
-      if (!accepts(job)) continue;
+    const found = page.map((row) => ({ row, job: readJob(row) })).filter(({ job }) => accepts(job));
+    const visible = await visibleAmong(
+      db,
+      view,
+      found.map(({ job }) => job),
+    );
+    for (const { row, job } of found) {
+      if (!visible.has(job)) continue;
       if (jobs.length === limit || bytes > MAX_LISTED_BYTES) return { jobs, more: true };
       jobs.push(job);
       bytes += row.request.length;
@@ -75,9 +81,9 @@ async function newestJobs(
 
 export async function findActiveJobs(
   db: Db,
-  { limit }: RequestOf<typeof listActiveJobs>,
+  request: RequestOf<typeof listActiveJobs>,
 ): Promise<ReplyOf<typeof listActiveJobs>> {
-  const { jobs, more } = await newestJobs(db, sql`closed_at is null`, limit);
+  const { jobs, more } = await newestJobs(db, sql`closed_at is null`, request);
   const active = new Map<string, ReplyOf<typeof listActiveJobs>["jobs"][number]>(
     jobs.map((job) => [job.jid, { ...job, running: [], returned: [], waiting: [] }]),
   );

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import * as v from "valibot";
+import { narrowSelection } from "../../../libs/access/index.ts";
 import {
   decode,
   type lookUpJob,
@@ -14,6 +15,7 @@ import { keyText } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";
 import { RUN_FIELDS, type RunFields, readRun } from "../database/runs.ts";
 import { JOB_FIELDS, type JobFields, readJob } from "./stored-job.ts";
+import { visibleAmong } from "./visible.ts";
 
 type Request = RequestOf<typeof lookUpJob>;
 
@@ -27,8 +29,11 @@ export async function findJob(db: Db, request: Request): Promise<ReplyOf<typeof 
       select ${JOB_FIELDS} ${sql.raw(request.selection ? ", selection" : "")}
       from brine_private.jobs where jid = ${request.jid}`,
   );
-  if (!row) return {};
-  const selection = row.selection && validate(v.nullable(selectionSchema), decode(row.selection));
+  const { view } = request;
+  const job = row && readJob(row);
+  if (!job || !(await visibleAmong(db, view, [job])).has(job)) return {};
+  const whole = row.selection && validate(v.nullable(selectionSchema), decode(row.selection));
+  const selection = whole && view ? narrowSelection(whole, view) : whole;
   const runs = await rowsOf(
     db,
     sql<RunFields & { minion: string }>`
@@ -37,7 +42,7 @@ export async function findJob(db: Db, request: Request): Promise<ReplyOf<typeof 
   const results = request.returns ? await findResults(db, request) : undefined;
   return {
     job: {
-      ...readJob(row),
+      ...job,
       selection: selection ?? undefined,
       runs: runs.map((fields) => {
         const { instances, session, isFinal, interrupted, ...run } = readRun(fields);

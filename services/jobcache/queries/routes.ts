@@ -8,6 +8,7 @@ import {
   listJobs,
   lookUpJob,
   RequestError,
+  type View,
 } from "../../../libs/protocol/index.ts";
 import { readCursor } from "../database/cursor.ts";
 import { type Db, sqlStateOf, withinTime } from "../database/database.ts";
@@ -50,9 +51,9 @@ export function historyRoutes(connection: BusConnection, projector: Projector): 
     return answer(query, awaitsLarge, isRetry);
   }
   return [
-    route(lookUpJob, (request) => answer((db) => findJob(db, request), request.returns)),
-    route(listJobs, (request) => answer((db) => findJobs(db, request))),
-    route(listActiveJobs, (request) => answer((db) => findActiveJobs(db, request))),
+    route(lookUpJob, (request) => answer(inView(findJob, request), request.returns)),
+    route(listJobs, (request) => answer(inView(findJobs, request))),
+    route(listActiveJobs, (request) => answer(inView(findActiveJobs, request))),
     route(askJobcacheStatus, async () => {
       const status = await projector.status();
       // Before the master has made the log there is nothing to lag behind.
@@ -63,6 +64,14 @@ export function historyRoutes(connection: BusConnection, projector: Projector): 
       return { ...projector.progress.setAside, ...status, ready: status.databaseUp, pid: process.pid, lag };
     }),
   ];
+}
+
+/** For a query that applies its request's `view`. The master passes on no other reply to a user. */
+function inView<Request extends { view?: View | undefined }, Reply>(
+  query: (db: Db, request: Request) => Promise<Reply>,
+  request: Request,
+): (db: Db) => Promise<Reply> {
+  return async (db) => ({ ...(await query(db, request)), ...(request.view && { isFiltered: true }) });
 }
 
 /** A database that has just come back is not reported as down. */

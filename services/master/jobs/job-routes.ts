@@ -38,10 +38,10 @@ export function jobRoutes(term: Term, supervisor: Supervisor): Route[] {
       lastJid = nextJid("master", term.now(), lastJid);
       return { jid: lastJid, expiresAt: term.now() + TICKET_LIFE_MS };
     }),
-    route(publishJob, (request, { name: user }) =>
-      turns.take(request.ticket.jid, () => publish(term, request, user)),
+    route(publishJob, (request, caller) =>
+      turns.take(request.ticket.jid, () => publish(term, request, caller)),
     ),
-    route(retryJob, (request, { name: user }) => retries.run(() => retry(term, request, user))),
+    route(retryJob, (request, caller) => retries.run(() => retry(term, request, caller))),
     route(askToStart, ({ jid, instance }, { name }) => supervisor.reconsider(jid, name, instance)),
     route(resolveTarget, async ({ target }, caller) => {
       await followed.catchUpOnFacts();

@@ -2,6 +2,7 @@ import { LogError, type StreamInfo } from "../../../libs/bus/index.ts";
 import {
   isConnected,
   issuerOf,
+  type Principal,
   type Published,
   type publishJob,
   type ReplyOf,
@@ -10,6 +11,7 @@ import {
   type Verdict,
   WAITING,
 } from "../../../libs/protocol/index.ts";
+import { screenJob } from "../access/jobs.ts";
 import { narrowed, warrantFor } from "../keys/retirement.ts";
 import { HIGH_WATER } from "../room/log-room.ts";
 import { candidatesFor, compileFor, resolveRoster } from "../targets/roster.ts";
@@ -24,7 +26,7 @@ const MAX_OPEN_JOBS = 10_000;
 export async function publish(
   term: Term,
   request: RequestOf<typeof publishJob>,
-  user: string,
+  caller: Principal,
 ): Promise<ReplyOf<typeof publishJob>> {
   const { ticket, subset, batch, prefersMasterTimeout, ...options } = request;
   const ownTimeout = prefersMasterTimeout ? undefined : options.timeoutSeconds;
@@ -40,8 +42,11 @@ export async function publish(
   const target = compileFor(term, request.target);
   assertRoom(term, info);
   const candidates = candidatesFor(term, target);
+  const user = caller.name;
   const warrant = warrantFor(term.state, user, candidates);
+  const admit = await screenJob(term, caller, request, target);
   const roster = await resolveRoster(term, target, candidates);
+  await admit(roster.matched);
   const { selection } = roster;
   const minions = subset === undefined ? roster.matched : draw(term, roster.matched, subset);
   const sizes = batch && batchSizes(batch.sizes, minions.length);
@@ -50,6 +55,7 @@ export async function publish(
   const job = {
     ...options,
     ...narrowed(warrant, minions),
+    via: caller.kind === "user" ? caller.via : undefined,
     timeoutSeconds: ownTimeout ?? term.config.current().settings.timeout,
     batch: sizes && { sizes, waitSeconds: batch.waitSeconds ?? 0, maxErrors: batch.maxErrors },
   };

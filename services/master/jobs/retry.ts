@@ -1,6 +1,7 @@
 import {
   isOpen,
   type Outcome,
+  type Principal,
   provablyNeverRan,
   type ReplyOf,
   RequestError,
@@ -18,7 +19,7 @@ import { publish } from "./publish.ts";
 export async function retry(
   term: Term,
   { ticket, jid, also, timeoutSeconds, stream }: RequestOf<typeof retryJob>,
-  user: string,
+  caller: Principal,
 ): Promise<ReplyOf<typeof retryJob>> {
   await term.followed.catchUp();
   const earlier = term.state.jobs.get(ticket.jid)?.state;
@@ -53,7 +54,7 @@ export async function retry(
     stream,
     retryOf: jid,
   };
-  return { sequence: (await publish(term, request, user)).sequence, minions, leftOut };
+  return { sequence: (await publish(term, request, caller)).sequence, minions, leftOut };
 }
 
 function objectionTo(outcome: Outcome, also: readonly Outcome[]): string | undefined {

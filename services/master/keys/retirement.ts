@@ -16,7 +16,7 @@ export interface Standing {
   readonly operators: ReadonlyMap<string, OperatorRecord>;
 }
 
-export type Warrant = Pick<Published, "user" | "retiredKeys" | "retiredCredentials">;
+export type Warrant = Pick<Published, "user" | "via" | "retiredKeys" | "retiredCredentials">;
 
 /** For a record whose accepted key gives way, as it takes on the given state. */
 export function keyRetired(
@@ -27,14 +27,15 @@ export function keyRetired(
 }
 
 function mayPublish({ state, role }: Pick<OperatorRecord, "state" | "role">): boolean {
-  return state === "issued" && RIGHTS_OF_ROLE[role].includes("operate");
+  return state === "issued" && (role === "restricted" || RIGHTS_OF_ROLE[role].includes("operate"));
 }
 
 export function credentialsRetired(
   before: OperatorRecord | undefined,
   after: Pick<OperatorRecord, "state" | "role">,
 ): OperatorRecord["retired"] {
-  if (!before || !mayPublish(before) || mayPublish(after)) return before?.retired;
+  const isNarrowed = after.role === "restricted" && before?.role !== "restricted";
+  if (!before || !mayPublish(before) || (mayPublish(after) && !isNarrowed)) return before?.retired;
   return { count: (before.retired?.count ?? 0) + 1, how: after.state === "revoked" ? "revoked" : "demoted" };
 }
 
@@ -69,7 +70,8 @@ export function withdrawalOf(
   job: Warrant,
   minion: string,
 ): string | undefined {
-  const author = operators.get(job.user);
+  // A login or a token may have an operator's name.
+  const author = job.via === undefined || job.via === "restricted" ? operators.get(job.user) : undefined;
   // A request that was on its way during the revocation notes the new count.
   if (author && (!mayPublish(author) || (author.retired?.count ?? 0) > (job.retiredCredentials ?? 0))) {
     return author.retired?.how === "demoted"

@@ -2,7 +2,8 @@ import { type Route, route } from "../../../libs/bus/index.ts";
 import { InvalidArgumentsError, UnknownFunctionError } from "../../../libs/execution/index.ts";
 import { type Principal, RequestError, runOnMaster } from "../../../libs/protocol/index.ts";
 import type { RunnerCall } from "../../../libs/runners/index.ts";
-import { requesterFor } from "../requester.ts";
+import type { Gate } from "../access/gate.ts";
+import { accessRights } from "./access-rights.ts";
 import { doctor } from "./doctor.ts";
 import { cachedGrains, cachedMine, mineGet } from "./facts.ts";
 import { fileEnvironments, listing, updateFiles } from "./files.ts";
@@ -11,6 +12,7 @@ import type { AnswerContext } from "./runner.ts";
 import { stateCheck } from "./state-check.ts";
 
 const ANSWERS = {
+  "access.rights": accessRights,
   "cache.grains": cachedGrains,
   "cache.mine": cachedMine,
   "cache.pillar": cachedPillar,
@@ -27,8 +29,8 @@ const ANSWERS = {
   "state.check": stateCheck,
 };
 
-/** Runs any runner of the registry. Its requests go to `routes`, with the caller's rights. */
-export function runnerRoutes(context: Omit<AnswerContext, "caller">, routes: readonly Route[]): Route[] {
+/** Runs any runner of the registry. Its requests pass the gate too, with the caller's rights. */
+export function runnerRoutes(context: Omit<AnswerContext, "caller">, gate: Gate): Route[] {
   async function run({ fun, ...call }: RunnerCall & { fun: string }, principal: Principal) {
     const { masterAnswerer, RUNNERS, runRunner } = await import("../../../libs/runners/index.ts");
     const runner = RUNNERS.get(fun);
@@ -37,11 +39,16 @@ export function runnerRoutes(context: Omit<AnswerContext, "caller">, routes: rea
     if (fun !== "manage.doctor") await context.followed.catchUpOnFacts();
     try {
       const host = {
-        ...requesterFor(context, routes, principal),
+        ...gate.requesterFor(principal),
         answerOwn: masterAnswerer(ANSWERS, { ...context, caller: principal }),
       };
-      const { value, failed = false, warnings } = await runRunner(runner, call, host, { principal });
-      return { value, failed, warnings: [...warnings] };
+      const {
+        value,
+        failed = false,
+        warnings,
+        outputter,
+      } = await runRunner(runner, call, host, { principal });
+      return { value, failed, warnings: [...warnings], outputter };
     } catch (error) {
       if (!(error instanceof InvalidArgumentsError)) throw error;
       throw new RequestError("refused", `Passed invalid arguments to ${fun}: ${error.message}`);

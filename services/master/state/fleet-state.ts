@@ -8,6 +8,7 @@ import {
   Presence,
   type PresenceChange,
   type StoredMineEntry,
+  type TokenRecord,
 } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
 import { JobTable, type TrackedJob } from "./job-table.ts";
@@ -44,6 +45,8 @@ export interface Applied {
 export class FleetState {
   readonly keys = new Map<string, { record: KeyRecord; sequence: number }>();
   readonly operators = new Map<string, OperatorRecord>();
+  /** Sessions and tokens by their ids, until the log is rid of them. */
+  readonly tokens = new Map<string, TokenRecord>();
   readonly accepted = new Map<string, AcceptedMinion>();
   readonly presence = new Presence();
   readonly jobs = new JobTable();
@@ -68,6 +71,7 @@ export class FleetState {
     const minion = this.accepted.get(name);
     if (event.type === "key") this.#applyKey(name, event, sequence);
     else if (event.type === "operator") this.operators.set(name, event);
+    else if (event.type === "token") this.tokens.set(name, event);
     else if (event.type === "grains" && minion)
       Object.assign(minion, {
         grains: grainsOf(name, event),

@@ -10,7 +10,9 @@ import type { Term } from "../term.ts";
 import { compileFor } from "./roster.ts";
 
 /** Every role previews on the same subject, so only the caller's record tells what else it may do. */
-function mayReadPillar({ state, authority }: Term, { name, rights }: Principal): boolean {
+function mayReadPillar({ state, authority }: Term, { kind, name, rights }: Principal): boolean {
+  // A user may have an operator's name.
+  if (kind !== "operator") return rights.includes("operate");
   const isFirstAdmin = name === authority.seeds.firstAdmin.name;
   const role = state.operators.get(name)?.role ?? (isFirstAdmin ? "admin" : "read-only");
   return rights.includes("operate") || RIGHTS_OF_ROLE[role].includes("operate");

@@ -26,6 +26,7 @@ const HISTORY = [subjects.job, subjects.presence, ...(["run", "return"] as const
 /** The parts of a large event of the master's lie a little before it. */
 const PARTS_MARGIN = 1000;
 const TIDIED_PER_ROUND = 500;
+const TOKENS_PER_ROUND = 6000;
 
 export function askProjection(term: Term): Promise<ProjectionStatus | undefined> {
   return term.connection
@@ -74,6 +75,7 @@ export function keepLogTrimmed(term: Term, onRound: () => void): void {
     trimmedBefore = Math.max(trimmedBefore, before);
     await trimParts(term, before, projection, fullness);
     await tidyFacts(term, before);
+    await tidyTokens(term, before);
     onRound();
   });
 }
@@ -154,6 +156,16 @@ async function tidyFacts(term: Term, before: number): Promise<void> {
     const current = (isGrains ? minion?.grainsSequence : minion?.mineSequence) ?? before;
     await purge(term, subject, Math.min(current, before));
     if (current > before) untidySubjects.add(subject);
+  }
+}
+
+/** Drops the sessions and tokens that expired so long ago that their every event is due. */
+async function tidyTokens(term: Term, before: number): Promise<void> {
+  const dueAt = term.now() - Math.max(retentionMs(term), KEEP_MS);
+  const due = Array.from(term.state.tokens).filter(([, { expiresAt }]) => expiresAt < dueAt);
+  for (const [id] of due.slice(0, TOKENS_PER_ROUND)) {
+    await purge(term, subjectOf("token", id), before);
+    term.state.tokens.delete(id);
   }
 }
 
