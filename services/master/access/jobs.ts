@@ -7,6 +7,7 @@ import {
   permittingGrants,
   type Rules,
 } from "../../../libs/access/index.ts";
+import { isJid } from "../../../libs/client/look-up.ts";
 import type { Attempt, Call, Principal, TargetRequest, Ticket, User } from "../../../libs/protocol/index.ts";
 import { isLiteralGlob, pythonStr } from "../../../libs/python/index.ts";
 import type { CompiledTarget, TargetTerm } from "../../../libs/targeting/index.ts";
@@ -72,10 +73,9 @@ function whyOutside(grants: readonly Grant[]): string {
 
 /** Salt's clients poll with it, so it needs no rule. But it shows a job's arguments, and which minions there are. */
 async function mayFindJob(term: Term, user: User, call: Call, roster: readonly string[]): Promise<boolean> {
-  return (
-    roster.every(inSight(await viewOf(term, user))) &&
-    (await standingOf(term, user, jidIn(call))) !== "hidden"
-  );
+  const jid = jidIn(call);
+  if (!isJid(jid) || !roster.every(inSight(await viewOf(term, user)))) return false;
+  return (await standingOf(term, user, jid)) !== "hidden";
 }
 
 export function jidIn({ args, kwargs }: Call): string {

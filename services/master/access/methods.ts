@@ -149,7 +149,7 @@ export interface DeclaredMethod {
   readonly right: MethodRight<object, unknown>;
 }
 
-const DECLARED = new Map(
+const DECLARED = new Map<string, DeclaredMethod>(
   Object.entries(protocol).flatMap(([name, method]) => {
     // The compiler can't see that the one name chose both the method and its right.
     const declared = { method, right: RIGHTS[name as OperatorMethod] } as DeclaredMethod;
