@@ -1,3 +1,4 @@
+import { userInfo } from "node:os";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import * as protocol from "../../../libs/protocol/index.ts";
 import { grantOf, RUNNERS } from "../../../libs/runners/index.ts";
@@ -11,6 +12,7 @@ import { API_CREDENTIAL, Clients, codeOf, publish, runJob, runOn } from "./suppo
 const { cancelJob, followJob, publishJob, readJobMessage, resolveTarget, retryJob, takeTicket } = protocol;
 const METHODS = Object.values(protocol).filter((each) => each?.family && each.request);
 
+const ADMIN = userInfo().username;
 const DEVELOPER = [{ "L@web1,web2": [{ "app.restart": { args: ["shop"] } }] }];
 const LEAD = [{ "web*": ["test.echo", "cmd.run"] }, "@jobs", { "@manage": ["down"] }];
 const RULES = {
@@ -35,10 +37,10 @@ beforeAll(async () => {
     fleet: ["web1", "web2", "vault"].map((id) => ({ id, config })),
     master: {
       publisher_acl: RULES,
-      external_auth: { file: { "^filename": "passwords", ...RULES, admin: DEVELOPER } },
+      external_auth: { file: { "^filename": "passwords", ...RULES, [ADMIN]: DEVELOPER } },
     },
     files: {
-      passwords: [...Object.keys(RULES), "admin"].map((name) => `${name}:pw\n`).join(""),
+      passwords: [...Object.keys(RULES), ADMIN].map((name) => `${name}:pw\n`).join(""),
       "modules/app.mjs": APP,
       "pillar/top.sls": "base:\n  '*': [all]\n",
       "pillar/all.sls": "password: hunter2\nhost: {{ grains.id }}\n",
@@ -51,12 +53,19 @@ beforeAll(async () => {
     ways.credential[name] = clients.with(`${name}.creds`);
     ways.login[name] = await clients.logIn(name);
   }
-  secretJid = (await runJob(sandbox.client, "*", "test.echo", "hunter2")).jid;
+  secretJid = (await runStored(sandbox.client, "*", "test.echo", "hunter2")).jid;
 });
 afterAll(async () => {
   await clients?.close();
   await sandbox?.destroy();
 });
+
+/** Runs a job to its end, and waits until the history has all of it. */
+async function runStored(...job) {
+  const ended = await runJob(...job);
+  await until(async () => (await sandbox.client.lookUp(ended.jid)).job.closed);
+  return ended;
+}
 
 const textOf = (data) =>
   JSON.stringify(data, (_, item) =>
@@ -76,7 +85,7 @@ describe.for(Object.keys(ways))("a developer who may restart one service on two 
   const dev = () => ways[way].dev;
 
   test("restarts it, and follows and looks up that job, which names no other host", async () => {
-    const { jid, returns } = await runJob(dev(), "web*", "app.restart", "shop");
+    const { jid, returns } = await runStored(dev(), "web*", "app.restart", "shop");
     expect(returns).toEqual({ web1: "restarted shop", web2: "restarted shop" });
     const { job } = await dev().lookUp(jid, { returns: true, selection: true });
     expect(job.runs.map(({ result }) => result.value)).toEqual(["restarted shop", "restarted shop"]);
@@ -124,7 +133,9 @@ describe.for(Object.keys(ways))("a developer who may restart one service on two 
   });
 
   test("gets nothing of another's job, or of other hosts, from any method", async () => {
-    const { sequence } = await sandbox.client.ask(protocol.locateJob, { jid: secretJid });
+    // A new one, which the master still holds.
+    const { jid } = await runStored(sandbox.client, "*", "test.echo", "hunter2");
+    const { sequence } = await sandbox.client.ask(protocol.locateJob, { jid });
     const request = {
       ...{
         jid: secretJid,
@@ -231,20 +242,19 @@ test("the API's credential may do nothing in its own name", async () => {
 });
 
 test("a login with an admin's name is no admin, and doesn't own that admin's jobs", async () => {
-  const namesake = await clients.logIn("admin");
-  expect(sandbox.client.user).toBe("admin");
+  const namesake = await clients.logIn(ADMIN);
+  expect(sandbox.client.user).toBe(ADMIN);
   expect((await namesake.lookUp(secretJid)).job).toBeUndefined();
   expect(await codeOf(namesake.ask(cancelJob, { jid: secretJid, kill: true }))).toBe("denied");
   expect(await runOn(namesake, "access.rights")).not.toHaveProperty("role");
 });
 
 test("history holds only the jobs that the rules cover", async () => {
-  const run = async (target, ...call) => (await runJob(sandbox.client, target, ...call)).jid;
+  const run = async (target, ...call) => (await runStored(sandbox.client, target, ...call)).jid;
   const covered = await run("web*", "test.echo", "covered");
   const hidden = [secretJid, await run("web1", "test.ping"), await run("vault", "test.echo", "x")];
-  const own = (await runJob(ways.credential.lead, "web2", "test.echo", "own")).jid;
+  const own = (await runStored(ways.credential.lead, "web2", "test.echo", "own")).jid;
   const listed = (client) => runOn(client, "jobs.list_jobs").then(Object.keys);
-  await until(async () => (await listed(ways.login.all)).includes(own));
   expect(await listed(ways.credential.lead)).toEqual([covered, own]);
   expect(await listed(ways.login.all)).toEqual(expect.arrayContaining([covered, ...hidden]));
   for (const jid of hidden) expect(await runOn(ways.login.lead, "jobs.lookup_jid", { jid })).toEqual({});
@@ -267,7 +277,7 @@ test("a user kills and retries their own job; another's takes a rule for that", 
     await killer.ask(cancelJob, { jid: job.jid, kill: true });
     expect((await peer.follow(job)).counts.killed).toBe(1);
   }
-  const { jid } = await runJob(peer, "web*", "cmd.run", "false");
+  const { jid } = await runStored(peer, "web*", "cmd.run", "false");
   const retry = async (client) =>
     client.ask(retryJob, {
       jid,

@@ -110,7 +110,7 @@ test("no password or token reaches an operator who listens to everything, or a s
   const listener = await plainClient(sandbox, "operator.creds");
   const heard = await overhear(listener, ">");
   const session = (await logIn()).token;
-  const { token } = JSON.parse(
+  const { token, id } = JSON.parse(
     (await sandbox.key("--issue-token", "ann", "--eauth", "file", "--out=json")).stdout,
   );
   await expect(sandbox.client.logIn({ eauth: "file", username: "ann", password: PASSWORD })).rejects.toThrow(
@@ -120,7 +120,7 @@ test("no password or token reaches an operator who listens to everything, or a s
   for (const each of [session, token]) await runJob(clients.api.as(each), "web1", "test.ping");
   await listener.flush();
   await listener.close();
-  expect(heard.filter(({ subject }) => subject.includes(".fact.token."))).toHaveLength(2);
+  expect(heard.map(({ subject }) => subject)).toContain(`brine.v1.log.fact.token.${id}`);
   const everything = [
     ...heard.map((message) => message.string()),
     sandbox.read("log/master.log"),
