@@ -37,8 +37,9 @@ export class KeyRing {
     change: (record: KeyRecord | undefined) => KeyRecord | undefined,
   ): Promise<boolean> {
     return this.#turns.take(minion, async () => {
-      const record = change(this.#term.state.keys.get(minion)?.record);
-      if (record) await this.#term.writer.write(subjectOf("key", minion), record);
+      const known = this.#term.state.keys.get(minion);
+      const record = change(known?.record);
+      if (record) await this.#term.writer.replaceFact(subjectOf("key", minion), record, known?.sequence ?? 0);
       return record !== undefined;
     });
   }

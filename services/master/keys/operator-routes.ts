@@ -48,7 +48,7 @@ export function operatorRoutes(term: Term, accounts: Accounts): Route[] {
           ? withRevocation(before.revocations, before.publicKey, term.clock)
           : (before?.revocations ?? []);
       const after = update(before);
-      await term.writer.write(subjectOf("operator", name), {
+      await term.writer.replaceFact(subjectOf("operator", name), {
         type: "operator",
         ...after,
         revocations,

@@ -53,6 +53,14 @@ export class MasterWriter {
     return this.#record(subject, event, (payload) => append(this.#connection, subject, payload));
   }
 
+  /**
+   * By compare-and-set, so that a master which has lost the lead can't bring back an older key or operator.
+   * `after` is the sequence of the record that this one replaces, if the caller knows it.
+   */
+  replaceFact(subject: string, event: LogEvent, after?: number): Promise<number> {
+    return this.#record(subject, event, (payload) => this.#appendFact(subject, payload, after));
+  }
+
   /** By compare-and-set, so that a master which has lost the lead can publish and release nothing. */
   writeFenced(event: LogEvent): Promise<number> {
     return this.#record(subjects.job, event, (payload) => this.#appendFenced(payload));
@@ -61,11 +69,20 @@ export class MasterWriter {
   /** Writes back an event that the log has lost, unless another master writes to its subject first. */
   async restore({ id, time, subject, content }: Entry): Promise<void> {
     const payload = await this.#payloadOf(content, { id, time });
-    if (subject === subjects.job) return this.#log.reader.reach(await this.#appendFenced(payload));
-    const after = (await readMessage(this.#connection, { last_by_subj: subject }))?.sequence ?? 0;
+    const appending =
+      subject === subjects.job ? this.#appendFenced(payload) : this.#appendFact(subject, payload);
+    return this.#log.reader.reach(await appending);
+  }
+
+  async #appendFact(subject: string, payload: Uint8Array, after?: number): Promise<number> {
+    return append(this.#connection, subject, payload, { after: after ?? (await this.#lastOn(subject)) });
+  }
+
+  async #lastOn(subject: string): Promise<number> {
+    const last = await readMessage(this.#connection, { last_by_subj: subject });
     // A master that has taken the lead since would end the reader here.
     await this.#log.catchUp();
-    return this.#log.reader.reach(await append(this.#connection, subject, payload, { after }));
+    return last?.sequence ?? 0;
   }
 
   /** The ledger's sync runs beside the log's round trip, and the reader waits for it. */
