@@ -136,6 +136,10 @@ export interface Cursor {
   readonly time: number;
 }
 
+export async function isInLog(connection: BusConnection, { sequence, time }: Cursor): Promise<boolean> {
+  return (await readMessage(connection, { seq: sequence }))?.time === time;
+}
+
 export type StartPoint = { readonly sequence: number } | { readonly time: number };
 
 /**
@@ -144,6 +148,5 @@ export type StartPoint = { readonly sequence: number } | { readonly time: number
  */
 export async function resumePoint(connection: BusConnection, cursor: Cursor): Promise<StartPoint> {
   if (cursor.sequence === 0) return { sequence: 1 };
-  const stored = await readMessage(connection, { seq: cursor.sequence });
-  return stored?.time === cursor.time ? { sequence: cursor.sequence + 1 } : { time: cursor.time };
+  return (await isInLog(connection, cursor)) ? { sequence: cursor.sequence + 1 } : { time: cursor.time };
 }

@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { type BusConnection, type Cursor, readMessage } from "../../libs/bus/index.ts";
+import { type BusConnection, type Cursor, isInLog } from "../../libs/bus/index.ts";
 import { isJobEntry } from "../../libs/protocol/index.ts";
 import { milliseconds, rowSource, timestamp } from "./database/bulk.ts";
 import { isBehind, lockCursor, readCursor } from "./database/cursor.ts";
@@ -11,10 +11,6 @@ import { deleteJobs } from "./retention.ts";
 /** The master trimmed events that the replay had yet to read. */
 export class OvertakenError extends Error {
   override name = "OvertakenError";
-}
-
-async function isInLog(connection: BusConnection, { sequence, time }: Cursor): Promise<boolean> {
-  return (await readMessage(connection, { seq: sequence }))?.time === time;
 }
 
 /**

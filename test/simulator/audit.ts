@@ -78,7 +78,16 @@ class Inspection {
       ],
     ];
     if (this.#isForgotten || !this.#runs) return always;
+    const lostItsTail = this.#troubled(minion, /lost tail/);
+    // The log may have lost all trace of the clone that holds the job, and the original then answers for it.
+    if (lostItsTail && this.#troubled(minion, /cloned key/)) return always;
     const concluded = job.concluded?.get(minion)?.outcome;
+    // Only the follower saw this return: the log lost it, and the minion had no copy to send again.
+    const isHindered = this.#troublesOf(minion).some(
+      ({ kind }) => !HARMLESS.test(kind) && !/lost tail/.test(kind),
+    );
+    const hasNoCopy = job.kind === "ping" ? isHindered : this.#troubled(minion, LOSES_RETURNS);
+    const isReturnGone = outcome === "lost" && lostItsTail && hasNoCopy;
     const hasReturnedThere = effect?.endedAt !== undefined && !this.#troubled(minion, LOSES_RETURNS);
     return [
       ...always,
@@ -87,7 +96,7 @@ class Inspection {
       [effect && run && provablyNeverRan(outcome), `ran, but is marked ${outcome} (${reason})`],
       [hasReturnedThere && !hasReturned(outcome), `its return is lost: it is marked ${outcome} (${reason})`],
       [
-        concluded && concluded !== "lost" && concluded !== outcome,
+        concluded && concluded !== "lost" && concluded !== outcome && !isReturnGone,
         `the follower concluded ${concluded}, and the projection has ${outcome}`,
       ],
       [effect?.process.isAlive && effect.endedAt === undefined, "still runs, although it was killed"],

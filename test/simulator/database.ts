@@ -1,10 +1,11 @@
 import { foldRuns, isJobEntry } from "../../libs/protocol/index.ts";
-import { CursorMovedError } from "../../services/jobcache/database/cursor.ts";
+import { CursorMovedError, withLandmark } from "../../services/jobcache/database/cursor.ts";
 import { asFirstStored } from "../../services/jobcache/projection/batch.ts";
 
 /** Stands for PostgreSQL: each job's runs and the cursor, committed together. SQL would be too slow here. */
 export class SimDatabase {
   cursor = { sequence: 0, time: 0 };
+  landmarks = [];
   jobs = new Map();
   /** Each batch that the rows are made of, so that a test can give the same to a real database. */
   batches = [];
@@ -18,6 +19,7 @@ export class SimDatabase {
     const jobs = new Map(Array.from(this.jobs, ([jid, runs]) => [jid, new Map(runs)]));
     return Object.assign(new SimDatabase(this.#world), {
       cursor: this.cursor,
+      landmarks: this.landmarks,
       jobs,
       batches: [...this.batches],
     });
@@ -35,6 +37,7 @@ export class SimDatabase {
         foldRuns(runs, entry, (minion, run, before) => this.#world.onProjected(jid, minion, run, before));
     }
     const { sequence, time } = entries.at(-1);
+    this.landmarks = withLandmark(this.landmarks, from);
     this.cursor = { sequence, time };
     this.batches.push(entries);
     return { cursor: this.cursor, setAside: [] };
@@ -51,6 +54,7 @@ export class SimDatabase {
     };
     return {
       readCursor: () => call((database) => database.cursor),
+      readLandmarks: () => call((database) => database.landmarks),
       commit: (from, entries) => call((database) => database.#commit(from, entries)),
       readSetAside: async () => ({ setAside: 0, setAsideEvents: [] }),
     };

@@ -22,6 +22,8 @@ it.each([
   [129, "a correction of presence that the log refused"],
   [219, "a start that only the history kept"],
   [864, "a kill that comes before the start"],
+  [2075, "a lost tail and a clock set back"],
+  [8802, "a deposed master that holds an older key"],
   [1244, "a connect that timed out and still reached the broker"],
 ])("passes seed %i, with %s", async (seed) => {
   expect(await simulate(`--seeds=${seed}`)).toMatchObject({ code: 0 });

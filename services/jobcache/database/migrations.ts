@@ -175,6 +175,9 @@ export const MIGRATIONS: Record<string, Migration> = {
   "0001-tables": tables,
   "0002-kill-orders": killOrders,
   "0003-final-runs": statements("alter table brine_private.runs add column is_final boolean;"),
+  "0004-landmarks": statements(
+    "alter table brine_private.cursor add column landmarks jsonb not null default '[]';",
+  ),
 };
 
 /** The tables in which a job has rows, by `jid`. */

@@ -55,6 +55,8 @@ describe.skipIf(lacksPostgres)("one broker (needs PostgreSQL's server)", () => {
     await sandbox.kill("jobcache");
     await sandbox.stop("broker");
     restore();
+    // To the jobcache, this is a broker that comes back with its clock set back.
+    await sandbox.sql("update brine_private.cursor set logged_at = logged_at + interval '1 hour'");
     await sandbox.start("broker");
     await sandbox.start("jobcache");
     expect(await ledger.follow(job)).toEqual(allSucceeded(minions));
