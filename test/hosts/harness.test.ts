@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { isAlive } from "../support/commands.ts";
+import { isAlive, until } from "../support/commands.ts";
 import { HIERARCHIES } from "../support/hosts/host.ts";
 import { useHosts } from "../support/hosts/index.ts";
 
@@ -11,7 +11,10 @@ test("a host keeps its disk through a reboot and a power cut, has no way out, an
   const host = await network.boot("web01");
   await host.write("/srv/kept", "text\n");
   await host.sh("touch /run/lost");
+  const interrupted = host.run("touch /run/waiting; sleep infinity");
+  await until(async () => (await host.run("test -e /run/waiting")).code === 0);
   await host.reboot();
+  expect((await interrupted).code).not.toBe(0);
   await host.cutPower();
   await host.powerOn();
   expect(await host.read("/srv/kept")).toBe("text\n");

@@ -108,7 +108,10 @@ export class TestHost {
     if (!pid) throw new Error(`${this.name} is down.`);
     const argv = typeof command === "string" ? ["bash", "--norc", "-ec", command] : command;
     const enter = [`--target=${pid}`, "--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup", "--root"];
-    const child = spawn("nsenter", [...enter, "--wd", "env", "--chdir=/root", ...argv], {
+    // A shutdown stops every process for a moment. nsenter's own fork would stop with its child, for good, and the
+    // host can't end while that child is unreaped. So a shell does the forking.
+    const fork = ["--no-fork", "sh", "-c", 'env --chdir=/root "$@"; exit', "sh"];
+    const child = spawn("nsenter", [...enter, "--wd", ...fork, ...argv], {
       env: { PATH, HOME: "/root", LANG: "C.UTF-8", DEBIAN_FRONTEND: "noninteractive" },
     });
     child.stdin.on("error", () => undefined).end(input);
