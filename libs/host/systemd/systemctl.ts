@@ -1,7 +1,7 @@
-import { basename, isAbsolute } from "node:path";
+import { isAbsolute } from "node:path";
 import { INVALID, parameter, text } from "../../execution/index.ts";
 import { type CommandRunner, outputLines, runTool, toolFailure, tryTool } from "../system/index.ts";
-import { aliasedUnit, alsoUnits, dropInNames } from "./unit-files.ts";
+import { aliasedUnit, alsoUnits, hasUnreadFile } from "./unit-files.ts";
 
 const UNIT_TYPE = /\.(service|socket|device|mount|automount|swap|target|path|timer|slice|scope)$/;
 
@@ -113,14 +113,14 @@ export class Systemctl {
   async control(verb: JobVerb, name: string, noBlock = false): Promise<void> {
     const status = await this.#loadStatus(name);
     const isNew = status.get("LoadState") === "not-found" && (await this.#hasUnitFile(name));
-    // systemd doesn't notice a unit's first drop-in.
-    const loaded = status
-      .get("DropInPaths")
-      ?.split(" ")
-      .map((path) => basename(path));
-    const hasNewDropIn =
-      loaded && dropInNames(status.get("Id") ?? fullName(name)).some((file) => !loaded.includes(file));
-    if (isNew || hasNewDropIn || status.get("NeedDaemonReload") === "yes") await this.reloadDaemon();
+    const hasNewFile =
+      status.get("LoadState") === "loaded" &&
+      hasUnreadFile(
+        status.get("Names") ?? "",
+        status.get("FragmentPath") ?? "",
+        status.get("DropInPaths") ?? "",
+      );
+    if (isNew || hasNewFile || status.get("NeedDaemonReload") === "yes") await this.reloadDaemon();
     await runTool(this.#runner, this.#argv(noBlock ? ["--no-block", verb] : [verb], name));
   }
 
@@ -159,7 +159,10 @@ export class Systemctl {
   /** Empty when there is no systemd to ask. */
   async #loadStatus(name: string): Promise<Map<string, string>> {
     if (this.#root) return new Map();
-    const argv = this.#argv(["show", "--property=Id,LoadState,NeedDaemonReload,DropInPaths"], name);
+    const argv = this.#argv(
+      ["show", "--property=Names,LoadState,NeedDaemonReload,FragmentPath,DropInPaths"],
+      name,
+    );
     return readProperties((await tryTool(this.#runner, argv)).stdout);
   }
 

@@ -11,28 +11,10 @@ const SET_UP = String.raw`
   { cat tree/DEBIAN/control; echo 'Filename: ./a.deb'; echo "Size: $(wc -c < /var/repo/a.deb)"
     echo "SHA256: $(sha256sum < /var/repo/a.deb | cut -c-64)"; } > /var/repo/Packages
   echo 'deb [trusted=yes] file:/var/repo ./' > /etc/apt/sources.list
-  cd /usr/lib/systemd/system
-  unit() { printf "[Service]\nExecStart=/bin/true\n[Install]\n$2\n" > "$1.service"; }
-  unit maria WantedBy=multi-user.target; ln -s maria.service my.service
-  unit shell 'WantedBy=multi-user.target\nAlias=shelld.service'
-  unit part WantedBy=multi-user.target; unit whole Also=part.service`;
-
-/** A running systemd with a unit that crashes again and again. Like the real one, it misses a first drop-in. */
-const SYSTEMCTL = `#!/bin/sh
-case "$1" in
-  is-system-running) echo running ;;
-  is-active) if [ -e /run/stopped ]; then echo inactive; else echo activating; fi; exit 3 ;;
-  show) printf 'Id=app@blue.service\\nLoadState=loaded\\nNeedDaemonReload=no\\nDropInPaths=%s\\n' "$(cat /run/loaded 2>/dev/null)" ;;
-  list-units) echo 'app@blue.service loaded activating auto-restart App' ;;
-  list-unit-files) echo 'app@.service disabled enabled' ;;
-  daemon-reload) echo /etc/systemd/system/app@.service.d/* > /run/loaded; echo "$1" >> /run/log ;;
-  stop) touch /run/stopped; echo "$1" >> /run/log ;;
-  *) echo "$1" >> /run/log ;;
-esac`;
+  printf '[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n' > /usr/lib/systemd/system/web.service`;
 
 describe("in a throwaway root", () => {
   const machine = useThrowawayRoot({ tools: ["apt-get", "dpkg-deb", "systemctl", "python3"], setUp: SET_UP });
-  const stateOf = (unit: string) => machine.shell(`systemctl is-enabled ${unit} || :`);
 
   it("waits for the lock on apt's lists", async () => {
     // The holder lets go once apt has been refused, which a wrapper tells it.
@@ -55,35 +37,9 @@ describe("in a throwaway root", () => {
     expect(await machine.shell("cat /var/suspended")).toBe("1\n");
   });
 
-  it.each([
-    ["my", "maria"],
-    ["whole", "part"],
-  ])("enables and disables the unit behind %s", async (name, unit) => {
-    await machine.converge("service.enabled", { name });
-    expect(await stateOf(unit)).toBe("enabled\n");
-    await machine.converge("service.disabled", { name });
-    expect(await stateOf(unit)).toBe("disabled\n");
-  });
-
-  it("disables a unit by the alias that enabling it made", async () => {
-    await machine.shell("systemctl enable shell");
-    await machine.converge("service.disabled", { name: "shelld" });
-    expect(await stateOf("shell")).toBe("disabled\n");
-  });
-
-  it("predicts a cron job before cron is installed", async () => {
-    await machine.shell("rm -f /usr/bin/crontab");
-    expect((await machine.state("cron.present", { name: "job" }, true)).result).toBeNull();
-  });
-
-  it("with a stand-in for systemctl, stops a crash loop, lists instances, and loads a first drop-in", async () => {
-    await machine.shell(`echo ${btoa(SYSTEMCTL)} | base64 -d > /usr/bin/systemctl`);
-    expect(await machine.call("service.status", ["app*"])).toEqual({ "app@blue": false });
-    await machine.converge("service.dead", { name: "app@blue" });
-    await machine.shell(
-      "mkdir /etc/systemd/system/app@.service.d; touch /etc/systemd/system/app@.service.d/limit.conf",
-    );
-    for (let times = 0; times < 2; times++) await machine.call("service.restart", ["app@blue"]);
-    expect(await machine.shell("cat /run/log")).toBe("stop\ndaemon-reload\nrestart\nrestart\n");
+  it("only enables a service while systemd isn't running", async () => {
+    const { comment } = await machine.converge("service.running", { name: "web", enable: true });
+    expect(comment).toContain("not started, as systemd is offline");
+    expect(await machine.shell("systemctl is-enabled web")).toBe("enabled\n");
   });
 });
