@@ -8,6 +8,7 @@ import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CACHE, debianMirror, privateApt } from "./debian.mjs";
 import { HOST_LAYERS, HOST_PACKAGES } from "./host-packages.mjs";
+import { inspectNode } from "./node-runtime.mjs";
 
 const IMAGES = join(CACHE, "hosts");
 const ENV = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin`, LC_ALL: "C" };
@@ -78,6 +79,7 @@ export function findHostObstacle() {
   const script = "mount -t tmpfs tmpfs /run && grep -qw overlay /proc/filesystems";
   const trial = spawnSync("unshare", ["--mount", "--net", "--pid", "--fork", "sh", "-c", script]);
   if (trial.status !== 0) return `test hosts need namespaces and overlays: ${trial.error ?? trial.stderr}`;
+  return inspectNode().obstacle;
 }
 
 /** Checkouts share the cache, so one builds while the others wait, and a folder appears only when it is whole. */

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import { packageRoot, SYSTEM_CONFIG_DIR } from "../../libs/config/index.ts";
+import { lastingPath, packageRoot, SYSTEM_CONFIG_DIR } from "../../libs/config/index.ts";
 import { errorCode, writeFileAtomic } from "../../libs/host/system/index.ts";
 import { printable } from "../../libs/output/printable.ts";
 import { ExitError } from "../errors.ts";
@@ -32,7 +32,11 @@ export function ownName(): string {
 }
 
 export function serviceArgv(command: string, configDir: string): string[] {
-  return [process.execPath, join(packageRoot(), "bin", `${command}.cjs`), "-c", configDir];
+  return [
+    ...[process.execPath, join(packageRoot(), "bin", `${command}.cjs`)].map(lastingPath),
+    "-c",
+    configDir,
+  ];
 }
 
 export function makeConfigDir(configDir: string): void {
