@@ -27,6 +27,7 @@ const TEST_PACKAGES = {
   "libpam-wrapper": "ls /usr/lib/*/libpam_wrapper.so",
   openssl: "command -v openssl",
   pamtester: "command -v pamtester",
+  patch: "command -v patch",
   procps: "command -v ps && command -v sysctl",
   python3: "test -x /usr/bin/python3",
   "python3-msgpack": "/usr/bin/python3 -c 'import msgpack'",

@@ -42,6 +42,8 @@ export interface Catalog {
   listFunctions(): Promise<ReadonlyMap<string, ExecutionFunction>>;
   /** The site's functions by full name, and why each of its broken modules failed to load. */
   loadSiteModules(): Promise<{ functions: Map<string, ExecutionFunction>; failures: Map<string, string> }>;
+  /** All the built-in ones, by full name and in order. */
+  listStates(): Promise<ReadonlyMap<string, StateFunction>>;
   findState(module: string, fun: string): Promise<StateFunction | undefined>;
 }
 

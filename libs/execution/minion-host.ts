@@ -8,11 +8,18 @@ export interface ServedFile {
   readonly mode: number;
 }
 
+export interface Listing {
+  files: string[];
+  directories: string[];
+  /** Each symbolic link with its target as written, if there are any. What one leads to is listed as well. */
+  links?: [path: string, target: string][];
+}
+
 /** What `salt://` names: the master's `file_roots`, or the minion's own when it runs alone. */
 export interface FileSource {
   environments(): Promise<string[]>;
   /** Sorted paths from the root, of all that lies under the folder `prefix` (`""` for everything). */
-  list(env: string, prefix: string): Promise<{ files: string[]; directories: string[] }>;
+  list(env: string, prefix: string): Promise<Listing>;
   locate(env: string, path: string): Promise<ServedFile | undefined>;
 }
 

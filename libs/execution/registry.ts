@@ -93,6 +93,10 @@ export class Registry implements Catalog {
     return own(await this.#load(module, "states"), fun);
   }
 
+  async listStates(): Promise<Map<string, StateFunction>> {
+    return new Map((await this.#all("states")).sort(([a], [b]) => (a < b ? -1 : 1)));
+  }
+
   /** All that pillar templates can call, by full name. */
   async listPillarFunctions(): Promise<Map<string, PillarFunction>> {
     return new Map([...(await this.#all("pure")), ...(await this.#all("inPillar"))]);

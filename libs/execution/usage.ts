@@ -1,9 +1,9 @@
 import { pythonRepr } from "../python/index.ts";
-import type { ExecutionFunction } from "./context.ts";
+import type { Signature } from "./signature.ts";
 
 /** A function's signature, then its documentation. */
-export function usageOf(name: string, definition: ExecutionFunction): string {
-  const { params, varargs, varkwargs, doc } = definition;
+export function usageOf(name: string, definition: Signature & { doc?: string }): string {
+  const { params, varargs, varkwargs, doc = "" } = definition;
   const required: string[] = [];
   const optional: string[] = [];
   for (const [key, { fallback }] of Object.entries(params)) {

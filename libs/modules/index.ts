@@ -2,13 +2,14 @@ import type { ModuleList } from "../execution/index.ts";
 
 /** Every module, by the name that users write. Each part loads on first use, so an idle minion holds few. */
 export const modules: ModuleList = {
-  archive: { states: () => import("./archive/states.ts") },
+  archive: { functions: () => import("./archive/functions.ts"), states: () => import("./archive/states.ts") },
   cmd: { functions: () => import("./cmd/functions.ts"), states: () => import("./cmd/states.ts") },
   config: { pure: () => import("./config/pure.ts") },
   cp: { functions: () => import("./cp/functions.ts") },
-  cron: { states: () => import("./cron/states.ts") },
-  defaults: { pure: () => import("./defaults/pure.ts") },
+  cron: { functions: () => import("./cron/functions.ts"), states: () => import("./cron/states.ts") },
+  defaults: { functions: () => import("./defaults/functions.ts"), pure: () => import("./defaults/pure.ts") },
   disk: { functions: () => import("./disk/functions.ts") },
+  dnsutil: { functions: () => import("./dnsutil/functions.ts") },
   environ: { functions: () => import("./environ/functions.ts") },
   file: {
     pure: () => import("./file/pure.ts"),
@@ -16,7 +17,7 @@ export const modules: ModuleList = {
     states: () => import("./file/states.ts"),
     inPillar: () => import("./file/in-pillar.ts"),
   },
-  git: { states: () => import("./git/states.ts") },
+  git: { functions: () => import("./git/functions.ts"), states: () => import("./git/states.ts") },
   grains: {
     pure: () => import("./grains/pure.ts"),
     functions: () => import("./grains/functions.ts"),
@@ -25,17 +26,22 @@ export const modules: ModuleList = {
   group: { functions: () => import("./group/functions.ts"), states: () => import("./group/states.ts") },
   hashutil: { pure: () => import("./hashutil/pure.ts") },
   host: { states: () => import("./host/states.ts") },
+  hosts: { functions: () => import("./hosts/functions.ts") },
+  jinja: { functions: () => import("./jinja/functions.ts") },
   log: { functions: () => import("./log/functions.ts"), inPillar: () => import("./log/in-pillar.ts") },
   match: { pure: () => import("./match/pure.ts") },
   mine: { functions: () => import("./mine/functions.ts") },
+  minion: { functions: () => import("./minion/functions.ts") },
   module: { states: () => import("./module/states.ts") },
   network: { pure: () => import("./network/pure.ts"), functions: () => import("./network/functions.ts") },
   pillar: { pure: () => import("./pillar/pure.ts"), inPillar: () => import("./pillar/in-pillar.ts") },
   pkg: { functions: () => import("./pkg/functions.ts"), states: () => import("./pkg/states.ts") },
   pkgrepo: { states: () => import("./pkgrepo/states.ts") },
+  ps: { functions: () => import("./ps/functions.ts") },
   random: { pure: () => import("./random/pure.ts") },
   saltutil: { functions: () => import("./saltutil/functions.ts") },
   service: { functions: () => import("./service/functions.ts"), states: () => import("./service/states.ts") },
+  shadow: { functions: () => import("./shadow/functions.ts") },
   slsutil: {
     pure: () => import("./slsutil/pure.ts"),
     functions: () => import("./slsutil/functions.ts"),
@@ -45,7 +51,7 @@ export const modules: ModuleList = {
   state: { functions: () => import("./state/functions.ts") },
   status: { functions: () => import("./status/functions.ts") },
   sys: { functions: () => import("./sys/functions.ts") },
-  sysctl: { states: () => import("./sysctl/states.ts") },
+  sysctl: { functions: () => import("./sysctl/functions.ts"), states: () => import("./sysctl/states.ts") },
   test: { functions: () => import("./test/functions.ts"), states: () => import("./test/states.ts") },
   user: { functions: () => import("./user/functions.ts"), states: () => import("./user/states.ts") },
 };

@@ -1,16 +1,13 @@
 import { realpathSync, type Stats, statSync } from "node:fs";
 import { posix } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import type { FileSource, ServedFile } from "../execution/index.ts";
+import type { FileSource, Listing, ServedFile } from "../execution/index.ts";
 import { RootsError, unlessAbsent } from "./errors.ts";
 import { FileHashes } from "./file-hashes.ts";
 import { ANY_ENVIRONMENT, expandRoot, type RootFolders } from "./root-folders.ts";
 import { type TreeEntry, type WalkRules, walk } from "./walk.ts";
 
-export interface Listing {
-  files: string[];
-  directories: string[];
-}
+export type { Listing };
 
 export interface FoundFile {
   /** With every symbolic link resolved. */
@@ -151,8 +148,12 @@ function served({ localPath, stats }: FoundFile, sha256: string): ServedFile {
 function listingOf(entries: readonly TreeEntry[]): Listing {
   const pathsOf = (wanted: (entry: TreeEntry) => boolean) =>
     [...new Set(entries.filter(wanted).map((entry) => entry.path))].sort();
+  // The first root that has a path decides whether it is a link.
+  const targets = new Map(entries.toReversed().map(({ path, target }) => [path, target]));
+  const links = [...targets].filter((link): link is [string, string] => link[1] !== undefined).sort();
   return {
-    files: pathsOf((entry) => entry.kind !== "directory"),
+    files: pathsOf((entry) => entry.kind !== "directory" && entry.kind !== "dangling"),
     directories: pathsOf((entry) => entry.kind === "directory"),
+    ...(links.length > 0 && { links }),
   };
 }

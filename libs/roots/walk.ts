@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { RootsError, unlessAbsent } from "./errors.ts";
 
 export interface TreeEntry {
@@ -7,7 +7,9 @@ export interface TreeEntry {
   /** With every symbolic link resolved. */
   readonly localPath: string;
   /** `outside` is a link that leaves the roots; `unreadable` is a folder or link that can't be followed. */
-  readonly kind: "file" | "directory" | "outside" | "unreadable";
+  readonly kind: "file" | "directory" | "outside" | "unreadable" | "dangling";
+  /** Of a symbolic link, as written. */
+  readonly target?: string;
 }
 
 export interface WalkRules {
@@ -49,7 +51,12 @@ function entriesOf(folder: string, prefix: string, rules: WalkRules): TreeEntry[
         continue;
       }
       const entry = child.isSymbolicLink() ? follow(path, localPath, rules) : entryOf(path, localPath, child);
-      if (entry) entries.push(entry);
+      if (entry)
+        entries.push(
+          child.isSymbolicLink()
+            ? { ...entry, target: unlessAbsent(path, () => readlinkSync(localPath)) }
+            : entry,
+        );
     }
   } catch (error) {
     if (!(error instanceof RootsError)) throw error;
@@ -61,7 +68,7 @@ function entriesOf(folder: string, prefix: string, rules: WalkRules): TreeEntry[
 function follow(path: string, link: string, rules: WalkRules): TreeEntry | undefined {
   try {
     const localPath = unlessAbsent(link, () => realpathSync.native(link));
-    if (localPath === undefined) return undefined;
+    if (localPath === undefined) return { path, localPath: link, kind: "dangling" };
     if (!rules.isInside(localPath)) return { path, localPath, kind: "outside" };
     return entryOf(path, localPath, statSync(localPath));
   } catch {

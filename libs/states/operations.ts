@@ -47,6 +47,18 @@ export async function applyData(session: Session, data: Dict): Promise<Answer> {
   return errors.length > 0 ? refusal(errors) : run(session, compiled);
 }
 
+/** Applies the text of an SLS file, which errors call `path`. */
+export async function applyText(session: Session, text: string, path: string): Promise<Answer> {
+  let data: Value;
+  try {
+    data = await session.tree.renderSource(text, { env: session.settings.saltenv ?? "base", path, sls: "" });
+  } catch (error) {
+    if (!(error instanceof ExecutionError)) throw error;
+    return refusal([error.message]);
+  }
+  return isDict(data) ? applyData(session, data) : refusal([`${path} does not render to a dictionary`]);
+}
+
 export async function applySingle(
   session: Session,
   fun: string,

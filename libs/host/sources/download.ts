@@ -4,14 +4,17 @@ import {
   existsSync,
   mkdirSync,
   readFileSync,
+  readlinkSync,
   renameSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { type ExecutionContext, ExecutionError } from "../../execution/index.ts";
 import { isNumeric, pythonStr, toNumber } from "../../python/index.ts";
+import { replaceEntry } from "../files/index.ts";
 import { type Digest, digestOfFile, hasDigest } from "./digest.ts";
 import { httpGet, type RequestOptions } from "./http.ts";
 import type { Location } from "./location.ts";
@@ -33,10 +36,21 @@ export function requestOptions(verifySsl: boolean, context: ExecutionContext): R
 }
 
 export function cachePath({ location, digest }: Download, context: ExecutionContext): string {
-  const key = digest
-    ? `${digest.type}-${digest.hex}`
-    : `url-${createHash("sha256").update(location.url.href).digest("hex")}`;
-  return join(pythonStr(context.opts.get("cachedir") ?? ""), "downloads", key);
+  return inCache(digest ? `${digest.type}-${digest.hex}` : `url-${keyOf(location.url)}`, context);
+}
+
+const keyOf = (url: URL) => createHash("sha256").update(url.href).digest("hex");
+
+function inCache(name: string, { opts }: ExecutionContext): string {
+  return join(pythonStr(opts.get("cachedir") ?? ""), "downloads", name);
+}
+
+const linkFor = (url: URL, context: ExecutionContext) => inCache(`../download-urls/${keyOf(url)}`, context);
+
+/** The copy that this URL last gave, if the cache still holds it. */
+export function latestDownload(url: URL, context: ExecutionContext): string | undefined {
+  const link = linkFor(url, context);
+  return existsSync(link) ? readlinkSync(link) : undefined;
 }
 
 export function assertDigest(path: string, expected: Digest, shown: string): void {
@@ -49,6 +63,14 @@ export function assertDigest(path: string, expected: Digest, shown: string): voi
 
 /** Gives the path of a complete, verified copy in the cache. */
 export async function download(wanted: Download, context: ExecutionContext): Promise<string> {
+  const path = await fillCache(wanted, context);
+  const link = linkFor(wanted.location.url, context);
+  mkdirSync(dirname(link), { recursive: true, mode: 0o700 });
+  await replaceEntry(link, (temporary) => symlinkSync(path, temporary));
+  return path;
+}
+
+async function fillCache(wanted: Download, context: ExecutionContext): Promise<string> {
   const { location, digest, cached } = wanted;
   const path = cachePath(wanted, context);
   const etagPath = `${path}.etag`;

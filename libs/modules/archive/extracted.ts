@@ -31,6 +31,7 @@ interface Job {
 }
 
 export const extracted = defineState({
+  doc: "Unpacks a tar or zip archive into a folder, unless its members are there.",
   lacks: { list_options: null, extract_perms: true, excludes: null },
   params,
   async apply(args, context) {

@@ -9,6 +9,8 @@ export interface Recipe {
   readonly format: Format;
   readonly options: readonly string[];
   readonly password?: string;
+  /** Globs of the members of a zip file to leave out. */
+  readonly excludes?: readonly string[];
 }
 
 export type Kind = "directory" | "file" | "link";
@@ -94,14 +96,18 @@ async function untar(archive: string, { options }: Recipe, root: string, context
   return options.length > 0 ? names : names.map((name) => name.replace(/(?<=.)\/$/, ""));
 }
 
+/** unzip reads the archive's name as a glob. */
+export function literalName(archive: string): string {
+  return archive.replace(/[*?[]/g, "[$&]");
+}
+
 async function unzip(
   archive: string,
-  { options, password }: Recipe,
+  { options, password, excludes = [] }: Recipe,
   root: string,
   context: ExecutionContext,
 ) {
-  // unzip reads the archive's name as a glob.
-  const literal = archive.replace(/[*?[]/g, "[$&]");
+  const literal = literalName(archive);
   const names = await namesFrom(["unzip", "-Z1", literal], context);
   if (names.some((name) => name.startsWith("/") || name.split("/").includes(".."))) {
     throw new ExecutionError(
@@ -110,7 +116,11 @@ async function unzip(
   }
   // In the environment, other users can't see the password; and given one, unzip never prompts.
   const secret = `-P "${(password || "none").replace(/["\\]/g, "\\$&")}"`;
-  await namesFrom(["unzip", "-qo", ...options, literal, "-d", root], context, { UNZIP: secret });
+  await namesFrom(
+    ["unzip", "-qo", ...options, literal, "-d", root, ...(excludes.length > 0 ? ["-x", ...excludes] : [])],
+    context,
+    { UNZIP: secret },
+  );
   return names;
 }
 

@@ -2,6 +2,7 @@ import { type ExecutionContext, ExecutionError, isDirectCall } from "../../execu
 import { type Command, shellSplit, startInBackground, which } from "../../host/system/index.ts";
 import { type Dict, dict, pythonStr } from "../../python/index.ts";
 import type { CommandOptions } from "./options.ts";
+import { inTerminal } from "./terminal.ts";
 
 export interface Outcome {
   readonly pid: number;
@@ -36,7 +37,7 @@ export async function execute(
   options: CommandOptions,
   context: ExecutionContext,
 ): Promise<Outcome> {
-  const command = commandFor(argv, options);
+  const command = commandFor(options.use_vt ? inTerminal(argv, options.stdin !== undefined) : argv, options);
   if (options.bg) {
     if (options.timeout)
       throw new ExecutionError("A background command can't have a timeout. Drop one of the two.");

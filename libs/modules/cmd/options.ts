@@ -69,7 +69,7 @@ export const commandParams = {
   reset_system_locale: withDefault(flag, true),
   ignore_retcode: withDefault(flag, false),
   saltenv: templateParams.saltenv,
-  use_vt: unsupported("Brine gives commands no terminal; use --stream for live output"),
+  use_vt: withDefault(flag, false),
   bg: withDefault(flag, false),
   // These two mean something on Windows alone, in Salt as well.
   password: optional(text),

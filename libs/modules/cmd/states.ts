@@ -144,6 +144,7 @@ function runScript(
 
 /** A state that runs always, and its twin that runs only when something it watches has changed. */
 function definePair<P extends ParameterList>(
+  deed: string,
   params: P,
   react: (named: ArgumentsOf<P>, context: StateContext, surplus: Surplus) => Promise<StateResult>,
   templateVariables = false,
@@ -157,13 +158,17 @@ function definePair<P extends ParameterList>(
   };
   const shared = { params, lacks, templateVariables, react };
   return {
-    always: defineState({ ...shared, apply: react }),
-    waiting: defineState({ ...shared, apply: () => ({ result: true, comment: "" }) }),
+    always: defineState({ ...shared, doc: `${deed}.`, apply: react }),
+    waiting: defineState({
+      ...shared,
+      doc: `${deed} when a watched state changes.`,
+      apply: () => ({ result: true, comment: "" }),
+    }),
   };
 }
 
-const command = definePair(commandParams, runCommand);
-const script = definePair(scriptParams, runScript, true);
+const command = definePair("Runs a command", commandParams, runCommand);
+const script = definePair("Fetches a script and runs it", scriptParams, runScript, true);
 
 export const states: StateModule = {
   run: command.always,

@@ -17,7 +17,13 @@ import {
 } from "../../execution/index.ts";
 import { hashFile } from "../../fingerprint/index.ts";
 import { absolutePath, probe, readBounded, writeHostFile } from "../../host/files/index.ts";
-import { environmentOf, fetchSource, parseLocation, servedLocation } from "../../host/sources/index.ts";
+import {
+  environmentOf,
+  fetchSource,
+  latestDownload,
+  parseLocation,
+  servedLocation,
+} from "../../host/sources/index.ts";
 import { dict } from "../../python/index.ts";
 import { renderIfAsked, templateParams } from "../common/templates.ts";
 
@@ -49,11 +55,17 @@ async function renderNames(
 }
 
 function listServed(named: { saltenv: string | undefined; prefix?: string }, context: ExecutionContext) {
-  return context.files.list(environmentOf(named.saltenv, context), "").then(({ files, directories }) => {
-    const prefix = named.prefix?.replace(/^\/+|\/+$/g, "") ?? "";
-    const under = (paths: string[]) => paths.filter((path) => path.startsWith(prefix));
-    return { files: under(files), directories: under(directories) };
-  });
+  return context.files
+    .list(environmentOf(named.saltenv, context), "")
+    .then(({ files, directories, links = [] }) => {
+      const prefix = named.prefix?.replace(/^\/+|\/+$/g, "") ?? "";
+      const under = (paths: string[]) => paths.filter((path) => path.startsWith(prefix));
+      return {
+        files: under(files),
+        directories: under(directories),
+        links: new Map(links.filter(([path]) => path.startsWith(prefix))),
+      };
+    });
 }
 
 const listingParams = { saltenv, prefix: withDefault(text, "") };
@@ -156,6 +168,32 @@ export const functions: ExecutionModule = {
       return copies;
     },
   ),
+  cache_dir: action(
+    "Does cache_file for each file under a salt:// folder.",
+    { path: text, saltenv },
+    async (named, context) => {
+      const folder = servedLocation(named.path, named.saltenv, context);
+      const copies: string[] = [];
+      for (const file of (await context.files.list(folder.saltenv, folder.path)).files) {
+        context.signal.throwIfAborted();
+        const copy = await context.files.locate(folder.saltenv, file);
+        if (copy) copies.push(copy.localPath);
+      }
+      return copies;
+    },
+  ),
+  is_cached: action(
+    "Returns the path of the copy that a web URL last gave, or ''. A salt:// file's copy is first made current.",
+    { path: text, saltenv },
+    async (named, context) => {
+      const location = parseLocation(named.path, "base");
+      return (
+        (location.kind === "web"
+          ? latestDownload(location.url, context)
+          : await fetchSource(named.path, named, context)) ?? ""
+      );
+    },
+  ),
   hash_file: action(
     "Returns the SHA-256 of a file, or '' when there is none.",
     { path: text, saltenv },
@@ -173,6 +211,11 @@ export const functions: ExecutionModule = {
     "Returns the folders under salt://.",
     listingParams,
     async (named, context) => (await listServed(named, context)).directories,
+  ),
+  list_master_symlinks: query(
+    "Returns the symbolic links under salt://, each with its target.",
+    listingParams,
+    async (named, context) => (await listServed(named, context)).links,
   ),
   list_states: query(
     "Returns the names of the SLS files under salt://.",

@@ -14,7 +14,15 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { joinLines, matching, readLines, singleLine, splitLines } from "../../host/files/index.ts";
-import { findUser, runTool, toBytes, toolFailure, tryTool, which } from "../../host/system/index.ts";
+import {
+  type CommandRunner,
+  findUser,
+  runTool,
+  toBytes,
+  toolFailure,
+  tryTool,
+  which,
+} from "../../host/system/index.ts";
 import { isEqual } from "../../python/index.ts";
 import { accountName } from "../common/accounts.ts";
 import { type Crontab, type Entry, findJobs, formatCrontab, jobEntry, parseCrontab } from "./crontab.ts";
@@ -58,14 +66,19 @@ async function crontabCommand(name: string): Promise<string[] | undefined> {
 }
 
 async function readCrontab(name: string, context: StateContext): Promise<Crontab> {
+  // In test mode, an earlier state may be due to install cron.
+  return parseCrontab(context.test && !which("crontab") ? "" : await crontabText(name, context));
+}
+
+/** A user who doesn't exist has an empty one, which lets test mode look past an earlier `user.present`. */
+export async function crontabText(name: string, context: CommandRunner): Promise<string> {
   const command = await crontabCommand(name);
-  // In test mode, an earlier state may be due to add the user, or to install cron.
-  if (!command || (context.test && !which("crontab"))) return parseCrontab("");
+  if (!command) return "";
   const listed = await tryTool(context, [...command, "-l"], { keepStrayBytes: true });
   // Any other failure must not pass for an empty crontab, which would then replace the real one.
   if (listed.retcode !== 0 && !/no crontab for|No such file/.test(listed.stderr))
     throw toolFailure("crontab", listed);
-  return parseCrontab(await withCarriageReturns(listed.stdout, name));
+  return withCarriageReturns(listed.stdout, name);
 }
 
 /** Debian's crontab lists a carriage return as `\r`, and only its stored file tells the two apart. */
@@ -153,6 +166,7 @@ const timeParams = {
 
 export const states: StateModule = {
   present: defineState({
+    doc: "Keeps one job in a user's crontab.",
     strict: true,
     params: {
       name: command,
@@ -184,6 +198,7 @@ export const states: StateModule = {
     },
   }),
   absent: defineState({
+    doc: "Removes a job from a user's crontab.",
     // A state turned from present to absent keeps its other arguments, which don't help to find the job.
     params: { name: command, user, identifier, special, ...timeParams, comment: optional(anyValue) },
     async apply(named, context) {
@@ -193,6 +208,7 @@ export const states: StateModule = {
     },
   }),
   env_present: defineState({
+    doc: "Sets a variable in a user's crontab.",
     strict: true,
     params: { name: variableName, value: optional(singleLine), user },
     async apply(named, context) {
@@ -204,6 +220,7 @@ export const states: StateModule = {
     },
   }),
   env_absent: defineState({
+    doc: "Removes a variable from a user's crontab.",
     strict: true,
     params: { name: variableName, user },
     apply: async (named, context) => drop(await locateVariable(named, context), context),

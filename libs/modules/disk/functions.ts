@@ -7,7 +7,8 @@ import {
   query,
   text,
 } from "../../execution/index.ts";
-import { reportLines } from "../../host/system/index.ts";
+import { absolutePath } from "../../host/files/index.ts";
+import { outputLines, reportLines, toolFailure, tryTool } from "../../host/system/index.ts";
 import { type Dict, dict, type Value } from "../../python/index.ts";
 
 type Row = Record<"filesystem" | "total" | "used" | "free" | "percent", string>;
@@ -31,6 +32,20 @@ async function df(flags: string, context: ExecutionContext, present: (row: Row) 
   return mounts;
 }
 
+async function blkid(words: string[], context: ExecutionContext): Promise<Map<string, Map<string, string>>> {
+  const result = await tryTool(context, ["blkid", ...words]);
+  // With 2, it found nothing.
+  if (result.retcode !== 0 && result.retcode !== 2) throw toolFailure("blkid", result);
+  const attributes = (line: string) =>
+    new Map(
+      Array.from(line.matchAll(/ (\w+)="((?:\\.|[^"\\])*)"/g), ([, name = "", value = ""]) => [
+        name,
+        value.replace(/\\(.)/g, "$1"),
+      ]),
+    );
+  return new Map(outputLines(result.stdout).map((line) => [line.replace(/: .*/, ""), attributes(line)]));
+}
+
 export const functions: ExecutionModule = {
   usage: query(
     "Returns the space on each mounted file system. args holds options of df.",
@@ -47,6 +62,19 @@ export const functions: ExecutionModule = {
       df(`i${args}`, context, ({ filesystem, total, used, free, percent }) =>
         dict({ inodes: total, used, free, use: percent, filesystem }),
       ),
+  ),
+  blkid: query(
+    "Returns the attributes of the block devices: all, one, or those with a token such as TYPE=ext4.",
+    { device: optional(absolutePath), token: optional(text) },
+    ({ device, token }, context) => blkid(device ? [device] : token ? ["-t", token] : [], context),
+  ),
+  fstype: query(
+    "Returns the type of the file system on a device, or ''.",
+    { device: absolutePath },
+    async ({ device }, context) => {
+      const [attributes] = (await blkid([device], context)).values();
+      return attributes?.get("TYPE") ?? "";
+    },
   ),
   percent: query(
     "Returns how full each file system is, or the one mounted at args.",

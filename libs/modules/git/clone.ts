@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { StateResult } from "../../execution/index.ts";
 import { ExecutionError } from "../../execution/index.ts";
 import { attempt, changed } from "../../execution/state-outcome.ts";
-import { isDirectory, leadsThrough, namesIn, removePath } from "../../host/files/index.ts";
+import { destinationOf, isDirectory, leadsThrough, namesIn, removePath } from "../../host/files/index.ts";
 import { dict } from "../../python/index.ts";
 import { alignUpstream, type Goal, sentences } from "./goal.ts";
 import type { Repository } from "./repository.ts";
@@ -10,6 +10,8 @@ import type { Repository } from "./repository.ts";
 export async function clone(repository: Repository, goal: Goal | undefined): Promise<StateResult> {
   const { args, context, shownUrl } = repository;
   const { target } = args;
+  if (destinationOf(target) === "/" && args.force_clone)
+    throw new ExecutionError('Refusing force_clone on "/"');
   const occupants = isDirectory(target) ? namesIn(target) : [];
   if (occupants.length > 0 && !args.force_clone) {
     throw new ExecutionError(

@@ -1,22 +1,20 @@
-import { isAbsolute, join, resolve } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { defineState, ExecutionError } from "../../execution/index.ts";
 import { isDirectory, statOf } from "../../host/files/index.ts";
 import { clone } from "./clone.ts";
 import { findGoal } from "./goal.ts";
-import { params } from "./params.ts";
+import { argumentRules, params } from "./params.ts";
 import { parseRefs, Repository } from "./repository.ts";
 import { update } from "./update.ts";
 
 export const latest = defineState({
-  strict: true,
-  lacks: { output_encoding: null },
-  ignores: ["password"],
+  doc: "Clones a repository, and keeps it at the newest commit of a branch, or at a tag or a commit.",
+  ...argumentRules,
   params,
   async apply(args, context) {
     const { target } = args;
     const bare = args.bare || args.mirror;
     if (!isAbsolute(target)) throw new ExecutionError(`target '${target}' is not an absolute path`);
-    if (resolve(target) === "/" && args.force_clone) throw new ExecutionError('Refusing force_clone on "/"');
     if (statOf(target) && !isDirectory(target)) {
       throw new ExecutionError(`Target '${target}' exists and is a regular file, cannot proceed`);
     }

@@ -13,7 +13,7 @@ import {
 } from "../../execution/index.ts";
 
 /** Text that git can't mistake for an option. */
-const word = parameter<string>("text that doesn't start with '-'", (value) => {
+export const word = parameter<string>("text that doesn't start with '-'", (value) => {
   const converted = text.convert(value);
   return converted === INVALID || /^(-|$)/.test(converted) ? INVALID : converted;
 });
@@ -42,5 +42,8 @@ export const params = {
   refspec_branch: withDefault(word, "*"),
   refspec_tag: withDefault(word, "*"),
 };
+
+/** For every state of the module. `password` is for Windows. */
+export const argumentRules = { strict: true, lacks: { output_encoding: null }, ignores: ["password"] };
 
 export type Arguments = ArgumentsOf<typeof params>;

@@ -67,6 +67,7 @@ function holds(list: readonly Value[], wanted: Value): boolean {
 }
 
 const exists = defineState({
+  doc: "Fails unless a grain exists.",
   strict: true,
   params: path,
   apply(named, context) {
@@ -76,6 +77,7 @@ const exists = defineState({
 });
 
 const present = defineState({
+  doc: "Sets a grain.",
   strict: true,
   params: { ...pathAndValue, force: off },
   apply({ value, force, ...named }, context) {
@@ -93,6 +95,7 @@ const present = defineState({
 });
 
 const absent = defineState({
+  doc: "Sets a grain to None or, with destructive, deletes it.",
   strict: true,
   params: { ...path, destructive: off, force: off },
   apply({ destructive, force, ...named }, context) {
@@ -110,6 +113,7 @@ const absent = defineState({
 });
 
 const listPresent = defineState({
+  doc: "Keeps values in a list grain.",
   strict: true,
   params: pathAndValue,
   async apply({ value, ...named }, context) {
@@ -137,6 +141,7 @@ const listPresent = defineState({
 });
 
 const listAbsent = defineState({
+  doc: "Keeps values out of a list grain.",
   strict: true,
   params: pathAndValue,
   apply({ value, ...named }, context) {
@@ -163,6 +168,7 @@ const listAbsent = defineState({
 });
 
 const append = defineState({
+  doc: "Adds a value to a list grain that exists.",
   strict: true,
   params: { ...pathAndValue, convert: off },
   apply({ value, convert, ...named }, context) {

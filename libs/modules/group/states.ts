@@ -26,7 +26,7 @@ const params = {
 };
 type Named = ArgumentsOf<typeof params>;
 
-function gidOptions({ gid, non_unique }: Named): string[] {
+export function gidOptions({ gid, non_unique }: Pick<Named, "gid" | "non_unique">): string[] {
   return gid === undefined ? [] : [`--gid=${gid}`, ...(non_unique ? ["--non-unique"] : [])];
 }
 
@@ -67,6 +67,7 @@ async function create(named: Named, context: StateContext): Promise<StateResult>
 }
 
 const present = defineState({
+  doc: "Keeps a group, with its id and members.",
   strict: true,
   params,
   async apply(named, context) {
@@ -101,6 +102,7 @@ const present = defineState({
 });
 
 const absent = defineState({
+  doc: "Deletes a group.",
   strict: true,
   params: { name: accountName },
   async apply({ name }, context) {

@@ -5,43 +5,18 @@ import {
   INVALID,
   listOf,
   parameter,
-  type StateContext,
   type StateModule,
   withDefault,
 } from "../../execution/index.ts";
-import { joinLines, matching, readLines, singleLine, writeHostFile } from "../../host/files/index.ts";
+import { changed, unchanged } from "../../execution/state-outcome.ts";
+import { matching, singleLine } from "../../host/files/index.ts";
 import { type Dict, dict } from "../../python/index.ts";
+import { type HostLine, openHosts } from "../common/hosts-file.ts";
 
-const params = {
-  name: matching("one host name", /^[^\s#]+$/),
-  ip: listOf(
-    parameter("an IP address", (value) => (typeof value === "string" && isIP(value) ? value : INVALID)),
-  ),
-};
-
-interface HostLine {
-  readonly address: string;
-  names: string[];
-  comment: string;
-  /** The line as it was read; dropped once it is edited. */
-  original?: string;
-}
-
-async function openHosts(context: StateContext) {
-  const configured = context.opts.get("hosts.file");
-  const path = typeof configured === "string" ? configured : "/etc/hosts";
-  const lines = (await readLines(path)).map((original): HostLine => {
-    const [entry = "", comment = ""] = original.split(/#(.*)/s);
-    const [address = "", ...names] = entry.trim().split(/\s+/);
-    return { address, names, comment: comment.trim(), original };
-  });
-  return { lines, save: () => writeHostFile(path, joinLines(lines.flatMap(formatLine))) };
-}
-
-function formatLine({ address, names, comment, original }: HostLine): string[] {
-  if (original !== undefined) return [original];
-  return names.length > 0 ? [`${address}\t\t${names.join(" ")}${comment && `\t\t# ${comment}`}`] : [];
-}
+const ipAddress = parameter("an IP address", (value) =>
+  typeof value === "string" && isIP(value) ? value : INVALID,
+);
+const params = { name: matching("one host name", /^[^\s#]+$/), ip: listOf(ipAddress) };
 
 function edit(line: HostLine, change: Partial<HostLine>): void {
   Object.assign(line, change, { original: undefined });
@@ -57,6 +32,7 @@ function removeName(lines: HostLine[], name: string, isChosen: (address: string)
 }
 
 const present = defineState({
+  doc: "Gives a name its addresses in the hosts file.",
   strict: true,
   params: { ...params, comment: withDefault(singleLine, ""), clean: withDefault(flag, false) },
   async apply({ name, ip, comment, clean }, context) {
@@ -104,6 +80,7 @@ const present = defineState({
 });
 
 const absent = defineState({
+  doc: "Takes a name from these addresses in the hosts file.",
   strict: true,
   params,
   async apply({ name, ip }, context) {
@@ -122,4 +99,22 @@ const absent = defineState({
   },
 });
 
-export const states: StateModule = { present, absent };
+const only = defineState({
+  doc: "Gives an address these names in the hosts file, and no others. Without any, its lines go.",
+  strict: true,
+  params: { name: ipAddress, hostnames: listOf(matching("host names", /^[^#\n\r]*$/)) },
+  async apply({ name, hostnames }, context) {
+    const { lines, save } = await openHosts(context);
+    const own = lines.filter(({ address }) => address === name);
+    const names = hostnames.flatMap((each) => each.split(/\s+/)).filter(Boolean);
+    const [old, wanted] = [own.flatMap((line) => line.names).join(" "), names.join(" ")];
+    if (old === wanted) return unchanged(`IP address ${name} already set to "${wanted}"`);
+    if (own.length === 0) lines.push({ address: name, names, comment: "" });
+    for (const [at, line] of own.entries()) edit(line, { names: at === 0 ? names : [] });
+    if (!context.test) await save();
+    const comment = `${context.test ? "Would change" : "successfully changed"} ${name} from "${old}" to "${wanted}"`;
+    return changed(context, comment, new Map([[name, dict({ old, new: wanted })]]));
+  },
+});
+
+export const states: StateModule = { present, absent, only };

@@ -113,7 +113,12 @@ function execute({ name }: { name: string }, context: StateContext, { kwargs }: 
 }
 
 const signature = { params: { name: text }, varkwargs: "kwargs", calls: calledFunctions };
-const run = defineState({ ...signature, apply: execute, react: execute });
-const wait = defineState({ ...signature, apply: () => ({ result: true, comment: "" }), react: execute });
+const run = defineState({ ...signature, doc: "Calls execution functions.", apply: execute, react: execute });
+const wait = defineState({
+  ...signature,
+  doc: "Calls execution functions when a watched state changes.",
+  apply: () => ({ result: true, comment: "" }),
+  react: execute,
+});
 
 export const states: StateModule = { run, wait, watch: wait };

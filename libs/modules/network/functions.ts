@@ -19,6 +19,7 @@ import {
   sortAddresses,
 } from "../../host/system/index.ts";
 import { type Dict, dict, globMatches, IpAddress, type Value } from "../../python/index.ts";
+import { diagnosisFunctions } from "./diagnosis.ts";
 import { subnet } from "./parameters.ts";
 
 type Family = "inet" | "inet6";
@@ -118,6 +119,7 @@ const ip_addrs6 = defineAddressList("inet6", "IPv6");
 const hw_addr = defineLookup("hardware address", ({ hwaddr }) => hwaddr);
 
 export const functions: ExecutionModule = {
+  ...diagnosisFunctions,
   interfaces: query(
     "Returns every interface with its state and addresses.",
     {},

@@ -1,4 +1,6 @@
+import { readdir, rm } from "node:fs/promises";
 import { constants } from "node:os";
+import { join } from "node:path";
 import {
   action,
   anyValue,
@@ -17,6 +19,7 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { environmentOf } from "../../host/sources/index.ts";
+import { unlessMissing } from "../../host/system/index.ts";
 import { type Dict, dict, globMatches } from "../../python/index.ts";
 
 const SYNCED_KINDS =
@@ -127,6 +130,18 @@ export const functions: ExecutionModule = {
   kill_job: defineSignalOne("SIGKILL"),
   term_all_jobs: defineSignalAll("SIGTERM"),
   kill_all_jobs: defineSignalAll("SIGKILL"),
+  clear_cache: action(
+    "Deletes the copies of salt:// files and of downloads. Backups stay.",
+    {},
+    async (_named, { opts }) => {
+      for (const folder of ["by-hash", "downloads", "download-urls"]) {
+        const path = join(String(opts.get("cachedir")), folder);
+        for (const name of (await unlessMissing(readdir(path))) ?? [])
+          await rm(join(path, name), { force: true });
+      }
+      return true;
+    },
+  ),
   refresh_pillar,
   pillar_refresh: refresh_pillar,
   refresh_grains: action(

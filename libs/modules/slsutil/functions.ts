@@ -8,8 +8,10 @@ import {
 import { environmentOf, fetchSource } from "../../host/sources/index.ts";
 import { openTemplates, variablesOf } from "../common/templates.ts";
 import { inlineSource, rendererParams } from "./renderer.ts";
+import { treeFunctions } from "./tree.ts";
 
 export const functions: ExecutionModule = {
+  ...treeFunctions,
   renderer: defineFunction({
     doc: "Renders a salt:// or local file, or a string, as an SLS file is. Further keywords are template variables.",
     mode: "isolated",

@@ -11,6 +11,7 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
+import { changed, unchanged } from "../../execution/state-outcome.ts";
 import { joinLines, singleLine, splitLines } from "../../host/files/index.ts";
 import { resolveSource } from "../../host/sources/index.ts";
 import { findUser, toText, tryTool, which } from "../../host/system/index.ts";
@@ -73,27 +74,36 @@ async function openKeys(named: Named, context: StateContext) {
   };
 }
 
+function withKeys(before: string[], keys: AuthorizedKey[]) {
+  const outcomes = new Map<string, string>();
+  let lines = before;
+  for (const key of keys) {
+    const line = formatKeyLine(key);
+    const copies = lines
+      .flatMap((known) => parseKeyLine(known) ?? [])
+      .filter((known) => known.key === key.key);
+    if (copies.length > 0 && copies.every((copy) => formatKeyLine(copy) === line)) continue;
+    outcomes.set(key.key, copies.length === 0 ? "New" : "Updated");
+    lines =
+      copies.length === 0
+        ? [...lines, line]
+        : lines.map((known) => (parseKeyLine(known)?.key === key.key ? line : known));
+  }
+  return { lines, outcomes };
+}
+
 const present = defineState({
+  doc: "Keeps a key, or those of a source, among a user's authorized keys.",
   params,
   async apply(named, context) {
     const keys = (await givenKeys(named, context)).map(checkedKey);
     const file = await openKeys(named, context);
-    const steps: string[] = [];
-    let isNew = false;
-    let { lines } = file;
-    for (const key of keys) {
-      const line = formatKeyLine(key);
-      const copies = lines
-        .flatMap((known) => parseKeyLine(known) ?? [])
-        .filter((known) => known.key === key.key);
-      if (copies.length > 0 && copies.every((copy) => formatKeyLine(copy) === line)) continue;
-      isNew ||= copies.length === 0;
-      steps.push(`Set to ${copies.length === 0 ? "add" : "update"}: ${key.key}\n`);
-      lines =
-        copies.length === 0
-          ? [...lines, line]
-          : lines.map((known) => (parseKeyLine(known)?.key === key.key ? line : known));
-    }
+    const { lines, outcomes } = withKeys(file.lines, keys);
+    const steps = Array.from(
+      outcomes,
+      ([key, outcome]) => `Set to ${outcome === "New" ? "add" : "update"}: ${key}\n`,
+    );
+    const isNew = [...outcomes.values()].includes("New");
     const name = named.source ? named.name : (keys[0]?.key ?? "");
     const subject = `The authorized host key ${name}`;
     if (steps.length === 0)
@@ -110,6 +120,7 @@ const present = defineState({
 });
 
 const absent = defineState({
+  doc: "Removes a key, or those of a source, from a user's authorized keys.",
   strict: true,
   params,
   async apply(named, context) {
@@ -127,4 +138,29 @@ const absent = defineState({
   },
 });
 
-export const states: StateModule = { present, absent };
+const manage = defineState({
+  doc: "Makes a user's authorized keys exactly these, and those of source. Comments in the file stay.",
+  params: { ...params, ssh_keys: listOf(singleLine) },
+  async apply(named, context) {
+    const keys = named.source ? await givenKeys(named, context) : [];
+    for (const name of named.ssh_keys)
+      keys.push(...(await givenKeys({ ...named, name, source: undefined }, context)));
+    const wanted = [...new Map(keys.map((key) => [key.key, checkedKey(key)])).values()];
+    const file = await openKeys(named, context);
+    // sshd may read a line that Brine can't, so such a line goes too.
+    const keyOf = (line: string) => (/^\s*(#|$)/.test(line) ? undefined : (parseKeyLine(line)?.key ?? line));
+    const isStray = (line: string) =>
+      keyOf(line) !== undefined && !wanted.some(({ key }) => key === keyOf(line));
+    const { lines, outcomes } = withKeys(
+      file.lines.filter((line) => !isStray(line)),
+      wanted,
+    );
+    for (const line of file.lines.filter(isStray)) outcomes.set(keyOf(line) ?? line, "Key removed");
+    const subject = `The authorized keys of user ${named.user}`;
+    if (outcomes.size === 0) return unchanged(`${subject} are in the correct state`);
+    if (!context.test) await file.save(lines);
+    return changed(context, `${subject} ${context.test ? "would be" : "were"} updated`, outcomes);
+  },
+});
+
+export const states: StateModule = { present, absent, manage };

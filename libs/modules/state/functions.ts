@@ -13,6 +13,7 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
+import { absolutePath, readBounded } from "../../host/files/index.ts";
 import { dict, isDict, type Value } from "../../python/index.ts";
 import { define, loadEngine, running, showing, sources } from "./operation.ts";
 
@@ -117,6 +118,21 @@ const operations = {
     applies: true,
     perform: (engine, session, { data }) => engine.applyData(session, data),
   }),
+  template_str: define({
+    doc: "Applies the text of an SLS file. It can't include others.",
+    params: { tem: text, ...running },
+    applies: true,
+    perform: (engine, session, { tem }) => engine.applyText(session, tem, "<string>"),
+  }),
+  template: define({
+    doc: "Applies an SLS file that lies on the minion. It can't include others.",
+    params: { tem: absolutePath, ...running },
+    applies: true,
+    async perform(engine, session, { tem }) {
+      const path = tem.endsWith(".sls") ? tem : `${tem}.sls`;
+      return engine.applyText(session, (await readBounded(path)).toString(), path);
+    },
+  }),
   show_sls: define({
     doc: "Shows the named SLS files as rendered, with all that they include.",
     params: { mods: names, ...showing },
@@ -189,6 +205,7 @@ export const functions: ExecutionModule = {
   enable: action("Undoes state.disable.", { states: names }, ({ states }, context) =>
     switchRuns(context, states, false),
   ),
+  clear_cache: query("Returns an empty list: Brine keeps no compiled highstate.", {}, () => []),
   list_disabled: query("Lists what state.disable has switched off.", {}, (_named, context) =>
     disabledRuns(context),
   ),

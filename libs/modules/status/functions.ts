@@ -10,9 +10,9 @@ import {
 } from "../../execution/index.ts";
 import { reportLines, which, wordsByLine } from "../../host/system/index.ts";
 import { type Dict, dict, globMatches, int, pythonStr } from "../../python/index.ts";
+import { listProcesses } from "../common/processes.ts";
 import { compileRegex } from "../common/regex.ts";
 import { kernelReports, readProc, uptimeReport } from "./kernel.ts";
-import { listProcesses } from "./processes.ts";
 
 async function uptime(context: ExecutionContext): Promise<Dict> {
   return uptimeReport(which("who") ? (await reportLines(["who"], context)).length : 0);

@@ -1,9 +1,16 @@
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
-import { defineState, INVALID, optional, parameter, type StateModule } from "../../execution/index.ts";
+import {
+  defineState,
+  ExecutionError,
+  INVALID,
+  optional,
+  parameter,
+  type StateModule,
+} from "../../execution/index.ts";
 import { joinLines, matching, readLines, singleLine, writeHostFile } from "../../host/files/index.ts";
-import { toolFailure, tryTool } from "../../host/system/index.ts";
+import { type CommandRunner, toolFailure, tryTool } from "../../host/system/index.ts";
 
 /** The kernel separates the parts of a value with tabs. */
 function spaced(value: string): string {
@@ -11,15 +18,28 @@ function spaced(value: string): string {
 }
 
 /** The given value is kept too, because the changes report it with its type. */
-const setting = parameter("a number, or one line of text", (given) => {
+export const setting = parameter("a number, or one line of text", (given) => {
   const line = typeof given === "boolean" ? String(Number(given)) : singleLine.convert(given);
   return line === INVALID ? INVALID : { given, line };
 });
 
+export const parameterName = matching(
+  "a kernel parameter, such as vm.swappiness",
+  /^(?!.*\.\.)\w[\w./:@-]*$/,
+);
+
+export async function assign(name: string, value: string, runner: CommandRunner): Promise<void> {
+  const assigned = await tryTool(runner, ["sysctl", "-w", `${name}=${value}`]);
+  // Some versions of sysctl complain of a refusal and still exit with 0.
+  if (assigned.retcode !== 0 || assigned.stderr.trim())
+    throw new ExecutionError(`Failed to set ${name} to ${value}: ${toolFailure("sysctl", assigned).message}`);
+}
+
 const present = defineState({
+  doc: "Sets a kernel parameter, and saves it for the next boot.",
   strict: true,
   params: {
-    name: matching("a kernel parameter, such as vm.swappiness", /^(?!.*\.\.)\w[\w./:@-]*$/),
+    name: parameterName,
     value: setting,
     config: optional(matching("an absolute path", /^\//)),
   },
@@ -40,14 +60,7 @@ const present = defineState({
       return { result: null, comment: isLive ? unsaved : intent };
     }
     // The kernel goes first, so that a value it refuses never reaches the file that is read at boot.
-    const assigned = isLive ? undefined : await tryTool(context, ["sysctl", "-w", `${name}=${value}`]);
-    // Some versions of sysctl complain of a refusal and still exit with 0.
-    if (assigned && (assigned.retcode !== 0 || assigned.stderr.trim())) {
-      return {
-        result: false,
-        comment: `Failed to set ${name} to ${value}: ${toolFailure("sysctl", assigned).message}`,
-      };
-    }
+    if (!isLive) await assign(name, value, context);
     if (!isSaved) {
       const entry = `${name} = ${value}`;
       const updated = lines.map((line) => (configured(line) === undefined ? line : entry));
@@ -63,7 +76,7 @@ const present = defineState({
 });
 
 /** Salt's file, so that a value it wrote is replaced rather than left to compete. */
-function defaultConfig(): string {
+export function defaultConfig(): string {
   return existsSync("/run/systemd/system") ? "/etc/sysctl.d/99-salt.conf" : "/etc/sysctl.conf";
 }
 

@@ -25,6 +25,7 @@ import {
   typeName,
   type Value,
 } from "../../python/index.ts";
+import { providerFunctions } from "./providers.ts";
 
 const MAX_FIBONACCI_INDEX = 1_000_000;
 
@@ -66,6 +67,7 @@ const randomHash = defineFunction({
 });
 
 export const functions: ExecutionModule = {
+  ...providerFunctions,
   ping: query("Returns True, to show that the minion answers. It is not an ICMP ping.", {}, () => true),
   true: query("Returns True.", {}, () => true),
   false: query("Returns False.", {}, () => false),

@@ -39,6 +39,7 @@ function react({ comment }: { comment?: string }, { watchedChanges }: StateConte
 /** A state with a fixed result, and what it says instead in test mode. */
 function fixed(result: boolean, changes: boolean, forecast?: string) {
   return defineState({
+    doc: `${result ? "Succeeds" : "Fails"}, and reports ${changes ? "a made-up change" : "no change"}.`,
     params: commentParams,
     apply({ comment = result ? "Success!" : "Failure!" }, context) {
       const changed = changes ? pretendChanges() : undefined;
@@ -56,6 +57,7 @@ function fixed(result: boolean, changes: boolean, forecast?: string) {
 
 /** It takes any argument, so that it can hold defaults for `use`. */
 const nop = defineState({
+  doc: "Succeeds and does nothing, whatever its arguments.",
   params: { name: text },
   varkwargs: "kwargs",
   apply: () => ({ result: true, comment: "Success!" }),
@@ -63,6 +65,7 @@ const nop = defineState({
 });
 
 const configurable = defineState({
+  doc: "Gives the result, changes and comment that it is told to.",
   strict: true,
   params: {
     ...commentParams,
@@ -79,6 +82,7 @@ const configurable = defineState({
 });
 
 const showNotification = defineState({
+  doc: "Shows a text as its comment.",
   params: { name: text, text: prose },
   apply: (named) => ({ result: true, comment: named.text }),
   react: (_named, context) => react({}, context),
@@ -95,6 +99,7 @@ const PILLAR_TYPES = [
 const keys = withDefault(listOf(text), []);
 
 const checkPillar = defineState({
+  doc: "Fails unless pillar has these keys, with values of these types.",
   strict: true,
   params: {
     name: text,

@@ -2,8 +2,10 @@ import { ExecutionError, type ExecutionModule, optional, query, text } from "../
 import { findGroup, findUser, listGroups, listUsers } from "../../host/system/index.ts";
 import { dict } from "../../python/index.ts";
 import { groupNamesOf, userInfo } from "./account.ts";
+import { changeFunctions } from "./changes.ts";
 
 export const functions: ExecutionModule = {
+  ...changeFunctions,
   info: query("Returns a user's account, or an empty mapping.", { name: text }, async ({ name }) => {
     const account = await findUser(name);
     return account ? userInfo(account, await groupNamesOf(account)) : dict();

@@ -15,9 +15,16 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { matching } from "../../host/files/index.ts";
-import { findGroup, findUser, listGroups, runTool, type User } from "../../host/system/index.ts";
+import {
+  type CommandRunner,
+  findGroup,
+  findUser,
+  listGroups,
+  runTool,
+  type User,
+} from "../../host/system/index.ts";
 import { type Dict, dict, isEqual } from "../../python/index.ts";
-import { accountName, pendingComment } from "../common/accounts.ts";
+import { accountName, accountNames, pendingComment } from "../common/accounts.ts";
 import { describeUser, GECOS_FIELDS, gecosOf } from "./account.ts";
 import { checkPassword, planShadow, REDACTED, shadowParams } from "./shadow.ts";
 
@@ -26,16 +33,13 @@ const off = withDefault(flag, false);
 const path = optional(matching("an absolute path", /^(\/[^:\n]*)?$/));
 const gecosField = optional(matching("text without a comma or a colon", /^[^,:\n]*$/));
 
-const params = {
+/** Those of `user.add`, in Salt's positional order. */
+export const accountParams = {
   name: accountName,
   uid: optional(integer),
   gid: optional(either(integer, accountName)),
-  usergroup: optional(flag),
-  groups: optional(listOf(accountName)),
-  optional_groups: optional(listOf(accountName)),
-  remove_groups: on,
+  groups: optional(accountNames),
   home: path,
-  createhome: on,
   shell: path,
   unique: on,
   system: off,
@@ -44,7 +48,15 @@ const params = {
   workphone: gecosField,
   homephone: gecosField,
   other: optional(matching("text without a colon", /^[^:\n]*$/)),
+  createhome: on,
   nologinit: off,
+  usergroup: optional(flag),
+};
+
+const params = {
+  ...accountParams,
+  optional_groups: optional(listOf(accountName)),
+  remove_groups: on,
   allow_uid_change: off,
   allow_gid_change: off,
   ...shadowParams,
@@ -52,6 +64,7 @@ const params = {
 type Named = ArgumentsOf<typeof params>;
 
 export const present = defineState({
+  doc: "Keeps a user, with groups, home folder, shell and password.",
   strict: true,
   ignores: ["loginclass", "win_homedrive", "win_profile", "win_logonscript", "win_description"],
   params,
@@ -86,7 +99,7 @@ function toOptions(values: Record<string, string | number | boolean | undefined>
     .map(([key, value]) => (value === true ? `--${key}` : `--${key}=${value}`));
 }
 
-function wantedGecos(named: Named, user?: User): string {
+export function wantedGecos(named: Partial<Named>, user?: User): string {
   const current = gecosOf(user);
   return GECOS_FIELDS.map((field, at) => named[field] ?? current[at])
     .join()
@@ -100,7 +113,10 @@ async function reread(name: string): Promise<User> {
   return user;
 }
 
-async function create(named: Named, context: StateContext): Promise<StateResult> {
+export async function addAccount(
+  named: ArgumentsOf<typeof accountParams>,
+  context: CommandRunner,
+): Promise<void> {
   const { name, usergroup, createhome } = named;
   // useradd refuses to make a user's own group when one of that name exists.
   const gid = named.gid ?? (usergroup !== false && (await findGroup(name)) ? name : undefined);
@@ -120,6 +136,11 @@ async function create(named: Named, context: StateContext): Promise<StateResult>
     "no-log-init": named.nologinit,
   });
   await runTool(context, ["useradd", ...options, "--", name]);
+}
+
+async function create(named: Named, context: StateContext): Promise<StateResult> {
+  const { name, createhome } = named;
+  await addAccount(named, context);
   const changes = await describeUser(await reread(name));
   if (!createhome) changes.set("home", "");
   const shadow = await planShadow(named, context);

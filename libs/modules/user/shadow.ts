@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import type { StateContext } from "../../execution/index.ts";
 import {
   type ArgumentsOf,
@@ -9,8 +8,9 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { matching } from "../../host/files/index.ts";
-import { runTool, tryTool } from "../../host/system/index.ts";
+import { runTool } from "../../host/system/index.ts";
 import { type Dict, dict } from "../../python/index.ts";
+import { AGEING, cryptHash, findShadow, storeHash } from "../common/shadow.ts";
 
 export const shadowParams = {
   password: optional(matching("one line of text", /^[^\n\r\0]*$/)),
@@ -28,16 +28,6 @@ export const shadowParams = {
 type Request = ArgumentsOf<typeof shadowParams> & { name: string };
 
 export const REDACTED = "XXX-REDACTED-XXX";
-
-/** In the order of shadow(5)'s fields, after the hash. */
-const AGEING = [
-  { argument: "date", field: "lstchg", option: "--lastday" },
-  { argument: "mindays", field: "min", option: "--mindays" },
-  { argument: "maxdays", field: "max", option: "--maxdays" },
-  { argument: "warndays", field: "warn", option: "--warndays" },
-  { argument: "inactdays", field: "inact", option: "--inactive" },
-  { argument: "expire", field: "expire", option: "--expiredate" },
-] as const;
 
 interface ShadowPlan {
   /** By the state's argument names. */
@@ -69,8 +59,7 @@ export async function planShadow(request: Request, context: StateContext): Promi
     pending: keyed("argument"),
     changes: keyed("field"),
     async carryOut() {
-      if (passwd)
-        await runTool(context, ["chpasswd", "--encrypted"], { stdin: `${request.name}:${wantedHash}\n` });
+      if (passwd) await storeHash(request.name, wantedHash, context);
       // A new hash resets the day of the last change, so then every given field is set again.
       const options = (passwd ? ageing : stale).map(
         ({ option, argument }) => `${option}=${request[argument]}`,
@@ -81,8 +70,8 @@ export async function planShadow(request: Request, context: StateContext): Promi
 }
 
 async function readShadow(name: string, context: StateContext): Promise<string[]> {
-  const { retcode, stdout } = await tryTool(context, ["getent", "shadow", "--", name]);
-  if (retcode === 0) return stdout.trim().split(":").slice(1);
+  const fields = await findShadow(name, context);
+  if (fields) return fields;
   throw new ExecutionError(`The shadow entry of ${name} can't be read. It takes root, and a local account.`);
 }
 
@@ -102,8 +91,6 @@ async function chooseHash(current: string, request: Request, context: StateConte
 
 /** Reuses the salt of the current hash, so that the same password gives the same hash. */
 async function hashOf(password: string, current: string, context: StateContext): Promise<string> {
-  const fresh = randomBytes(12).toString("base64").replaceAll("+", ".");
-  const [, method = "6", salt = fresh] = /^\$([56])\$((?:rounds=\d+\$)?[^$]+)\$/.exec(current) ?? [];
-  const argv = ["openssl", "passwd", `-${method}`, "-salt", salt, "-stdin"];
-  return (await runTool(context, argv, { stdin: `${password}\n` })).trim();
+  const [, method, salt] = /^\$([56])\$((?:rounds=\d+\$)?[^$]+)\$/.exec(current) ?? [];
+  return cryptHash(password, { method, salt }, context);
 }

@@ -6,6 +6,7 @@ import { groupNamesOf } from "./account.ts";
 import { present } from "./present.ts";
 
 const absent = defineState({
+  doc: "Deletes a user; with purge, the home folder too.",
   strict: true,
   params: { name: accountName, purge: withDefault(flag, false), force: withDefault(flag, false) },
   async apply({ name, purge, force }, context) {

@@ -148,12 +148,12 @@ const fileFactsSchema = v.object({
 });
 
 export const listEnvironments = method("ask", "environments", nothing, namesField);
-export const listFiles = method(
-  "ask",
-  "list-files",
-  v.object(fileFields),
-  v.object({ files: namesField, directories: namesField }),
-);
+export const listingSchema = v.object({
+  files: namesField,
+  directories: namesField,
+  links: v.optional(v.array(v.tuple([v.string(), v.string()]))),
+});
+export const listFiles = method("ask", "list-files", v.object(fileFields), listingSchema);
 export const locateFile = method(
   "ask",
   "locate-file",

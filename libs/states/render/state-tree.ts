@@ -26,6 +26,8 @@ export interface StateTree {
   expand(env: string, pattern: string): Promise<string[]>;
   /** The data of an SLS or top file, or `undefined` when there is no such file. Throws an `SlsError`. */
   renderFile(place: Place): Promise<Value | undefined>;
+  /** The same for a text that is in no root. */
+  renderSource(text: string, place: Place): Promise<Value>;
   renderText(source: string, place: Place, variables: Dict): Promise<string>;
 }
 
@@ -49,6 +51,7 @@ export function openStateTree(around: TemplateSurroundings): StateTree {
       const text = await templates.read(localPath, path);
       return templates.renderSls({ localPath, text, path, sls, saltenv: env });
     },
+    renderSource: (text, { env, path, sls }) => templates.renderSls({ text, path, sls, saltenv: env }),
     renderText: (source, { env, path, sls }, given) => {
       given.forEach(markOrdered);
       return templates.renderText(

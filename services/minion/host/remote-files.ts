@@ -24,7 +24,7 @@ export class RemoteFiles implements FileSource {
     return this.#ask(listEnvironments, {});
   }
 
-  list(env: string, prefix: string): Promise<{ files: string[]; directories: string[] }> {
+  list(env: string, prefix: string): ReturnType<FileSource["list"]> {
     return this.#ask(listFiles, { env, path: prefix });
   }
 

@@ -16,6 +16,7 @@ import {
   countField,
   dictField,
   jidField,
+  listingSchema,
   mapField,
   namesField,
   targetSchema,
@@ -67,7 +68,7 @@ const signalField = v.custom<NodeJS.Signals>(
 
 const remoteFiles = new RemoteObject<FileSource>("files", {
   environments: [noArguments, namesField],
-  list: [envAndPath, v.object({ files: namesField, directories: namesField })],
+  list: [envAndPath, listingSchema],
   locate: [
     envAndPath,
     maybe(v.object({ localPath: v.string(), sha256: v.string(), size: countField, mode: countField })),

@@ -28,8 +28,8 @@ import {
 } from "../../../host/files/index.ts";
 import { onDisk, shellSplit, toBytes, unlessMissing } from "../../../host/system/index.ts";
 import { dict, pythonStr } from "../../../python/index.ts";
+import { expandGlob } from "../../common/glob.ts";
 import { compileRegex } from "../../common/regex.ts";
-import { expandGlob } from "./glob.ts";
 
 const NEWLINE = 0x0a;
 

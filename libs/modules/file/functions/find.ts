@@ -17,9 +17,9 @@ import { hashFile } from "../../../fingerprint/index.ts";
 import { anyPath, namesIn, removePath } from "../../../host/files/index.ts";
 import { onDisk, shellSplit } from "../../../host/system/index.ts";
 import { globMatches, pythonStr, type Value } from "../../../python/index.ts";
+import { expandGlob } from "../../common/glob.ts";
 import { compileRegex } from "../../common/regex.ts";
 import { readLines } from "./content.ts";
-import { expandGlob } from "./glob.ts";
 import { fileTypeOf } from "./inspection.ts";
 import { gidOf, groupNameOf, uidOf, userNameOf } from "./ownership.ts";
 

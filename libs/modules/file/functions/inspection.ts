@@ -25,7 +25,7 @@ import {
 } from "../../../host/files/index.ts";
 import { formatMode, onDisk, toText } from "../../../host/system/index.ts";
 import { dict, float, hashAlgorithm, type Value } from "../../../python/index.ts";
-import { expandGlob } from "./glob.ts";
+import { expandGlob } from "../../common/glob.ts";
 import { groupNameOf, userNameOf } from "./ownership.ts";
 
 const FILE_TYPES = new Map([

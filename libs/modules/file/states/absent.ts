@@ -5,6 +5,7 @@ import { entryAt, removePath, requireAbsolute, withoutFinalSlash } from "../../.
 import { dict } from "../../../python/index.ts";
 
 export const absent = defineState({
+  doc: "Removes a file, a link or a whole folder.",
   params: { name: text },
   apply({ name }, context) {
     const path = requireAbsolute(name);

@@ -42,6 +42,7 @@ interface Addition {
 }
 
 export const append = defineState({
+  doc: "Adds text to the end of a file that lacks it.",
   strict: true,
   params: { ...params, ignore_whitespace: withDefault(flag, true) },
   apply: (args, context) =>
@@ -62,6 +63,7 @@ export const append = defineState({
 });
 
 export const prepend = defineState({
+  doc: "Adds text to the start of a file that lacks it.",
   strict: true,
   params: { ...params, header: withDefault(flag, false) },
   apply: (args, context) =>

@@ -56,7 +56,7 @@ async function requiredPaths(context: StateContext): Promise<{ trees: string[]; 
     if (fun === "recurse") {
       const { named } = bindArguments({ params: treeParams, varkwargs: "others" }, [], kwargs);
       const tree = await servedTree(path, named, context);
-      entries.push([path, ...tree.files.keys(), ...tree.directories]);
+      entries.push([path, ...tree.files.keys(), ...tree.links.keys(), ...tree.directories]);
     } else trees.push(path);
   }
   return { trees, entries: entries.flat() };

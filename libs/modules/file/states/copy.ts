@@ -45,6 +45,7 @@ const params = {
 };
 
 export const copy = defineState({
+  doc: "Copies a file or a folder that is on the minion.",
   aliases: { owner: "user" },
   params: {
     ...params,
@@ -88,6 +89,7 @@ export const copy = defineState({
 });
 
 export const rename = defineState({
+  doc: "Moves a file or a folder, if it is still at its source.",
   params,
   async apply(args, context) {
     const path = withoutFinalSlash(requireAbsolute(args.name));

@@ -66,6 +66,7 @@ interface Repair extends Entry {
 }
 
 export const directory = defineState({
+  doc: "Keeps a folder with an owner and a mode, perhaps for all in it too.",
   aliases: { owner: "user" },
   params,
   async apply(args, context) {

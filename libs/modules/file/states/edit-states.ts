@@ -31,6 +31,7 @@ import {
 } from "../../../host/files/index.ts";
 import { fileMode } from "../../../host/system/index.ts";
 import { type Dict, dict } from "../../../python/index.ts";
+import { accumulatedLines } from "./accumulated.ts";
 import { convergeFile } from "./converge.ts";
 import { sourceTexts, textSourceParams } from "./text-sources.ts";
 
@@ -52,6 +53,7 @@ function outcome(changes: Dict, context: StateContext, forecast = "Changes would
 }
 
 export const replace = defineState({
+  doc: "Replaces what a regular expression matches in a file.",
   strict: true,
   params: { name: text, ...replaceParams },
   async apply(args, context) {
@@ -62,6 +64,7 @@ export const replace = defineState({
 });
 
 export const line = defineState({
+  doc: "Ensures, inserts, replaces or deletes a line of a file.",
   strict: true,
   params: {
     name: text,
@@ -86,16 +89,19 @@ export const line = defineState({
 });
 
 export const blockreplace = defineState({
+  doc: "Keeps the text between two markers in a file.",
   strict: true,
   params: { name: text, ...blockParams, ...textSourceParams },
   async apply(args, context) {
     const path = existingPath(args.name);
-    const content = args.content + (await sourceTexts(args, context)).join("");
+    const lines = [...(args.content ? [args.content] : []), ...accumulatedLines(args.name, context)];
+    const content = lines.join("\n") + (await sourceTexts(args, context)).join("");
     return outcome(diffChanges(await replaceBlock(path, { ...args, content }, context.test)), context);
   },
 });
 
 export const comment = defineState({
+  doc: "Comments out the lines that a regular expression matches.",
   strict: true,
   params: { name: text, ...commentParams, ignore_missing: withDefault(flag, false) },
   async apply(args, context) {
@@ -109,6 +115,7 @@ export const comment = defineState({
 });
 
 export const uncomment = defineState({
+  doc: "Uncomments the lines that a regular expression matches.",
   strict: true,
   params: { name: text, ...commentParams },
   async apply(args, context) {

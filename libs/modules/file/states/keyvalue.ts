@@ -42,6 +42,7 @@ interface Log {
 }
 
 export const keyvalue = defineState({
+  doc: "Sets keys in a file of key and value lines.",
   strict: true,
   lacks: { search_only: false },
   params,

@@ -27,6 +27,7 @@ import type { Content } from "../../../host/sources/index.ts";
 import { candidates, resolveSource, type Source, verificationParams } from "../../../host/sources/index.ts";
 import { fileMode, formatMode } from "../../../host/system/index.ts";
 import type { Dict } from "../../../python/index.ts";
+import { accumulatorVariable } from "./accumulated.ts";
 import { checkContent, checkParams } from "./check-command.ts";
 import { contentsParams, countContents, inlineContents } from "./contents.ts";
 import { convergeFile, type WantedFile } from "./converge.ts";
@@ -61,6 +62,7 @@ const params = {
 type Arguments = ArgumentsOf<typeof params>;
 
 export const managed = defineState({
+  doc: "Keeps a file's content, owner and mode. The content comes from a source, a template, text or pillar.",
   aliases: { owner: "user" },
   lacks: { attrs: null, selinux: null },
   templateVariables: true,
@@ -137,6 +139,7 @@ async function wantedContent(
     args,
     {
       name: args.name,
+      accumulator: accumulatorVariable(args.name, context),
       source: source?.location.shown ?? null,
       user: args.user ?? null,
       group: args.group ?? null,

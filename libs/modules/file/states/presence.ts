@@ -22,6 +22,7 @@ import { onDisk } from "../../../host/system/index.ts";
 import { dict } from "../../../python/index.ts";
 
 export const exists = defineState({
+  doc: "Fails unless a path exists.",
   params: { name: text },
   apply({ name }) {
     const path = expandHome(name);
@@ -31,6 +32,7 @@ export const exists = defineState({
 });
 
 export const missing = defineState({
+  doc: "Fails if a path exists.",
   params: { name: text },
   apply({ name }) {
     const path = expandHome(name);
@@ -40,6 +42,7 @@ export const missing = defineState({
 });
 
 export const touch = defineState({
+  doc: "Creates a file if need be, and sets its times.",
   strict: true,
   params: {
     name: text,

@@ -33,6 +33,7 @@ import { findStrays, outermost } from "./clean.ts";
 import { directory } from "./directory.ts";
 import { managed, modeOrKeep } from "./managed.ts";
 import { servedTree, treeParams } from "./served-tree.ts";
+import { symlink } from "./symlink.ts";
 import { templateParams } from "./templates.ts";
 
 /** Arguments of `file.managed` that each file gets as they are. */
@@ -49,8 +50,9 @@ const FORWARDED = [
 ];
 
 export const recurse = defineState({
+  doc: "Keeps a copy of a salt:// folder.",
   aliases: { owner: "user" },
-  lacks: { ...managed.lacks, mode: null, sym_mode: null, keep_symlinks: false, force_symlinks: false },
+  lacks: { ...managed.lacks, mode: null, sym_mode: null },
   templateVariables: true,
   params: {
     name: text,
@@ -60,6 +62,7 @@ export const recurse = defineState({
     dir_mode: optional(fileMode),
     file_mode: optional(modeOrKeep),
     ...templateParams,
+    force_symlinks: withDefault(flag, false),
     replace: withDefault(flag, true),
     backup: minionBackup,
     show_changes: withDefault(flag, true),
@@ -131,6 +134,17 @@ export const recurse = defineState({
         return displace(name, step);
       };
       parts.set(name, await attempt(inTheWay ? replace : step));
+    }
+    for (const [name, target] of tree.links) {
+      const link = dict({
+        name,
+        target,
+        user: args.user,
+        group: args.group,
+        makedirs: true,
+        force: args.force_symlinks,
+      });
+      parts.set(name, await attempt(() => symlink.apply(link, context)));
     }
     if (isNew && parts.size === 0) {
       parts.set(root, {

@@ -8,8 +8,10 @@ import {
   integer,
   listOf,
   mapping,
+  oneOf,
   optional,
   type ParameterList,
+  parameter,
   type StateContext,
   text,
   withDefault,
@@ -26,7 +28,7 @@ import {
   statOf,
 } from "../../../host/files/index.ts";
 import type { Content } from "../../../host/sources/index.ts";
-import { fileMode, requireCodec } from "../../../host/system/index.ts";
+import { fileMode, outputLines, requireCodec } from "../../../host/system/index.ts";
 import {
   CodecError,
   type Dict,
@@ -38,6 +40,9 @@ import {
   JsonError,
   mergeDicts,
   parseJson,
+  prettyPrint,
+  pythonStr,
+  shellQuote,
   traverse,
   typeName,
   type Value,
@@ -45,7 +50,13 @@ import {
 import { dumpYaml, loadYaml, YamlError } from "../../../yaml/index.ts";
 import { checkContent, checkParams } from "./check-command.ts";
 import { convergeFile } from "./converge.ts";
+import { writeIni, writeToml } from "./text-formats.ts";
 import { dumpKeepingSpelling } from "./yaml-spelling.ts";
+
+const FORMAT_NAMES = oneOf("yaml", "json", "toml", "configparser", "keyvalue", "python");
+const formatName = optional(
+  parameter(FORMAT_NAMES.expects, (value) => FORMAT_NAMES.convert(pythonStr(value).toLowerCase())),
+);
 
 const params = {
   name: text,
@@ -59,30 +70,43 @@ const params = {
   create: withDefault(flag, true),
   merge_if_exists: withDefault(flag, false),
   ...encodingParams,
-  serializer: optional(text),
-  formatter: optional(text),
+  serializer: formatName,
+  formatter: formatName,
   serializer_opts: optional(listOf(mapping)),
+  deserializer_opts: optional(listOf(mapping)),
   ...checkParams,
 };
 
 type Arguments = ArgumentsOf<typeof params>;
 
 interface Format {
-  read(body: string): Value;
+  /** Without it, nothing can be merged into a file. */
+  read?(body: string, args: Arguments): Value;
   /** `old` is the text that `data` was merged into. */
   write(data: Value, args: Arguments, old?: string): string;
 }
 
-function optionsOf<P extends ParameterList>(known: P, args: Arguments): ArgumentsOf<P> {
-  const given: Dict = new Map(args.serializer_opts?.flatMap((options) => [...options]));
+function optionsOf<P extends ParameterList>(known: P, written: Dict[] | undefined): ArgumentsOf<P> {
+  const given: Dict = new Map(written?.flatMap((options) => [...options]));
   return bindArguments({ params: known }, [], given).named;
 }
 
+function withoutOptions<Given, Result>(
+  convert: (given: Given) => Result,
+  kind: "serializer_opts" | "deserializer_opts",
+) {
+  return (given: Given, args: Arguments) => {
+    optionsOf({}, args[kind]);
+    return convert(given);
+  };
+}
+
+const pairParams = { separator: withDefault(text, "="), quoting: optional(flag) };
 const sortKeys = withDefault(flag, true);
 
 const FORMATS = new Map<string, Format>()
   .set("json", {
-    read: parseJson,
+    read: withoutOptions(parseJson, "deserializer_opts"),
     write(data, args) {
       const known = {
         indent: optional(integer),
@@ -90,7 +114,7 @@ const FORMATS = new Map<string, Format>()
         ensure_ascii: withDefault(flag, false),
         separators: optional(listOf(text)),
       };
-      const options = optionsOf(known, args);
+      const options = optionsOf(known, args.serializer_opts);
       const indentGiven = args.serializer_opts?.some((given) => given.has("indent"));
       const [comma = ",", colon = ": "] = options.separators ?? [];
       const ensureAscii = options.ensure_ascii;
@@ -99,7 +123,7 @@ const FORMATS = new Map<string, Format>()
     },
   })
   .set("yaml", {
-    read: (body) => loadYaml(body),
+    read: withoutOptions(loadYaml, "deserializer_opts"),
     write(data, args, old) {
       const options = optionsOf(
         {
@@ -111,7 +135,7 @@ const FORMATS = new Map<string, Format>()
           explicit_start: withDefault(flag, false),
           explicit_end: withDefault(flag, false),
         },
-        args,
+        args.serializer_opts,
       );
       const { indent, width, default_flow_style: flowStyle, allow_unicode: allowUnicode } = options;
       const dump = (value: Value) =>
@@ -121,10 +145,41 @@ const FORMATS = new Map<string, Format>()
       const start = options.explicit_start ? `---${inBlocks ? "\n" : " "}` : "";
       return start + body.replace(/\n\.\.\.\n$/, "\n") + (options.explicit_end ? "...\n" : "");
     },
+  })
+  .set("toml", { write: withoutOptions((data: Value) => `${writeToml(data)}\n`, "serializer_opts") })
+  .set("configparser", { write: withoutOptions((data: Value) => `${writeIni(data)}\n`, "serializer_opts") })
+  .set("python", {
+    write: withoutOptions((data: Value) => `${prettyPrint(parseJson(dumpJson(data)))}\n`, "serializer_opts"),
+  })
+  .set("keyvalue", {
+    read(body, args) {
+      const { separator, quoting } = optionsOf(pairParams, args.deserializer_opts);
+      const pairs = outputLines(body.replaceAll("\r\n", "\n")).map((line): [Value, Value] => {
+        const [key = "", ...rest] = line.split(separator);
+        if (rest.length === 0)
+          throw new ExecutionError(`Failed to deserialize existing data: a line has no '${separator}'`);
+        const value = rest.join(separator);
+        return [key, quoting === false ? value.replace(/^(["'])(.*)\1$/, "$2") : value];
+      });
+      return new Map(pairs);
+    },
+    write(data, args) {
+      const { separator, quoting, line_ending } = optionsOf(
+        { ...pairParams, line_ending: withDefault(text, "\n") },
+        args.serializer_opts,
+      );
+      if (!isDict(data)) throw new ExecutionError("The keyvalue serializer needs a mapping.");
+      const lines = Array.from(
+        data,
+        ([key, value]) =>
+          pythonStr(key) + separator + (quoting ? shellQuote(pythonStr(value)) : pythonStr(value)),
+      );
+      return `${lines.join(line_ending)}\n`;
+    },
   });
 
 export const serialize = defineState({
-  lacks: { deserializer_opts: null },
+  doc: "Keeps data in a file, as YAML, JSON, TOML or another format.",
   params,
   async apply(args, context) {
     const path = requireAbsolute(args.name);
@@ -133,7 +188,7 @@ export const serialize = defineState({
     const format = chosenFormat(args);
     const dataset = await chosenDataset(args, context);
     const body = args.merge_if_exists && present ? await readText(path, args) : "";
-    const existing = parse(body, format);
+    const existing = parse(body, format, args);
     if (existing !== null && !(isDict(existing) && isDict(dataset)) && !isEqual(existing, dataset)) {
       throw new ExecutionError(
         `Cannot merge a ${typeName(dataset)} into the ${typeName(existing)} in ${path}: both must be mappings. To replace it, drop merge_if_exists.`,
@@ -161,11 +216,12 @@ export const serialize = defineState({
   },
 });
 
-function chosenFormat({ serializer, formatter }: Arguments): Format {
+function chosenFormat({ serializer, formatter, merge_if_exists }: Arguments): Format {
   if (serializer && formatter) throw new ExecutionError("Only one of serializer and formatter are allowed");
-  const name = (serializer || formatter || "yaml").toLowerCase();
+  const name = serializer ?? formatter ?? "yaml";
   const format = FORMATS.get(name);
-  if (!format) throw new ExecutionError(`The ${name} serializer could not be found. Use yaml or json.`);
+  if (!format || (merge_if_exists && !format.read))
+    throw new ExecutionError(`Brine can't read ${name}, so it can't merge into it. Drop merge_if_exists.`);
   return format;
 }
 
@@ -193,9 +249,9 @@ async function readText(path: string, { encoding = "utf-8" }: Arguments): Promis
   }
 }
 
-function parse(body: string, format: Format): Value {
+function parse(body: string, format: Format, args: Arguments): Value {
   try {
-    return body.trim() === "" ? null : format.read(body);
+    return (body.trim() === "" ? null : format.read?.(body, args)) ?? null;
   } catch (error) {
     if (!(error instanceof JsonError || error instanceof YamlError)) throw error;
     throw new ExecutionError(`Failed to deserialize existing data: ${error.message}`);

@@ -19,11 +19,14 @@ export const treeParams = {
   include_pat: pathPatterns,
   exclude_pat: pathPatterns,
   maxdepth: optional(integer),
+  keep_symlinks: withDefault(flag, false),
 };
 
 interface ServedTree {
   /** Destination to `salt://` URL. */
   readonly files: Map<string, string>;
+  /** Destination to target, with `keep_symlinks`. */
+  readonly links: Map<string, string>;
   /** Destinations, parents first. */
   readonly directories: string[];
 }
@@ -39,15 +42,23 @@ export async function servedTree(
     if (location?.kind !== "served") throw new ExecutionError("Invalid source (must be a salt:// URI)");
     const { saltenv, path } = location;
     const listing = await context.files.list(saltenv, path);
-    if (listing.files.length + listing.directories.length === 0) {
+    if (listing.files.length + listing.directories.length === 0 && !listing.links) {
       const siblings = await context.files.list(saltenv, posix.dirname(path).replace(/^\.$/, ""));
       if (!siblings.directories.includes(path)) continue;
     }
+    const relative = (full: string) => posix.relative(`/${path}`, `/${full}`);
+    const targets = new Map(
+      args.keep_symlinks ? listing.links?.map(([link, target]) => [relative(link), target]) : [],
+    );
+    const isThroughLink = (name: string): boolean =>
+      name !== "." && (targets.has(name) || isThroughLink(dirname(name)));
     const chosen = (served: string[]) =>
       choose(
-        served.map((full) => posix.relative(`/${path}`, `/${full}`)),
+        served.map(relative).filter((name) => !isThroughLink(name)),
         args,
       );
+    const outermost = [...targets.keys()].filter((name) => !isThroughLink(dirname(name)));
+    const links = new Map(choose(outermost, args).map((name) => [join(root, name), targets.get(name) ?? ""]));
     const files = new Map(
       chosen(listing.files).map((name) => [
         join(root, name),
@@ -57,8 +68,8 @@ export async function servedTree(
     const directories = new Set(
       args.include_empty ? chosen(listing.directories).map((name) => join(root, name)) : [],
     );
-    for (const destination of files.keys()) directories.add(dirname(destination));
-    return { files, directories: [...directories].sort() };
+    for (const destination of [...files.keys(), ...links.keys()]) directories.add(dirname(destination));
+    return { files, links, directories: [...directories].sort() };
   }
   throw new ExecutionError("Recurse failed: none of the specified sources were found");
 }

@@ -32,6 +32,7 @@ import { dict } from "../../../python/index.ts";
 import { backupTarget } from "./displace.ts";
 
 export const symlink = defineState({
+  doc: "Keeps a symbolic link to a target.",
   aliases: { owner: "user" },
   params: {
     name: text,

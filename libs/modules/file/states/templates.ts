@@ -28,7 +28,7 @@ export type TemplateArguments = ArgumentsOf<typeof templateParams>;
 
 export function templateVariables(
   args: TemplateArguments,
-  builtIn: Record<string, Value> = {},
+  builtIn: Record<string, Value | undefined> = {},
   extras: Dict = new Map(),
 ): Dict {
   return new Map([...dict(builtIn), ...extras, ...(args.defaults ?? []), ...(args.context ?? [])]);

@@ -21,7 +21,14 @@ test.each([
     1,
   ],
   ["cmd.run", ["printf '\\351'"], { output_encoding: "latin-1" }, "é", 0],
-  ["cmd.run", ["true"], { use_vt: true }, expect.stringContaining("'use_vt' must be left out"), 1],
+  ["cmd.run", ["true"], { log_callback: "f" }, expect.stringContaining("'log_callback' must be left out"), 1],
+  [
+    "cmd.run_stdout",
+    ["test -t 1 && cat; echo b >&2; echo c; exit 3"],
+    { use_vt: true, stdin: "a\n" },
+    "a\nc",
+    3,
+  ],
   ["cmd.run_all", ["exit 2"], { success_retcodes: "1, 2" }, { retcode: 0 }, 0],
   [
     "cmd.run_all",

@@ -1,36 +1,9 @@
-import { execFileSync } from "node:child_process";
-import { mkdirSync } from "node:fs";
-import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { which } from "../../../../libs/host/system/index.ts";
-import { scratchHost, writeFiles } from "../file/support.ts";
+import { writeFiles } from "../file/support.ts";
+import { git, hostWithRemote } from "./support.ts";
 
 const latest = "git.latest";
-
-function git(cwd: string, ...words: string[]): string {
-  const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"];
-  return execFileSync("git", [...identity, ...words], { cwd, encoding: "utf8", stdio: "pipe" }).trim();
-}
-
-async function hostWithRemote() {
-  const host = await scratchHost();
-  const remote = join(host.dir, "remote");
-  mkdirSync(remote);
-  git(remote, "init", "--initial-branch=main");
-  const commit = (text: string, ...words: string[]) => {
-    writeFiles(remote, { a: text });
-    git(remote, "add", "a");
-    git(remote, "commit", "-m", text, ...words);
-    return git(remote, "rev-parse", "HEAD");
-  };
-  return {
-    ...host,
-    remote,
-    commit,
-    first: commit("1"),
-    args: { name: `file://${remote}`, target: host.at("f") },
-  };
-}
 
 describe.skipIf(!which("git"))("git.latest (needs git)", { timeout: 30_000 }, () => {
   it.each([{}, { rev: "main" }, { rev: "main", depth: 1 }, { bare: true }, { mirror: true }])(

@@ -1,5 +1,5 @@
-import { listNames, probeEntry } from "../../../host/files/index.ts";
-import { compileGlob } from "../../../python/index.ts";
+import { listNames, probeEntry } from "../../host/files/index.ts";
+import { compileGlob } from "../../python/index.ts";
 
 /** The existing paths that a shell-style pattern names, sorted. A wildcard doesn't match a leading dot. */
 export async function expandGlob(pattern: string): Promise<string[]> {
