@@ -49,7 +49,10 @@ export const modules: ModuleList = {
   },
   ssh_auth: { states: () => import("./ssh_auth/states.ts") },
   state: { functions: () => import("./state/functions.ts") },
-  status: { functions: () => import("./status/functions.ts") },
+  status: {
+    functions: () => import("./status/functions.ts"),
+    inPillar: () => import("./status/in-pillar.ts"),
+  },
   sys: { functions: () => import("./sys/functions.ts") },
   sysctl: { functions: () => import("./sysctl/functions.ts"), states: () => import("./sysctl/states.ts") },
   test: { functions: () => import("./test/functions.ts"), states: () => import("./test/states.ts") },

@@ -13,6 +13,7 @@ import { type Dict, dict, globMatches, int, pythonStr } from "../../python/index
 import { listProcesses } from "../common/processes.ts";
 import { compileRegex } from "../common/regex.ts";
 import { kernelReports, readProc, uptimeReport } from "./kernel.ts";
+import { dateArgument, timeParams } from "./time.ts";
 
 async function uptime(context: ExecutionContext): Promise<Dict> {
   return uptimeReport(which("who") ? (await reportLines(["who"], context)).length : 0);
@@ -93,13 +94,8 @@ export const functions: ExecutionModule = {
         .join("\n");
     },
   }),
-  time: query(
-    "Returns the local time in a strftime format.",
-    { format: withDefault(text, "%A, %d. %B %Y %I:%M%p") },
-    async ({ format }, context) => {
-      const withMicroseconds = format.replace(/%./g, (code) => (code === "%f" ? "%6N" : code));
-      return (await reportLines(["date", `+${withMicroseconds}`], context)).join("\n");
-    },
+  time: query("Returns the local time in a strftime format.", timeParams, async ({ format }, context) =>
+    (await reportLines(["date", dateArgument(format)], context)).join("\n"),
   ),
   ping_master: query(
     "Returns whether a master answers now. A name, if given, must be one that this minion is configured with.",

@@ -1,5 +1,5 @@
-import type { StateFunction } from "../../execution/index.ts";
-import { type Dict, isEqual, isTruthy, type Value } from "../../python/index.ts";
+import { asksForNothing, type StateFunction } from "../../execution/index.ts";
+import { type Dict, isTruthy, type Value } from "../../python/index.ts";
 import type { Chunk } from "../compile/chunks.ts";
 import { REQUISITE_KEYWORDS } from "../compile/keywords.ts";
 import { GLOBAL_NAMES, GUARD_OPTIONS } from "./global-arguments.ts";
@@ -54,7 +54,7 @@ export function sortArguments(chunk: Chunk, fn: StateFunction, strict: boolean):
     if (meant !== undefined) {
       if ((args.get(meant) ?? null) === null) own.set(meant, value);
     } else if (lacking !== undefined) {
-      if (value !== null && !isEqual(value, lacking ?? false)) sorted.refused.push(key);
+      if (!asksForNothing(value, lacking)) sorted.refused.push(key);
     } else if (fn.varkwargs) own.set(key, value);
     else if (templated) {
       own.set(key, value);

@@ -81,6 +81,14 @@ test("on the master, asking for a hidden setting fails instead of giving the def
   await expect(compilePillar({ id: "a", grains: {}, config })).rejects.toThrow(/as a secret/);
 });
 
+test("pillar that finds status.time can call it", async () => {
+  const dir = scratchFolder();
+  const sls = "{% if 'status.time' in salt %}year: {{ salt['status.time']('%Y') }}{% endif %}";
+  writeFiles(dir, { "top.sls": "base: {'*': [a]}", "a.sls": sls }, "");
+  const pillar = await compilePillar({ id: "a", grains: {}, config: { pillar_roots: { base: [dir] } } });
+  expect(pillar.year).toBeGreaterThan(2000);
+});
+
 test("a parallel state overlaps later ones, and those that require it wait", async () => {
   const { summary, byId } = await apply(`
 waits: {cmd.run: [name: 'until [ -e <root>/go ]; do sleep 0.02; done; echo done > <root>/out', parallel: true]}
