@@ -4,11 +4,12 @@ import { LOG_OPTION, OPERATOR_OPTIONS, UNSUPPORTED_EVERYWHERE } from "../common-
 import type { OptionValues } from "../parser.ts";
 import { OUTPUT_OPTIONS } from "../terminal/output-options.ts";
 
-const [KEYS, CHANGES, OPERATORS, TOKENS] = [
+const [KEYS, CHANGES, OPERATORS, TOKENS, JOIN_FILES] = [
   "Minions' keys (MATCH is globs, parted by commas):",
   "Changing keys:",
   "Operators:",
   "Tokens for the API:",
+  "Join files:",
 ];
 
 export const ACTIONS = {
@@ -58,6 +59,17 @@ export const ACTIONS = {
     describe: "Void the token with this id, or all of this user's",
   },
   "list-tokens": { group: TOKENS, type: "flag", describe: "List the tokens and sessions that are in force" },
+  "issue-join-file": {
+    group: JOIN_FILES,
+    type: "string",
+    describe: "Make a join file of this name, voiding its last; it takes --expires too",
+  },
+  "revoke-join-file": {
+    group: JOIN_FILES,
+    type: "string",
+    describe: "Void this join file; init is the one that set-up wrote",
+  },
+  "list-join-files": { group: JOIN_FILES, type: "flag", describe: "List join files, and when they expire" },
 } as const;
 
 const OPTIONS = {
@@ -91,7 +103,7 @@ const OPTIONS = {
   expires: {
     group: TOKENS,
     type: "string",
-    describe: "The new token's life, such as 90m, 12h or 30d (the default)",
+    describe: "The new token's life, such as 90m, 12h or 30d (the default; 7d for a join file)",
   },
   eauth: {
     group: TOKENS,
@@ -99,6 +111,7 @@ const OPTIONS = {
     choices: BACKENDS,
     describe: "Take the user's rules from this backend of external_auth, not from publisher_acl",
   },
+  "join-file": { group: JOIN_FILES, type: "string", describe: "The new file to write it to" },
   ...OUTPUT_OPTIONS,
   ...OPERATOR_OPTIONS,
   "log-level": { ...LOG_OPTION["log-level"], alias: [] },
@@ -117,7 +130,7 @@ async function suggest(typed: Typed): Promise<string[]> {
 
 export const BRINE_KEY: CommandLine<typeof OPTIONS> = {
   name: "brine-key",
-  usage: "[options]\n\nManages minions' keys, operators' credentials and the API's tokens.",
+  usage: "[options]\n\nManages minions' keys, join files, operators' credentials and the API's tokens.",
   options: OPTIONS,
   unsupported: {
     ...UNSUPPORTED_EVERYWHERE,

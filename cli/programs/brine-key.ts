@@ -5,6 +5,7 @@ import { EXIT } from "../exit.ts";
 import { readInvocation } from "../invocation.ts";
 import { change } from "../key/change.ts";
 import { ACTIONS, BRINE_KEY, type KeyOptions } from "../key/command-line.ts";
+import { issueJoin, printJoinFiles, revokeJoin } from "../key/join-files.ts";
 import { issue, printOperators, revoke } from "../key/operators.ts";
 import { printNewToken, printTokens, voidTokens } from "../key/tokens.ts";
 import { asOperator, type Operator } from "../operator.ts";
@@ -20,7 +21,10 @@ export async function main(argv: string[]): Promise<number> {
   const action = atMostOne(options, Object.keys(ACTIONS) as Action[]) ?? "list-all";
   requireFor(options, ["role", "credential-file"], ["issue-operator"]);
   requireFor(options, ["issue-operator"], ["credential-file"]);
-  requireFor(options, ["expires", "eauth"], ["issue-token"]);
+  requireFor(options, ["expires"], ["issue-token", "issue-join-file"]);
+  requireFor(options, ["eauth"], ["issue-token"]);
+  requireFor(options, ["join-file"], ["issue-join-file"]);
+  requireFor(options, ["issue-join-file"], ["join-file"]);
   requireFor(options, ["fingerprint"], ["accept", "reject", "delete"]);
   return asOperator(options.quiet ? { ...options, out: "quiet" } : options, (operator) =>
     act(operator, action, options),
@@ -36,6 +40,9 @@ async function act(operator: Operator, action: Action, options: KeyOptions): Pro
   if (action === "list-tokens") return printTokens(operator);
   if (action === "issue-token") return printNewToken(operator, match, options);
   if (action === "revoke-token") return voidTokens(operator, match, options);
+  if (action === "list-join-files") return printJoinFiles(operator);
+  if (action === "issue-join-file") return issueJoin(operator, match, options);
+  if (action === "revoke-join-file") return revokeJoin(operator, match, options);
   const verb = action.replace(/-all$/, "");
   if (verb === "accept" || verb === "reject" || verb === "delete")
     return change(operator, verb, match, options);

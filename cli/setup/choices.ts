@@ -42,12 +42,14 @@ export interface Broker {
 const ROUTE_PORT_OFFSET = 2000;
 const HOST_NAME = /^(?=.{1,253}$)\w[\w-]*(\.\w[\w-]*)*$/;
 
-export function readChoices(path: string, options: InitOptions): Choices {
-  const earlier = existsSync(path)
-    ? readSetupFile(path, "Restore it, or run this as its owner.", (text) =>
-        validate(choicesSchema, JSON.parse(text)),
-      )
-    : undefined;
+export function storedChoices(path: string): Choices | undefined {
+  if (!existsSync(path)) return undefined;
+  return readSetupFile(path, "Restore it, or run this as its owner.", (text) =>
+    validate(choicesSchema, JSON.parse(text)),
+  );
+}
+
+export function choose(options: InitOptions, earlier: Choices | undefined): Choices {
   const split = (given: string[]): string[] => given.flatMap((each) => each.split(","));
   const [hosts, cluster] = [split(options.host), split(options.cluster)];
   const { listen = earlier?.listen, postgres = earlier?.postgres, user = earlier?.user } = options;
@@ -55,19 +57,13 @@ export function readChoices(path: string, options: InitOptions): Choices {
     throw new UsageError("--host names one broker, and --cluster several. Give one of them.");
   if (![0, 3, 5].includes(cluster.length))
     throw new UsageError(`--cluster takes three or five brokers, not ${cluster.length}.`);
-  if (earlier && hosts.length + cluster.length > 0 && cluster.length !== earlier.cluster.length) {
-    throw new UsageError(
-      `This fleet was set up with ${earlier.cluster.length || 1} broker(s), whose log holds its keys, and init can't ` +
-        "change their number. Set up a new fleet in another folder, and join the minions to it.",
-    );
-  }
   if (listen !== undefined && !isIP(listen))
     throw new UsageError(`--listen takes an IP address, not "${listen}".`);
   if (postgres !== undefined && !/^postgres(ql)?:\/\/\S*$/.test(postgres))
     throw new UsageError("--postgres takes a URL such as postgres://brine:PASSWORD@db.example.com/brine.");
   return {
     hosts: hosts.length > 0 ? hosts : (earlier?.hosts ?? (cluster.length > 0 ? [] : [ownAddress()])),
-    cluster: cluster.length > 0 ? cluster : (earlier?.cluster ?? []),
+    cluster: hosts.length + cluster.length > 0 ? cluster : (earlier?.cluster ?? []),
     port: options.port ?? earlier?.port ?? DEFAULT_BROKER_PORT,
     ...{ listen, postgres, user, accounts: earlier?.accounts },
   };
@@ -127,7 +123,9 @@ export function planBrokers(choices: Choices): Broker[] {
         [...local, hostname()].filter((name) => isIP(name) || HOST_NAME.test(name)),
       ),
     ];
-  const brokers = choices.cluster.map((address, at) => plan(`broker-${at + 1}`, [address], local));
+  // A fleet that grew from one broker has minions that know it by any of its names.
+  const aliases = [...local, ...choices.hosts.map((address) => read(address).host)];
+  const brokers = choices.cluster.map((address, at) => plan(`broker-${at + 1}`, [address], aliases));
   if (new Set(brokers.map(({ route }) => route.address)).size < brokers.length)
     throw new UsageError("--cluster names one broker twice. Give each its own host or port.");
   return brokers;

@@ -1,5 +1,4 @@
-import { existsSync, mkdirSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { findBroker } from "../../infra/sandbox/broker-program.ts";
 import { serverUnit } from "../../infra/systemd/units.ts";
 import {
@@ -12,38 +11,32 @@ import {
   writeBusFiles,
   writeSecret,
 } from "../../libs/authority/index.ts";
-import { fingerprint, SetupError } from "../../libs/bus/index.ts";
-import { loadMasterConfig, type MasterConfig, masterPaths } from "../../libs/config/index.ts";
+import { fingerprint, readBusProfile, SetupError, signerOf } from "../../libs/bus/index.ts";
+import { loadMasterConfig, type MasterConfig } from "../../libs/config/index.ts";
 import { writeFileAtomic } from "../../libs/host/system/index.ts";
-import { type Dict, dict, pythonStr } from "../../libs/python/index.ts";
+import { dict } from "../../libs/python/index.ts";
+import { configuredRoots } from "../../libs/roots/index.ts";
+import { keyringFolder } from "../../libs/sls/gpg.ts";
 import { dumpYaml } from "../../libs/yaml/index.ts";
 import { EXIT } from "../exit.ts";
-import { type Broker, type Choices, type InitOptions, planBrokers, readChoices } from "./choices.ts";
+import {
+  type Broker,
+  type Choices,
+  choose,
+  type InitOptions,
+  planBrokers,
+  storedChoices,
+} from "./choices.ts";
+import { saveLogForCluster } from "./grow.ts";
 import { commandIn, makeConfigDir, ownName, say, serviceArgv, shellWord, writeUnit } from "./installation.ts";
+import { type SetupPaths, setupPaths } from "./paths.ts";
 import { ServiceUser } from "./service-user.ts";
 
 const DEBIAN_BROKER = "/usr/sbin/nats-server";
 
-function setupPaths(config: MasterConfig) {
-  const { configDir, pkiDir } = config;
-  const paths = masterPaths(config);
-  return {
-    ...paths,
-    choices: join(configDir, "setup.json"),
-    defaults: join(configDir, "master.defaults"),
-    ca: { certFile: join(pkiDir, "ca.crt"), keyFile: join(pkiDir, "ca.key") },
-    of: ({ name }: Broker) => ({
-      conf: join(configDir, `${name}.conf`),
-      certFile: join(pkiDir, `${name}.crt`),
-      keyFile: join(pkiDir, `${name}.key`),
-      store: join(paths.brokerStore, "..", name),
-    }),
-  };
-}
-
 interface Setup {
   readonly config: MasterConfig;
-  readonly paths: ReturnType<typeof setupPaths>;
+  readonly paths: SetupPaths;
   readonly brokers: readonly Broker[];
   readonly brokerProgram: string;
   readonly user: ServiceUser;
@@ -53,7 +46,43 @@ interface Setup {
 export async function init(configDir: string, options: InitOptions): Promise<number> {
   const config = loadMasterConfig(configDir);
   const paths = setupPaths(config);
-  const choices = readChoices(paths.choices, options);
+  const earlier = storedChoices(paths.choices);
+  const choices = choose(options, earlier);
+  const isNew = !existsSync(paths.authority);
+  const grows = earlier !== undefined && earlier.cluster.length !== choices.cluster.length;
+  if (grows) choices.accounts = await saveLogForCluster(config, earlier, choices);
+  const { setup, summary, units } = await writeFleetFiles(config, choices);
+  // Started again, it would serve a log that has ended.
+  if (grows) rmSync(paths.of({ name: "broker" }).conf, { force: true });
+  say(
+    isNew ? `Set up a new fleet in ${configDir}.` : `Renewed the files in ${configDir}. All keys were kept.`,
+    ...summary,
+    "",
+    ...(grows
+      ? [
+          "The log is saved, and the master here will give it to the cluster. First end the single broker:",
+          "     systemctl disable --now brine-broker",
+        ]
+      : isNew
+        ? []
+        : [
+            "Restart running services to use them. If every address has changed, join the minions again.",
+            "",
+          ]),
+    ...startSteps(setup, units),
+    ...(grows ? [] : joinSteps(setup)),
+  );
+  warnAbout(setup, options);
+  return EXIT.ok;
+}
+
+/** Writes all that follows from the choices and the keys, and makes the keys if there are none. */
+export async function writeFleetFiles(
+  config: MasterConfig,
+  choices: Choices,
+): Promise<{ setup: Setup; summary: string[]; units: string[] }> {
+  const { configDir } = config;
+  const paths = setupPaths(config);
   const brokers = planBrokers(choices);
   const isNew = !existsSync(paths.authority);
   if (isNew && existsSync(paths.bus)) {
@@ -64,27 +93,41 @@ export async function init(configDir: string, options: InitOptions): Promise<num
   const user = new ServiceUser(choices.user, configDir);
   makeConfigDir(configDir);
   const setup = { config, paths, brokers, user, brokerProgram: findBroker() ?? DEBIAN_BROKER };
-  const ca = await ensureCa(paths.ca);
+  const firstCa = await ensureCa(paths.ca);
   const authority = isNew ? await createAuthority(config, ownName()) : Authority.read(paths.authority);
-  choices.accounts ??= await accountJwts(authority);
-  const expiry = await writeBrokerFiles(setup, authority, choices.accounts);
+  const ca =
+    authority.isRotating && existsSync(paths.nextCa.certFile)
+      ? firstCa + (await ensureCa(paths.nextCa))
+      : firstCa;
+  const kept = choices.accounts;
+  const areCurrent =
+    kept && Object.values(kept).every((jwt) => signerOf(jwt) === authority.operator.publicKey);
+  const accounts = areCurrent ? kept : await accountJwts(authority);
+  const expiry = await writeBrokerFiles(setup, authority, accounts);
   const addresses = brokers.flatMap((broker) => broker.addresses);
-  await writeBusFiles(config, authority, { brokers: addresses, ca });
+  await writeBusFiles(config, authority, {
+    brokers: addresses,
+    ca,
+    edition: editionOf(paths, addresses, ca),
+  });
   await writeDefaults(setup, choices);
-  await writeSecret(paths.choices, `${JSON.stringify(choices, null, 2)}\n`);
+  await writeSecret(paths.choices, `${JSON.stringify({ ...choices, accounts }, null, 2)}\n`);
   handOver(setup);
-  const units = await writeUnits(setup);
-  say(
-    isNew ? `Set up a new fleet in ${configDir}.` : `Renewed the files in ${configDir}. All keys were kept.`,
+  const summary = [
     `  Brokers:      ${addresses.join(", ")} (TLS, certified until ${expiry.toISOString().slice(0, 10)})`,
     `  History:      ${(choices.postgres ?? config.settings.postgres) ? "PostgreSQL" : "embedded; for a large fleet, give --postgres URL"}`,
     `  Services run: as ${user.name}`,
     `  Master's key: ${fingerprint(authority.exchangeKey.publicKey)}`,
-    "",
-    ...nextSteps(setup, units, isNew),
-  );
-  for (const warning of warnings(setup, options)) process.stderr.write(`Warning: ${warning}\n`);
-  return EXIT.ok;
+  ];
+  return { setup, summary, units: await writeUnits(setup) };
+}
+
+/** A time rather than a count, which would repeat after a restore. */
+function editionOf(paths: SetupPaths, brokers: readonly string[], ca: string): number | undefined {
+  if (!existsSync(paths.bus)) return undefined;
+  const last = readBusProfile(paths.bus);
+  const isSame = last.ca === ca && last.brokers.join() === brokers.join();
+  return isSame ? last.edition : Math.max(Date.now(), (last.edition ?? 0) + 1);
 }
 
 /** Gives the certificates' earliest expiry. */
@@ -128,10 +171,12 @@ function handOver({ config, paths, brokers, user }: Setup): void {
     paths.embeddedDatabase,
     ...brokers.map((broker) => paths.of(broker).store),
   ];
-  const dataDir = join(paths.brokerStore, "..");
-  mkdirSync(dataDir, { recursive: true, mode: 0o755 });
+  mkdirSync(paths.data, { recursive: true, mode: 0o755 });
   for (const store of stores) mkdirSync(store, { recursive: true, mode: 0o700 });
-  user.give(config.rootDir === "/" ? dataDir : config.rootDir, stores);
+  user.give(config.rootDir === "/" ? paths.data : config.rootDir, [
+    ...stores,
+    ...[paths.incomingLog, paths.ledger].filter(existsSync),
+  ]);
   user.give(config.configDir, [
     paths.defaults,
     paths.authority,
@@ -145,7 +190,7 @@ function handOver({ config, paths, brokers, user }: Setup): void {
 async function writeUnits({ config, paths, brokers, brokerProgram, user }: Setup): Promise<string[]> {
   const { configDir } = config;
   const brokerFiles = brokers.map(paths.of).flatMap(({ keyFile, store }) => [keyFile, store]);
-  const gpgKeys = resolve(configDir, pythonStr(config.opts.get("gpg_keydir") ?? "gpgkeys"));
+  const gpgKeys = keyringFolder(config.opts);
   const units = [
     ...brokers.map((broker) => ({
       name: broker.name,
@@ -188,11 +233,7 @@ async function writeUnits({ config, paths, brokers, brokerProgram, user }: Setup
   );
 }
 
-function nextSteps(
-  { config, paths, brokers, brokerProgram }: Setup,
-  units: string[],
-  isNew: boolean,
-): string[] {
+export function startSteps({ config, paths, brokers, brokerProgram }: Setup, units: string[]): string[] {
   const { configDir } = config;
   const here = (command: string): string => commandIn(configDir, command);
   const enable = (chosen: string[]): string => `systemctl enable --now ${chosen.map(shellWord).join(" ")}`;
@@ -205,13 +246,16 @@ function nextSteps(
     `     ${here("brine-jobcache")}`,
   ];
   return [
-    ...(isNew
-      ? []
-      : ["Restart running services to use them. If an address changed, join the minions again.", ""]),
     brokers.length > 1
       ? `1. Copy ${configDir} to each broker's host, run "${here("brine-master init")}" there, and start the services.`
       : "1. Start the services:",
     ...brokers.flatMap(start),
+  ];
+}
+
+function joinSteps({ config, paths }: Setup): string[] {
+  const here = (command: string): string => commandIn(config.configDir, command);
+  return [
     `2. Copy ${paths.join} to each host to be managed, and run there:`,
     "     brine-minion join join.json",
     "3. Accept the fingerprint that it prints, and try it:",
@@ -220,14 +264,18 @@ function nextSteps(
   ];
 }
 
-function warnings({ config, paths, brokerProgram, user }: Setup, options: InitOptions): string[] {
-  const roots = ["file_roots", "pillar_roots"].flatMap((key) =>
-    Array.from((config.opts.get(key) as Dict).values())
-      .flat()
-      .map(pythonStr),
-  );
+export function warnAbout({ config, paths, brokerProgram, user }: Setup, options: InitOptions): void {
+  const roots = configuredRoots(config.opts).flatMap(({ folders }) => folders);
   const [node = "", script = ""] = serviceArgv("brine-master", config.configDir);
-  const needed = [node, script, brokerProgram, paths.authority, ...config.watched, ...roots];
+  const needed = [
+    node,
+    script,
+    brokerProgram,
+    paths.authority,
+    ...config.watched,
+    ...roots,
+    keyringFolder(config.opts),
+  ];
   const found = user
     .unreadable(needed)
     .map((path) => `The user ${user.name} can't read ${path}. Allow that, or choose another with --user.`);
@@ -238,5 +286,5 @@ function warnings({ config, paths, brokerProgram, user }: Setup, options: InitOp
     found.push(
       "nats-server is not installed here. Install it on each broker's host, and run init again there.",
     );
-  return found;
+  for (const warning of found) process.stderr.write(`Warning: ${warning}\n`);
 }

@@ -7,13 +7,15 @@ import {
   connectToEnrol,
   describeFailure,
   fingerprint,
+  isForeignCertificate,
+  isRefusedCredential,
   type JoinFile,
   readJoinFile,
 } from "../../libs/bus/index.ts";
 import { loadMinionConfig, minionPaths } from "../../libs/config/index.ts";
 import { writeFileAtomic } from "../../libs/host/system/index.ts";
 import { isValidName, NAME_RULE } from "../../libs/protocol/index.ts";
-import { Identity } from "../../services/minion/index.ts";
+import { Identity, VOID_JOIN_FILE } from "../../services/minion/index.ts";
 import { ExitError, UsageError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import { commandIn, makeConfigDir, ownName, say, serviceArgv, shellWord, writeUnit } from "./installation.ts";
@@ -77,6 +79,11 @@ async function askOnce(identity: Identity, join: JoinFile): ReturnType<Identity[
     );
   const attempt = await connectToAny(identity.brokers, (broker) => connectToEnrol(broker, join));
   if ("errors" in attempt) {
+    const foreign = attempt.errors.find(isForeignCertificate);
+    if (foreign)
+      throw new ExitError(EXIT.unreachable, `This join file is refused: ${describeFailure(foreign)}.`);
+    if (attempt.errors.some(isRefusedCredential))
+      throw new ExitError(EXIT.failed, `Can't join: ${VOID_JOIN_FILE}.`);
     const causes = Array.from(new Set(attempt.errors.map(describeFailure))).join("; ");
     throw unreachable(`No broker can be reached at ${identity.brokers.join(", ")}: ${causes}`);
   }

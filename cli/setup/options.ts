@@ -1,6 +1,6 @@
 import { UsageError } from "../parser.ts";
 
-const group = "Options of init (each is remembered for the next run):";
+const group = "Options of init and restore (each is remembered for the next run):";
 
 export const INIT_OPTIONS = {
   host: {
@@ -23,12 +23,20 @@ export const INIT_OPTIONS = {
   },
 } as const;
 
+export const ROTATE_OPTIONS = {
+  force: {
+    group: "Options of rotate finish:",
+    type: "flag",
+    describe: "Go on although some minions or operators will be cut off",
+  },
+} as const;
+
 /** Refuses options that only a subcommand reads. */
 export function refuseOptions(
   options: Record<string, unknown>,
   names: readonly string[],
   home: string,
 ): void {
-  const given = names.find((name) => [options[name] ?? []].flat().length > 0);
+  const given = names.find((name) => options[name] !== false && [options[name] ?? []].flat().length > 0);
   if (given) throw new UsageError(`--${given} goes with ${home}.`);
 }

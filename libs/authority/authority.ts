@@ -24,13 +24,25 @@ import {
   operatorPermissions,
 } from "./permissions.ts";
 
-const seedsSchema = v.object({
-  format: v.literal(1),
+const signersSchema = v.object({
   operator: v.string(),
   system: v.string(),
   core: v.string(),
   edge: v.string(),
-  /** The master's own identity, which minions pin. */
+});
+type Signers = v.InferOutput<typeof signersSchema>;
+type AccountName = Exclude<keyof Signers, "operator">;
+
+const seedsSchema = v.looseObject({
+  /** 2 from the first rotation on, so that an older Brine doesn't sign with retired keys. */
+  format: v.picklist([1, 2]),
+  /** These name the operator and the accounts for good; the log is stored under CORE's. They sign until the first rotation. */
+  ...signersSchema.entries,
+  /** What the last rotation put in their place. */
+  signers: v.optional(signersSchema),
+  /** While a rotation is under way, brokers take these as well, and they sign each new credential. */
+  nextSigners: v.optional(signersSchema),
+  /** The master's own identity, which minions pin. It signs nothing, and is never rotated. */
   master: v.string(),
   /** The credential that set-up gives the first admin, so that it too can be revoked. */
   firstAdmin: v.object({ name: v.string(), publicKey: v.string() }),
@@ -50,6 +62,23 @@ const UNLIMITED = {
 const JETSTREAM = { mem_storage: -1, disk_storage: -1, streams: -1, consumer: -1 };
 const MAX_SUBSCRIPTIONS_AT_THE_EDGE = 16;
 
+type Rights = Permissions & { subs?: number; payload?: number; tags?: string[] };
+/** With no list, all is allowed. */
+const MASTER_RIGHTS: Rights = {};
+
+/** Tags in a join file's credential, which the broker passes on to the master with each request. */
+export const JOIN_TAGS = {
+  /** It is good for a new key only while the log has a record of it. */
+  listed: "listed",
+  /** Followed by the time at which `init` wrote it. */
+  writtenAt: "written:",
+} as const;
+
+function generateSigners(): Signers {
+  const account = (): string => NKey.generate("account").seed;
+  return { operator: NKey.generate("operator").seed, system: account(), core: account(), edge: account() };
+}
+
 /** Public key to the second up to which its credentials are void. */
 export type RevocationList = Record<string, number>;
 
@@ -60,23 +89,16 @@ export type RevocationList = Record<string, number>;
 export class Authority {
   readonly seeds: Seeds;
   readonly exchangeKey: ExchangeKey;
-  readonly #operator: NKey;
+  /** Signs the accounts. */
+  readonly operator: NKey;
   readonly system: NKey;
   readonly core: NKey;
   readonly edge: NKey;
+  readonly #signers: Record<AccountName, NKey> | undefined;
+  readonly #nextSigners: Record<AccountName, NKey> | undefined;
 
   static generate(firstAdmin: Seeds["firstAdmin"]): Authority {
-    const account = (): string => NKey.generate("account").seed;
-    const [operator, master] = [NKey.generate("operator").seed, NKey.generate("user").seed];
-    return new Authority({
-      format: 1,
-      operator,
-      system: account(),
-      core: account(),
-      edge: account(),
-      master,
-      firstAdmin,
-    });
+    return new Authority({ format: 1, ...generateSigners(), master: NKey.generate("user").seed, firstAdmin });
   }
 
   static read(path: string): Authority {
@@ -87,14 +109,53 @@ export class Authority {
   private constructor(seeds: Seeds) {
     this.seeds = seeds;
     this.exchangeKey = new ExchangeKey(new NKey(seeds.master));
-    this.#operator = new NKey(seeds.operator);
+    this.operator = new NKey((seeds.signers ?? seeds).operator);
     this.system = new NKey(seeds.system);
     this.core = new NKey(seeds.core);
     this.edge = new NKey(seeds.edge);
+    [this.#signers, this.#nextSigners] = [seeds.signers, seeds.nextSigners].map(
+      (each) =>
+        each && { system: new NKey(each.system), core: new NKey(each.core), edge: new NKey(each.edge) },
+    );
+  }
+
+  get isRotating(): boolean {
+    return this.#nextSigners !== undefined;
+  }
+
+  /** Names the keys that sign new credentials; `undefined` for the fleet's first. */
+  get generation(): string | undefined {
+    return (this.#nextSigners ?? this.#signers)?.core.publicKey;
+  }
+
+  /** Whether brokers take the credentials of that generation. */
+  honours(generation: string | undefined): boolean {
+    return generation === this.generation || generation === this.#signers?.core.publicKey;
+  }
+
+  withRotationBegun(): Authority {
+    return new Authority({
+      ...this.seeds,
+      format: 2,
+      nextSigners: this.seeds.nextSigners ?? generateSigners(),
+    });
+  }
+
+  withRotationFinished(): Authority {
+    const { nextSigners, ...rest } = this.seeds;
+    return new Authority({ ...rest, signers: nextSigners ?? rest.signers });
   }
 
   operatorJwt(): Promise<string> {
-    return encodeOperator("Brine", asKeyPair(this.#operator), { system_account: this.system.publicKey });
+    // "Strict" is what stops the operator's and the accounts' own keys from signing.
+    const strict = this.#signers && {
+      signing_keys: [this.operator.publicKey],
+      strict_signing_key_usage: true,
+    };
+    return encodeOperator("Brine", asKeyPair(new NKey(this.seeds.operator)), {
+      system_account: this.system.publicKey,
+      ...strict,
+    });
   }
 
   #advisories(): { name: string; subject: string; local: string }[] {
@@ -111,12 +172,12 @@ export class Authority {
       subject,
       type: "stream" as const,
     }));
-    return this.#accountJwt("SYS", this.system, { exports, limits: UNLIMITED });
+    return this.#accountJwt("SYS", "system", { exports, limits: UNLIMITED });
   }
 
   coreJwt(revocations: RevocationList = {}): Promise<string> {
     const account = this.system.publicKey;
-    return this.#accountJwt("CORE", this.core, {
+    return this.#accountJwt("CORE", "core", {
       exports: edgeCrossings(),
       imports: this.#advisories().map(({ name, subject, local }) => ({
         name,
@@ -131,45 +192,73 @@ export class Authority {
   }
 
   edgeJwt(revocations: RevocationList = {}): Promise<string> {
-    const imports = edgeCrossings().map((crossing) => ({ ...crossing, account: this.core.publicKey }));
-    return this.#accountJwt("EDGE", this.edge, { imports, limits: UNLIMITED, revocations });
+    const imports = edgeCrossings().map((crossing) => ({
+      ...crossing,
+      account: this.core.publicKey,
+      // The broker then says whose credential made the request, which tells one join file from another.
+      ...(crossing.subject === subjects.enrol && { share: true }),
+    }));
+    return this.#accountJwt("EDGE", "edge", { imports, limits: UNLIMITED, revocations });
   }
 
-  #accountJwt(name: string, key: NKey, account: Partial<Account>): Promise<string> {
-    return encodeAccount(name, asKeyPair(key), account, { signer: asKeyPair(this.#operator) });
+  #accountJwt(name: string, account: AccountName, claims: Partial<Account>): Promise<string> {
+    const signing_keys = [this.#signers, this.#nextSigners].flatMap(
+      (each) => each?.[account].publicKey ?? [],
+    );
+    const whole = { ...claims, ...(signing_keys.length > 0 && { signing_keys }) };
+    return encodeAccount(name, asKeyPair(this[account]), whole, { signer: asKeyPair(this.operator) });
+  }
+
+  #userJwt(name: string, publicKey: string, account: AccountName, rights: Rights): Promise<string> {
+    // It is the master that tells the brokers of the next keys, so it can't use them to connect.
+    const isMaster = rights === MASTER_RIGHTS;
+    const signer = ((isMaster ? undefined : this.#nextSigners) ?? this.#signers)?.[account];
+    return encodeUser(
+      name,
+      publicKey,
+      asKeyPair(this[account]),
+      rights,
+      signer && { signer: asKeyPair(signer) },
+    );
+  }
+
+  async #issue(name: string, account: AccountName, rights: Rights): Promise<Credential> {
+    const key = NKey.generate("user");
+    return { key, jwt: await this.#userJwt(name, key.publicKey, account, rights) };
   }
 
   minionJwt(minion: string, publicKey: string): Promise<string> {
     const rights = { ...minionPermissions(minion), subs: MAX_SUBSCRIPTIONS_AT_THE_EDGE };
-    return encodeUser(minion, publicKey, asKeyPair(this.edge), rights);
+    return this.#userJwt(minion, publicKey, "edge", rights);
   }
 
   operatorUserJwt(name: string, role: Role, publicKey: string): Promise<string> {
-    return encodeUser(name, publicKey, asKeyPair(this.core), operatorPermissions(name, role));
+    return this.#userJwt(name, publicKey, "core", operatorPermissions(name, role));
   }
 
+  /** For the join file that `init` writes. */
   enrolmentCredential(): Promise<Credential> {
-    return issue("enrolment", this.edge, {
-      ...ENROLMENT_PERMISSIONS,
-      subs: MAX_SUBSCRIPTIONS_AT_THE_EDGE,
-      payload: 4096,
-    });
+    return this.#issue("enrolment", "edge", enrolmentRights(`${JOIN_TAGS.writtenAt}${Date.now()}`));
+  }
+
+  listedEnrolmentJwt(publicKey: string): Promise<string> {
+    return this.#userJwt("enrolment", publicKey, "edge", enrolmentRights(JOIN_TAGS.listed));
   }
 
   jobcacheCredential(): Promise<Credential> {
-    return issue("jobcache", this.core, JOBCACHE_PERMISSIONS);
+    return this.#issue("jobcache", "core", JOBCACHE_PERMISSIONS);
   }
 
   apiCredential(): Promise<Credential> {
-    return issue(API_NAME, this.core, API_PERMISSIONS);
+    return this.#issue(API_NAME, "core", API_PERMISSIONS);
   }
 
   masterCredential(): Promise<Credential> {
-    return issue("master", this.core, {});
+    return this.#issue("master", "core", MASTER_RIGHTS);
   }
 
   systemCredential(): Promise<Credential> {
-    return issue("master", this.system, {});
+    return this.#issue("master", "system", MASTER_RIGHTS);
   }
 }
 
@@ -182,13 +271,8 @@ function edgeCrossings(): { name: string; subject: string; type: "service" | "st
   ];
 }
 
-async function issue(
-  name: string,
-  account: NKey,
-  rights: Permissions & { subs?: number; payload?: number },
-): Promise<Credential> {
-  const key = NKey.generate("user");
-  return { key, jwt: await encodeUser(name, key.publicKey, asKeyPair(account), rights) };
+function enrolmentRights(tag: string): Rights {
+  return { ...ENROLMENT_PERMISSIONS, subs: MAX_SUBSCRIPTIONS_AT_THE_EDGE, payload: 4096, tags: [tag] };
 }
 
 function asKeyPair(key: NKey): KeyPair {

@@ -38,6 +38,11 @@ function quotaFor(logMaxBytes: number): number {
   return Math.max(2 * logMaxBytes, SMALLEST_QUOTA_BYTES);
 }
 
+/** A broker keeps the newest JWT of each account, even one that a retired key signed, so each operator has a folder. */
+function accountsFolder({ seeds, operator }: Authority): string {
+  return seeds.signers ? `accounts-${operator.publicKey.slice(-12)}` : "accounts";
+}
+
 /** A nats-server configuration. It holds no secret: the accounts' JWTs are public. */
 export async function brokerConfig(authority: Authority, settings: BrokerSettings): Promise<string> {
   const { tls, cluster, storeDir } = settings;
@@ -64,7 +69,7 @@ export async function brokerConfig(authority: Authority, settings: BrokerSetting
     operator: await authority.operatorJwt(),
     system_account: authority.system.publicKey,
     // A broker that was away learns of revocations from its peers at this interval, even with no master.
-    resolver: { type: "full", dir: join(storeDir, "accounts"), interval: "2s" },
+    resolver: { type: "full", dir: join(storeDir, accountsFolder(authority)), interval: "2s" },
     resolver_preload: settings.accounts ?? (await accountJwts(authority)),
   };
   // The broker's format takes JSON's values, but older ones refuse its outer braces.

@@ -13,11 +13,13 @@ export interface CertificateFiles {
   readonly keyFile: string;
 }
 
-/** Every minion pins the CA, so it must outlast the fleet. */
+/** Every minion pins the CA, and only a rotation replaces it. */
 const CA_DAYS = 30 * 365;
 const BROKER_DAYS = 5 * 365;
 /** Long ago, so that a host whose clock is behind can still connect. */
 const VALID_FROM = "20000101000000Z";
+
+const read = (certFile: string): X509Certificate => new X509Certificate(readFileSync(certFile));
 
 /** Makes the CA, unless it exists. Gives its certificate. */
 export async function ensureCa(ca: CertificateFiles): Promise<string> {
@@ -38,6 +40,9 @@ export async function certifyBroker(
 ): Promise<Date> {
   const canSign = existsSync(ca.keyFile);
   if (canSign) {
+    // Whoever had the last CA's key may have had the broker's too.
+    const isForeign = existsSync(broker.certFile) && !read(broker.certFile).checkIssued(read(ca.certFile));
+    if (isForeign) rmSync(broker.keyFile, { force: true });
     await certify(ca, broker, "Brine broker", BROKER_DAYS, [
       "basicConstraints = critical, CA:false",
       "keyUsage = critical, digitalSignature",
@@ -47,7 +52,7 @@ export async function certifyBroker(
       `subjectAltName = ${hosts.map((host) => `${isIP(host) ? "IP" : "DNS"}:${host}`).join(", ")}`,
     ]);
   }
-  const certificate = existsSync(broker.certFile) && new X509Certificate(readFileSync(broker.certFile));
+  const certificate = existsSync(broker.certFile) && read(broker.certFile);
   const covers = (host: string): unknown =>
     certificate && (isIP(host) ? certificate.checkIP(host) : certificate.checkHost(host));
   if (certificate && (canSign || hosts.every(covers))) return new Date(certificate.validTo);

@@ -2,7 +2,7 @@ import { isIP } from "node:net";
 import type { ConnectionOptions } from "nats";
 import { systemClock } from "../platform/index.ts";
 import { SetupError } from "./credentials.ts";
-import { openConnection } from "./nats-internals.ts";
+import { certifiedUntil, openConnection } from "./nats-internals.ts";
 import type { BusConnection, ConnectOptions } from "./transport.ts";
 
 export const DEFAULT_BROKER_PORT = 4222;
@@ -93,7 +93,10 @@ export async function connectTo(broker: string, options: ConnectOptions): Promis
         ...settings,
         servers: formatBroker({ host: address, port }),
       });
-      return Object.assign(connection, { clock: systemClock });
+      return Object.assign(connection, {
+        clock: systemClock,
+        certifiedUntil: () => certifiedUntil(connection),
+      });
     } catch (error) {
       failure = error;
     }
@@ -110,7 +113,10 @@ export const isForbidden = (error: unknown): boolean => natsCode(error) === "PER
 export const isNoResponder = (error: unknown): boolean => natsCode(error) === "503";
 
 const FOREIGN_CERTIFICATE =
-  "the broker's certificate is not from this fleet's CA; check the address, or get join.json or bus.json from its master again";
+  "the broker's certificate is not from this fleet's CA; either the address is wrong, or the CA was rotated and this join.json or bus.json is void: get a new one from the master";
+
+export const isForeignCertificate = (error: unknown): boolean =>
+  describeFailure(error) === FOREIGN_CERTIFICATE;
 
 /** A failure in words, without the client's bare codes. */
 export function describeFailure(error: unknown): string {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import * as v from "valibot";
-import { validate } from "../protocol/index.ts";
+import { countField, validate } from "../protocol/index.ts";
 import { NKey } from "./nkey.ts";
 
 export interface Credential {
@@ -14,6 +14,8 @@ const busProfileSchema = v.object({
   brokers: v.pipe(v.array(v.string()), v.minLength(1)),
   /** PEM. Without it, only a broker on loopback is allowed. */
   ca: v.optional(v.string()),
+  /** Grows whenever the two above change, and then the master sends each minion new papers. */
+  edition: v.optional(countField),
 });
 export type BusProfile = v.InferOutput<typeof busProfileSchema>;
 
@@ -78,13 +80,19 @@ export function formatCredential({ jwt, key }: Credential): string {
   return `${block("NATS USER JWT", jwt)}\n${block("USER NKEY SEED", key.seed)}`;
 }
 
-const claimsSchema = v.object({ name: v.string(), sub: v.string() });
+const claimsSchema = v.object({ name: v.string(), sub: v.string(), iss: v.optional(v.string()) });
+
+function claimsOf(jwt: string): v.InferOutput<typeof claimsSchema> {
+  return validate(claimsSchema, JSON.parse(Buffer.from(jwt.split(".")[1] ?? "", "base64url").toString()));
+}
+
+/** The public key that signed a JWT, by its own word. */
+export function signerOf(jwt: string): string | undefined {
+  return claimsOf(jwt).iss;
+}
 
 /** The name and the public key that a credential was issued to. The broker, not this, verifies them. */
 export function holderOf(jwt: string): { name: string; publicKey: string } {
-  const { name, sub } = validate(
-    claimsSchema,
-    JSON.parse(Buffer.from(jwt.split(".")[1] ?? "", "base64url").toString()),
-  );
+  const { name, sub } = claimsOf(jwt);
   return { name, publicKey: sub };
 }

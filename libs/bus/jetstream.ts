@@ -93,6 +93,14 @@ export function readStreamInfo(connection: BusConnection, timeoutMs?: number): P
   return callApi(connection, `STREAM.INFO.${STREAM}`, undefined, streamInfoSchema, timeoutMs);
 }
 
+/** `undefined` when the brokers say that there is no log. */
+export function lookForLog(connection: BusConnection): Promise<StreamInfo | undefined> {
+  return readStreamInfo(connection).catch((error: unknown) => {
+    if (error instanceof LogError && error.errorCode === NO_SUCH_STREAM) return undefined;
+    throw error;
+  });
+}
+
 export interface StoredMessage {
   readonly subject: string;
   readonly sequence: number;

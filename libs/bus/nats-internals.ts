@@ -1,6 +1,7 @@
 // All that relies on the private files of the nats package, which is why package.json pins its version.
 // The public entry would load JetStream and more at every start. A dependency of version 3 asks for Node 22.
 import { createConnection, type Socket } from "node:net";
+import type { TLSSocket } from "node:tls";
 import type { ConnectionOptions, Msg, NatsConnection } from "nats";
 import { ErrorCode, NatsError } from "nats/lib/nats-base-client/core.js";
 import { NatsConnectionImpl } from "nats/lib/nats-base-client/nats.js";
@@ -15,6 +16,12 @@ export async function openConnection(options: ConnectionOptions): Promise<NatsCo
   const connection = await NatsConnectionImpl.connect(options);
   connection.request = leanRequest(connection as NatsConnectionImpl);
   return connection;
+}
+
+export function certifiedUntil(connection: NatsConnection): number | undefined {
+  const { socket } = (connection as NatsConnectionImpl).protocol.transport as NodeTransport;
+  const validTo = (socket as Partial<TLSSocket> | undefined)?.getPeerCertificate?.()?.valid_to;
+  return validTo === undefined ? undefined : Date.parse(validTo);
 }
 
 /** The stock transport leaks its socket whenever a dial or a handshake times out. */

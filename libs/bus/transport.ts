@@ -7,6 +7,7 @@ export interface MessageHeaders {
   /** The status of a message of the broker's own. */
   readonly code: number;
   get(name: string): string;
+  values(name: string): string[];
 }
 
 export interface Message {
@@ -35,6 +36,8 @@ export interface BusConnection {
   readonly clock: Clock;
   /** A broker takes a new `server_id` each time it starts. */
   readonly info?: { readonly server_id: string; readonly version: string; readonly cluster?: string };
+  /** When the certificate that the broker showed expires; `undefined` without TLS. */
+  certifiedUntil?(): number | undefined;
   publish(subject: string, data?: Uint8Array | string): void;
   subscribe(
     subject: string,

@@ -84,6 +84,9 @@ export function masterPaths({
     apiCredential: join(pkiDir, "api.creds"),
     embeddedDatabase: join(rootDir, "var/lib/brine/jobcache"),
     masterState: join(rootDir, "var/lib/brine/master"),
+    /** A saved log that the master is to give to its brokers. */
+    incomingLog: join(rootDir, "var/lib/brine/master/incoming"),
+    moved: join(configDir, "moved.json"),
     brokerStore: join(rootDir, "var/lib/brine/broker"),
   };
 }

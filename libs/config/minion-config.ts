@@ -86,6 +86,8 @@ export function minionPaths({ pkiDir, rootDir }: Pick<MinionConfig, "pkiDir" | "
   return {
     join: join(pkiDir, "join.json"),
     seed: join(pkiDir, "minion.seed"),
+    /** What the master has sent since the join file was made. */
+    papers: join(pkiDir, "papers.json"),
     credential: join(pkiDir, "minion.creds"),
     /** The journal and the spool. Unlike `cachedir`, it must not be wiped. */
     state: join(rootDir, "var/lib/brine/minion"),

@@ -18,6 +18,7 @@ export * from "./requests/method.ts";
 export * from "./requests/minion-requests.ts";
 export * from "./requests/operator-requests.ts";
 export * from "./requests/rights.ts";
+export * from "./requests/trust-requests.ts";
 export * from "./requests/view.ts";
 export * from "./subjects.ts";
 export * from "./version.ts";

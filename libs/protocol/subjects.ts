@@ -22,7 +22,7 @@ export const subjects = {
   projection: `${ROOT}.service.projection`,
 } as const;
 
-/** Subjects that end in one minion's or one operator's name. */
+/** Subjects that end in the name of one minion, operator or join file. */
 export const families = {
   run: `${LOG}.run`,
   return: `${LOG}.return`,
@@ -33,6 +33,8 @@ export const families = {
   operator: `${LOG}.fact.operator`,
   /** Ends in the id of a session or token. */
   token: `${LOG}.fact.token`,
+  join: `${LOG}.fact.join`,
+  papers: `${LOG}.fact.papers`,
   command: `${ROOT}.command`,
   output: `${ROOT}.output`,
   /** A minion's requests to the master, and the API's: no operator's credential, however old, can hear these. */

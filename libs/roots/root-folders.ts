@@ -1,6 +1,6 @@
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { globMatches, isDict, pythonStr, type Value } from "../python/index.ts";
+import { type Dict, globMatches, isDict, pythonStr, type Value } from "../python/index.ts";
 import { RootsError, unlessAbsent } from "./errors.ts";
 
 /** Folders by environment, as in `file_roots` and `pillar_roots`. */
@@ -32,6 +32,24 @@ export function expandRoot(root: string): string[] {
     folders = folders.flatMap((folder) => namesMatching(folder, part).map((name) => join(folder, name)));
   }
   return folders;
+}
+
+export interface ConfiguredRoot {
+  readonly setting: "file_roots" | "pillar_roots";
+  /** As it is written. */
+  readonly root: string;
+  /** Those that it names now, and that exist. */
+  readonly folders: readonly string[];
+}
+
+export function configuredRoots(opts: Dict): ConfiguredRoot[] {
+  return (["file_roots", "pillar_roots"] as const).flatMap((setting) =>
+    Array.from(new Set(Object.values(readRootFolders(opts.get(setting), setting)).flat()), (root) => ({
+      setting,
+      root,
+      folders: expandRoot(root.replaceAll(ANY_ENVIRONMENT, "*")).filter((folder) => existsSync(folder)),
+    })),
+  );
 }
 
 function hasWildcard(text: string): boolean {

@@ -56,7 +56,7 @@ const DECLARED = {
     params: {},
   },
   "manage.doctor": {
-    doc: "Checks the broker, log space, projection lag, id conflicts, unknown minions, clocks and pillar, with a remedy for each fault.",
+    doc: "Checks the broker, the log, the history, minions, keys, certificates, clocks, roots and pillar, with a remedy for each fault.",
     right: "read",
     params: {},
     waitSeconds: 600,

@@ -1,8 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { accessSync, constants, existsSync, readdirSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { ExecutionError } from "../execution/index.ts";
-import { isDict, pythonStr, type Value } from "../python/index.ts";
+import { type Dict, isDict, pythonStr, type Value } from "../python/index.ts";
 import type { BoundedCache } from "../roots/index.ts";
 import { isEmptyValue, markEmptyValue } from "../yaml/index.ts";
 
@@ -18,7 +19,7 @@ class GpgError extends ExecutionError {
 
 export interface GpgCache {
   /** What gpg made of each block: the plain bytes, or why it failed and until when that answer stands. */
-  readonly blocks: BoundedCache<string, Buffer | { problem: string; expiresAt: number }>;
+  readonly blocks: BoundedCache<string, Buffer | { problem: string; keyring: string; expiresAt: number }>;
   onRun?(): void;
 }
 
@@ -79,17 +80,54 @@ function decryptBlock(block: string, keydir: string, cache?: GpgCache): Buffer |
   const key = `${keydir}\0${block}`;
   const known = cache?.blocks.get(key);
   if (Buffer.isBuffer(known)) return known;
-  if (known && known.expiresAt > Date.now()) return known.problem;
+  const keyring = keyringState(keydir);
+  if (known?.keyring === keyring && known.expiresAt > Date.now()) return known.problem;
   cache?.onRun?.();
   const plain = runGpg(block, keydir);
   const entry =
-    typeof plain === "string" ? { problem: plain, expiresAt: Date.now() + FAILURE_LIFE_MS } : plain;
+    typeof plain === "string" ? { problem: plain, keyring, expiresAt: Date.now() + FAILURE_LIFE_MS } : plain;
   cache?.blocks.set(key, entry, key.length + plain.length);
   return plain;
 }
 
+function isDenied(path: string, mode: number): boolean {
+  try {
+    accessSync(path, mode);
+    return false;
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== "ENOENT";
+  }
+}
+
+/** The first part of the keyring that this user can't read, or else its secret keys' files. */
+function surveyKeyring(keydir: string): { denied: string } | { secretKeys: string[] } {
+  const secrets = join(keydir, "private-keys-v1.d");
+  const closed = [keydir, secrets].find((folder) => isDenied(folder, constants.R_OK | constants.X_OK));
+  if (closed) return { denied: closed };
+  const isFolder = statSync(secrets, { throwIfNoEntry: false })?.isDirectory();
+  const secretKeys = isFolder ? readdirSync(secrets).map((name) => join(secrets, name)) : [];
+  const files = [join(keydir, "pubring.kbx"), join(keydir, "pubring.gpg"), ...secretKeys];
+  const denied = files.find((file) => isDenied(file, constants.R_OK));
+  return denied ? { denied } : { secretKeys };
+}
+
+/** `gpg_keydir`, which counts from the config folder. */
+export function keyringFolder(opts: Dict): string {
+  const configDir =
+    opts.get("config_dir") ?? dirname(pythonStr(opts.get("conf_file") ?? "/etc/brine/master"));
+  return resolve(pythonStr(configDir), pythonStr(opts.get("gpg_keydir") || "gpgkeys"));
+}
+
+/** Differs once a key is imported or the keyring is opened to this user, and not when gpg merely runs. */
+export function keyringState(keydir: string): string {
+  return JSON.stringify([surveyKeyring(keydir), isDenied(keydir, constants.W_OK)]);
+}
+
 function runGpg(block: string, keydir: string): Buffer | string {
-  if (!existsSync(keydir)) return `the keyring folder ${keydir} does not exist. Set gpg_keydir`;
+  const keyring = surveyKeyring(keydir);
+  const handOver = `Give the folder to that user: chown -R ${process.getuid?.()} ${keydir}`;
+  if (!("denied" in keyring) && !existsSync(keydir))
+    return `the keyring folder ${keydir} does not exist. Set gpg_keydir`;
   const options = ["--batch", "--no-tty", "--no-auto-key-retrieve", "--status-fd", "2", "--decrypt"];
   const run = spawnSync("gpg", ["--homedir", keydir, ...options], {
     input: block,
@@ -103,6 +141,10 @@ function runGpg(block: string, keydir: string): Buffer | string {
   const status = String(run.stderr);
   // gpg exits with an error when it merely can't check a signature, so its status lines decide.
   if (run.status === 0 || status.includes("[GNUPG:] DECRYPTION_OKAY")) return run.stdout;
+  // gpg takes a key that it can't read for one that isn't there.
+  if ("denied" in keyring) return `the user that runs Brine can't read ${keyring.denied}. ${handOver}`;
+  if (isDenied(keydir, constants.W_OK) && /agent/.test(status))
+    return `the user that runs Brine can't write to ${keydir}, where gpg starts its agent. ${handOver}, and restart the master`;
   const wanted = /^\[GNUPG:\] NO_SECKEY (\w+)/m.exec(status)?.[1];
   if (wanted) return `${keydir} has no secret key ${wanted}. Import it, or set gpg_keydir`;
   if (!/^\[GNUPG:\] (ENC_TO|NEED_PASSPHRASE)/m.test(status)) {

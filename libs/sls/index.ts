@@ -1,5 +1,5 @@
 export { asSlsError, SlsError } from "./errors.ts";
-export { decryptValue, type GpgSettings } from "./gpg.ts";
+export { decryptValue, type GpgSettings, keyringFolder, keyringState } from "./gpg.ts";
 export {
   jobSurroundings,
   MinionTemplates,

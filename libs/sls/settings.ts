@@ -1,4 +1,3 @@
-import { dirname, resolve } from "node:path";
 import {
   type ArgumentsOf,
   bindArguments,
@@ -14,7 +13,7 @@ import {
 } from "../execution/index.ts";
 import { type Dict, isTruthy, pythonStr } from "../python/index.ts";
 import type { TemplateOptions } from "../template/index.ts";
-import type { GpgSettings } from "./gpg.ts";
+import { type GpgSettings, keyringFolder } from "./gpg.ts";
 
 /** A configuration key has a value that Brine can't work with. */
 export class SettingsError extends ExecutionError {
@@ -50,8 +49,6 @@ const KEYS = {
   allow_undefined: withDefault(flag, false),
   gpg_keydir: optional(text),
   gpg_decrypt_must_succeed: withDefault(flag, true),
-  config_dir: optional(text),
-  conf_file: withDefault(text, "/etc/brine/master"),
 };
 
 /** What a master's or minion's configuration says about rendering SLS files. */
@@ -79,7 +76,7 @@ export function readRenderSettings(config: Dict): RenderSettings {
     blacklist: keys.renderer_blacklist,
     template,
     gpg: {
-      keydir: resolve(keys.config_dir ?? dirname(keys.conf_file), keys.gpg_keydir || "gpgkeys"),
+      keydir: keyringFolder(config),
       mustSucceed: keys.gpg_decrypt_must_succeed,
     },
   };

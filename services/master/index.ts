@@ -5,6 +5,7 @@ import type { Logger } from "../../libs/logging/index.ts";
 import { serveMetrics } from "../../libs/metrics/index.ts";
 import { PillarPool } from "../../libs/pillar/pool/index.ts";
 import { systemPlatform } from "../../libs/platform/index.ts";
+import { watchRoots } from "./health/roots.ts";
 import { LedgerFiles } from "./ledger/files.ts";
 import { claimLedgerFolder } from "./ledger/folder.ts";
 import { LiveConfig } from "./live-config.ts";
@@ -15,7 +16,7 @@ import type { Master } from "./term.ts";
 /** Runs a master, leading or standing by, until the signal fires. */
 export async function runMaster(config: MasterConfig, log: Logger, signal: AbortSignal): Promise<void> {
   const paths = masterPaths(config);
-  const { brokers, ca } = readBusProfile(paths.bus);
+  const { format: _, ...bus } = readBusProfile(paths.bus);
   const authority = Authority.read(paths.authority);
   const ledgerFolder = claimLedgerFolder(paths.masterState, log);
   const ledgerFiles =
@@ -33,9 +34,11 @@ export async function runMaster(config: MasterConfig, log: Logger, signal: Abort
   const { metrics_host: host, master_metrics_port: port } = config.settings;
   const stopMetrics =
     port === undefined ? undefined : await serveMetrics({ host, port }, () => metrics.collect());
+  const rootsWatch = watchRoots(master);
   try {
-    await serveTerms(master, metrics, { brokers, ca, transport: connectTo }, signal);
+    await serveTerms(master, metrics, { ...bus, transport: connectTo }, signal);
   } finally {
+    rootsWatch.cancel();
     stopMetrics?.();
     await pillarPool.close();
   }

@@ -8,8 +8,10 @@ import { ReturnBudget } from "./jobs/return-budget.ts";
 import { Supervisor } from "./jobs/supervisor.ts";
 import { Accounts } from "./keys/accounts.ts";
 import { serveEnrolment } from "./keys/enrolment.ts";
+import { joinFileRoutes } from "./keys/join-files.ts";
 import { KeyRing } from "./keys/key-ring.ts";
 import { operatorRoutes } from "./keys/operator-routes.ts";
+import { deliverPapers, papersRoutes } from "./keys/papers.ts";
 import { Seals } from "./keys/seals.ts";
 import { loginRoutes } from "./logins/routes.ts";
 import type { MasterMetrics } from "./metrics.ts";
@@ -25,6 +27,9 @@ import { reportFailure, type Term } from "./term.ts";
 import { COST, FloodGuard } from "./upkeep/flood-guard.ts";
 import { Reconciler } from "./upkeep/reconcile.ts";
 import { keepLogTrimmed } from "./upkeep/trim.ts";
+
+/** Their subjects end in a name, but no minion writes them. */
+const MASTERS_RECORDS = new Set(["key", "operator", "token", "join", "papers"]);
 
 /** Starts all that only the leading master does. It stops with the term. */
 export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
@@ -46,7 +51,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
   followed.listener = (entry, applied, { payload }) => {
     const { event, name, time } = entry;
     if (event.type === "leading" && event.epoch !== term.epoch) throw new FencedError();
-    if (name !== "" && event.type !== "key" && event.type !== "operator" && event.type !== "token")
+    if (name !== "" && !MASTERS_RECORDS.has(event.type))
       floodGuard.charge(name, COST.event, time, payload.length);
     metrics.observe(entry);
     budget.observe(entry, payload.length);
@@ -65,6 +70,8 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     ...greetingRoutes(term, supervisor, reconciler, skews),
     ...keyRing.routes(),
     ...operatorRoutes(term, accounts),
+    ...joinFileRoutes(term, accounts),
+    ...papersRoutes(term),
     ...pillarRoutes(term),
     ...mineRoutes(term, floodGuard),
     ...fileRoutes(term),
@@ -84,5 +91,6 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     onError: (error) => reportFailure(term, "A request", error),
   });
   serveEnrolment(term, keyRing);
+  deliverPapers(term, keyRing, dispatcher);
   keepLogTrimmed(term, () => metrics.countTrimRound());
 }

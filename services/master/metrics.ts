@@ -1,5 +1,9 @@
 import { counter, gauge, type Metric } from "../../libs/metrics/index.ts";
-import { isConnected, type LogEntry, VERDICT_OUTCOMES } from "../../libs/protocol/index.ts";
+import { type LogEntry, VERDICT_OUTCOMES } from "../../libs/protocol/index.ts";
+import { attendanceOf } from "./health/attendance.ts";
+import { certificateExpiries } from "./health/certificates.ts";
+import { lookAtRoots } from "./health/roots.ts";
+import { minionsBehind } from "./keys/papers.ts";
 import type { Term } from "./term.ts";
 
 export class MasterMetrics {
@@ -45,12 +49,45 @@ export class MasterMetrics {
       },
     ];
     if (!this.term) return always;
-    const { state, followed } = this.term;
-    const connected = state.sortedMinions.filter(({ id }) => isConnected(state.presence.of(id)));
+    const { state, followed, config, authority } = this.term;
+    const { down, isMostlyDown } = attendanceOf(state);
     return [
       ...always,
       gauge("brine_minions_accepted", "Accepted minions.", state.accepted.size),
-      gauge("brine_minions_connected", "Accepted minions that are connected.", connected.length),
+      gauge(
+        "brine_minions_connected",
+        "Accepted minions that are connected.",
+        state.accepted.size - down.length,
+      ),
+      gauge(
+        "brine_fleet_mostly_down",
+        "1 while most accepted minions are not connected.",
+        Number(isMostlyDown),
+      ),
+      gauge(
+        "brine_roots_unusable",
+        "File and pillar roots that are missing or unreadable.",
+        lookAtRoots(config.lastGood).length,
+      ),
+      gauge(
+        "brine_rotation_under_way",
+        "1 until a rotation of the keys is finished.",
+        Number(authority.isRotating),
+      ),
+      gauge(
+        "brine_minions_behind",
+        "Minions that lack the present addresses, CA or credential.",
+        minionsBehind(this.term).length,
+      ),
+      {
+        name: "brine_certificate_expiry_timestamp_seconds",
+        help: "When each certificate expires.",
+        type: "gauge",
+        samples: Array.from(certificateExpiries(this.term), ([certificate, time]) => ({
+          labels: { certificate },
+          value: time / 1000,
+        })),
+      },
       gauge("brine_keys_unaccepted", "Keys that wait for an admin.", state.unacceptedCount),
       gauge("brine_jobs_open", "Jobs with a minion pending, queued or running.", state.jobs.open.size),
       gauge("brine_log_sequence", "The last event that the master has read.", followed.reader.position),

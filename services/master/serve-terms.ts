@@ -1,7 +1,6 @@
 import { setMaxListeners } from "node:events";
 import {
   type BusConnection,
-  type BusProfile,
   type ConnectOptions,
   describeFailure,
   keepLinked,
@@ -14,6 +13,7 @@ import { lead } from "./lead.ts";
 import { Ledger } from "./ledger/ledger.ts";
 import { markLosses } from "./ledger/losses.ts";
 import type { MasterMetrics } from "./metrics.ts";
+import { stopRestoredJobs } from "./restore/stop-jobs.ts";
 import { LogRoom, quotaProblem, RAISE_QUOTA } from "./room/log-room.ts";
 import { Stalls } from "./stalls.ts";
 import { FollowedLog, MASTER_INBOX } from "./state/followed-log.ts";
@@ -25,10 +25,11 @@ import { writeBack } from "./write-back.ts";
 export async function serveTerms(
   master: Master,
   metrics: MasterMetrics,
-  { brokers, ca, transport }: Pick<BusProfile, "brokers" | "ca"> & { transport: Transport },
+  { transport, ...bus }: Term["bus"] & { transport: Transport },
   signal: AbortSignal,
 ): Promise<void> {
   const { authority, log } = master;
+  const { brokers, ca } = bus;
   const identity = { ca, name: "brine-master", inboxPrefix: MASTER_INBOX, timeoutMs: 10_000 };
   const core: ConnectOptions = { ...identity, credential: await authority.masterCredential() };
   const system: ConnectOptions = { ...identity, credential: await authority.systemCredential() };
@@ -39,7 +40,7 @@ export async function serveTerms(
     signal,
     connect: (broker) => transport(broker, core),
     session: async (connection, broker) =>
-      runTerm({ ...master, stalls }, metrics, connection, await transport(broker, system)),
+      runTerm({ ...master, bus, stalls }, metrics, connection, await transport(broker, system)),
     onFailure(errors, failedRounds) {
       if (errors.every((error) => error instanceof SetupError)) throw errors[0];
       if (failedRounds % 60 === 1)
@@ -65,7 +66,7 @@ async function readQuota({ config, log }: Master, system: BusConnection): Promis
 
 /** Rejects with what ended it. Nothing learnt over these connections outlives them. */
 async function runTerm(
-  master: Master & Pick<Term, "stalls">,
+  master: Master & Pick<Term, "bus" | "stalls">,
   metrics: MasterMetrics,
   connection: BusConnection,
   system: BusConnection,
@@ -92,6 +93,7 @@ async function runTerm(
       signal: ending.signal,
     };
     await writeBack(term, ledger);
+    await stopRestoredJobs(term);
     await lead(term, metrics);
     metrics.term = term;
     master.log.info(

@@ -1,5 +1,5 @@
 import type { Authority } from "../../libs/authority/index.ts";
-import type { BusConnection } from "../../libs/bus/index.ts";
+import type { BusConnection, BusProfile } from "../../libs/bus/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import type { PillarPool } from "../../libs/pillar/pool/index.ts";
 import type { Platform, Timer } from "../../libs/platform/index.ts";
@@ -23,6 +23,8 @@ export interface Master extends Platform {
 
 /** One spell in the lead. It ends with its connection, and the next starts from the log alone. */
 export interface Term extends Master {
+  /** As the master read it at its start. */
+  readonly bus: Omit<BusProfile, "format">;
   readonly connection: BusConnection;
   /** In the broker's system account. */
   readonly system: BusConnection;

@@ -1,28 +1,31 @@
-import { commandBinding, describeFailure, grainsDigest, type Seal } from "../../libs/bus/index.ts";
+import { commandBinding, describeFailure, grainsDigest } from "../../libs/bus/index.ts";
 import { jittered, pause } from "../../libs/platform/index.ts";
 import {
   type Command,
   commandSchema,
+  confirmPapers,
   type Departure,
   decode,
   encode,
   greet,
   type Leaving,
+  type Papers,
   subjectOf,
   validate,
 } from "../../libs/protocol/index.ts";
 import type { DispatchedJobs } from "./jobs/dispatched-jobs.ts";
 import type { Parts } from "./jobs/parts.ts";
+import type { Identity } from "./link/identity.ts";
 import type { Line } from "./link/uplink.ts";
 
 /** What a minion does on each connection: subscribe, report what it holds, then ask for what it missed. */
 
-export function listenForCommands(parts: Parts, line: Line, seal: Seal, jobs: DispatchedJobs): void {
+export function listenForCommands(parts: Parts, line: Line, identity: Identity, jobs: DispatchedJobs): void {
   const binding = commandBinding(parts.instance);
   line.connection.subscribe(subjectOf("command", parts.config.id), {
     callback(error, message) {
       // What doesn't open is forged, or meant for another process with this key.
-      const opened = error ? undefined : seal.open(message.data, binding);
+      const opened = error ? undefined : identity.seal.open(message.data, binding);
       if (!opened) return;
       let command: Command;
       try {
@@ -32,9 +35,21 @@ export function listenForCommands(parts: Parts, line: Line, seal: Seal, jobs: Di
         return;
       }
       if (command.type === "dispatch" || command.type === "inquiry") jobs.receive(command, line);
+      else if (command.type === "papers") void takePapers(parts, identity, command);
       else jobs.kill(command.jid, command.user);
     },
   });
+}
+
+/** Until it hears that they are stored, the master sends them again. */
+async function takePapers({ uplink, log }: Parts, identity: Identity, papers: Papers): Promise<void> {
+  try {
+    await identity.keep(papers);
+    await uplink.ask(confirmPapers, { edition: papers.edition }, { timeoutMs: 10_000 });
+    log.info("Stored the fleet's present addresses and CA, and a new credential.");
+  } catch (error) {
+    log.warn(`The fleet's new addresses, CA and credential are not confirmed: ${describeFailure(error)}`);
+  }
 }
 
 /** Greets the master until one answers or the connection ends. Resolves to whether one did. */

@@ -162,7 +162,9 @@ function stayLinked(
 
   return keepLinked({
     platform: parts,
-    brokers: identity.brokers,
+    get brokers() {
+      return identity.brokers;
+    },
     signal,
     maxPauseMs: MAX_RECONNECT_PAUSE_MS,
     connect: (broker) =>
@@ -175,7 +177,7 @@ function stayLinked(
       [failedLookups, lastWarning, hasConnected] = [0, "", true];
       uplink.line = line;
       log.info(`Connected to ${broker} as ${config.id}.`);
-      listenForCommands(parts, line, identity.seal, jobs);
+      listenForCommands(parts, line, identity, jobs);
       jobs.resume(line);
       void parts.spool.flush();
       if (master_alive_interval > 0) void watchMaster(parts, line, master_alive_interval * 1000);

@@ -1,5 +1,5 @@
 export { type CallOptions, callOnThisHost } from "./call.ts";
 export { runMinion } from "./daemon.ts";
 export { runJobProcess } from "./jobs/job-process.ts";
-export { Identity, loadKey } from "./link/identity.ts";
+export { Identity, loadKey, VOID_JOIN_FILE } from "./link/identity.ts";
 export { type CallResult, registryOf } from "./runtime/index.ts";

@@ -5,16 +5,17 @@ import { stampOf } from "../../fingerprint/index.ts";
 import { encode } from "../../protocol/index.ts";
 import type { Dict } from "../../python/index.ts";
 import { type FileHashes, RootsError, type TreeEntry } from "../../roots/index.ts";
+import { keyringFolder, keyringState } from "../../sls/index.ts";
 import { pillarFolders, pillarRoots } from "../roots.ts";
 
 const ENTRIES_PER_TURN = 200;
 
 /**
- * Differs after any change to the configuration or under its pillar roots. Contents catch an edit within
+ * Differs after any change to the configuration, to the gpg keys or under the pillar roots. Contents catch an edit within
  * one tick of the clock; stamps catch a change that was undone after a worker had read it.
  */
 export async function fingerprint(config: Dict, hashes: FileHashes): Promise<string> {
-  const parts: string[] = [];
+  const parts = [keyringState(keyringFolder(config))];
   try {
     const folders = Object.entries(pillarFolders(config)).flatMap(([env, roots]) =>
       roots.map((root) => root.replaceAll("__env__", env === "__env__" ? "*" : env)),

@@ -78,6 +78,8 @@ export const operatorSchema = v.object({
   revocations: revocationsField,
   /** How often this name has lost the right to publish, and how it last did. */
   retired: v.optional(v.object({ count: countField, how: v.picklist(["revoked", "demoted"]) })),
+  /** Of the keys that signed the credential; absent for the fleet's first. */
+  generation: v.optional(v.string()),
   by: v.string(),
 });
 export type OperatorRecord = v.InferOutput<typeof operatorSchema>;
@@ -101,3 +103,27 @@ export const tokenSchema = v.object({
   by: v.string(),
 });
 export type TokenRecord = v.InferOutput<typeof tokenSchema>;
+
+/** The name of every join file that `brine-master init` has written. */
+export const INIT_JOIN_FILE = "init";
+
+export const joinRecordSchema = v.object({
+  type: v.literal("join"),
+  state: v.picklist(["issued", "revoked"]),
+  /** Of the file's credential. Those of `init` have no one key. */
+  publicKey: v.optional(v.string()),
+  generation: v.optional(v.string()),
+  expiresAt: v.optional(timeField),
+  /** When it was issued or revoked, on the master's own clock. */
+  at: timeField,
+  by: v.string(),
+});
+export type JoinRecord = v.InferOutput<typeof joinRecordSchema>;
+
+/** The minion that holds this key has that edition of the fleet's papers on its disk. */
+export const papersRecordSchema = v.object({
+  type: v.literal("papers"),
+  publicKey: v.string(),
+  edition: countField,
+});
+export type PapersRecord = v.InferOutput<typeof papersRecordSchema>;

@@ -3,7 +3,15 @@ import { decode } from "../codec.ts";
 import { countField, timeField, validate } from "../fields.ts";
 import { withNilValue } from "../size-check.ts";
 import { families, nameIn, subjects } from "../subjects.ts";
-import { grainsSchema, keySchema, mineSchema, operatorSchema, tokenSchema } from "./fact-events.ts";
+import {
+  grainsSchema,
+  joinRecordSchema,
+  keySchema,
+  mineSchema,
+  operatorSchema,
+  papersRecordSchema,
+  tokenSchema,
+} from "./fact-events.ts";
 import { advancedSchema, cancelledSchema, leadingSchema, publishedSchema } from "./job-events.ts";
 import {
   advisorySchema,
@@ -35,6 +43,7 @@ export type LogEvent =
   | MasterJobEvent
   | MinionEvent
   | Of<typeof keySchema | typeof operatorSchema | typeof tokenSchema>
+  | Of<typeof joinRecordSchema | typeof papersRecordSchema>
   | Of<typeof leadingSchema | typeof observedSchema | typeof checkpointSchema>
   | { type: "connected"; connection: Connection }
   | { type: "disconnected"; connection: Connection; reason: string }
@@ -90,6 +99,8 @@ const NAMED = new Map<string, EventSchemas>([
   [families.key, byType(keySchema)],
   [families.operator, byType(operatorSchema)],
   [families.token, byType(tokenSchema)],
+  [families.join, byType(joinRecordSchema)],
+  [families.papers, byType(papersRecordSchema)],
 ]);
 
 export interface DecodedEvent {
@@ -109,6 +120,7 @@ export function isRestorable(subject: string): boolean {
   return (
     subject === subjects.job ||
     subject.startsWith(`${families.key}.`) ||
+    subject.startsWith(`${families.join}.`) ||
     subject.startsWith(`${families.operator}.`) ||
     subject.startsWith(`${families.token}.`)
   );

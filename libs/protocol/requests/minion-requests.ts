@@ -30,6 +30,8 @@ export type Enrolment = v.InferOutput<typeof enrolmentSchema>;
 export const enrolmentReplySchema = v.object({
   state: v.picklist(["accepted", "unaccepted", "rejected", "denied", "suspended", "full"]),
   jwt: v.optional(v.string()),
+  /** With `rejected`: it is the join file that is refused, for this reason. */
+  refusal: v.optional(noteField),
 });
 export type EnrolmentReply = v.InferOutput<typeof enrolmentReplySchema>;
 
@@ -60,7 +62,20 @@ const inquirySchema = v.object({
 });
 export type Inquiry = v.InferOutput<typeof inquirySchema>;
 
+/** What a minion needs to reach the fleet, after a rotation or a change of brokers. */
+export const papersSchema = v.object({
+  type: v.literal("papers"),
+  edition: countField,
+  brokers: namesField,
+  ca: v.optional(v.string()),
+  /** A credential with which a known key can ask for its `jwt` again. */
+  enrolment: v.string(),
+  jwt: v.string(),
+});
+export type Papers = v.InferOutput<typeof papersSchema>;
+
 export const commandSchema = v.variant("type", [
+  papersSchema,
   dispatchSchema,
   inquirySchema,
   v.object({ type: v.literal("kill"), jid: jidField, user: v.string() }),
@@ -87,6 +102,9 @@ export const greet = method(
   v.object({ instance: instanceField, grainsDigest: v.string(), wallClock: timeField, ...environmentFields }),
   v.object({ ...clockFields, wantsGrains: v.boolean(), conflict: v.boolean() }),
 );
+
+/** The minion has these papers on its disk. */
+export const confirmPapers = method("ask", "papers", v.object({ edition: countField }), nothing);
 
 /** `storedBytes` of the return are in the log already. Without a refusal, the rest may follow. */
 export const askForRoom = method(

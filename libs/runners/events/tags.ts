@@ -58,6 +58,7 @@ export function tagged({ name: id, event }: LiveEvent, holders: ReadonlyMap<stri
       return [[`minion/${id}/${type}`, { id, ...fields }]];
     case "key":
     case "operator":
+    case "join":
       return [[`${type}/${id}`, { id, state: event.state, by: event.by }]];
     case "unreadable":
       return [[type, { id, ...fields }]];

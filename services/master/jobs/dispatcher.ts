@@ -64,9 +64,14 @@ export class Dispatcher {
 
   /** Every process that holds the minion's key gets it, since it harms none that lacks the job. */
   kill(jid: string, minion: string, user: string): void {
+    this.tell(minion, { type: "kill", jid, user });
+  }
+
+  /** Sends a command to every process that holds the minion's key. */
+  tell(minion: string, command: Command): void {
     for (const { name } of this.#term.state.presence.of(minion).connections) {
       const instance = parseDaemonName(name)?.instance;
-      if (instance) this.#send(minion, instance, encode({ type: "kill", jid, user } satisfies Command));
+      if (instance) this.#send(minion, instance, encode(command));
     }
   }
 

@@ -42,7 +42,7 @@ function bounded(revocations: Revocations): RevocationList {
   return { ...asList(revocations.slice(dropped)), ...(cutOff && { "*": cutOff.atSeconds }) };
 }
 
-/** Keeps the brokers' copies of the accounts in line with the revocations in the log. */
+/** Keeps the brokers' copies of the accounts in line with the signing keys, and with the revocations in the log. */
 export class Accounts {
   readonly strangers: Strangers;
   readonly #term: Term;
@@ -59,13 +59,15 @@ export class Accounts {
       revocationsIn([...Array.from(state.keys.values(), ({ record }) => record), this.strangers]),
     );
     const core = asList(revocationsIn(Array.from(state.operators.values())));
+    // A broker's own configuration lacks the next signing keys, and an older one what tells join files apart.
+    const preloaded = authority.isRotating || state.joinFiles.size > 0 ? undefined : "{}";
     for (const [name, list, sign] of [
       ["edge", edge, () => authority.edgeJwt(edge)],
       ["core", core, () => authority.coreJwt(core)],
     ] as const) {
       // Each update makes the broker walk all the account's connections.
       const content = JSON.stringify(list);
-      if (content === (this.#pushed.get(name) ?? "{}")) continue;
+      if (content === (this.#pushed.get(name) ?? preloaded)) continue;
       await requestJson(system, "$SYS.REQ.CLAIMS.UPDATE", await sign(), v.object({}), { timeout: 10_000 });
       this.#pushed.set(name, content);
     }

@@ -14,6 +14,7 @@ import {
   validate,
 } from "../../../libs/protocol/index.ts";
 import { reportFailure, type Term } from "../term.ts";
+import { joinFileRefusal } from "./join-files.ts";
 import type { KeyRing } from "./key-ring.ts";
 
 /** Anyone with the join file can ask, so the work that asking causes is bounded. Those turned away ask again. */
@@ -38,7 +39,7 @@ export function serveEnrolment(term: Term, keyRing: KeyRing): void {
     [second, count] = [now, now === second ? count + 1 : 1];
     const asker = count <= MAX_PER_SECOND ? authenticate(message.data) : undefined;
     if (!asker) return;
-    const reply = await keyRing.enrol(asker.request);
+    const reply = await keyRing.enrol(asker.request, joinFileRefusal(term, message));
     // Other holders of the join file can read this reply, but can neither open nor forge it.
     message.respond(asker.seal.close(encode(reply), replyBinding(asker.request.nonce)));
   }

@@ -44,20 +44,26 @@ export class KeyRing {
     });
   }
 
-  /** The request's signature has been verified. */
-  enrol(request: Enrolment): Promise<EnrolmentReply> {
+  /** The request's signature has been verified. `refusal` says why its join file is good for no new key, if so. */
+  enrol(request: Enrolment, refusal: string | undefined): Promise<EnrolmentReply> {
     // One key may hold only one id, since presence knows a connection by its key.
-    return this.#turns.take(`/${request.publicKey}`, () => this.#enrol(request));
+    return this.#turns.take(`/${request.publicKey}`, () => this.#enrol(request, refusal));
   }
 
-  async #enrol({ minion, publicKey, exchangeKey }: Enrolment): Promise<EnrolmentReply> {
-    const { state, config, log, authority } = this.#term;
+  async #enrol(
+    { minion, publicKey, exchangeKey }: Enrolment,
+    refusal: string | undefined,
+  ): Promise<EnrolmentReply> {
+    const { state, config, log } = this.#term;
     const holder = state.keyHolders.get(publicKey) ?? minion;
+    // A key outlives the file that it came with, and so does one that only a restored log has forgotten.
+    const isKnown = state.keyHolders.has(publicKey) || this.#accounts.strangers.has(publicKey);
+    if (refusal !== undefined && !isKnown) return { state: "rejected", refusal };
     if (holder !== minion) {
       log.warn(`Conflict: ${minion} asked to enrol with the key of ${holder}. It was denied.`);
       return { state: "denied" };
     }
-    const autoAccept = config.current().settings.auto_accept;
+    const autoAccept = config.current().settings.auto_accept && refusal === undefined;
     await this.#update(minion, (record) => {
       if (!record || record.state === "deleted") {
         if (!autoAccept && state.unacceptedCount >= MAX_UNACCEPTED) return undefined;
@@ -94,10 +100,24 @@ export class KeyRing {
       if (record.publicKey !== publicKey) return { state: "denied" };
       if (record.state !== "accepted") return { state: record.state };
       if (this.isSuspended(minion)) return { state: "suspended" };
-      const revocations = [...record.revocations, ...this.#accounts.strangers.revocationsOf(publicKey)];
-      await outwait(revocations, publicKey, this.#term.clock);
-      return { state: "accepted", jwt: await authority.minionJwt(minion, publicKey) };
+      return { state: "accepted", jwt: await this.#sign(minion, record) };
     });
+  }
+
+  /** A new credential for an accepted minion. It takes its turn, or it could be younger than the key's revocation. */
+  renew(minion: string): Promise<string | undefined> {
+    return this.#turns.take(minion, async () => {
+      const record = this.#term.state.keys.get(minion)?.record;
+      return record?.state === "accepted" && !this.isSuspended(minion)
+        ? this.#sign(minion, record)
+        : undefined;
+    });
+  }
+
+  async #sign(minion: string, { publicKey, revocations }: KeyRecord): Promise<string> {
+    const all = [...revocations, ...this.#accounts.strangers.revocationsOf(publicKey)];
+    await outwait(all, publicKey, this.#term.clock);
+    return this.#term.authority.minionJwt(minion, publicKey);
   }
 
   isSuspended(minion: string): boolean {

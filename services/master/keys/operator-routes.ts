@@ -53,6 +53,7 @@ export function operatorRoutes(term: Term, accounts: Accounts): Route[] {
         ...after,
         revocations,
         retired: credentialsRetired(before, after),
+        generation: term.authority.generation,
         by,
       });
       await accounts.push().catch((error: unknown) => {

@@ -37,6 +37,10 @@ export class Strangers {
     return Array.from(this.#met.values(), revocationOf);
   }
 
+  has(publicKey: string): boolean {
+    return this.#met.has(publicKey);
+  }
+
   revocationsOf(publicKey: string): Revocations {
     const met = this.#met.get(publicKey);
     return met ? [revocationOf(met)] : [];

@@ -7,23 +7,13 @@ import { HIGH_WATER, mebibytes, quotaProblem, RAISE_QUOTA } from "../room/log-ro
 import { whyNoGrains } from "../state/fleet-state.ts";
 import { compilePillars } from "../targets/pillars.ts";
 import { askProjection } from "../upkeep/trim.ts";
+import { checkCertificates, checkMinions, checkRoots, checkRotation } from "./doctor-upkeep.ts";
+import { type Finding, some } from "./finding.ts";
 import type { Answer, AnswerContext } from "./runner.ts";
-
-interface Finding {
-  readonly detail: string;
-  /** Present when something is wrong. */
-  readonly remedy?: string | undefined;
-}
 
 const MAX_LAG_SECONDS = 30;
 const MAX_SKEW_SECONDS = 30;
-const MAX_NAMED = 10;
 const LOG_ANSWERS_WITHIN_MS = 6000;
-
-function some(items: readonly string[]): string {
-  const more = items.length > MAX_NAMED ? `; and ${items.length - MAX_NAMED} more` : "";
-  return items.slice(0, MAX_NAMED).join("; ") + more;
-}
 
 async function checkBroker(context: AnswerContext, info: StreamInfo): Promise<Finding> {
   const brokers = await discoverBrokers(context, 500);
@@ -95,8 +85,9 @@ function checkConflicts({ state }: AnswerContext): Finding {
   });
   if (conflicts.length === 0) return { detail: "none" };
   const remedy =
-    "Jobs go only to the first. Give the other host an id of its own, remove its pki/minion/minion.seed, restart it, " +
-    "and delete the denied key with brine-key.";
+    "Jobs go only to the first. If the host was rebuilt, compare its new fingerprint with brine-key -F, and accept it " +
+    "in place of the old key: brine-key -a ID --include-denied. If it is a second host, give it an id of its own, " +
+    "remove its pki/minion/minion.seed, restart it, and forget any denied key: brine-key -r ID --include-denied.";
   return { detail: some(conflicts), remedy };
 }
 
@@ -106,7 +97,7 @@ function checkStrangers({ strangers }: AnswerContext): Finding {
   return {
     detail: some(waiting.map(({ minion, address }) => `${minion} at ${address}`)),
     remedy:
-      "They were accepted once, but the log lacks that, as after a restore of the broker's store. They ask again " +
+      "They were accepted once, but the log lacks that, as after the restore of an earlier backup. They ask again " +
       "by themselves: compare their fingerprints with brine-key -F, and accept or reject each.",
   };
 }
@@ -176,6 +167,10 @@ export const doctor: Answer<"manage.doctor"> = async (_, context) => {
     broker: () => withLog(checkBroker),
     log_space: () => checkDisk(context) ?? withLog(checkLogSpace),
     projection_lag: () => withLog(checkProjection),
+    minions: () => checkMinions(context),
+    certificates: () => checkCertificates(context),
+    rotation: () => checkRotation(context),
+    roots: () => checkRoots(context),
     id_conflicts: () => checkConflicts(context),
     unknown_minions: () => checkStrangers(context),
     clock_skew: () => checkClocks(context),

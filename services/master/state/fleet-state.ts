@@ -2,9 +2,11 @@ import { MAX_MESSAGE_BYTES } from "../../../libs/bus/index.ts";
 import {
   grainsOf,
   isJobEntry,
+  type JoinRecord,
   type KeyRecord,
   type LogEntry,
   type OperatorRecord,
+  type PapersRecord,
   Presence,
   type PresenceChange,
   type StoredMineEntry,
@@ -47,6 +49,8 @@ export class FleetState {
   readonly operators = new Map<string, OperatorRecord>();
   /** Sessions and tokens by their ids, until the log is rid of them. */
   readonly tokens = new Map<string, TokenRecord>();
+  readonly joinFiles = new Map<string, JoinRecord>();
+  readonly papers = new Map<string, PapersRecord>();
   readonly accepted = new Map<string, AcceptedMinion>();
   readonly presence = new Presence();
   readonly jobs = new JobTable();
@@ -72,6 +76,8 @@ export class FleetState {
     if (event.type === "key") this.#applyKey(name, event, sequence);
     else if (event.type === "operator") this.operators.set(name, event);
     else if (event.type === "token") this.tokens.set(name, event);
+    else if (event.type === "join") this.joinFiles.set(name, event);
+    else if (event.type === "papers") this.papers.set(name, event);
     else if (event.type === "grains" && minion)
       Object.assign(minion, {
         grains: grainsOf(name, event),

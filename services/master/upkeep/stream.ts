@@ -2,14 +2,14 @@ import {
   type BusConnection,
   callApi,
   LogError,
-  NO_SUCH_STREAM,
-  readStreamInfo,
+  lookForLog,
   SetupError,
   type StreamInfo,
   streamInfoSchema,
 } from "../../../libs/bus/index.ts";
 import { pause } from "../../../libs/platform/index.ts";
 import { STREAM, subjects } from "../../../libs/protocol/index.ts";
+import { loadIncomingLog, refuseIfLogIsAwaited } from "../restore/incoming-log.ts";
 import { storedLogFolder, wasCutInUpdate } from "../room/broker-disk.ts";
 import { RAISE_QUOTA } from "../room/log-room.ts";
 import type { Master } from "../term.ts";
@@ -25,6 +25,7 @@ type Keeper = Pick<Master, "authority" | "config" | "log">;
 
 /** Creates the log, or brings its settings in line with the configuration. */
 export async function ensureStream(connection: BusConnection, master: Keeper): Promise<void> {
+  await loadIncomingLog(connection, master);
   const { config } = (await findStream(connection, master)) ?? (await createStream(connection, master));
   const changes = Object.entries(wantedSettings(master)).filter(([name, value]) => config[name] !== value);
   if (changes.length === 0) return;
@@ -50,17 +51,12 @@ function wantedSettings({ config }: Keeper): Record<string, number> {
 
 /** `undefined` when the master can see no log, or one that only a crash during an update keeps shut. */
 async function findStream(connection: BusConnection, master: Keeper): Promise<StreamInfo | undefined> {
-  const look = () =>
-    readStreamInfo(connection).catch((error: unknown) => {
-      if (error instanceof LogError && error.errorCode === NO_SUCH_STREAM) return undefined;
-      throw error;
-    });
-  const found = await look();
+  const found = await lookForLog(connection);
   const folder = found ? undefined : storedLogFolder(master.config.lastGood, master.authority);
   if (folder === undefined || wasCutInUpdate(folder)) return found;
   // Another master may have made it just now.
   await pause(connection.clock, SECOND_LOOK_MS);
-  const late = await look();
+  const late = await lookForLog(connection);
   if (late) return late;
   throw new SetupError(
     `The broker has not opened the event log in ${folder}, which holds the fleet's keys, so no new one is made. ` +
@@ -71,6 +67,7 @@ async function findStream(connection: BusConnection, master: Keeper): Promise<St
 
 /** A broker that failed to open a stored log takes its events into the new one, and with no limit it drops none. */
 async function createStream(connection: BusConnection, master: Keeper): Promise<StreamInfo> {
+  await refuseIfLogIsAwaited(connection, master);
   const created = await configure(connection, "CREATE", {
     name: STREAM,
     subjects: [subjects.log],

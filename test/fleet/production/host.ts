@@ -126,6 +126,16 @@ export class Host extends ScratchFolder {
     return this.start(["brine-minion", "-c", id, "--join", "master/join.json", "--id", id], env);
   }
 
+  /** Runs `brine-key`, `brine-master` or another command on the folder `master`. */
+  admin(command: string, ...argv: string[]): Running["done"] {
+    return this.run(command, "-c", "master", ...argv);
+  }
+
+  /** Gives what a command on the folder `master` prints as JSON, whatever its exit code. */
+  async json(command: string, ...argv: string[]) {
+    return JSON.parse((await this.admin(command, "--out=json", ...argv)).stdout);
+  }
+
   brine(...argv: string[]): Running["done"] {
     return this.run("brine", "-c", "master", ...argv);
   }
@@ -143,6 +153,19 @@ export class Host extends ScratchFolder {
     await Promise.allSettled(this.#started.map(({ done }) => done));
     this.remove();
   }
+}
+
+/** Ports for brokers on loopback, each with its port for the cluster free too. */
+export async function clusterAddresses(): Promise<string[]> {
+  const taken = new Set<number>();
+  const ports: number[] = [];
+  while (ports.length < 3) {
+    const port = await freePort();
+    if (taken.has(port) || taken.has(port + 2000) || (await freePort(port + 2000)) !== port + 2000) continue;
+    taken.add(port).add(port + 2000);
+    ports.push(port);
+  }
+  return ports.map((port) => `127.0.0.1:${port}`);
 }
 
 export async function says(running: Running, text: string): Promise<void> {

@@ -7,7 +7,9 @@ import { which } from "../../../libs/host/system/index.ts";
 import { binOf, PACKAGE_ROOT, until } from "../../support/commands.ts";
 import { FINGERPRINT, Host, NO_NAMESPACES, type Running, says, stop } from "./host.ts";
 
-const MANUAL = readFileSync(join(PACKAGE_ROOT, "docs", "operations.md"), "utf8");
+const MANUAL = ["operations", "backup", "rotation"]
+  .map((page) => readFileSync(join(PACKAGE_ROOT, "docs", `${page}.md`), "utf8"))
+  .join("");
 
 function blockAt(comment: string): string[] {
   return (
@@ -57,8 +59,8 @@ class Server {
     const [, verb, ...words] = (await this.host.sh(`echo ${line}`)).trim().split(" ");
     for (const name of words.filter((word) => word !== "--now").map((word) => basename(word, ".service"))) {
       const running = this.units.get(name);
+      if (running) await stop(running);
       if (verb !== "stop") this.units.set(name, this.#launch(name));
-      else if (running) await stop(running);
     }
     return "";
   }
@@ -84,9 +86,9 @@ class Server {
 const servers: Server[] = [];
 afterAll(() => Promise.all(servers.map(({ host }) => host.destroy())));
 
-test("the manual's set-up, a partition, and its backup and restore", { timeout: 300_000 }, async ({
-  skip,
-}) => {
+test("the manual's set-up, a partition, a rotation, and its backup and restore", {
+  timeout: 300_000,
+}, async ({ skip }) => {
   const reason = obstacle();
   skip(reason !== "", reason);
   const [master, web01] = [await Server.boot(), await Server.boot()];
@@ -125,12 +127,13 @@ test("the manual's set-up, a partition, and its backup and restore", { timeout: 
   await web01.type("ip link set wire up");
   await until(async () => (await outcomeOf(jid)) === "succeeded");
 
-  for (const line of blockAt("# Back up")) await master.type(line);
+  for (const line of ["# Begin a rotation", "# Finish it", "# Back up"].flatMap(blockAt))
+    await master.type(line);
   await master.type("systemctl stop brine-jobcache brine-master brine-broker");
   await master.type("rm -r /etc/brine /var/lib/brine");
   for (const line of blockAt("# Restore")) await master.type(line);
   expect(await master.type("brine web01 test.ping")).toContain("True");
   expect(await master.type(`brine-run jobs.lookup_jid ${jid}`)).toContain("finished");
   const checks = JSON.parse(await master.type("brine-run --out=json manage.doctor"));
-  expect(Object.values(checks)).toMatchObject(Array(8).fill({ ok: true }));
+  expect(Object.keys(checks).filter((name) => !checks[name].ok)).toEqual([]);
 });

@@ -2,10 +2,9 @@ import { X509Certificate } from "node:crypto";
 import { existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { freePort } from "../../../infra/sandbox/layout.ts";
 import { which } from "../../../libs/host/system/index.ts";
 import { until } from "../../support/commands.ts";
-import { FINGERPRINT, Host, says, stop } from "./host.ts";
+import { clusterAddresses, FINGERPRINT, Host, says, stop } from "./host.ts";
 
 let host: Host;
 beforeEach(() => {
@@ -106,7 +105,9 @@ test("init again keeps every key and choice, and certifies new addresses", async
   renameSync(host.path("master/pki/master/ca.key"), host.path("offline.key"));
   expect((await init()).code).toBe(0);
   expect((await init("--host", "new.example.com")).output).toContain("ca.key is missing");
-  expect((await init("--cluster", "a,b,c")).output).toContain("can't change their number");
+  expect((await init("--cluster", "a,b,c")).output).toContain(
+    "Minions know the broker as brine.example.com:5000",
+  );
   rmSync(host.path("master/pki/master/authority.json"));
   expect((await init()).output).toContain("authority.json is missing");
 });
@@ -129,12 +130,7 @@ test.for([
 });
 
 test("three brokers form a cluster over mutual TLS, and the doctor names one that is down", async () => {
-  const ports = new Set<number>();
-  while (ports.size < 3) {
-    const port = await freePort();
-    if ((await freePort(port + 2000)) === port + 2000) ports.add(port);
-  }
-  await init("--cluster", Array.from(ports, (port) => `127.0.0.1:${port}`).join());
+  await init("--cluster", (await clusterAddresses()).join());
   host.write("master/master", "auto_accept: true");
   const brokers = [1, 2, 3].map((number) => host.startBroker(`broker-${number}`));
   await host.startMaster();
