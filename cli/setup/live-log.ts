@@ -9,11 +9,14 @@ import {
 } from "../../libs/bus/index.ts";
 import { saveLog } from "../../libs/bus/snapshot.ts";
 import { type MasterConfig, masterPaths } from "../../libs/config/index.ts";
+import { pause, systemClock } from "../../libs/platform/index.ts";
 import { inboxOf } from "../../libs/protocol/index.ts";
 import { ExitError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 
 const INBOX = inboxOf("service", "backup");
+/** A backup often follows a restart. */
+const BROKER_STARTS_WITHIN_MS = 5000;
 
 /** Connects to a broker with the master's own rights, so that it works whether or not a master runs. */
 export async function asMaster<T>(
@@ -25,7 +28,11 @@ export async function asMaster<T>(
   const { brokers, ca } = readBusProfile(paths.bus);
   const credential = await credentialOf(Authority.read(paths.authority));
   const options = { ca, credential, name: "brine-backup", inboxPrefix: INBOX, timeoutMs: 10_000 };
-  const attempt = await connectToAny(brokers, (broker) => connectTo(broker, options));
+  const connect = () => connectToAny(brokers, (broker) => connectTo(broker, options));
+  const giveUpAt = systemClock.monotonic() + BROKER_STARTS_WITHIN_MS;
+  let attempt = await connect();
+  while ("errors" in attempt && systemClock.monotonic() < giveUpAt)
+    attempt = await pause(systemClock, 250).then(connect);
   if ("errors" in attempt) {
     const problem = `No broker can be reached at ${brokers.join(", ")}: ${describeFailure(attempt.errors[0])}`;
     throw new ExitError(

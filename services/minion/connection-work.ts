@@ -45,7 +45,7 @@ export function listenForCommands(parts: Parts, line: Line, identity: Identity, 
 async function takePapers({ uplink, log }: Parts, identity: Identity, papers: Papers): Promise<void> {
   try {
     await identity.keep(papers);
-    await uplink.ask(confirmPapers, { edition: papers.edition }, { timeoutMs: 10_000 });
+    await uplink.ask(confirmPapers, { edition: papers.edition }, { timeoutMs: 30_000 });
     log.info("Stored the fleet's present addresses and CA, and a new credential.");
   } catch (error) {
     log.warn(`The fleet's new addresses, CA and credential are not confirmed: ${describeFailure(error)}`);

@@ -44,7 +44,7 @@ test("a master names a gpg keyring that its user can't read, and a default root 
   host.startBroker();
   await says(host.start(master), "Leading");
 
-  const pillar = async () => (await host.admin("brine-run", "pillar.show_pillar", "web")).output;
+  const pillar = async () => (await host.admin("brine-run", "pillar.show_pillar")).output;
   expect(await pillar()).toContain(`can't read ${keydir}. Give the folder to that user: chown -R 65534`);
   await host.sh(`chown 65534 ${keydir}`);
   expect(await pillar()).toContain(`can't read ${keydir}/private-keys-v1.d`);
