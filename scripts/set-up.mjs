@@ -5,6 +5,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { installCurrentBroker } from "./current-broker.mjs";
+import { unpackDnfPlugins } from "./dnf-plugins.mjs";
 import { installHostImage } from "./host-image.mjs";
 import { installRelease, MissingReleaseError, RELEASES } from "./releases.mjs";
 
@@ -18,25 +19,34 @@ const TEST_PACKAGES = {
   "apt-utils": "command -v apt-ftparchive",
   attr: "command -v setfattr",
   bzip2: "command -v bzip2",
+  "createrepo-c": "command -v createrepo_c",
   cron: "command -v crontab",
   debootstrap: "command -v debootstrap",
+  dnf: "command -v dnf",
   git: "command -v git",
   gnupg: "command -v gpg && command -v gpg-agent",
   iproute2: "command -v ip",
+  iptables: "command -v iptables",
   libfaketime: "ls /usr/lib/*/faketime/libfaketimeMT.so.1",
   "libpam-wrapper": "ls /usr/lib/*/libpam_wrapper.so",
+  locales: "command -v locale-gen",
+  nftables: "command -v nft",
+  "openssh-client": "command -v ssh-keygen",
   openssl: "command -v openssl",
   pamtester: "command -v pamtester",
   patch: "command -v patch",
   procps: "command -v ps && command -v sysctl",
   python3: "test -x /usr/bin/python3",
   "python3-msgpack": "/usr/bin/python3 -c 'import msgpack'",
+  rpm: "command -v rpmbuild",
   slapd: "command -v slapd",
   systemd: "command -v systemd-analyze",
+  tzdata: "test -e /usr/share/zoneinfo/Asia/Tokyo",
   unzip: "command -v unzip",
   "xz-utils": "command -v xz",
   zip: "command -v zip",
   zsh: "command -v zsh",
+  zypper: "command -v zypper",
 };
 
 function run(program, args, env = {}) {
@@ -103,6 +113,7 @@ build();
 if (process.argv.includes("--tests")) {
   installTestPrograms();
   installCurrentBroker();
+  unpackDnfPlugins();
   installReleases();
   installHostImage();
 }

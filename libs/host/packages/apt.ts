@@ -2,12 +2,13 @@ import { statSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { ExecutionError } from "../../execution/index.ts";
 import type { Dict } from "../../python/index.ts";
-import { outputLines, runTool, toolFailure, tryTool } from "../system/index.ts";
+import { labelledLines, outputLines, runTool, toolFailure, tryTool } from "../system/index.ts";
 import { Dpkg } from "./dpkg.ts";
 import {
+  LOCK_WAIT_SECONDS,
   type Offer,
   type PackageManager,
-  refuseSettings,
+  refuseForeignSettings,
   type Selection,
   switches,
   type ToolSettings,
@@ -22,7 +23,6 @@ const UNATTENDED = {
   NEEDRESTART_SUSPEND: "1",
   UCF_FORCE_CONFFOLD: "1",
 };
-const LOCK_WAIT_SECONDS = 600;
 const LOCK_RETRY_MS = 1000;
 /** Without it, apt reads an unknown name that holds a dot or a plus as a regular expression. */
 const EXACT_NAMES = "-oAPT::Cmd::Pattern-Only=true";
@@ -52,6 +52,14 @@ export class Apt extends Dpkg implements PackageManager {
       });
     }
     return offers;
+  }
+
+  /** The fields of each known version of the packages. */
+  async records(names: readonly string[]): Promise<Map<string, string>[]> {
+    if (names.length === 0) return [];
+    const { stdout } = await tryTool(this.runner, ["apt-cache", "-q", EXACT_NAMES, "show", "--", ...names]);
+    const blocks = stdout.split("\n\n").filter((block) => block.startsWith("Package:"));
+    return blocks.map((block) => new Map(labelledLines(block.replace(/\n .*/g, ""))));
   }
 
   async upgrades(settings: ToolSettings): Promise<Map<string, string>> {
@@ -135,7 +143,7 @@ export class Apt extends Dpkg implements PackageManager {
 }
 
 function releaseOptions(settings: ToolSettings): string[] {
-  refuseSettings("apt", settings, ["enablerepo", "disablerepo", "disableexcludes", "setopt"]);
+  refuseForeignSettings("apt", settings);
   return settings.fromrepo ? [`-oAPT::Default-Release=${settings.fromrepo}`] : [];
 }
 

@@ -1,6 +1,13 @@
 import { statSync } from "node:fs";
 import { type Dict, dict } from "../../python/index.ts";
-import { type CommandRunner, outputLines, runTool, toolFailure, tryTool } from "../system/index.ts";
+import {
+  type CommandRunner,
+  outputLines,
+  runTool,
+  toolFailure,
+  tryTool,
+  wordsByLine,
+} from "../system/index.ts";
 import { addVersion, type Inventory, type Selection } from "./manager.ts";
 import { isoSeconds, recordFormat } from "./records.ts";
 import { compareDebian } from "./versions.ts";
@@ -63,6 +70,17 @@ export class Dpkg {
   async held(): Promise<string[]> {
     const entries = await this.#listing();
     return entries.filter(({ status }) => status.startsWith("hold ")).map((entry) => this.#nameOf(entry));
+  }
+
+  /** Names by what dpkg is to do with them. */
+  async selections(pattern: string): Promise<Map<string, string[]>> {
+    const found = new Map<string, string[]>();
+    for (const [name = "", state = ""] of wordsByLine(
+      await runTool(this.runner, ["dpkg", "--get-selections", "--", pattern]),
+    )) {
+      found.set(state, [...(found.get(state) ?? []), name]);
+    }
+    return found;
   }
 
   async owner(path: string): Promise<string> {

@@ -5,6 +5,10 @@ import type { VersionOrder } from "./versions.ts";
 /** Versions by package name, oldest first. */
 export type Versions = Map<string, string[]>;
 
+export type Tool = "apt" | "dnf" | "yum" | "zypper";
+
+export const LOCK_WAIT_SECONDS = 600;
+
 export interface Inventory {
   readonly installed: Versions;
   /** Removed, with configuration files left behind. */
@@ -38,6 +42,7 @@ export const transactionParams = {
   force_conf_new: optional(flag),
   force_yes: optional(flag),
   setopt: optional(listOf(text)),
+  no_recommends: optional(flag),
 };
 
 export type ToolSettings = Partial<ArgumentsOf<typeof transactionParams>> & {
@@ -48,9 +53,9 @@ export type ToolSettings = Partial<ArgumentsOf<typeof transactionParams>> & {
   readonly allow_downgrades?: boolean;
 };
 
-/** What differs between apt and dnf. Names reach it already checked, so none can be an option. */
+/** What differs between the package tools. Names reach it already checked, so none can be an option. */
 export interface PackageManager {
-  readonly tool: "apt" | "dnf";
+  readonly tool: Tool;
   readonly compare: VersionOrder;
   /** Files that change whenever a package is installed or removed. */
   readonly databasePaths: readonly string[];
@@ -70,7 +75,7 @@ export interface PackageManager {
   info(names: readonly string[]): Promise<Map<string, Dict>>;
   inspect(path: string): Promise<Required<Selection>>;
   refresh(
-    settings: ToolSettings & { cache_valid_time?: number; failhard?: boolean },
+    settings: ToolSettings & { cache_valid_time?: number; failhard?: boolean; gpgautoimport?: boolean },
   ): Promise<Dict | boolean | null>;
   install(selections: readonly Selection[], settings: ToolSettings): Promise<void>;
   remove(selections: readonly Selection[], purge: boolean): Promise<void>;
@@ -80,13 +85,24 @@ export interface PackageManager {
   setHeld(name: string, held: boolean): Promise<void>;
 }
 
-/** Refuses the named settings, which belong to the other tool, when they are given. */
-export function refuseSettings<T extends object>(
-  tool: string,
-  settings: T,
-  names: readonly (keyof T)[],
-): void {
-  const given = names.filter((name) => settings[name] !== undefined && settings[name] !== false);
+const OWN_SETTINGS = {
+  apt: ["force_conf_new", "force_yes"],
+  dnf: ["enablerepo", "disablerepo", "disableexcludes", "setopt"],
+  zypper: ["no_recommends"],
+};
+
+/** The settings that only other tools have. */
+export function foreignSettings(tool: Tool): string[] {
+  return Object.entries(OWN_SETTINGS).flatMap(([owner, names]) =>
+    owner === tool.replace("yum", "dnf") ? [] : names,
+  );
+}
+
+/** Refuses the settings that belong to another tool, when they are given. */
+export function refuseForeignSettings(tool: Tool, settings: object, foreign = foreignSettings(tool)): void {
+  const given = Object.entries(settings).flatMap(([name, value]) =>
+    foreign.includes(name) && value !== undefined && value !== false ? name : [],
+  );
   if (given.length > 0) {
     throw new ExecutionError(`${tool} has no use for '${given.join("', '")}'. Remove it for this minion.`);
   }

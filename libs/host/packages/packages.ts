@@ -5,12 +5,15 @@ import { join } from "node:path";
 import { type ExecutionContext, ExecutionError } from "../../execution/index.ts";
 import { stampOf } from "../../fingerprint/index.ts";
 import { type Dict, dict, pythonStr } from "../../python/index.ts";
+import { which } from "../system/index.ts";
 import { Apt } from "./apt.ts";
 import { Dnf } from "./dnf.ts";
 import { PACKAGE_FAMILIES } from "./families.ts";
 import type { Inventory, PackageManager, Selection, ToolSettings, Versions } from "./manager.ts";
 import type { PackageTarget } from "./targets.ts";
 import { type MatchOptions, versionMatcher } from "./versions.ts";
+import { Yum } from "./yum.ts";
+import { Zypper } from "./zypper.ts";
 
 /** What a change did, even when it failed part of the way. */
 export interface Transaction {
@@ -33,10 +36,10 @@ export class Packages {
     const family = grain("os_family");
     if (!PACKAGE_FAMILIES.includes(family)) {
       throw new ExecutionError(
-        `Packages are managed with apt (os_family Debian) or dnf (RedHat); this minion's os_family is '${family}'.`,
+        `Packages are managed with apt (os_family Debian), dnf or yum (RedHat), or zypper (Suse); this minion's os_family is '${family}'.`,
       );
     }
-    this.manager = new (family === "Debian" ? Apt : Dnf)(context, grain("osarch"));
+    this.manager = new (managerFor(family))(context, grain("osarch"));
     this.#cache = cache;
   }
 
@@ -182,7 +185,7 @@ export class Packages {
     }
   }
 
-  /** Both tools know a package file by its ending, which a cached copy may lack. */
+  /** The tools know a package file by its ending, which a cached copy may lack. */
   async #installNamedFiles(selections: readonly Selection[], settings: ToolSettings): Promise<void> {
     if (!selections.some(({ path }) => path)) return this.manager.install(selections, settings);
     const folder = await mkdtemp(join(tmpdir(), "brine-packages-"));
@@ -198,6 +201,12 @@ export class Packages {
       await rm(folder, { recursive: true, force: true });
     }
   }
+}
+
+function managerFor(family: string) {
+  if (family === "Debian") return Apt;
+  if (family === "Suse") return Zypper;
+  return !which("dnf") && which("yum") ? Yum : Dnf;
 }
 
 function differences(before: Versions, after: Versions): Dict {

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
-import type { StateContext } from "../../execution/index.ts";
+import type { ExecutionContext, StateContext } from "../../execution/index.ts";
 import {
   type ArgumentsOf,
   ExecutionError,
@@ -20,6 +20,8 @@ import { httpGet } from "./http.ts";
 import { type Location, parseLocation } from "./location.ts";
 
 const MAX_LISTING_BYTES = 16 * 1024 * 1024;
+
+export type SourceContext = ExecutionContext & Pick<StateContext, "saltenv">;
 
 export interface Candidate {
   readonly source: string;
@@ -66,7 +68,7 @@ export interface Source {
 }
 
 /** Finds the first source that exists, and says what its content must hash to. */
-export async function resolveSource(request: SourceRequest, context: StateContext): Promise<Source> {
+export async function resolveSource(request: SourceRequest, context: SourceContext): Promise<Source> {
   const choosing = request.source.length > 1;
   let absence = "Unable to manage file: none of the specified sources were found";
   for (const { source, hash } of request.source) {
@@ -114,7 +116,7 @@ async function webSource(
   location: Download["location"],
   digest: Digest | undefined,
   request: SourceRequest,
-  context: StateContext,
+  context: SourceContext,
 ): Promise<Source> {
   if (!digest && !request.skip_verify && !request.use_etag) {
     throw new ExecutionError(
@@ -139,7 +141,7 @@ async function webSource(
 }
 
 /** Asks with GET, since many object stores refuse HEAD on a signed URL. */
-async function answers(url: URL, request: SourceRequest, context: StateContext): Promise<boolean> {
+async function answers(url: URL, request: SourceRequest, context: SourceContext): Promise<boolean> {
   try {
     (await httpGet(url, requestOptions(request.verify_ssl ?? true, context))).destroy();
     return true;
@@ -152,7 +154,7 @@ async function expectedDigest(
   sourceHash: string,
   of: Location,
   request: SourceRequest,
-  context: StateContext,
+  context: SourceContext,
 ): Promise<Digest> {
   if (!/^(\/|\w+:\/\/)/.test(sourceHash)) return parseDigest(sourceHash);
   const location = parseLocation(sourceHash, context.saltenv);

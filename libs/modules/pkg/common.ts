@@ -50,4 +50,8 @@ export const installLacks = {
   normalize: true,
   split_arch: true,
   diff_attr: null,
+  root: null,
+  allowvendorchange: false,
+  novendorchange: true,
+  ignore_repo_failure: false,
 };

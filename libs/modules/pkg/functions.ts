@@ -23,6 +23,7 @@ import {
 } from "../../host/packages/index.ts";
 import { type Dict, dict, pythonRepr } from "../../python/index.ts";
 import { pkgQueries } from "./queries.ts";
+import { repositoryFunctions } from "./repositories.ts";
 
 const off = withDefault(flag, false);
 const naming = { name: optional(text), pkgs: optional(targetList) };
@@ -65,6 +66,7 @@ function holding(hold: boolean, doc: string) {
 
 export const functions: ExecutionModule = {
   ...pkgQueries,
+  ...repositoryFunctions,
   install: action(
     "Install packages, by name or from files, and give the old and new version of all that changed.",
     {

@@ -46,6 +46,7 @@ const params = {
 type Named = ArgumentsOf<typeof params>;
 
 export const installed = defineState({
+  doc: "Installs packages, by name or from files, at the versions given.",
   lacks: { ...installLacks, pkg_verify: false },
   params,
   async apply(named, context) {

@@ -14,6 +14,7 @@ import {
 const MAX_NAMES_SHOWN = 10;
 
 export const latest = defineState({
+  doc: "Keeps packages at the newest version on offer.",
   lacks: { ...installLacks, sources: null, reinstall: false },
   params: { ...installParams, only_upgrade: withDefault(flag, false) },
   async apply(named, context) {
@@ -73,6 +74,7 @@ function alreadyCurrent(verb: string, names: string[]): string[] {
 const { update_holds: _, ...upgradeParams } = installParams;
 
 export const uptodate = defineState({
+  doc: "Upgrades all packages, or those in pkgs.",
   // Salt makes a dnf option of any further argument.
   strict: true,
   params: { ...upgradeParams, refresh: withDefault(flag, false), dist_upgrade: withDefault(flag, false) },

@@ -6,6 +6,7 @@ import {
   type ExecutionModule,
   flag,
   integer,
+  listOf,
   optional,
   type ParameterList,
   query,
@@ -13,7 +14,7 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
-import { checkPackageName, Packages, repoParams, withoutEpoch } from "../../host/packages/index.ts";
+import { Apt, checkPackageName, Packages, repoParams, withoutEpoch } from "../../host/packages/index.ts";
 import { type Dict, dict, globMatches, pythonStr, type Value } from "../../python/index.ts";
 
 const off = withDefault(flag, false);
@@ -46,6 +47,13 @@ function unwrap(answers: Dict): Value {
 
 function shown(versions: string[] | undefined, asList: boolean): Value {
   return asList ? (versions ?? []) : (versions?.join(",") ?? "");
+}
+
+function aptOf({ manager }: Packages, fun: string): Apt {
+  if (manager instanceof Apt) return manager;
+  throw new ExecutionError(
+    `pkg.${fun} exists only for apt. With ${manager.tool}, use pkg.info_installed or pkg.list_holds.`,
+  );
 }
 
 async function filesByPackage(names: string[], packages: Packages) {
@@ -132,6 +140,36 @@ export const pkgQueries: ExecutionModule = {
     },
   ),
   list_holds: action("List the held packages.", {}, (_, context) => new Packages(context).manager.held()),
+  show: ofNames(
+    "supervised",
+    "Give apt's record of each version of packages. filter names the fields to keep.",
+    { refresh: off, filter: optional(listOf(text)) },
+    async (names, named, packages) => {
+      const apt = aptOf(packages, "show");
+      if (named.refresh) await packages.refreshOnce({});
+      const fields = named.filter
+        ?.join()
+        .toLowerCase()
+        .split(/\s*,\s*/);
+      const found = new Map<string, Dict>();
+      for (const record of await apt.records(names.map(checkPackageName))) {
+        const [name = "", version = ""] = [record.get("Package"), record.get("Version")];
+        const kept = [...record].filter(
+          ([key]) => !/^(Package|Version)$/.test(key) && (fields?.includes(key.toLowerCase()) ?? true),
+        );
+        found.set(name, (found.get(name) ?? dict()).set(version, new Map(kept)));
+      }
+      return found;
+    },
+  ),
+  get_selections: query(
+    "List dpkg's packages by their selection, such as install or hold.",
+    { pattern: withDefault(text, "*"), state: optional(text) },
+    async ({ pattern, state }, context) => {
+      const selections = await aptOf(new Packages(context), "get_selections").selections(pattern);
+      return state ? dict({ [state]: selections.get(state) ?? [] }) : selections;
+    },
+  ),
   version_cmp: query(
     "Compare two versions as this host's package tool does: -1, 0 or 1.",
     { pkg1: text, pkg2: text, ignore_epoch: off },

@@ -7,6 +7,7 @@ import { failedTransaction, namesOf } from "./common.ts";
 function removal(action: "remove" | "purge") {
   const purge = action === "purge";
   return defineState({
+    doc: purge ? "Removes packages and, with apt, their configuration files." : "Removes packages.",
     lacks: { normalize: true, split_arch: true, env: null },
     params: { name: text, version: optional(text), pkgs: optional(targetList), ignore_epoch: optional(flag) },
     async apply(named, context) {

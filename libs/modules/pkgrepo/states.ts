@@ -1,59 +1,38 @@
-import {
-  defineState,
-  ExecutionError,
-  flag,
-  listOf,
-  optional,
-  type StateModule,
-  withDefault,
-} from "../../execution/index.ts";
+import { defineState, ExecutionError, type StateModule } from "../../execution/index.ts";
 import { singleLine } from "../../host/files/index.ts";
-import { refuseSettings } from "../../host/packages/index.ts";
-import { packagesOf } from "../common/packages.ts";
-import { aptParams, planAptRemoval, planAptRepository } from "./apt.ts";
-import { dnfParams, planDnfRemoval, planDnfRepository } from "./dnf.ts";
-import { writePlan } from "./repository.ts";
+import { ignoringForeign, packagesOf } from "../common/packages.ts";
+import {
+  carryOut,
+  fetchLists,
+  foreignRepositoryParams,
+  planRemoval,
+  planRepository,
+  removalParams,
+  repositoryParams,
+} from "../common/repositories/index.ts";
 
 const TEST_CAVEAT =
   "This may cause pkg states to behave differently than stated if this action is repeated without test=True, " +
   "due to the differences in the configured repositories.";
 
 const managed = defineState({
-  lacks: { ppa: null, ppa_auth: null, copr: null, repo: null, refresh_db: true, keydir: null },
+  doc: "Configures a repository, named by its whole line or as a PPA for apt, and by its id for the other tools.",
+  params: { name: singleLine, ...repositoryParams },
+  lacks: { copr: null, repo: null, keydir: null, root: null },
   // Salt writes any further argument into a dnf repository's file.
-  strict: (name) => !/^deb(-src)?\s/.test(name),
-  params: {
-    name: singleLine,
-    enabled: optional(flag),
-    disabled: optional(flag),
-    comments: optional(listOf(singleLine)),
-    refresh: withDefault(flag, true),
-    // apt has no place for a title, and always checks signatures, but trees give these two to both tools.
-    humanname: optional(singleLine),
-    gpgcheck: optional(flag),
-    ...aptParams,
-    ...dnfParams,
-  },
+  strict: (name) => !/^(deb(-src)?\s|ppa:)/.test(name),
   async apply(named, context) {
     const { name } = named;
-    if (named.enabled !== undefined && named.disabled !== undefined) {
-      return { result: false, comment: "Only one of enabled/disabled is allowed" };
-    }
     const packages = packagesOf(context);
-    const isApt = packages.manager.tool === "apt";
-    const foreign = Object.keys(isApt ? dnfParams : aptParams) as (keyof typeof named)[];
-    refuseSettings(packages.manager.tool, named, foreign);
-    const request = { ...named, enabled: named.enabled ?? !named.disabled };
-    const plan = isApt ? await planAptRepository(request, context) : await planDnfRepository(request);
+    const plan = await planRepository(named, packages, context);
     const { changes } = plan;
     if (changes.size === 0) return { result: true, comment: `Package repo '${name}' already configured` };
     if (context.test) {
       return { result: null, changes, comment: `Package repo '${name}' would be configured. ${TEST_CAVEAT}` };
     }
-    await writePlan(plan);
-    packages.noteRepositoryChange();
+    await carryOut(plan, packages);
     try {
-      if (isApt && named.refresh) await packages.refreshOnce({});
+      await fetchLists(named, packages);
     } catch (error) {
       if (!(error instanceof ExecutionError)) throw error;
       return { result: false, changes, comment: `Failed to configure repo '${name}': ${error.message}` };
@@ -63,18 +42,19 @@ const managed = defineState({
 });
 
 const absent = defineState({
-  lacks: { ppa: null, ppa_auth: null, copr: null, keyid: null, keyid_ppa: false, basedir: null },
-  params: { name: singleLine },
-  async apply({ name }, context) {
+  doc: "Removes a repository and, with keyid, its key from those that apt trusts.",
+  params: { name: singleLine, ...removalParams },
+  lacks: { copr: null, keyid_ppa: false, basedir: null, root: null },
+  async apply(named, context) {
+    const { name } = named;
     const packages = packagesOf(context);
-    const plan = await (packages.manager.tool === "apt" ? planAptRemoval : planDnfRemoval)(name);
+    const plan = await planRemoval(named, packages, context);
     if (plan.changes.size === 0) return { result: true, comment: `Package repo ${name} is absent` };
     if (context.test)
       return { result: null, comment: `Package repo '${name}' will be removed. ${TEST_CAVEAT}` };
-    await writePlan(plan);
-    packages.noteRepositoryChange();
+    await carryOut(plan, packages);
     return { result: true, changes: plan.changes, comment: `Removed repo ${name}` };
   },
 });
 
-export const states: StateModule = { managed, absent };
+export const states: StateModule = { managed: ignoringForeign(managed, foreignRepositoryParams), absent };

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { formatEntry, parseEntry } from "../../../libs/modules/common/repositories/apt-line.ts";
 import { formatCrontab, jobEntry, parseCrontab } from "../../../libs/modules/cron/crontab.ts";
-import { formatEntry, parseEntry } from "../../../libs/modules/pkgrepo/apt-line.ts";
 import { formatKeyLine, parseKeyLine } from "../../../libs/modules/ssh_auth/key-line.ts";
 
 const word = fc.stringMatching(/^[a-z]{1,5}$/);

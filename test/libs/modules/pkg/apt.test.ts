@@ -168,7 +168,7 @@ describe("with the real apt and dpkg", () => {
     );
     await machine.converge("pkgrepo.managed", { ...repo, clean_file: true });
     expect(await machine.shell(`cat ${file}; rm ${file}`)).toBe(`${base} main\n`);
-    expect((await machine.state("pkgrepo.managed", { ...repo, baseurl: "x" })).comment).toContain(
+    await expect(machine.call("pkg.mod_repo", [repo.name], { baseurl: "x" })).rejects.toThrow(
       "no use for 'baseurl'",
     );
   });

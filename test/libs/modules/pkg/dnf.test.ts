@@ -1,6 +1,8 @@
 import { describe, expect, it } from "vitest";
+import { DNF_PLUGINS } from "../../../../scripts/dnf-plugins.mjs";
 import { useStandIns } from "../../../support/stand-ins.ts";
 import { useThrowawayRoot } from "../../../support/throwaway-root.ts";
+import { RPM_REPOSITORIES } from "./rpm-repositories.ts";
 
 const grains = { os_family: "RedHat", osarch: "x86_64" };
 const change = (old: string, now: string) => ({ old, new: now });
@@ -9,6 +11,7 @@ describe("with stand-ins for dnf and rpm", () => {
   const machine = useStandIns(grains, {
     rpm: `case "$*" in -qa*) cat installed ;; *) exit 1 ;; esac`,
     dnf: String.raw`case "$*" in
+      *--disableexcludes*|*--downloadonly*check-update|*repoquery*--downloadonly*|*list*--downloadonly*) exit 2 ;;
       *check-update) exit 100 ;;
       *repoquery*) printf 'zlib i686 1 1.9 1\n\nzlib i686 1 1.10 1\n\nzlib src 1 3 1\n' ;;
       *install*) echo "$*" > transaction; echo 'zlib i686 1 1.10 1' >> installed ;;
@@ -31,6 +34,28 @@ describe("with stand-ins for dnf and rpm", () => {
     expect(await machine.call("pkg.version", ["kernel"])).toBe("5.9-1,5.10-1");
     expect(await machine.call("pkg.refresh_db")).toBe(true);
   });
+
+  it("gives dnf 5 no option that it refuses", async () => {
+    await machine.call("pkg.install", ["zlib.i686"], {
+      version: "1.9-1",
+      refresh: true,
+      downloadonly: true,
+      disableexcludes: "main",
+    });
+    expect(await machine.shell("cat transaction")).toBe(
+      "-y install --setopt=disable_excludes=main --downloadonly zlib-1:1.9-1.i686\n",
+    );
+  });
+
+  it("warns of another tool's argument in a state, and refuses it in a call", async () => {
+    const returned = await machine.call("state.single", ["pkg.installed", "kernel"], { force_yes: true });
+    expect(Object.values(returned)).toMatchObject([
+      { result: true, warnings: ["dnf has no use for 'force_yes', so it was ignored."] },
+    ]);
+    await expect(machine.call("pkg.install", ["kernel"], { force_yes: true })).rejects.toThrow(
+      "dnf has no use for 'force_yes'",
+    );
+  });
 });
 
 describe("on another system", () => {
@@ -41,17 +66,11 @@ describe("on another system", () => {
   });
 });
 
-const SET_UP = String.raw`
-  rm -rf /etc/yum.repos.d /var/lib/rpm /root/.rpmdb; mkdir -p /etc/dnf/vars /var/rpms
-  mkdir -p /etc/dnf/plugins; printf "[main]\nenabled=0\n" > /etc/dnf/plugins/local.conf
-  echo 1 > /etc/dnf/vars/releasever; echo '%_dbpath /var/lib/rpm' > /root/.rpmmacros; rpm --initdb
-  package() {
-    printf "Name: $1\nVersion: $2\nRelease: 1\nSummary: a test\nLicense: MIT\nBuildArch: noarch\n$3%%description\nx\n%%files\n" > p.spec
-    rpmbuild --quiet -bb --define '_rpmdir /var/rpms' p.spec
-  }
-  for version in 1.0 1.2 2.0; do package alpha $version; done
-  package postie 1.0 'Epoch: 2\nProvides: mailer\n'
-  createrepo_c -q /var/rpms`;
+const SET_UP = String.raw`${RPM_REPOSITORIES}
+  rm -rf /etc/yum.repos.d; mkdir -p /etc/dnf/vars /etc/dnf/plugins /var/plugins; echo 1 > /etc/dnf/vars/releasever
+  printf '[main]\npluginpath=/var/plugins\n' > /etc/dnf/dnf.conf
+  printf '[main]\nenabled=1\nlocklist=/var/locks\n' > /etc/dnf/plugins/versionlock.conf; touch /var/locks
+  cd '${DNF_PLUGINS}'; cp -r dnfpluginscore /usr/lib/python3/dist-packages; cp dnf-plugins/versionlock.py /var/plugins`;
 
 describe("with the real dnf and rpm", () => {
   const machine = useThrowawayRoot({ tools: ["dnf", "rpmbuild", "createrepo_c"], grains, setUp: SET_UP });
@@ -83,13 +102,31 @@ describe("with the real dnf and rpm", () => {
     });
   });
 
-  it("holds with versionlock", async ({ skip }) => {
-    const plugin = await machine.shell("touch /etc/dnf/plugins/versionlock.list; dnf --help");
-    skip(!plugin.includes("versionlock"), "dnf's versionlock plugin is not installed");
-    await machine.converge("pkg.installed", { name: "alpha", hold: true });
-    expect(await machine.call("pkg.upgrade")).toEqual({});
+  it("takes the version of the repository with the better priority", async () => {
+    await machine.call("pkg.mod_repo", ["first"], { baseurl: "file:///var/first", gpgcheck: 0, priority: 1 });
+    expect((await machine.state("pkg.latest", { name: "alpha" })).changes).toEqual({
+      alpha: change("1.0-1", "1.2-1"),
+    });
+    expect(await machine.call("pkg.list_upgrades", [], { refresh: false })).toEqual({});
+    await machine.call("pkg.del_repo", ["first"]);
+  });
+
+  it("predicts no upgrade of a held package", async () => {
+    expect((await machine.state("pkg.held", { name: "alpha" })).result).toBe(true);
+    expect((await machine.state("pkg.uptodate", {}, true)).result).toBe(true);
     await machine.call("pkg.unhold", ["alpha"]);
-    expect(await machine.call("pkg.upgrade")).toEqual({ alpha: change("1.0-1", "2.0-1") });
+    expect((await machine.state("pkg.uptodate", {}, true)).changes).toEqual({
+      alpha: change("1.2-1", "2.0-1"),
+    });
+  });
+
+  it("changes only the options that pkg.mod_repo names, and lifts excludes when asked", async () => {
+    expect(await machine.call("pkg.mod_repo", ["test"], { exclude: "alpha" })).toMatchObject({
+      test: { name: "Test", priority: "5", exclude: "alpha", file: "/etc/yum.repos.d/test.repo" },
+    });
+    expect(await machine.call("pkg.list_upgrades", [], { refresh: false, disableexcludes: "all" })).toEqual({
+      alpha: "2.0-1",
+    });
   });
 
   it("removes the repository", async () => {

@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
-import type { StateContext } from "../../execution/index.ts";
-import { type ArgumentsOf, ExecutionError, flag, listOf, optional } from "../../execution/index.ts";
-import { joinLines, matching, readLines } from "../../host/files/index.ts";
-import { type Dict, dict, isEqual } from "../../python/index.ts";
+import { type ArgumentsOf, ExecutionError, flag, listOf, optional } from "../../../execution/index.ts";
+import { joinLines, matching, readLines } from "../../../host/files/index.ts";
+import { type Dict, dict, isEqual } from "../../../python/index.ts";
 import { keyParams, planKey, sharedKeyPath } from "./apt-key.ts";
 import { type AptEntry, formatEntry, isSameSuite, overlaps, parseEntry } from "./apt-line.ts";
-import { filesIn, type RepositoryPlan } from "./repository.ts";
+import { filesIn, type PlanContext, type RepositoryPlan } from "./repository.ts";
 
 const word = matching("one word", /^[^\s#\]]+$/);
 const commaList = listOf(matching("words separated by commas", /^[\w/., -]+$/));
@@ -20,7 +19,11 @@ export const aptParams = {
   consolidate: optional(flag),
   ...keyParams,
 };
-type Request = ArgumentsOf<typeof aptParams> & { name: string; enabled: boolean; comments?: string[] };
+export type AptRequest = ArgumentsOf<typeof aptParams> & {
+  name: string;
+  enabled: boolean;
+  comments?: string[];
+};
 
 const MAIN_LIST = "/etc/apt/sources.list";
 
@@ -28,11 +31,11 @@ function entryOf(name: string): AptEntry {
   const entry = parseEntry(name);
   if (entry) return entry;
   throw new ExecutionError(
-    "An apt repository's name must be its whole line, as in 'deb https://host/path suite main'. 'ppa:' is not supported.",
+    "An apt repository's name must be its whole line, as in 'deb https://host/path suite main'.",
   );
 }
 
-function wantedEntry(request: Request): AptEntry {
+function wantedEntry(request: AptRequest): AptEntry {
   const entry = entryOf(request.name);
   const split = (items: string[]) =>
     items
@@ -62,6 +65,36 @@ async function readLists(extra?: string): Promise<Map<string, string[]>> {
   return lists;
 }
 
+/** Each entry of the lists, as `pkg.list_repos` gives it; with `like`, only those for that repository. */
+export async function describeAptRepositories(like?: string): Promise<Dict[]> {
+  const wanted = like === undefined ? undefined : entryOf(like);
+  return [...(await readLists())].flatMap(([file, lines]) =>
+    lines.flatMap((line) => {
+      const entry = parseEntry(line);
+      if (!entry || (wanted && !overlaps(wanted, entry))) return [];
+      const { comps, disabled, dist, type, uri, options } = entry;
+      const [architectures, signedby] = [
+        options.get("arch")?.split(",") ?? [],
+        options.get("signed-by") ?? "",
+      ];
+      return [
+        dict({
+          file,
+          comps,
+          disabled,
+          enabled: !disabled,
+          dist,
+          type,
+          uri,
+          line: line.trim(),
+          architectures,
+          signedby,
+        }),
+      ];
+    }),
+  );
+}
+
 function settingsOf(entry: AptEntry): Dict {
   return dict({
     disabled: entry.disabled,
@@ -71,7 +104,7 @@ function settingsOf(entry: AptEntry): Dict {
   });
 }
 
-export async function planAptRepository(request: Request, context: StateContext): Promise<RepositoryPlan> {
+export async function planAptRepository(request: AptRequest, context: PlanContext): Promise<RepositoryPlan> {
   if (request.clean_file && !request.file) throw new ExecutionError("clean_file needs the file argument.");
   let wanted = wantedEntry(request);
   const lists = await readLists(request.file);

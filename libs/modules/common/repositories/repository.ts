@@ -1,8 +1,11 @@
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { writeHostFile } from "../../host/files/index.ts";
-import { unlessMissing } from "../../host/system/index.ts";
-import type { Dict } from "../../python/index.ts";
+import { writeHostFile } from "../../../host/files/index.ts";
+import type { SourceContext } from "../../../host/sources/index.ts";
+import { unlessMissing } from "../../../host/system/index.ts";
+import type { Dict } from "../../../python/index.ts";
+
+export type PlanContext = SourceContext & { readonly test: boolean };
 
 /** What it takes to bring a repository to the wanted state. */
 export interface RepositoryPlan {

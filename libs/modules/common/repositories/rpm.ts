@@ -1,14 +1,21 @@
-import { type ArgumentsOf, ExecutionError, either, flag, listOf, optional } from "../../execution/index.ts";
-import { joinLines, readLines, singleLine } from "../../host/files/index.ts";
-import { type Dict, dict } from "../../python/index.ts";
+import {
+  type ArgumentsOf,
+  ExecutionError,
+  either,
+  flag,
+  listOf,
+  optional,
+} from "../../../execution/index.ts";
+import { joinLines, readLines, singleLine } from "../../../host/files/index.ts";
+import { type Dict, dict } from "../../../python/index.ts";
 import { filesIn, type RepositoryPlan } from "./repository.ts";
 
 const toggle = optional(flag);
 const setting = optional(singleLine);
 const settingList = optional(listOf(singleLine));
 
-/** The repository options of dnf.conf(5) that are written as given. */
-export const dnfParams = {
+/** The repository options of dnf, yum and zypper that are written as given. */
+export const rpmParams = {
   baseurl: settingList,
   mirrorlist: setting,
   metalink: setting,
@@ -32,8 +39,16 @@ export const dnfParams = {
   sslcacert: setting,
   sslclientcert: setting,
   sslclientkey: setting,
+  failovermethod: setting,
+  enablegroups: toggle,
+  keepcache: toggle,
+  retries: setting,
+  autorefresh: toggle,
+  keeppackages: toggle,
+  pkg_gpgcheck: toggle,
+  path: setting,
 };
-type Request = ArgumentsOf<typeof dnfParams> & {
+type Request = ArgumentsOf<typeof rpmParams> & {
   name: string;
   enabled: boolean;
   humanname?: string;
@@ -41,7 +56,6 @@ type Request = ArgumentsOf<typeof dnfParams> & {
   comments?: string[];
 };
 
-const FOLDER = "/etc/yum.repos.d";
 const LOCATIONS = ["baseurl", "mirrorlist", "metalink"] as const;
 const BOOLEANS: Readonly<Record<string, string>> = {
   true: "1",
@@ -69,8 +83,28 @@ function sectionIn(lines: string[], id: string) {
   return { before: lines.slice(0, start), heading: lines[start], body, after: lines.slice(end) };
 }
 
-async function findSection(id: string) {
-  for (const path of await filesIn(FOLDER, ".repo")) {
+function optionOf(line = ""): [string, string] {
+  const [key = "", value = ""] = line.split(/=(.*)/s);
+  return [key.trim(), value.trim().replace(/\s+/g, " ")];
+}
+
+/** Each repository's options as written, and its file, by id. A password is left out. */
+export async function describeRpmRepositories(folder: string): Promise<Map<string, Map<string, string>>> {
+  const found = new Map<string, Map<string, string>>();
+  for (const file of await filesIn(folder, ".repo")) {
+    const lines = await readLines(file);
+    for (const id of lines.flatMap((line) => /^\[(.+?)\]/.exec(line)?.[1] ?? [])) {
+      const options = (sectionIn(lines, id)?.body ?? [])
+        .map(optionOf)
+        .filter(([key]) => /^\w+(?<!password)$/.test(key));
+      found.set(id, new Map([...options, ["file", file]]));
+    }
+  }
+  return found;
+}
+
+async function findSection(id: string, folder: string) {
+  for (const path of await filesIn(folder, ".repo")) {
     const section = sectionIn(await readLines(path), id);
     if (section) return { path, ...section };
   }
@@ -80,7 +114,7 @@ async function findSection(id: string) {
 function wantedOptions(request: Request): Map<string, string | undefined> {
   const given = {
     name: request.humanname ?? request.name,
-    ...Object.fromEntries(Object.entries(request).filter(([key]) => key in dnfParams)),
+    ...Object.fromEntries(Object.entries(request).filter(([key]) => key in rpmParams)),
     enabled: request.enabled,
     gpgcheck: request.gpgcheck,
   };
@@ -94,23 +128,20 @@ function wantedOptions(request: Request): Map<string, string | undefined> {
   return options;
 }
 
-export async function planDnfRepository(request: Request): Promise<RepositoryPlan> {
+export async function planRpmRepository(request: Request, folder: string): Promise<RepositoryPlan> {
   if (!/^\w[\w.:-]*$/.test(request.name)) {
-    throw new ExecutionError("A dnf repository's name is its id: letters, digits and . : _ - only.");
+    throw new ExecutionError("An rpm repository's name is its id: letters, digits and . : _ - only.");
   }
-  const found = await findSection(request.name);
+  const found = await findSection(request.name, folder);
   if (!found && !LOCATIONS.some((key) => request[key])) {
-    throw new ExecutionError("A new dnf repository needs one of baseurl, mirrorlist and metalink.");
+    throw new ExecutionError("A new rpm repository needs one of baseurl, mirrorlist and metalink.");
   }
-  const path = found?.path ?? `${FOLDER}/${request.name}.repo`;
+  const path = found?.path ?? `${folder}/${request.name}.repo`;
   const { before, body, after } = found ?? { before: await readLines(path), body: [] as string[], after: [] };
   const changes: Dict = new Map();
   for (const [key, value] of wantedOptions(request)) {
-    const at = body.findIndex((line) => line.split("=")[0]?.trim() === key);
-    const written = body[at]
-      ?.replace(/^[^=]*=/, "")
-      .trim()
-      .replace(/\s+/g, " ");
+    const at = body.findIndex((line) => optionOf(line)[0] === key);
+    const written = at < 0 ? undefined : optionOf(body[at])[1];
     const old = written ?? (found && key === "enabled" ? "1" : undefined);
     if (old === value || (old && value && BOOLEANS[old.toLowerCase()] === value)) continue;
     body.splice(at < 0 ? body.length : at, 1, ...(value === undefined ? [] : [`${key}=${value}`]));
@@ -133,9 +164,9 @@ export async function planDnfRepository(request: Request): Promise<RepositoryPla
   return { changes: found ? changes : dict({ repo: request.name }), files: new Map([[path, content]]) };
 }
 
-export async function planDnfRemoval(name: string): Promise<RepositoryPlan> {
+export async function planRpmRemoval(name: string, folder: string): Promise<RepositoryPlan> {
   const files: RepositoryPlan["files"] = new Map();
-  for (const path of await filesIn(FOLDER, ".repo")) {
+  for (const path of await filesIn(folder, ".repo")) {
     let kept = await readLines(path);
     for (let found = sectionIn(kept, name); found; found = sectionIn(kept, name)) {
       kept = [...found.before, ...found.after];

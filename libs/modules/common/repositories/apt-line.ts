@@ -35,7 +35,9 @@ export function formatEntry({ disabled, type, options, uri, dist, comps, comment
 }
 
 export function isSameSuite(a: AptEntry, b: AptEntry): boolean {
-  const address = ({ uri }: AptEntry) => uri.replace(/\/+$/, "");
+  // Launchpad serves each PPA under an old host name too.
+  const address = ({ uri }: AptEntry) =>
+    uri.replace(/\/+$/, "").replace(/^https?:\/\/ppa\.launchpad(content)?\.net\//, "ppa:");
   return a.type === b.type && a.dist === b.dist && address(a) === address(b);
 }
 

@@ -2,12 +2,12 @@ import { createHash } from "node:crypto";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { StateContext } from "../../execution/index.ts";
-import { type ArgumentsOf, ExecutionError, flag, listOf, optional, text } from "../../execution/index.ts";
-import { matching } from "../../host/files/index.ts";
-import { resolveSource } from "../../host/sources/index.ts";
-import { runTool, tryTool, unlessMissing } from "../../host/system/index.ts";
+import { type ArgumentsOf, ExecutionError, flag, listOf, optional, text } from "../../../execution/index.ts";
+import { matching } from "../../../host/files/index.ts";
+import { resolveSource } from "../../../host/sources/index.ts";
+import { runTool, tryTool, unlessMissing } from "../../../host/system/index.ts";
 import type { AptEntry } from "./apt-line.ts";
+import { filesIn, type PlanContext, type RepositoryPlan } from "./repository.ts";
 
 export const keyParams = {
   key_url: optional(text),
@@ -35,7 +35,7 @@ export function sharedKeyPath({ uri, dist, type }: AptEntry): string {
 export async function planKey(
   entry: AptEntry,
   request: KeyRequest,
-  context: StateContext,
+  context: PlanContext,
 ): Promise<{ path: string; content: Buffer } | undefined> {
   const given = [request.key_url, request.key_text, request.keyid].filter((way) => way !== undefined);
   if (given.length > 1) throw new ExecutionError("Give only one of key_url, key_text and keyid.");
@@ -54,10 +54,10 @@ export async function planKey(
   if (!KEY_PACKET_TAGS.includes(key[0] ?? 0))
     throw new ExecutionError("The key is not an OpenPGP public key.");
   if (current && unarmor(current).equals(key)) return undefined;
-  return { path, content: path.endsWith(".asc") ? armor(key) : key };
+  return { path, content: keyFileContent(path, key) };
 }
 
-async function obtainKey(request: KeyRequest, context: StateContext): Promise<Buffer> {
+async function obtainKey(request: KeyRequest, context: PlanContext): Promise<Buffer> {
   const { key_url: url, keyid, keyserver } = request;
   if (keyid) {
     return withKeyring(async (gpg) => {
@@ -78,11 +78,53 @@ async function obtainKey(request: KeyRequest, context: StateContext): Promise<Bu
   }
 }
 
-async function holdsKeys(path: string, ids: readonly string[], context: StateContext): Promise<boolean> {
+/** Takes keys out of the keyrings that apt trusts for every repository, and deletes one that this empties. */
+export async function planKeyRemoval(
+  ids: readonly string[],
+  context: PlanContext,
+): Promise<RepositoryPlan["files"]> {
+  const files: RepositoryPlan["files"] = new Map();
+  const folder = "/etc/apt/trusted.gpg.d";
+  for (const path of [
+    "/etc/apt/trusted.gpg",
+    ...(await filesIn(folder, ".gpg")),
+    ...(await filesIn(folder, ".asc")),
+  ]) {
+    await withKeyring(async (gpg) => {
+      const { stdout } = await tryTool(context, [...gpg, "--with-colons", "--show-keys", path]);
+      const held = Array.from(
+        stdout.matchAll(/^pub:.*\n(?:rvk:.*\n)*fpr:+(\w+):/gm),
+        ([, fingerprint = ""]) => fingerprint,
+      );
+      const kept = held.filter((fingerprint) => !ids.some((id) => fingerprint.endsWith(spelledId(id))));
+      if (kept.length === held.length) return;
+      if (kept.length === 0) return void files.set(path, undefined);
+      await runTool(context, [...gpg, "--no-autostart", "--import", path]);
+      files.set(
+        path,
+        keyFileContent(
+          path,
+          unarmor(Buffer.from(await runTool(context, [...gpg, "--armor", "--export", ...kept]))),
+        ),
+      );
+    });
+  }
+  return files;
+}
+
+function spelledId(id: string): string {
+  return id.toUpperCase().replace(/^0X/, "");
+}
+
+function keyFileContent(path: string, key: Buffer): Buffer {
+  return path.endsWith(".asc") ? armor(key) : key;
+}
+
+async function holdsKeys(path: string, ids: readonly string[], context: PlanContext): Promise<boolean> {
   const { stdout } = await withKeyring((gpg) =>
     tryTool(context, [...gpg, "--with-colons", "--show-keys", path]),
   );
-  return ids.every((id) => stdout.includes(`${id.toUpperCase().replace(/^0X/, "")}:`));
+  return ids.every((id) => stdout.includes(`${spelledId(id)}:`));
 }
 
 /** gpg's helpers end by themselves once their home folder is gone. */
