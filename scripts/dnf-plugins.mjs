@@ -1,6 +1,6 @@
 // Debian's dnf-plugins-core can't be installed beside zypper, so the tests of version locks use an unpacked copy.
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, renameSync, rmSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { CACHE, privateApt } from "./debian.mjs";
 

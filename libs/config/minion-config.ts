@@ -34,7 +34,8 @@ export const minionSettings = {
 };
 
 const MINION_KEYS = `grains grains_deep_merge mine_functions schedule backup_mode environment test pillar
-  state_queue lock_saltenv cmd_blacklist_glob cmd_whitelist_glob http_request_timeout hosts.file test.foo`;
+  state_queue lock_saltenv cmd_blacklist_glob cmd_whitelist_glob http_request_timeout hosts.file test.foo
+  aliases.file iptables.save_filters`;
 
 export interface MinionConfig
   extends Config<v.InferOutput<v.ObjectSchema<typeof minionSettings, undefined>>> {

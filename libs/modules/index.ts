@@ -2,11 +2,18 @@ import type { ModuleList } from "../execution/index.ts";
 
 /** Every module, by the name that users write. Each part loads on first use, so an idle minion holds few. */
 export const modules: ModuleList = {
+  alias: { states: () => import("./alias/states.ts") },
+  aliases: { functions: () => import("./aliases/functions.ts") },
+  alternatives: {
+    functions: () => import("./alternatives/functions.ts"),
+    states: () => import("./alternatives/states.ts"),
+  },
   archive: { functions: () => import("./archive/functions.ts"), states: () => import("./archive/states.ts") },
   cmd: { functions: () => import("./cmd/functions.ts"), states: () => import("./cmd/states.ts") },
   config: { pure: () => import("./config/pure.ts") },
   cp: { functions: () => import("./cp/functions.ts") },
   cron: { functions: () => import("./cron/functions.ts"), states: () => import("./cron/states.ts") },
+  debconf: { functions: () => import("./debconf/functions.ts"), states: () => import("./debconf/states.ts") },
   defaults: { functions: () => import("./defaults/functions.ts"), pure: () => import("./defaults/pure.ts") },
   disk: { functions: () => import("./disk/functions.ts") },
   dnsutil: { functions: () => import("./dnsutil/functions.ts") },
@@ -16,6 +23,10 @@ export const modules: ModuleList = {
     functions: () => import("./file/functions.ts"),
     states: () => import("./file/states.ts"),
     inPillar: () => import("./file/in-pillar.ts"),
+  },
+  firewalld: {
+    functions: () => import("./firewalld/functions.ts"),
+    states: () => import("./firewalld/states.ts"),
   },
   git: { functions: () => import("./git/functions.ts"), states: () => import("./git/states.ts") },
   grains: {
@@ -27,19 +38,33 @@ export const modules: ModuleList = {
   hashutil: { pure: () => import("./hashutil/pure.ts") },
   host: { states: () => import("./host/states.ts") },
   hosts: { functions: () => import("./hosts/functions.ts") },
+  http: { functions: () => import("./http/functions.ts"), states: () => import("./http/states.ts") },
+  ini: { functions: () => import("./ini/functions.ts"), states: () => import("./ini/states.ts") },
+  iptables: {
+    functions: () => import("./iptables/functions.ts"),
+    states: () => import("./iptables/states.ts"),
+  },
   jinja: { functions: () => import("./jinja/functions.ts") },
+  kmod: { functions: () => import("./kmod/functions.ts"), states: () => import("./kmod/states.ts") },
+  locale: { functions: () => import("./locale/functions.ts"), states: () => import("./locale/states.ts") },
   log: { functions: () => import("./log/functions.ts"), inPillar: () => import("./log/in-pillar.ts") },
   match: { pure: () => import("./match/pure.ts") },
   mine: { functions: () => import("./mine/functions.ts") },
   minion: { functions: () => import("./minion/functions.ts") },
   module: { states: () => import("./module/states.ts") },
+  mount: { functions: () => import("./mount/functions.ts"), states: () => import("./mount/states.ts") },
   network: { pure: () => import("./network/pure.ts"), functions: () => import("./network/functions.ts") },
+  nftables: {
+    functions: () => import("./nftables/functions.ts"),
+    states: () => import("./nftables/states.ts"),
+  },
   pillar: { pure: () => import("./pillar/pure.ts"), inPillar: () => import("./pillar/in-pillar.ts") },
   pkg: { functions: () => import("./pkg/functions.ts"), states: () => import("./pkg/states.ts") },
   pkgrepo: { states: () => import("./pkgrepo/states.ts") },
   ps: { functions: () => import("./ps/functions.ts") },
   random: { pure: () => import("./random/pure.ts") },
   saltutil: { functions: () => import("./saltutil/functions.ts") },
+  selinux: { functions: () => import("./selinux/functions.ts"), states: () => import("./selinux/states.ts") },
   service: { functions: () => import("./service/functions.ts"), states: () => import("./service/states.ts") },
   shadow: { functions: () => import("./shadow/functions.ts") },
   slsutil: {
@@ -47,7 +72,9 @@ export const modules: ModuleList = {
     functions: () => import("./slsutil/functions.ts"),
     inPillar: () => import("./slsutil/in-pillar.ts"),
   },
+  ssh: { functions: () => import("./ssh/functions.ts") },
   ssh_auth: { states: () => import("./ssh_auth/states.ts") },
+  ssh_known_hosts: { states: () => import("./ssh_known_hosts/states.ts") },
   state: { functions: () => import("./state/functions.ts") },
   status: {
     functions: () => import("./status/functions.ts"),
@@ -56,5 +83,9 @@ export const modules: ModuleList = {
   sys: { functions: () => import("./sys/functions.ts") },
   sysctl: { functions: () => import("./sysctl/functions.ts"), states: () => import("./sysctl/states.ts") },
   test: { functions: () => import("./test/functions.ts"), states: () => import("./test/states.ts") },
+  timezone: {
+    functions: () => import("./timezone/functions.ts"),
+    states: () => import("./timezone/states.ts"),
+  },
   user: { functions: () => import("./user/functions.ts"), states: () => import("./user/states.ts") },
 };

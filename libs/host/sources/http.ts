@@ -1,4 +1,5 @@
 import type { IncomingMessage } from "node:http";
+import type { SecureContextOptions } from "node:tls";
 import { ExecutionError } from "../../execution/index.ts";
 
 const MAX_REDIRECTS = 10;
@@ -11,6 +12,11 @@ export interface RequestOptions {
   readonly signal: AbortSignal;
   /** Makes the request conditional: status 304 then counts as success. */
   readonly etag?: string;
+  readonly method?: string;
+  /** Their names are in lower case. */
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly body?: Uint8Array;
+  readonly tls?: Pick<SecureContextOptions, "ca" | "cert" | "key">;
 }
 
 class HttpStatusError extends ExecutionError {
@@ -19,36 +25,54 @@ class HttpStatusError extends ExecutionError {
 
 /** Follows redirects to a successful response, whose body the caller must read or destroy. */
 export async function httpGet(start: URL, options: RequestOptions): Promise<IncomingMessage> {
-  let url = start;
+  const response = await httpRequest(start, options);
+  const { statusCode, statusMessage } = response;
+  if (statusCode === 200 || (statusCode === 304 && options.etag)) return response;
+  response.destroy();
+  throw new HttpStatusError(`HTTP ${statusCode}: ${statusMessage}`);
+}
+
+/** Follows redirects to a response of any status, whose body the caller must read or destroy. */
+export async function httpRequest(start: URL, first: RequestOptions): Promise<IncomingMessage> {
+  let [url, options] = [start, first];
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const response = await send(url, options);
-    const { statusCode = 0, statusMessage, headers } = response;
-    if (statusCode === 200 || (statusCode === 304 && options.etag)) return response;
+    const { statusCode = 0, headers } = response;
+    if (!REDIRECTS.has(statusCode) || !headers.location) return response;
     response.destroy();
-    if (!REDIRECTS.has(statusCode) || !headers.location) {
-      throw new HttpStatusError(`HTTP ${statusCode}: ${statusMessage}`);
-    }
     // Only a relative redirect inherits the URL's password, so no other host sees it.
     const next = new URL(headers.location, url);
     if (next.protocol !== "https:" && next.protocol !== url.protocol) {
       throw new ExecutionError(`refused a redirect from ${url.protocol}// to ${next.protocol}//`);
     }
+    // Any header may hold a token.
+    if (next.origin !== url.origin) options = { ...options, headers: undefined };
+    if (statusCode < 307 && options.method !== "HEAD")
+      options = { ...options, method: "GET", body: undefined };
     url = next;
   }
   throw new ExecutionError(`more than ${MAX_REDIRECTS} redirects`);
 }
 
 async function send(url: URL, options: RequestOptions): Promise<IncomingMessage> {
-  const { get } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
+  const client = url.protocol === "https:" ? await import("node:https") : await import("node:http");
   return new Promise((resolve, reject) => {
     let response: IncomingMessage | undefined;
-    const request = get(url, {
+    const request = client.request(url, {
+      ...options.tls,
       agent: false,
-      headers: { "user-agent": "Brine", ...(options.etag && { "if-none-match": options.etag }) },
+      method: options.method,
+      headers: {
+        "user-agent": "Brine",
+        ...options.headers,
+        ...(options.etag && { "if-none-match": options.etag }),
+        ...(options.body && { "content-length": options.body.length }),
+      },
       rejectUnauthorized: options.verifySsl,
       signal: options.signal,
       timeout: options.idleSeconds * 1000,
     });
+    request.end(options.body);
     request.on("error", reject);
     request.on("response", (received) => {
       response = received;

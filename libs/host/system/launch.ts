@@ -1,7 +1,7 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
-import { type CommandSpec, ExecutionError } from "../../execution/index.ts";
+import { type CommandSpec, ExecutionError, NotThereError } from "../../execution/index.ts";
 import { findGroup, findUser, groupIdsOf, type User } from "./accounts.ts";
 import { spawnable } from "./text-bytes.ts";
 import { which } from "./which.ts";
@@ -48,7 +48,7 @@ export async function planLaunch(command: Command): Promise<Launch> {
   }
   const program = which(name, env.PATH ?? "", cwd);
   if (!program)
-    throw new ExecutionError(`Unable to run command '${name}': no such program, or not executable.`);
+    throw new NotThereError(`Unable to run command '${name}': no such program, or not executable.`, name);
 
   // Each wrapper replaces itself with the next, so the pid stays the command's own.
   const wrappers: string[] = [];

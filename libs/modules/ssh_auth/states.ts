@@ -16,7 +16,7 @@ import { joinLines, singleLine, splitLines } from "../../host/files/index.ts";
 import { resolveSource } from "../../host/sources/index.ts";
 import { findUser, toText, tryTool, which } from "../../host/system/index.ts";
 import { accountName } from "../common/accounts.ts";
-import { keyFilePath, readKeyFile, writeKeyFile } from "./key-file.ts";
+import { keyFilePath, readKeyFile, writeKeyFile } from "../common/key-file.ts";
 import { type AuthorizedKey, checkedKey, formatKeyLine, grantsKey, parseKeyLine } from "./key-line.ts";
 
 const params = {

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import {
@@ -11,6 +10,7 @@ import {
 } from "../../execution/index.ts";
 import { joinLines, matching, readLines, singleLine, writeHostFile } from "../../host/files/index.ts";
 import { type CommandRunner, toolFailure, tryTool } from "../../host/system/index.ts";
+import { runsSystemd } from "../common/systemd.ts";
 
 /** The kernel separates the parts of a value with tabs. */
 function spaced(value: string): string {
@@ -77,7 +77,7 @@ const present = defineState({
 
 /** Salt's file, so that a value it wrote is replaced rather than left to compete. */
 export function defaultConfig(): string {
-  return existsSync("/run/systemd/system") ? "/etc/sysctl.d/99-salt.conf" : "/etc/sysctl.conf";
+  return runsSystemd() ? "/etc/sysctl.d/99-salt.conf" : "/etc/sysctl.conf";
 }
 
 export const states: StateModule = { present };

@@ -1,0 +1,4 @@
+import type { ExecutionModule } from "../../execution/index.ts";
+import { knownHostFunctions } from "./known-hosts.ts";
+
+export const functions: ExecutionModule = { ...knownHostFunctions };
