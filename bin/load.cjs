@@ -1,5 +1,13 @@
 // Loads a program's bundle from dist/, with V8's code cache.
-const { existsSync, readFileSync, renameSync, rmSync, writeFileSync } = require("node:fs");
+const {
+  existsSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} = require("node:fs");
 const { dirname, join } = require("node:path");
 const { Script } = require("node:vm");
 
@@ -9,6 +17,8 @@ const chunks = {};
 const modules = new Map();
 /** Scripts that had no cache which fits this Node. */
 const uncached = [];
+/** Descriptors of scripts that may be gone from the disk by the time that they are needed. */
+const held = new Map();
 
 function cachePath(path) {
   return `${path}.${process.versions.v8}.cache`;
@@ -38,14 +48,14 @@ function writeCache(path, source, script) {
 /** After an upgrade of Node, the first run by someone who may write to dist/ makes the caches anew. */
 function renewCaches() {
   try {
-    for (const { path, source, script } of uncached) writeCache(path, source, script);
+    for (const { path, source, script } of uncached) if (existsSync(path)) writeCache(path, source, script);
   } catch {
     // Without a cache the program only starts a little later.
   }
 }
 
 function compile(path) {
-  const source = readFileSync(path, "latin1");
+  const source = readFileSync(held.get(path) ?? path, "latin1");
   const script = new Script(source, { filename: path, cachedData: readCache(path, source) });
   if (script.cachedDataRejected !== false && uncached.push({ path, source, script }) === 1)
     process.once("exit", renewCaches);
@@ -67,12 +77,19 @@ function loadChunk(folder, name) {
   return modules.get(name).exports;
 }
 
+/** A job may upgrade Brine under its own process, which must still be able to load the rest of its code. */
+function holdScripts(folder) {
+  for (const name of readdirSync(folder))
+    if (name.endsWith(".js")) held.set(`${folder}/${name}`, openSync(`${folder}/${name}`));
+}
+
 function run(program, argv) {
   const folder = join(__dirname, "..", "dist", "programs", program);
   if (!existsSync(join(folder, "main.js"))) {
     process.stderr.write(`${program} is not built. Run "npm ci" in ${dirname(__dirname)}.\n`);
     process.exit(70);
   }
+  if (program === "job-process") holdScripts(folder);
   loadChunk(folder, "main.js").start(argv);
 }
 

@@ -5,6 +5,8 @@ import { listProcessIds, processStartTime, processStat } from "../../libs/host/s
 import { type Layout, SandboxError } from "./layout.ts";
 
 const MARK = "BRINE_SANDBOX";
+const PARENT_FIELD = 1;
+const SESSION_FIELD = 3;
 const FLAGS_FIELD = 6;
 const PENDING_SIGNALS_FIELD = 28;
 const EXITING_FLAG = 4;
@@ -137,12 +139,26 @@ async function killAll(find: () => number[]): Promise<void> {
   }, STOP_WITHIN_MS);
 }
 
-/** Ends what the sandbox's processes left behind, such as the jobs of a minion that was killed. */
+/** Ends what the sandbox's processes left behind, such as jobs, which outlive their minion. */
 export function killDescendants(layout: Layout): Promise<void> {
   const mark = `${MARK}=${layout.realDir}`;
   return killAll(() =>
-    processesWhere((pid) => readFileSync(`/proc/${pid}/environ`, "utf8").split("\0").includes(mark)),
+    withOffspring(
+      processesWhere((pid) => readFileSync(`/proc/${pid}/environ`, "utf8").split("\0").includes(mark)),
+    ),
   );
+}
+
+/** Adds their children and the members of their sessions, since a command may have cleared its environment. */
+function withOffspring(pids: number[]): number[] {
+  const found = new Set(pids);
+  const others = pids.length > 0 ? processesWhere((pid) => processStartTime(pid) !== undefined) : [];
+  const stats = others.map((pid) => ({ pid, fields: processStat(pid) ?? [] }));
+  for (const elder of found) {
+    for (const { pid, fields } of stats)
+      if ([fields[PARENT_FIELD], fields[SESSION_FIELD]].includes(String(elder))) found.add(pid);
+  }
+  return [...found];
 }
 
 /** Ends the backends of a PostgreSQL that was killed. They overwrite their environment, but keep their folder. */

@@ -79,7 +79,7 @@ export function minionUnit(argv: readonly string[], user: string): string {
   return unit("Brine minion", argv, [
     `User=${user}`,
     "# Jobs manage the whole host and inherit any confinement, so there is none.",
-    "# The minion ends its own jobs; a daemon that a job started must outlive it.",
+    "# Running jobs, and daemons that a job started, must outlive a restart of the minion.",
     "KillMode=process",
     "TimeoutStopSec=10",
     "# A job that runs out of memory must not take the minion with it.",

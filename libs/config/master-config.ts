@@ -23,6 +23,8 @@ export const masterSettings = {
   batch_lost_grace: v.optional(secondsSetting, 10),
   /** How long a minion whose connection ended has to come back, before its running jobs are lost. */
   lost_grace: v.optional(secondsSetting, 5),
+  /** The same for a minion that was stopped, as in a restart or an upgrade. */
+  restart_grace: v.optional(secondsSetting, 15),
   /** After a broker goes away, its minions have this long to reconnect before their jobs count as lost. */
   reconnect_grace: v.optional(secondsSetting, 30),
   postgres: v.optional(v.pipe(v.string(), v.regex(/^postgres(ql)?:\/\//, "Expected a postgres:// URL"))),

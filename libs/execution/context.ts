@@ -49,6 +49,12 @@ export interface Catalog {
 
 export type LogLevel = "debug" | "info" | "warn" | "error" | "fatal";
 
+export interface RebootRequest {
+  /** How long the host has to be back, from when the reboot is due. */
+  readonly timeoutSeconds: number;
+  readonly delayMinutes: number;
+}
+
 /** What one running function can reach. */
 export interface ExecutionContext extends MinionHost {
   readonly jid: string;
@@ -67,6 +73,10 @@ export interface ExecutionContext extends MinionHost {
   withPillar(pillar: Dict): ExecutionContext;
   /** Makes the job fail with this code although the function returns a value. */
   setRetcode(retcode: number): void;
+  /** Has the host reboot once the job's work is done. The job then returns when the host is back. */
+  rebootAfterwards(request: RebootRequest): void;
+  /** Keeps one state's result, which the job returns should it be killed. */
+  keepStateResult(key: string, result: Value): void;
 }
 
 /** Whether the operator called this function, rather than a template, a state or another function. */

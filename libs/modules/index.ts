@@ -82,6 +82,7 @@ export const modules: ModuleList = {
   },
   sys: { functions: () => import("./sys/functions.ts") },
   sysctl: { functions: () => import("./sysctl/functions.ts"), states: () => import("./sysctl/states.ts") },
+  system: { functions: () => import("./system/functions.ts"), states: () => import("./system/states.ts") },
   test: { functions: () => import("./test/functions.ts"), states: () => import("./test/states.ts") },
   timezone: {
     functions: () => import("./timezone/functions.ts"),

@@ -22,6 +22,12 @@ export interface CallOptions {
 
 /** Runs one function in this process, for `brine-call`. It is not a job: nothing is published or recorded. */
 export async function callOnThisHost(options: CallOptions): Promise<CallResult> {
+  const result = await execute(options);
+  if (!result.reboot || options.signal.aborted) return result;
+  return (await import("./jobs/reboot.ts")).rebootUnwatched(result, result.reboot);
+}
+
+async function execute(options: CallOptions): Promise<CallResult> {
   const { config, call, signal } = options;
   const job = { jid: nextJid("minion", Date.now()), signal };
   if (options.local || config.settings.file_client === "local")

@@ -108,13 +108,10 @@ export async function watchMaster(
 }
 
 /** Says why the connection is about to end. If that fails, the evidence only says that it closed. */
-export async function sayLeaving(
-  { uplink, instance }: Parts,
-  askWhy: () => Promise<Departure>,
-): Promise<void> {
+export async function sayLeaving({ uplink, instance }: Parts, departure: Promise<Departure>): Promise<void> {
   if (!uplink.line) return;
   try {
-    const event = encode({ type: "leaving", instance, why: await askWhy() } satisfies Leaving);
+    const event = encode({ type: "leaving", instance, why: await departure } satisfies Leaving);
     await uplink.record("run", event, { timeoutMs: 1000 });
   } catch {
     // Nothing may hold up the stop.

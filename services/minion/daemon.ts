@@ -13,6 +13,7 @@ import { reportFate } from "./jobs/last-word.ts";
 import type { Parts } from "./jobs/parts.ts";
 import { readSchedule, type ScheduleEntry } from "./jobs/schedule-entries.ts";
 import { Scheduler } from "./jobs/scheduler.ts";
+import { endJobsWithHost, takeOver } from "./jobs/succession.ts";
 import { Workshop } from "./jobs/workshop.ts";
 import { Identity } from "./link/identity.ts";
 import { MasterClock } from "./link/master-clock.ts";
@@ -47,7 +48,7 @@ export async function runMinion(
       (message) => log.warn(message),
     );
     host.watchGrains(signal);
-    return { host, workshop: new Workshop(host, config.settings.process_count_max, log) };
+    return { host, workshop: new Workshop(host, { config, uplink, log, signal }) };
   };
   await operate({ config, identity, log, platform: systemPlatform, equip, askDeparture }, stop, onSettled);
 }
@@ -73,7 +74,8 @@ export async function operate(setting: Setting, stop: AbortSignal, onSettled?: (
   setMaxListeners(0, stopping.signal);
   const parts = await assemble(setting, stopping.signal);
   const jobs = new DispatchedJobs(parts);
-  const scheduler = new Scheduler(parts);
+  await takeOver(parts, jobs);
+  const scheduler = new Scheduler(parts, (name) => jobs.adoptedRunsOf(name));
   let settle = (): void => undefined;
   const settled = new Promise<void>((resolve) => {
     settle = resolve;
@@ -90,10 +92,12 @@ export async function operate(setting: Setting, stop: AbortSignal, onSettled?: (
     ]);
   } finally {
     stopping.abort();
-    parts.workshop.terminateAll("the minion was stopped");
+    parts.workshop.terminateOwn("the minion was stopped");
+    const departure = setting.askDeparture();
+    void departure.then((why) => endJobsWithHost(parts, why));
     // The connection stays a moment longer, for those returns and for the reason.
     await Promise.race([
-      Promise.all([jobs.drained(), scheduler.drained(), sayLeaving(parts, setting.askDeparture)]),
+      Promise.all([jobs.drained(), scheduler.drained(), sayLeaving(parts, departure)]),
       pause(parts.clock, DRAIN_WITHIN_MS),
     ]);
     unlinking.abort();
@@ -113,15 +117,6 @@ async function assemble(
   const spool: Spool = new Spool(join(folder, "spool"), uplink, log, platform, (jid) => {
     if (issuerOf(jid) === "master") void reportFate(spool, jid, journal.fateOf(jid));
   });
-  for (const { jid, event } of journal.unfinished()) {
-    const hasReturned = spool.holdsReturnOf(jid);
-    const onSafe = journal.end(jid, { outcome: hasReturned ? "ended" : "interrupted" });
-    if (hasReturned) onSafe();
-    else {
-      log.warn({ jid }, "The last process died with this job unfinished.");
-      void spool.put(jid, issuerOf(jid) === "minion" ? "return" : "run", event, { onSafe });
-    }
-  }
   const instance = platform.random.id();
   return { ...platform, ...equipment, config, instance, uplink, masterClock, journal, spool, log, signal };
 }

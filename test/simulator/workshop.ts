@@ -44,7 +44,8 @@ export function equip(world, process, minion, { uplink }) {
         running.add(job);
         return job.supervise(() => perform(job)).finally(() => running.delete(job));
       },
-      terminateAll(cause) {
+      jobFolders: () => [],
+      terminateOwn(cause) {
         for (const job of running) job.terminate(cause, 500);
       },
     },

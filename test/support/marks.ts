@@ -5,7 +5,7 @@ export function marks(sandbox, name) {
   mkdirSync(sandbox.path("marks"), { recursive: true });
   const path = sandbox.path("marks", name);
   return {
-    /** It finds the name in the command line of its daemon, which ends in the config folder. */
+    /** It finds the name in the command line of its keeper, which ends in the config folder. */
     command: `tr '\\0' '\\n' < /proc/$PPID/cmdline | tail -n 1 | xargs basename >> ${path}`,
     ran: () => sandbox.read(`marks/${name}`).split("\n").filter(Boolean).sort(),
   };

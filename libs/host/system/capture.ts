@@ -38,7 +38,7 @@ export class Capture {
 }
 
 /** Reads a pipe to its end through one shared buffer, so that dropped output costs no memory. */
-export function drainPipe(pipe: Pipe, capture: Capture): Socket {
+export function drainPipe(pipe: Pick<Pipe, "open" | "recycle" | "discard">, capture: Capture): Socket {
   readBuffer ??= Buffer.allocUnsafeSlow(1 << 16);
   const callback = (size: number, buffer: Uint8Array) => {
     capture.add(buffer.subarray(0, size));

@@ -1,7 +1,16 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { readSystemFile } from "./system-files.ts";
 
 const THREADS_FIELD = 17;
 const START_TIME_FIELD = 19;
+
+let bootId: string | undefined;
+
+/** The kernel draws a new one at each boot. */
+export function currentBootId(): string {
+  bootId ??= readSystemFile("/proc/sys/kernel/random/boot_id");
+  return bootId;
+}
 
 export function listProcessIds(): number[] {
   return readdirSync("/proc").map(Number).filter(Number.isInteger);

@@ -13,10 +13,10 @@ import { signalCommand } from "./processes.ts";
 import { toText } from "./text-bytes.ts";
 import { which } from "./which.ts";
 
-const DEFAULT_MAX_OUTPUT_BYTES = 32 << 20;
+export const DEFAULT_MAX_OUTPUT_BYTES = 32 << 20;
 
 /** How long output is awaited after the command itself has ended, from children that it left behind. */
-const STRAGGLER_WAIT_MS = 2000;
+export const STRAGGLER_WAIT_MS = 2000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface Supervision {
@@ -140,7 +140,7 @@ function feed(input: Socket, data: Command["stdin"]): Socket {
   return input;
 }
 
-function spawnDetached({ file, args, options }: Launch, stdio: StdioOptions): ChildProcess {
+export function spawnDetached({ file, args, options }: Launch, stdio: StdioOptions): ChildProcess {
   try {
     return spawn(file, args, { ...options, stdio, detached: true });
   } catch (error) {
@@ -148,7 +148,7 @@ function spawnDetached({ file, args, options }: Launch, stdio: StdioOptions): Ch
   }
 }
 
-async function pidOf(child: ChildProcess): Promise<number> {
+export async function pidOf(child: ChildProcess): Promise<number> {
   if (child.pid !== undefined) return child.pid;
   const [error] = await once(child, "error");
   throw startFailure(child.spawnfile, error);
@@ -179,7 +179,7 @@ function handOver(output: Socket): void {
   if (reader.pid !== undefined) output.destroy();
 }
 
-function outputEnd(outputs: Socket[]): Promise<void> {
+export function outputEnd(outputs: Socket[]): Promise<void> {
   return new Promise((resolve) => {
     const isOver = () => outputs.every((output) => output.readableEnded || output.destroyed);
     if (isOver()) return resolve();

@@ -25,6 +25,7 @@ const runSchema = v.object({
   pid: v.optional(v.number()),
   instances: v.optional(v.pipe(v.array(v.string()), v.readonly())),
   session: v.optional(countField),
+  reboot: v.optional(v.object({ at: timeField, seconds: v.number() })),
   interrupted: v.optional(v.boolean()),
   isFinal: v.optional(v.boolean()),
 });

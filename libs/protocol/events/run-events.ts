@@ -1,5 +1,13 @@
 import * as v from "valibot";
-import { countField, int32Field, jidField, noteField, timeField, valueField } from "../fields.ts";
+import {
+  countField,
+  int32Field,
+  jidField,
+  noteField,
+  secondsField,
+  timeField,
+  valueField,
+} from "../fields.ts";
 import { issuerOf } from "../jid.ts";
 import { callSchema } from "./job-events.ts";
 
@@ -8,7 +16,7 @@ import { callSchema } from "./job-events.ts";
 /** Names one minion process. */
 export const instanceField = v.pipe(v.string(), v.regex(/^[\w-]{1,64}$/));
 
-/** Sent before the job starts, and again on each later connection while it runs. */
+/** Sent before the job starts, and again on each later connection while it runs, by any process that adopts it too. */
 export const startedSchema = v.object({
   type: v.literal("started"),
   jid: jidField,
@@ -16,6 +24,8 @@ export const startedSchema = v.object({
   /** Counts the process's connections. */
   session: countField,
   pid: v.optional(int32Field),
+  /** The job is rebooting its host, which is to be back within this many seconds. */
+  rebootSeconds: v.optional(secondsField),
 });
 
 /** This process has not started the job, and never will. */

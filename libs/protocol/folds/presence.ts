@@ -154,6 +154,11 @@ function plainReason(brokerReason: string): string {
   return brokerReason.toLowerCase();
 }
 
+/** The minion was stopped on a host that stays up, so its jobs wait for its next process. */
+export function isPlainStop(reason: string): boolean {
+  return reason === DEPARTURES.stop;
+}
+
 export function isConnected(presence: MinionPresence): boolean {
   return presence.connections.length > 0;
 }

@@ -19,6 +19,8 @@ export interface Run {
   /** The minion processes that have spoken of this run; the last one holds it. */
   readonly instances?: readonly string[];
   readonly session?: number;
+  /** Its host is rebooting, and has these seconds to be back. Only masters need it, so a store may leave it out. */
+  readonly reboot?: { readonly at: number; readonly seconds: number };
   /** The process that held it died, so only a return can correct `lost`. */
   readonly interrupted?: boolean;
   /** It was given up as never run, and no later event counts. */
@@ -78,7 +80,7 @@ export function applyRunEvent(run: Run, event: RunEvent, time: number): Run {
     case "returned":
       return applyReturn(run, event, time);
     case "started":
-      return applyStart(run, event, time);
+      return applyReboot(applyStart(run, event, time), event, time);
     case "declined":
       return applyDecline(run, event, time);
     case "interrupted":
@@ -118,8 +120,8 @@ function applyReturn(run: Run, event: RunEvent & { type: "returned" }, time: num
   };
 }
 
-/** Only processes that share a copied key make more than one; the bound keeps a liar from growing the list. */
-const MAX_INSTANCES = 4;
+/** Each process that adopts the job adds one. The bound keeps a liar from growing the list. */
+const MAX_INSTANCES = 32;
 
 /** For this long a silent run can turn to `running` again, so the master watches it. Later only a return counts. */
 export const RESUME_WINDOW_MS = 3_600_000;
@@ -138,6 +140,7 @@ function applyStart(run: Run, event: RunEvent & { type: "started" }, time: numbe
     finishedAt: undefined,
     session,
     pid: run.pid ?? pid,
+    ...(run.reboot && { reboot: undefined }),
   } as const;
   if (instances.includes(instance)) {
     const resumed = isUnderWay(run) && instance === instances.at(-1) && session > (run.session ?? 0);
@@ -148,7 +151,16 @@ function applyStart(run: Run, event: RunEvent & { type: "started" }, time: numbe
   // Once the master has closed the window, the minion finds its deadline past and declines.
   const windowClosed = run.outcome !== "pending" && instances.length === 0;
   if (windowClosed || instances.length >= MAX_INSTANCES) return run;
-  return { ...run, ...running, startedAt: time, instances: [...instances, instance] };
+  return { ...run, ...running, startedAt: run.startedAt ?? time, instances: [...instances, instance] };
+}
+
+const REBOOTING = "its host is rebooting";
+
+function applyReboot(run: Run, event: RunEvent & { type: "started" }, time: number): Run {
+  const { instance, session, rebootSeconds: seconds } = event;
+  const holdsIt = run.outcome === "running" && instance === run.instances?.at(-1) && session === run.session;
+  if (seconds === undefined || !holdsIt || run.reason === REBOOTING) return run;
+  return { ...run, reason: REBOOTING, reboot: { at: time, seconds } };
 }
 
 function applyDecline(run: Run, event: RunEvent & { type: "declined" }, time: number): Run {

@@ -1,8 +1,8 @@
-import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExecutionContext } from "../../execution/index.ts";
-import { errorCode, processStartTime } from "../../host/system/index.ts";
+import { currentBootId, errorCode, processStartTime } from "../../host/system/index.ts";
 
 const POLL_MS = 50;
 
@@ -122,7 +122,7 @@ function readTicket(path: string): string {
 function birthOf(pid: number): string | undefined {
   if (process.platform !== "linux") return exists(pid) ? "unknown" : undefined;
   const startTime = processStartTime(pid);
-  return startTime && `${readFileSync("/proc/sys/kernel/random/boot_id", "latin1").trim()}:${startTime}`;
+  return startTime && `${currentBootId()}:${startTime}`;
 }
 
 function exists(pid: number): boolean {

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { isDirectCall } from "../../execution/index.ts";
 import { failureComment } from "../../execution/state-outcome.ts";
 import { type Dict, globMatches, isTruthy } from "../../python/index.ts";
 import { type Chunk, tagOf } from "../compile/chunks.ts";
@@ -116,7 +117,10 @@ class StateRun {
     const timing = { startedAt, durationMs: performance.now() - startMs };
     this.#outcomes.set(chunk, outcome);
     if (test && outcome.result === null) this.#pending.push(chunk);
-    this.#results.set(tagOf(chunk), resultValue(chunk, outcome, position, timing));
+    const result = resultValue(chunk, outcome, position, timing);
+    this.#results.set(tagOf(chunk), result);
+    const wasCutShort = context.signal.aborted && outcome.result === false;
+    if (isDirectCall(context) && !wasCutShort) context.keepStateResult(tagOf(chunk), result);
     const failsHard =
       outcome.result === false && !test && isTruthy(chunk.args.get("failhard") ?? settings.failhard);
     return !stopped && !failsHard;

@@ -31,6 +31,7 @@ export function circumstancesOf(
     lastStartAt,
     waiting,
     breakGraceMs: settings.lost_grace * 1000,
+    restartGraceMs: settings.restart_grace * 1000,
     reconnectGraceMs: settings.reconnect_grace * 1000,
     lostGraceMs: settings.batch_lost_grace * 1000,
     presenceOf: (minion) => term.state.presence.of(minion),

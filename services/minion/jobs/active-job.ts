@@ -3,8 +3,9 @@ import type { RunningJob } from "../../../libs/execution/index.ts";
 import { JobAbort, signalCommand } from "../../../libs/host/system/index.ts";
 import type { Clock, Timer } from "../../../libs/platform/index.ts";
 import type { Call, RunResult, TargetRequest } from "../../../libs/protocol/index.ts";
-import { isDict, type Value } from "../../../libs/python/index.ts";
 import type { CallResult, Job } from "../runtime/index.ts";
+import type { JobFolder } from "../store/job-folder.ts";
+import { withEnding } from "./results.ts";
 
 export interface JobOrder {
   readonly jid: string;
@@ -12,6 +13,8 @@ export interface JobOrder {
   readonly user: string;
   readonly target: TargetRequest;
   readonly jobTimeoutSeconds?: number | undefined;
+  /** The entry of the minion's schedule that it is a run of. */
+  readonly schedule?: string | undefined;
 }
 
 const TERM_GRACE_MS = 2000;
@@ -26,6 +29,15 @@ export class ActiveJob implements Job {
   log: Job["log"];
   /** The process that runs an isolated job, once it listens to `signal`. */
   ownPid: number | undefined;
+  run: Job["run"];
+  /** Set once a later daemon could adopt the job from there. */
+  folder: JobFolder | undefined;
+  /** Set once the job only waits for a reboot: when the host is due back, on the monotonic clock. */
+  backBy: number | undefined;
+  /** Tells the log of `backBy`, and gives whether it has it. Nobody waits for a job that lacks this. */
+  announceReboot: (() => Promise<boolean>) | undefined;
+  readonly #releases: (() => void)[] = [];
+  #beganAt = 0;
   #controller: AbortController | undefined;
   readonly #groups = new Set<number>();
   readonly #signalled = new Set<number>();
@@ -58,6 +70,25 @@ export class ActiveJob implements Job {
   /** The leader of its first live process group. */
   get pid(): number | undefined {
     return this.#groups.values().next().value;
+  }
+
+  get elapsedMs(): number {
+    return this.#clock.monotonic() - this.#beganAt;
+  }
+
+  /** Until `--job-timeout`. */
+  get remainingMs(): number {
+    return (this.order.jobTimeoutSeconds || Number.POSITIVE_INFINITY) * 1000 - this.elapsedMs;
+  }
+
+  onRelease(action: () => void): void {
+    this.#releases.push(action);
+  }
+
+  /** Lets go of what would bring the result to a later daemon. Call it once the spool has the result. */
+  release(): void {
+    this.folder = undefined;
+    for (const action of this.#releases.splice(0)) action();
   }
 
   readonly onSpawn = (pid: number): void => {
@@ -100,6 +131,7 @@ export class ActiveJob implements Job {
    */
   end(signal: "SIGTERM" | "SIGKILL", cause: string): void {
     const spared = this.#cause === undefined ? this.ownPid : undefined;
+    if (this.#cause === undefined) this.folder?.writeCause(cause);
     this.#cause ??= cause;
     // This comes first, or a state run could take its command's death for a failure, and go on.
     this.#abort.abort(new JobAbort(signal, cause));
@@ -121,13 +153,18 @@ export class ActiveJob implements Job {
     this.#timers.push(this.#clock.after(ms, action));
   }
 
-  /** Runs the work under the time limit, and gives the result as the log holds it. */
-  async supervise(work: () => Promise<CallResult>): Promise<RunResult> {
-    const began = this.#clock.monotonic();
+  /**
+   * Runs the work under the time limit, and gives the result as the log holds it. `elapsedMs` have passed under
+   * earlier daemons.
+   */
+  async supervise(work: () => Promise<CallResult>, elapsedMs = 0): Promise<RunResult> {
+    this.#beganAt = this.#clock.monotonic() - elapsedMs;
     const limit = this.order.jobTimeoutSeconds;
-    if (limit)
-      this.#after(limit * 1000, () => this.terminate(`it reached its time limit (--job-timeout ${limit})`));
-    const { value, retcode, success, outputter } = await new Promise<CallResult>((resolve) => {
+    if (limit) {
+      const cause = `it reached its time limit (--job-timeout ${limit})`;
+      this.#after(limit * 1000 - elapsedMs, () => this.terminate(cause));
+    }
+    const result = await new Promise<CallResult>((resolve) => {
       this.#abandon = () => resolve({ value: null, retcode: -constants.signals.SIGKILL, success: false });
       work().then(resolve, (error: Error) =>
         resolve({ value: `ERROR: ${error.message}`, retcode: 1, success: false }),
@@ -136,11 +173,13 @@ export class ActiveJob implements Job {
     for (const timer of this.#timers) timer.cancel();
     // Children may have outlived a leader that obeyed SIGTERM.
     for (const pid of this.#signalled) signalCommand(pid, "SIGKILL");
-    const durationMs = Math.round(this.#clock.monotonic() - began);
+    const { value, retcode, success, outputter } = result;
+    const durationMs = Math.round(this.elapsedMs);
     const killed = this.#cause ?? (retcode < 0 ? `it was ended by ${signalName(-retcode)}` : undefined);
     if (killed === undefined) return { value, retcode, success, outputter, durationMs };
     return {
-      value: withCause(value, `The job was killed: ${killed}.`),
+      value: withEnding(result, "killed", `The job was killed: ${killed}.`),
+      ...(outputter === "highstate" && { outputter }),
       retcode: retcode || 1,
       success: false,
       killed,
@@ -152,10 +191,4 @@ export class ActiveJob implements Job {
 function signalName(number: number): string {
   const [name] = Object.entries(constants.signals).find(([, each]) => each === number) ?? [];
   return name ? `signal ${number} (${name})` : `signal ${number}`;
-}
-
-/** Keeps what the job had put out by then. */
-function withCause(value: Value, cause: string): Value {
-  if (isDict(value)) return new Map([...value, ["killed", cause]]);
-  return typeof value === "string" && value !== "" ? `${value}\n${cause}` : cause;
 }

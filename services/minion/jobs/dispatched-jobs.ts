@@ -1,5 +1,6 @@
 import type { Dispatch, Inquiry } from "../../../libs/protocol/index.ts";
 import type { Line } from "../link/uplink.ts";
+import type { AdoptedJob } from "./adopted-job.ts";
 import { HeldJob } from "./held-job.ts";
 import { Kills } from "./kills.ts";
 import { repeatLastWord } from "./last-word.ts";
@@ -10,7 +11,7 @@ const MAX_REMEMBERED_DISPATCHES = 256;
 /** Takes the master's dispatches, and holds each job until its last event is on its way. */
 export class DispatchedJobs {
   readonly #parts: Parts;
-  readonly #held = new Map<string, HeldJob>();
+  readonly #held = new Map<string, HeldJob | AdoptedJob>();
   readonly #kills = new Kills();
   readonly #work = new Set<Promise<void>>();
   /** The last dispatches that were run. A master sends one twice on a connect, and quick jobs aren't journalled. */
@@ -22,10 +23,27 @@ export class DispatchedJobs {
   }
 
   receive(order: Dispatch | Inquiry, line: Line): void {
-    const { log, signal } = this.#parts;
-    if (signal.aborted) return;
-    const work = this.#take(order, line)
-      .catch((error: unknown) => log.error({ err: error, jid: order.jid }, "A job could not be handled."))
+    if (!this.#parts.signal.aborted) this.#track(order.jid, this.#take(order, line));
+  }
+
+  /** Holds a job that an earlier daemon began. This comes before any connection. */
+  adopt(adopted: AdoptedJob): void {
+    const { jid } = adopted.job;
+    this.#held.set(jid, adopted);
+    this.#track(
+      jid,
+      adopted.finish().finally(() => this.#held.delete(jid)),
+    );
+  }
+
+  /** How many adopted jobs are runs of this entry of the schedule. */
+  adoptedRunsOf(name: string): number {
+    return Array.from(this.#held.values()).filter(({ job }) => job.order.schedule === name).length;
+  }
+
+  #track(jid: string, handling: Promise<void>): void {
+    const work = handling
+      .catch((error: unknown) => this.#parts.log.error({ err: error, jid }, "A job could not be handled."))
       .finally(() => this.#work.delete(work));
     this.#work.add(work);
   }
@@ -35,8 +53,8 @@ export class DispatchedJobs {
     const { jid } = order;
     const known = this.#held.get(jid);
     if (known) {
-      if (order.type === "dispatch") known.receiveAgain(order, line);
-      return known.sayRunning(line);
+      if (order.type === "dispatch" && known instanceof HeldJob) known.receiveAgain(order, line);
+      return known.voice.sayRunning(line);
     }
     const fate = this.#parts.journal.fateOf(jid);
     const isRecipient = order.type === "dispatch" || order.isRecipient;
@@ -66,7 +84,7 @@ export class DispatchedJobs {
 
   /** On a new connection: a job that the master took for lost is running after all. */
   resume(line: Line): void {
-    for (const held of this.#held.values()) void held.sayRunning(line);
+    for (const held of this.#held.values()) void held.voice.sayRunning(line);
   }
 
   /** Resolves once no job is held. */

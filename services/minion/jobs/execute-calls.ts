@@ -35,6 +35,7 @@ export async function executeCalls(
   if (first && calls.length === 1) return executeCall(jobHost, job, first);
   const value: Dict = new Map();
   let retcode = 0;
+  let reboot: CallResult["reboot"];
   for (const call of calls) {
     if (job.signal.aborted) break;
     const result = await executeCall(jobHost, job, call);
@@ -43,6 +44,7 @@ export async function executeCalls(
     for (let repeat = 2; value.has(key); repeat++) key = `${call.fun} (${repeat})`;
     value.set(key, result.value);
     retcode ||= result.retcode;
+    reboot = result.reboot ?? reboot;
   }
-  return { value, retcode, success: retcode === 0 };
+  return { value, retcode, success: retcode === 0, reboot };
 }

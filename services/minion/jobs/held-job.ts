@@ -1,18 +1,12 @@
 import { describeFailure, NoServiceError } from "../../../libs/bus/index.ts";
 import type { RunMode } from "../../../libs/execution/index.ts";
 import { pause } from "../../../libs/platform/index.ts";
-import {
-  askToStart,
-  type Dispatch,
-  encode,
-  type Inquiry,
-  RequestError,
-  type RunEvent,
-} from "../../../libs/protocol/index.ts";
+import { askToStart, type Dispatch, type Inquiry, RequestError } from "../../../libs/protocol/index.ts";
 import type { Line } from "../link/uplink.ts";
 import { isLargeReturn } from "../store/spool.ts";
 import { ActiveJob } from "./active-job.ts";
 import { type Attempt, decide, evolve, type Progress, RECEIVED, TOO_LATE } from "./admission.ts";
+import { JobVoice } from "./job-voice.ts";
 import { declineOver, encodeInterruption, fateOfResult, takeBackStart } from "./last-word.ts";
 import { LiveOutput } from "./live-output.ts";
 import type { Parts } from "./parts.ts";
@@ -28,17 +22,17 @@ const BREATHER_MS = 2;
 /** One dispatched job, from its arrival to its last event: carries out what `decide` says. */
 export class HeldJob {
   readonly job: ActiveJob;
+  readonly voice: JobVoice;
   readonly #parts: Parts;
   #dispatch: Dispatch | Inquiry;
   /** The connection that last brought the dispatch. */
   #line: Line;
   #admission = RECEIVED;
-  #isRunning = false;
-  #hasSaidRunning = false;
   #lateSince: number | undefined;
 
   constructor(parts: Parts, dispatch: Dispatch | Inquiry, line: Line) {
     this.job = new ActiveJob(dispatch, parts.clock);
+    this.voice = new JobVoice(parts, this.job);
     this.#parts = parts;
     this.#dispatch = dispatch;
     this.#line = line;
@@ -127,7 +121,7 @@ export class HeldJob {
   async #announce(): Promise<Progress> {
     // The first tries come quickly, so that a few lost acknowledgements fit into a window.
     const timeoutMs = Math.min(700 * 1.5 ** Math.max(this.#admission.announcements - 2, 0), 5000);
-    const failure = await this.#sayStarted(this.#line, timeoutMs);
+    const failure = await this.voice.sayStarted(this.#line, timeoutMs);
     if (!failure) return { type: "acknowledged" };
     await pause(this.#parts.clock, RETRY_AFTER_MS);
     return { type: "unacknowledged", problem: failure.message };
@@ -156,25 +150,6 @@ export class HeldJob {
     return { type: "waited" };
   }
 
-  #sayStarted(line: Line, timeoutMs: number): Promise<Error | undefined> {
-    const { uplink, instance } = this.#parts;
-    const { jid, pid } = this.job;
-    const started: RunEvent = { type: "started", jid, instance, session: line.session, pid };
-    return uplink.recordOn(line, "run", encode(started), timeoutMs).then(
-      () => undefined,
-      (error: Error) => error,
-    );
-  }
-
-  /** Tells the log that the job is running, if it is, until that is acknowledged or the connection ends. */
-  async sayRunning(line: Line | undefined): Promise<void> {
-    while (line && this.#isRunning && !line.connection.isClosed()) {
-      this.#hasSaidRunning = true;
-      if (!(await this.#sayStarted(line, 3000))) return;
-      await pause(this.#parts.clock, 1000);
-    }
-  }
-
   async #decline(reason: string): Promise<void> {
     const parts = this.#parts;
     const { jid } = this.job;
@@ -191,9 +166,9 @@ export class HeldJob {
     const { job } = this;
     const output = this.#dispatch.stream ? new LiveOutput(uplink, job.jid) : undefined;
     job.onOutput = output?.write;
-    this.#isRunning = true;
+    this.voice.isRunning = true;
     try {
-      const slow = clock.after(SLOW_AFTER_MS, () => void this.sayRunning(uplink.line));
+      const slow = clock.after(SLOW_AFTER_MS, () => void this.voice.sayRunning(uplink.line));
       const result = await workshop.run(job, mode);
       slow.cancel();
       output?.flush();
@@ -201,22 +176,24 @@ export class HeldJob {
       if (mode === "isolated") await pause(clock, BREATHER_MS);
       const event = encodeResult({ type: "returned", jid: job.jid, ...result });
       const unaskedBytes = this.#dispatch.returnBytes ?? Number.POSITIVE_INFINITY;
-      if (mode === "quick" && isLargeReturn(event, unaskedBytes)) void this.sayRunning(uplink.line);
+      if (mode === "quick" && isLargeReturn(event, unaskedBytes)) void this.voice.sayRunning(uplink.line);
       else if (mode === "quick" && (await this.#returnUnspooled(event))) return;
       const onSafe = mode === "quick" ? undefined : journal.end(job.jid, fateOfResult(result));
-      await spool.put(job.jid, "return", event, { unaskedBytes, onSafe });
+      const sending = spool.put(job.jid, "return", event, { unaskedBytes, onSafe });
+      job.release();
+      await sending;
     } finally {
-      this.#isRunning = false;
+      this.voice.isRunning = false;
     }
   }
 
   /** Gives whether the log has a quick function's return. The spool is for when this one attempt isn't enough. */
   async #returnUnspooled(event: Uint8Array): Promise<boolean> {
     const { clock, masterClock, uplink } = this.#parts;
-    if (this.#hasSaidRunning) return false;
+    if (this.voice.hasSaidRunning) return false;
     // Speaking up or giving up early would double a busy broker's load.
     const halfLeftMs = Math.max((this.#dispatch.startBy - masterClock.now()) / 2, SLOW_AFTER_MS);
-    const slow = clock.after(halfLeftMs, () => void this.sayRunning(uplink.line));
+    const slow = clock.after(halfLeftMs, () => void this.voice.sayRunning(uplink.line));
     const isSent = await uplink.record("return", event, { timeoutMs: 4000 }).then(
       () => true,
       () => false,

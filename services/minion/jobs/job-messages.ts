@@ -22,10 +22,12 @@ import {
   targetSchema,
   valueField,
 } from "../../../libs/protocol/index.ts";
+import { callResultSchema } from "../runtime/call-result.ts";
 
 /**
  * What passes between the daemon and the process of an isolated job. It borrows no schema from the bus's
- * requests, since each job would then build them all as it starts.
+ * requests, since each job would then build them all as it starts. A job's process may meet the daemon of a
+ * later release, which must go on serving all of this.
  */
 
 const hostFactsSchema = v.object({
@@ -35,17 +37,20 @@ const hostFactsSchema = v.object({
   grains: dictField,
 });
 
-/** The daemon's one call. Cancelling it fires the job's signal. */
+/** The daemon's one call. Cancelling it fires the job's signal. With a `folder`, the job outlives the daemon. */
 export const runJob = childMethod(
   "run",
-  v.object({ host: hostFactsSchema, jid: jidField, calls: v.array(callSchema), streams: v.boolean() }),
   v.object({
-    value: valueField,
-    retcode: v.number(),
-    success: v.boolean(),
-    outputter: v.optional(v.string()),
+    host: hostFactsSchema,
+    jid: jidField,
+    calls: v.array(callSchema),
+    streams: v.boolean(),
+    folder: v.optional(v.string()),
   }),
+  callResultSchema,
 );
+/** A later daemon's one call, which is answered and cancelled as `run` is. */
+export const resumeJob = childMethod("resume", v.object({}), callResultSchema);
 export type JobStart = v.InferOutput<typeof runJob.request>;
 
 export const commandSpawned = notification("spawned", countField);

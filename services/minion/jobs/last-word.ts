@@ -1,4 +1,10 @@
-import { encode, outcomeOfResult, type RunEvent, type RunResult } from "../../../libs/protocol/index.ts";
+import {
+  encode,
+  issuerOf,
+  outcomeOfResult,
+  type RunEvent,
+  type RunResult,
+} from "../../../libs/protocol/index.ts";
 import type { Line } from "../link/uplink.ts";
 import type { Fate } from "../store/journal.ts";
 import type { Spool } from "../store/spool.ts";
@@ -14,6 +20,17 @@ export function fateOfResult(result: RunResult): Fate {
 
 export function encodeInterruption(jid: string): Uint8Array {
   return encode({ type: "interrupted", jid } satisfies RunEvent);
+}
+
+/** `event` is what the journal had ready for this case. */
+export function reportInterrupted(
+  { journal, spool, log }: Parts,
+  jid: string,
+  event: Uint8Array,
+): Promise<void> {
+  log.warn({ jid }, "The last process died with this job unfinished.");
+  const onSafe = journal.end(jid, { outcome: "interrupted" });
+  return spool.put(jid, issuerOf(jid) === "minion" ? "return" : "run", event, { onSafe });
 }
 
 function encodeDecline({ instance }: Parts, jid: string, reason: string, ifHeld?: true): Uint8Array {

@@ -12,11 +12,13 @@ const MAX_BACKLOG = 20_000;
 /** Runs the minion's own recurring jobs, with or without a master. */
 export class Scheduler {
   readonly #parts: Parts;
+  readonly #adoptedRunsOf: (name: string) => number;
   readonly #work = new Set<Promise<unknown>>();
   #lastJid = "0";
   #lastComplaint = "";
 
-  constructor(parts: Parts) {
+  constructor(parts: Parts, adoptedRunsOf: (name: string) => number) {
+    this.#adoptedRunsOf = adoptedRunsOf;
     this.#parts = parts;
   }
 
@@ -33,7 +35,7 @@ export class Scheduler {
       const startAt = due + from + random.fraction() * (to - from);
       await pause(clock, startAt - clock.monotonic(), signal);
       if (signal.aborted) return;
-      if (running >= entry.maxRunning) continue;
+      if (running + this.#adoptedRunsOf(entry.name) >= entry.maxRunning) continue;
       running++;
       void this.runOnce(entry).then(() => running--);
     }
@@ -91,12 +93,14 @@ export class Scheduler {
           calls: [call],
           user: `schedule@${config.id}`,
           target: { type: "list", expr: [config.id] },
+          schedule: name,
         },
         clock,
       );
-      const result = await workshop.run(job, mode);
+      const result = await workshop.run(job, mode, needsSlot);
       if (isRecorded) void spool.put(jid, "return", encodeResult(record(result)), { onSafe: end });
       else if (!result.success) this.#complain(`"${name}" failed. Run ${call.fun} by hand to see why.`);
+      job.release();
     } catch (error) {
       end();
       throw error;

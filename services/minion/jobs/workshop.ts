@@ -1,10 +1,15 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { minionPaths } from "../../../libs/config/index.ts";
 import type { MinionHost, RunMode, RunningJob } from "../../../libs/execution/index.ts";
-import type { Logger } from "../../../libs/logging/index.ts";
 import { systemClock } from "../../../libs/platform/index.ts";
 import type { Call, RunResult } from "../../../libs/protocol/index.ts";
 import type { JobDirectory, RemoteHost } from "../host/remote-host.ts";
+import type { CallResult } from "../runtime/index.ts";
 import type { ActiveJob } from "./active-job.ts";
 import { executeCalls, modeOf, needsMasterSettings } from "./execute-calls.ts";
+import type { Daemon } from "./keeping.ts";
+import { placeOf } from "./placement.ts";
 import { Slots } from "./slots.ts";
 
 const DEFAULT_MAX_JOBS = 128;
@@ -17,12 +22,16 @@ export class Workshop implements JobDirectory {
   /** Finds a job that the minion has been sent, and has yet to start. */
   findWaiting: ((jid: string) => ActiveJob | undefined) | undefined;
   readonly #host: RemoteHost;
-  readonly #log: Logger;
+  readonly #daemon: Daemon;
+  /** Holds a folder for each job that can outlive this daemon. */
+  readonly #folder: string;
   readonly #running = new Map<string, { job: ActiveJob; mode: RunMode }>();
 
-  constructor(host: RemoteHost, processCountMax: number, log: Logger) {
+  constructor(host: RemoteHost, daemon: Daemon) {
     this.#host = host;
-    this.#log = log;
+    this.#daemon = daemon;
+    this.#folder = join(minionPaths(daemon.config).state, "running");
+    const processCountMax = daemon.config.settings.process_count_max;
     this.slots = new Slots(processCountMax > 0 ? processCountMax : DEFAULT_MAX_JOBS, systemClock);
     host.jobs = this;
   }
@@ -31,31 +40,57 @@ export class Workshop implements JobDirectory {
     return modeOf(calls, this.#host.opts);
   }
 
-  /** Never rejects. */
-  async run(job: ActiveJob, mode: RunMode): Promise<RunResult> {
+  /** Only a journalled job can outlive the daemon. The caller releases the job. Never rejects. */
+  run(job: ActiveJob, mode: RunMode, isJournalled = mode !== "quick"): Promise<RunResult> {
+    const path = isJournalled ? join(this.#folder, job.jid) : undefined;
+    return this.supervise(job, mode, async () => {
+      const result = await this.#execute(job, mode, path);
+      return result.reboot
+        ? (await import("./reboot.ts")).rebootAfter(job, result, path, this.#daemon)
+        : result;
+    });
+  }
+
+  async supervise(
+    job: ActiveJob,
+    mode: RunMode,
+    work: () => Promise<CallResult>,
+    elapsedMs?: number,
+  ): Promise<RunResult> {
     this.#running.set(job.jid, { job, mode });
-    job.log = (level, message) => this.#log[level]({ jid: job.jid }, message);
-    const result = await job.supervise(() => this.#execute(job, mode));
+    job.log = (level, message) => this.#daemon.log[level]({ jid: job.jid }, message);
+    const result = await job.supervise(work, elapsedMs);
     this.#running.delete(job.jid);
     return result;
   }
 
-  async #execute(job: ActiveJob, mode: RunMode) {
+  async #execute(job: ActiveJob, mode: RunMode, path: string | undefined): Promise<CallResult> {
     const host = this.#host;
     const { calls } = job.order;
-    await host.noticeEditedGrains()?.catch((error: Error) => this.#log.warn(error.message));
+    await host.noticeEditedGrains()?.catch((error: Error) => this.#daemon.log.warn(error.message));
     const prepared = (await needsMasterSettings(calls, host.opts)) ? host.syncSettings() : undefined;
-    if (mode === "isolated") {
+    const place = placeOf(calls, mode, path !== undefined);
+    if (place === "process") {
       // Its failure is reported by the job, once the module that awaits it has loaded.
       prepared?.catch(() => undefined);
-      return (await import("./isolated.ts")).runIsolated(this.#hostFor(job), job, prepared);
+      const { runIsolated } = await import("./isolated.ts");
+      return runIsolated(this.hostFor(job), job, { prepared, path, daemon: this.#daemon });
+    }
+    if (place === "shell" && path !== undefined) {
+      const { runKept } = await import("./kept-command.ts");
+      job.run = (command) => runKept(command, job, path, host.configDir);
     }
     await prepared;
-    return executeCalls(mode === "quick" ? host : this.#hostFor(job), job, calls);
+    return executeCalls(mode === "quick" ? host : this.hostFor(job), job, calls);
+  }
+
+  /** The paths of the jobs' folders. At the start, they are what the last daemon has left. */
+  jobFolders(): string[] {
+    return existsSync(this.#folder) ? readdirSync(this.#folder).map((jid) => join(this.#folder, jid)) : [];
   }
 
   /** A job doesn't see itself among the running ones. */
-  #hostFor(job: ActiveJob): MinionHost {
+  hostFor(job: ActiveJob): MinionHost {
     return {
       ...this.#host,
       runningJobs: async () => this.list().filter(({ jid }) => jid !== job.jid),
@@ -79,7 +114,14 @@ export class Workshop implements JobDirectory {
     return pid;
   }
 
-  terminateAll(cause: string): void {
-    for (const { job } of this.#running.values()) job.terminate(cause, STOP_GRACE_MS);
+  /** Ends the jobs that can't outlive this daemon. */
+  terminateOwn(cause: string): void {
+    for (const { job } of this.#running.values()) if (!job.folder) job.terminate(cause, STOP_GRACE_MS);
+  }
+
+  /** Ends the others, for a host that is going down, unless that is what they wait for. */
+  terminateKept(cause: string): void {
+    for (const { job } of this.#running.values())
+      if (job.folder && job.backBy === undefined) job.terminate(cause, STOP_GRACE_MS);
   }
 }

@@ -3,6 +3,7 @@ import {
   ExecutionError,
   type LogLevel,
   type MinionHost,
+  type RebootRequest,
   UnknownFunctionError,
 } from "../../../libs/execution/index.ts";
 import { runCommand, type Supervision } from "../../../libs/host/system/index.ts";
@@ -16,15 +17,20 @@ export interface Job extends Supervision {
   readonly jid: string;
   /** Without it, warnings and errors go to standard error. */
   readonly log?: ExecutionContext["log"];
+  /** Runs its commands, in place of `runCommand`. */
+  readonly run?: ExecutionContext["run"];
+  readonly keepStateResult?: ExecutionContext["keepStateResult"];
 }
 
 export interface JobContext extends ExecutionContext {
   /** What `setRetcode` was last given; 0 at first. */
   readonly retcode: number;
+  /** What `rebootAfterwards` was last given, at any depth. */
+  readonly afterwards: { reboot?: RebootRequest };
 }
 
 export function createContext(host: MinionHost, job: Job): JobContext {
-  return contextFor(host, job, { callDepth: 0, outcome: { retcode: 0 } });
+  return contextFor(host, job, { callDepth: 0, outcome: { retcode: 0 }, afterwards: {} });
 }
 
 function logToStandardError(level: LogLevel, message: string): void {
@@ -34,6 +40,7 @@ function logToStandardError(level: LogLevel, message: string): void {
 interface Scope {
   readonly callDepth: number;
   readonly outcome: { retcode: number };
+  readonly afterwards: JobContext["afterwards"];
   readonly pillar?: Dict;
 }
 
@@ -53,7 +60,12 @@ function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
     },
     pillar: async (options) =>
       scope.pillar && !options?.pillarenv && !options?.recompile ? scope.pillar : host.pillar(options),
-    run: (command) => runCommand(command, job),
+    run: job.run ?? ((command) => runCommand(command, job)),
+    keepStateResult: (key, result) => job.keepStateResult?.(key, result),
+    afterwards: scope.afterwards,
+    rebootAfterwards(request) {
+      scope.afterwards.reboot = request;
+    },
     withPillar: (pillar) => contextFor(host, job, { ...scope, pillar }),
     setRetcode(retcode) {
       scope.outcome.retcode = retcode;

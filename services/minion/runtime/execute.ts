@@ -11,15 +11,8 @@ import {
 import { errorCode, JobAbort } from "../../../libs/host/system/index.ts";
 import type { Call } from "../../../libs/protocol/index.ts";
 import { isDict, isTruthy, pythonStr, type Value } from "../../../libs/python/index.ts";
+import type { CallResult } from "./call-result.ts";
 import { createContext, type Job } from "./context.ts";
-
-export interface CallResult {
-  readonly value: Value;
-  readonly retcode: number;
-  readonly success: boolean;
-  readonly outputter?: string;
-  readonly unknownFunction?: boolean;
-}
 
 /** Runs one function to its return. Never rejects: a failure is a return too, in Salt's words. */
 export async function executeCall(host: MinionHost, job: Job, call: Call): Promise<CallResult> {
@@ -30,7 +23,8 @@ export async function executeCall(host: MinionHost, job: Job, call: Call): Promi
     if (!found) throw new UnknownFunctionError(call.fun);
     const value = await found.invoke(call.args, call.kwargs, context);
     const retcode = context.retcode || (reportsFailure(value) ? 1 : 0);
-    return { value, retcode, success: retcode === 0, ...(found.outputter && { outputter: found.outputter }) };
+    const { outputter } = found;
+    return { value, retcode, success: retcode === 0, ...(outputter && { outputter }), ...context.afterwards };
   } catch (error) {
     const failed = { retcode: 1, success: false };
     if (

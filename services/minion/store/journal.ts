@@ -11,6 +11,11 @@ export type Fate =
   | { readonly outcome: "succeeded" | "failed" | "killed"; readonly retcode: number }
   | { readonly outcome: "declined" | "interrupted" | "ended" };
 
+export interface Unfinished {
+  readonly jid: string;
+  readonly event: Buffer;
+}
+
 /**
  * Which jobs this minion has taken on, so that it runs none twice. Its file has the lines `begin JID EVENT .` and
  * `end JID FATE .`; the dot shows that a line is whole. Older `end` lines move to an archive, which stays on disk,
@@ -46,7 +51,7 @@ export class Journal {
   }
 
   /** The jobs that an earlier process left unfinished, with the event that each had ready for that case. */
-  unfinished(): { jid: string; event: Buffer }[] {
+  unfinished(): Unfinished[] {
     return Array.from(this.#unfinished, ([jid, event]) => ({ jid, event: Buffer.from(event, "base64") }));
   }
 

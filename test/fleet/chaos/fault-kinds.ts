@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, renameSync, rmSync, statfsSync, writeFileSync } from "node:fs";
+import { cpSync, realpathSync, renameSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -97,7 +97,9 @@ export const ON_FITTED_MINIONS: Record<string, Strike> = {
     rmSync(filler);
   },
   async "cloned key"(rig, { victim, holdMs }) {
-    const clone = startCommand("brine-minion", ["-c", rig.cloneOf(victim)]);
+    // The sandbox's mark has its `down` end the jobs that outlive the clone.
+    const env = { BRINE_SANDBOX: realpathSync(rig.sandbox.dir) };
+    const clone = startCommand("brine-minion", ["-c", rig.cloneOf(victim)], { env });
     await sleep(1000 + holdMs);
     // The clone is then the longer connected, and gets the jobs.
     for (const link of rig.links.get(victim)) link.reset();

@@ -38,7 +38,7 @@ export class Ledger {
   ) {
     const job: LedgerJob = { mark: `job-${this.jobs.length}`, roster };
     this.jobs.push(job);
-    // A daemon's command line ends in its config folder, which is named after its id.
+    // A keeper's command line ends in its minion's config folder, which is named after the id.
     const leaveMark = `read -r daemon < /proc/$PPID/cmdline; echo ${job.mark} >> "\${daemon##*/}"`;
     const { calls = [], ...rest } = options;
     const request = {

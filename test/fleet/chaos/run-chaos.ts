@@ -32,7 +32,7 @@ export async function runChaos(plan: ChaosPlan) {
   const sandbox = await TestSandbox.up({
     fleet: fleet.map(({ id, role }) => ({ id, grains: { role } })),
     // Short, so that jobs are given up for lost, and then corrected, within the run.
-    master: { reconnect_grace: 3, batch_lost_grace: 1 },
+    master: { reconnect_grace: 3, restart_grace: 3, batch_lost_grace: 1 },
     args: ["--database", "postgres", ...(plan.brokers === 3 ? ["--cluster", "--standby"] : [])],
   });
   const rig = new Rig(sandbox);

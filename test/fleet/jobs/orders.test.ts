@@ -1,5 +1,6 @@
 import { chmodSync, rmSync } from "node:fs";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
+import { processStat } from "../../../libs/host/system/index.ts";
 import { cancelJob } from "../../../libs/protocol/index.ts";
 import { plainClient } from "../../support/bus.ts";
 import { isAlive, runCommand, until } from "../../support/commands.ts";
@@ -111,9 +112,12 @@ describe("a kill", () => {
     expect(ran()).toEqual([]);
   });
 
-  it("fails where a crash of the minion has left the command behind", async () => {
+  it("fails where a crash of the minion and its keeper has left the command behind", async () => {
     const { jid, pid } = await startEndless("near", "orphan");
     await sandbox.kill("minion-near");
+    const [, , keeper] = processStat(Number(processStat(pid)[1])).map(Number);
+    process.kill(-keeper, "SIGKILL");
+    await until(() => !isAlive(keeper));
     await sandbox.start("minion-near");
     await until(async () => /restarted/.test((await runOf(jid, "near")).reason));
     const { code, stdout } = await sandbox.run("jobs.cancel", jid, "kill=True", "--out=json");

@@ -97,7 +97,7 @@ describe("the CLI, jobs.outcomes and brine.outcomes agree on", () => {
     expect(ran()).toEqual([]);
   });
 
-  it("lost, for a minion that is killed mid-job", async () => {
+  it("lost, for a minion that is killed mid-job, until its next process delivers the return", async () => {
     const [{ command, ran }, ending] = [marks(sandbox, "lost"), gate(sandbox, "lost")];
     const cli = sandbox.spawn("brine", [
       "system1",
@@ -112,7 +112,7 @@ describe("the CLI, jobs.outcomes and brine.outcomes agree on", () => {
     await expectSilence(await cli.done, "system1", "lost", "Lost", /^started at .*, then disconnected at /);
     ending.open();
     await sandbox.start("minion-system1");
-    await until(async () => /restarted/.test((await recorded(jidIn(cli), "system1")).reason));
+    await until(async () => (await recorded(jidIn(cli), "system1")).outcome === "succeeded");
     expect(ran()).toEqual(["system1"]);
   });
 

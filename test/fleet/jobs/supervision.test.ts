@@ -63,12 +63,6 @@ describe("a job's whole process group ends, and the outcome is killed with the c
       inState,
     ],
     ["at --job-timeout", ["--job-timeout", "2"], () => undefined, /time limit/],
-    [
-      "when the minion is stopped",
-      [],
-      () => sandbox.stop("minion-n1").then(() => sandbox.start("minion-n1")),
-      /minion was stopped/,
-    ],
   ])("%s", async (title, options, end, cause, call = (command) => ["cmd.run", command]) => {
     const name = title.replace(/\W/g, "");
     const jid = await sandbox.publish("n1", ...call(stubborn(name)), ...options);

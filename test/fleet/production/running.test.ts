@@ -87,6 +87,7 @@ test("the schedule heeds splay and maxrunning, and its runs are jobs in SQL", as
   expect(sandbox.read("log/minion-plain.log")).toMatch(/entry \\"cron\\" won't run/);
   rmSync(sandbox.path("minions/plain/minion.d"), { recursive: true });
   await sandbox.stop("minion-plain");
+  sandbox.write("finish", "");
 });
 
 test.for([2, -2])("a minion whose clock is %i hours off runs jobs on time", async (hours) => {

@@ -25,6 +25,10 @@ const started = (session = 1, instance = "p1", minion = "a") => [
   minion,
   { type: "started", jid, instance, session },
 ];
+const rebooting = (...args) => {
+  const [minion, event] = started(...args);
+  return [minion, { ...event, rebootSeconds: 600 }];
+};
 const declined = (instance = "p1", minion = "a") => [
   minion,
   { type: "declined", jid, instance, reason: "late" },
@@ -65,6 +69,8 @@ describe("one minion's outcome", () => {
     ["lost", "when its connection ends", [started(), lost()]],
     ["running", "when it resumes on a later connection", [started(), lost(), started(2)]],
     ["running", "when the verdict is about an earlier connection", [started(), started(2), lost(1)]],
+    ["running", "when a later process adopts it", [started(), lost(), started(1, "p2")]],
+    ["running", "when the verdict is about the process before", [started(), started(1, "p2"), lost()]],
     ["lost", "after a crash, whatever is redelivered", [started(), interrupted(), started(2)]],
     ["succeeded", "when a late return corrects lost", [started(), lost(), returned()]],
     ["running", "when a cancellation comes too late to skip it", [started(), verdict("skipped")]],
@@ -81,6 +87,16 @@ describe("one minion's outcome", () => {
       ["b", "pending"],
       ["c", "skipped"],
     ]);
+  });
+
+  it("is rebooting until the process of the next boot speaks, and keeps the time of its start", () => {
+    const runAfter = (...events) => fold(logOf([started(), rebooting(), ...events])).runs.get("a");
+    expect(runAfter()).toMatchObject({ reason: "its host is rebooting", reboot: { at: 1002, seconds: 600 } });
+    expect(runAfter(started(1, "p2"))).toMatchObject({
+      reason: undefined,
+      reboot: undefined,
+      startedAt: 1001,
+    });
   });
 
   it("stays lost once the master has stopped watching for it", () => {
@@ -101,6 +117,7 @@ describe("any log", () => {
     fc.tuple(silence, minion).map((args) => verdict(...args)),
     fc.tuple(session, instance, minion).map((args) => lost(...args)),
     fc.tuple(session, instance, minion).map((args) => started(...args)),
+    fc.tuple(session, instance, minion).map((args) => rebooting(...args)),
     fc.tuple(instance, minion).map((args) => declined(...args)),
     minion.map((name) => interrupted(name)),
     fc.tuple(fc.constantFrom(0, 1), minion).map((args) => returned(...args)),

@@ -8,6 +8,14 @@ const jid = "20260101000000000000";
 const NAME = daemonConnectionName("p", 1);
 const ONLINE = { connections: [{ id: "S/1", name: NAME }], since: 0, ended: [] };
 const LOST_GRACE_MS = 10_000;
+const RESTART_GRACE_MS = 15_000;
+const REBOOT_MS = 300_000;
+const ENDINGS = {
+  dies: "gone",
+  stops: "connection closed: the minion was stopped",
+  reboots: "gone",
+  "stays down": "gone",
+};
 
 /** Plays a whole job against a clock of its own. Each minion has a `fate`, and takes `ms` to meet it. */
 function play(minions, options) {
@@ -39,6 +47,7 @@ function play(minions, options) {
       lastStartAt: 0,
       reconnectGraceMs: 30_000,
       lostGraceMs: LOST_GRACE_MS,
+      restartGraceMs: RESTART_GRACE_MS,
       presenceOf: (id) => presence.get(id),
     };
     const { step, wakeAt } = planStep(job, circumstances);
@@ -61,11 +70,14 @@ function play(minions, options) {
     expect(now, "an open job has something to wait for").toBeLessThan(Number.POSITIVE_INFINITY);
     if (due[0]?.at !== now) continue;
     const { id, fate } = due.shift();
-    if (fate === "dies")
+    if (fate === "reboots" || fate === "stays down")
+      record(id, { type: "started", instance: "p", session: 1, rebootSeconds: REBOOT_MS / 1000 });
+    if (fate === "reboots") due.push({ id, fate: "works", at: now + REBOOT_MS - 1 });
+    if (fate in ENDINGS)
       presence.set(id, {
         ...NEVER_SEEN,
         since: now,
-        lastEnded: { name: NAME, at: now, reason: "gone", brokerGone: false },
+        lastEnded: { name: NAME, at: now, reason: ENDINGS[fate], brokerGone: false },
       });
     else record(id, { type: "returned", retcode: Number(fate === "fails"), success: fate !== "fails" });
   }
@@ -125,6 +137,21 @@ describe("a rollout", () => {
   it("keeps a slot through --batch-wait, and a lost minion's through its grace", () => {
     const { releases } = play(fleet("works", "dies", "works"), batch([1], { waitSeconds: 2 }));
     expect(releases.map(({ at }) => at)).toEqual([1000, 3100, 3200 + LOST_GRACE_MS + 2000]);
+  });
+
+  it("gives a minion that was stopped the time for a restart", () => {
+    const { releases } = play(fleet("stops", "works"), batch([1]));
+    expect(releases.map(({ at }) => at)).toEqual([1000, 1100 + RESTART_GRACE_MS + LOST_GRACE_MS]);
+  });
+
+  it("keeps a rebooting host's slot until it is back, or its time is up, and then counts an error", () => {
+    const { outcomes, releases } = play(fleet("reboots", "stays down", "works"), batch([1]));
+    expect(outcomes).toEqual(["succeeded", "lost", "succeeded"]);
+    expect(releases.map(({ at }) => at)).toEqual([1000, 1099 + REBOOT_MS, 1199 + 2 * REBOOT_MS]);
+    expect(play(fleet("stays down", "works"), batch([1], { maxErrors: 1 })).outcomes).toEqual([
+      "lost",
+      "skipped",
+    ]);
   });
 
   it("counts a lost minion as an error", () => {

@@ -13,7 +13,8 @@ export function batchRoom(
     reached++;
     const endedAt =
       (run.finishedAt === undefined ? Number.POSITIVE_INFINITY : plan.circumstances.timeOf(run.finishedAt)) +
-      (run.outcome === "lost" ? plan.circumstances.lostGraceMs : 0);
+      // A host that was to reboot has had its time.
+      (run.outcome === "lost" && !run.reboot ? plan.circumstances.lostGraceMs : 0);
     if (
       run.outcome === "failed" ||
       run.outcome === "killed" ||

@@ -24,6 +24,8 @@ export interface Circumstances {
   readonly waiting: ReadonlySet<string>;
   /** For a minion to come back after its connection ended. */
   readonly breakGraceMs: number;
+  /** For a minion that was stopped to be started again. */
+  readonly restartGraceMs: number;
   /** For a minion to come back after its broker went away. */
   readonly reconnectGraceMs: number;
   /** For which a lost minion keeps its place in a batch. */
