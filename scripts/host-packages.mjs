@@ -26,4 +26,5 @@ export const HOST_PACKAGES = [
 export const HOST_LAYERS = {
   mariadb: ["mariadb-server"],
   postgresql: ["postgresql"],
+  web: ["apache2", "nginx", "python3-pip", "python3-venv", "virtualenv"],
 };

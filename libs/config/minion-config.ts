@@ -35,7 +35,10 @@ export const minionSettings = {
 
 const MINION_KEYS = `grains grains_deep_merge mine_functions schedule backup_mode environment test pillar
   state_queue lock_saltenv cmd_blacklist_glob cmd_whitelist_glob http_request_timeout hosts.file test.foo
-  aliases.file iptables.save_filters`;
+  aliases.file iptables.save_filters
+  postgres.host postgres.port postgres.user postgres.pass postgres.maintenance_db postgres.bins_dir postgres.timeout
+  mysql.host mysql.port mysql.user mysql.pass mysql.db mysql.unix_socket mysql.default_file mysql.charset
+  docker.url venv_bin vault`;
 
 export interface MinionConfig
   extends Config<v.InferOutput<v.ObjectSchema<typeof minionSettings, undefined>>> {

@@ -1,4 +1,4 @@
-import { type Dict, isDict, isNumeric, pythonStr, toNumber, type Value } from "../python/index.ts";
+import { type Dict, isDict, isNumeric, isTruthy, pythonStr, toNumber, type Value } from "../python/index.ts";
 
 /**
  * What a call may need arranged before it runs.
@@ -76,6 +76,24 @@ export function listOf<T>(item: Parameter<T>): Parameter<T[]> {
     }
     return items;
   });
+}
+
+/** Variables for a command. */
+export const environment = parameter<Record<string, string>>("a mapping, or a list of mappings", (value) => {
+  const mappings = isTruthy(value) ? [value].flat() : [];
+  if (!mappings.every(isDict)) return INVALID;
+  const entries = mappings.flatMap((mapping) => [...mapping]);
+  return Object.fromEntries(
+    entries.map(([name, item]) => [pythonStr(name), item === null ? "" : pythonStr(item)]),
+  );
+});
+
+/** A list, or its items in one text with commas between them. */
+export function commaList<T>(item: Parameter<T>): Parameter<T[]> {
+  const list = listOf(item);
+  return parameter(list.expects, (value) =>
+    list.convert(typeof value === "string" ? value.split(",").map((part) => part.trim()) : value),
+  );
 }
 
 export function either<A, B>(first: Parameter<A>, second: Parameter<B>): Parameter<A | B> {

@@ -1,7 +1,9 @@
 import {
   type ArgumentsOf,
   anyValue,
+  commaList,
   either,
+  environment,
   flag,
   INVALID,
   integer,
@@ -14,29 +16,13 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { fileMode } from "../../host/system/index.ts";
-import { isDict, isTruthy, pythonStr } from "../../python/index.ts";
+import { isTruthy } from "../../python/index.ts";
 import { templateParams } from "../common/templates.ts";
 
 /** The command line types the word `true` before it gets here, and the program's name is in lower case. */
 const word = parameter("text", (value) => (typeof value === "boolean" ? String(value) : text.convert(value)));
 
 export const commandLine: Parameter<string | string[]> = either(word, listOf(word));
-
-const environment = parameter<Record<string, string>>("a mapping, or a list of mappings", (value) => {
-  const mappings = isTruthy(value) ? [value].flat() : [];
-  if (!mappings.every(isDict)) return INVALID;
-  const entries = mappings.flatMap((mapping) => [...mapping]);
-  return Object.fromEntries(
-    entries.map(([name, item]) => [pythonStr(name), item === null ? "" : pythonStr(item)]),
-  );
-});
-
-function commaList<T>(item: Parameter<T>): Parameter<T[]> {
-  const list = listOf(item);
-  return parameter(list.expects, (value) =>
-    list.convert(typeof value === "string" ? value.split(",").map((part) => part.trim()) : value),
-  );
-}
 
 const seconds = parameter("a number of seconds", (value) => {
   const converted = number.convert(value);

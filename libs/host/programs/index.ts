@@ -1,0 +1,4 @@
+export * from "./exchange.ts";
+export * from "./parameters.ts";
+export * from "./private-folder.ts";
+export * from "./program.ts";

@@ -1,0 +1,3 @@
+import { partStates } from "../common/apache.ts";
+
+export const states = partStates("site");

@@ -1,0 +1,59 @@
+import type { ExecutionContext, StateFunction, StateModule } from "../../execution/index.ts";
+import { matching, probe, probeEntry } from "../../host/files/index.ts";
+import { findProgram, runProgram } from "../../host/programs/index.ts";
+import { dict } from "../../python/index.ts";
+import { definePlannedState } from "./planned-state.ts";
+
+/** What a2enmod and its kin switch, with the folder of their links and the ending of each. */
+const KINDS = {
+  site: { noun: "site", folder: "sites-enabled", ending: ".conf" },
+  mod: { noun: "module", folder: "mods-enabled", ending: ".load" },
+  conf: { noun: "conf", folder: "conf-enabled", ending: ".conf" },
+};
+
+export type PartKind = keyof typeof KINDS;
+
+/** The programs would take `*` and `?` for wildcards. */
+export const partName = matching("the name of a site, module or conf", /^[^-/*?\s\0][^/*?\s\0]*$/);
+
+const bare = (name: string) => name.replace(/\.(conf|load)$/, "");
+
+/** A link to a file that is gone counts only with `orBroken`: it has to go, but enables nothing. */
+export async function isEnabled(context: ExecutionContext, kind: PartKind, name: string, orBroken = false) {
+  if (kind === "mod" && context.grains().get("os_family") === "Suse")
+    return (await context.run({ argv: [findProgram(["a2enmod"], "apache2"), "-q", name] })).retcode === 0;
+  const { folder, ending } = KINDS[kind];
+  const names = kind === "site" && name === "default" ? [name, "000-default"] : [bare(name)];
+  const look = orBroken ? probeEntry : probe;
+  return (await Promise.all(names.map((each) => look(`/etc/apache2/${folder}/${each}${ending}`)))).some(
+    Boolean,
+  );
+}
+
+export async function switchPart(context: ExecutionContext, kind: PartKind, name: string, isOn: boolean) {
+  const program = findProgram([`a2${isOn ? "en" : "dis"}${kind}`], "apache2");
+  const isStock =
+    kind === "site" && name === "default" && !(await probe("/etc/apache2/sites-available/default.conf"));
+  // With no input, a2dismod's question about an essential module fails rather than waits.
+  await runProgram(context, { argv: [program, isStock ? "000-default" : bare(name)], stdin: "" });
+}
+
+export function partStates(kind: PartKind): StateModule {
+  const { noun } = KINDS[kind];
+  const define = (word: "enabled" | "disabled"): StateFunction =>
+    definePlannedState({
+      doc: `Makes sure that an Apache ${noun} is ${word}. It doesn't reload Apache.`,
+      params: { name: partName },
+      async plan({ name }, context) {
+        const isOn = word === "enabled";
+        if ((await isEnabled(context, kind, name, !isOn)) === isOn) return `${name} already ${word}.`;
+        return {
+          due: `Apache ${noun} ${name} is set to be ${word}.`,
+          done: `Apache ${noun} ${name} has been ${word}.`,
+          changes: dict({ old: isOn ? null : name, new: isOn ? name : null }),
+          run: () => switchPart(context, kind, name, isOn),
+        };
+      },
+    });
+  return { enabled: define("enabled"), disabled: define("disabled") };
+}

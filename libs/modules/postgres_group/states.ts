@@ -1,0 +1,3 @@
+import { roleStates } from "../common/postgres.ts";
+
+export const states = roleStates("Group");
