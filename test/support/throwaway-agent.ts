@@ -1,6 +1,6 @@
 import { localHandler, type Request } from "./local-handler.ts";
 
-// The process inside a throwaway root: it answers its parent's requests, and ends with the channel.
+// The process inside a throwaway root or a test host: it answers its parent's requests, and ends with the channel.
 const [dir = "", grains = "{}"] = process.argv.slice(2);
 const ready = localHandler({ dir, grains: JSON.parse(grains) });
 

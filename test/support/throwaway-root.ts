@@ -3,10 +3,9 @@ import { once } from "node:events";
 import { chmodSync, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
 import { afterAll, beforeAll, beforeEach, expect } from "vitest";
 import { which } from "../../libs/host/system/index.ts";
+import { askAgent, buildAgent, reportEnd } from "./agent.ts";
 import { TestMachine } from "./test-machine.ts";
 
 /** Writes to these folders land in memory. With its own network namespace, the root can reach nothing. */
@@ -64,10 +63,7 @@ export function useThrowawayRoot(options: {
   let before: unknown[] = [];
   const machine = new TestMachine(async (request) => {
     if (!agent) throw new Error("The throwaway root is not running.");
-    agent.send(request);
-    const [reply] = await once(agent, "message");
-    if ("error" in reply) throw new Error(reply.error);
-    return reply.value;
+    return askAgent(agent, request);
   });
 
   beforeAll(async () => {
@@ -78,17 +74,13 @@ export function useThrowawayRoot(options: {
     chmodSync(dir, 0o755);
     before = hostState();
     const outfile = join(dir, "agent.cjs");
-    const entry = fileURLToPath(new URL("./throwaway-agent.ts", import.meta.url));
-    await build({ entryPoints: [entry], outfile, bundle: true, platform: "node", logLevel: "error" });
+    await buildAgent(outfile);
     const command = [process.execPath, outfile, dir, JSON.stringify(options.grains ?? {})];
     agent = spawn("unshare", unshareArguments(dir, command), {
       stdio: ["ignore", "inherit", "inherit", "ipc"],
       env: { PATH: "/usr/sbin:/usr/bin:/sbin:/bin", HOME: "/root" },
     });
-    agent.once(
-      "exit",
-      (code) => code && agent?.emit("message", { error: `The agent ended with code ${code}.` }),
-    );
+    reportEnd(agent);
     if (options.setUp) await machine.shell(options.setUp);
   });
 

@@ -1,4 +1,4 @@
-import { type ExecutionContext, NotThereError } from "../../execution/index.ts";
+import { type ExecutionContext, ExecutionError, NotThereError } from "../../execution/index.ts";
 import { type Dict, dict, type Value } from "../../python/index.ts";
 import { readBounded } from "../files/index.ts";
 import { optionalText } from "../programs/index.ts";
@@ -25,6 +25,8 @@ export function writeDatabase(mysql: Mysql, verb: "CREATE" | "ALTER", name: stri
 }
 
 export function dropDatabase(mysql: Mysql, name: string): Promise<true> {
+  if (name === "mysql")
+    throw new ExecutionError("The database mysql holds the server's accounts, and is never dropped.");
   return mysql.execute(`DROP DATABASE ${identifier(name)}`);
 }
 
@@ -37,7 +39,8 @@ export async function readScript(source: string, saltenv: string | undefined, co
 /** Runs a user's SQL. The report is of its last result, or else of the rows that its last statement changed. */
 export async function runUserSql(mysql: Mysql, database: string, sql: string | Uint8Array): Promise<Dict> {
   const started = performance.now();
-  const count = "\n;\nDELIMITER ;\nSELECT ROW_COUNT() AS affected;\n";
+  const [, delimiter = ";"] = [...String(Buffer.from(sql)).matchAll(/^\s*DELIMITER +(\S+)/gim)].at(-1) ?? [];
+  const count = `\n${delimiter}\nSELECT ROW_COUNT() AS affected\n`;
   const script = Buffer.concat([Buffer.from(sql), Buffer.from(count)]);
   const results = await mysql.with({ connection_db: database }).script(script);
   const seconds = (performance.now() - started) / 1000;

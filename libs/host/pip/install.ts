@@ -12,16 +12,24 @@ import {
   optional,
   parameter,
   text,
-  withDefault,
 } from "../../execution/index.ts";
 import { isDict, pythonStr } from "../../python/index.ts";
 import { probe, readBounded } from "../files/index.ts";
-import { hideLogins, longOptions, offByDefault, optionalText, withPrivateFiles } from "../programs/index.ts";
+import {
+  emptyByDefault,
+  hideLogins,
+  longOptions,
+  offByDefault,
+  optionalText,
+  succeeded,
+  withPrivateFiles,
+} from "../programs/index.ts";
 import { servedLocation } from "../sources/index.ts";
+import { outputLines } from "../system/index.ts";
 import type { Installed, Pip } from "./pip.ts";
 import { canonicalName, parseRequirement } from "./requirement.ts";
 
-const list = withDefault(commaList(text), []);
+const list = emptyByDefault(commaList(text));
 
 /** `- django: '>= 4'` is `django >= 4`. */
 const requirement = parameter("a package, path or URL", (value) => {
@@ -70,7 +78,7 @@ export const installParams = {
   download_cache: optionalText,
   install_options: list,
   global_options: list,
-  extra_args: withDefault(listOf(optionWords), []),
+  extra_args: emptyByDefault(listOf(optionWords)),
   /** In Salt it only copies pip's output to the log. */
   use_vt: offByDefault,
 };
@@ -162,10 +170,11 @@ export async function withRequirements<T>(
 export function install(pip: Pip, request: InstallRequest, ...further: string[]): Promise<CommandResult> {
   const { pkgs, editable, index_url, extra_index_url, proxy } = request;
   const find_links = request.find_links.filter(hasLogin).join(" ");
-  const lines = [...pkgs, ...editable.map((entry) => `-e ${entry}`)].filter(hasLogin);
+  // A package written as `-e URL` is a line of a requirements file too.
+  const isLine = (line: string) => hasLogin(line) || line.startsWith("-");
+  const lines = [...pkgs.filter(isLine), ...editable.map((entry) => `-e ${entry}`).filter(hasLogin)];
   const options = optionsOf({ ...request, editable: editable.filter((entry) => !hasLogin(entry)) });
-  // Salt's users pass options such as `--user pkg` as a package; after `--`, pip refuses them.
-  const words = ["--", ...pkgs.filter((line) => !hasLogin(line))];
+  const words = pkgs.filter((line) => !isLine(line));
   return withRequirements(pip, request, lines, (files) =>
     pip.attempt(["install", ...options, ...files, ...further, ...words], {
       index_url,
@@ -196,7 +205,7 @@ export function unmet(request: InstallRequest, installed: Installed, cwd = "/"):
 export async function wouldInstall(pip: Pip, request: InstallRequest): Promise<boolean> {
   const needsNoPip = (line: string) => {
     const { name, isMetBy } = parseRequirement(line);
-    return name === undefined ? !line.endsWith(".whl") : isMetBy !== undefined && !request.upgrade;
+    return name === undefined || (isMetBy !== undefined && !request.upgrade);
   };
   if (request.editable.length > 0 || request.force_reinstall || request.pkgs.some(needsNoPip)) return true;
   const dry = {
@@ -209,13 +218,27 @@ export async function wouldInstall(pip: Pip, request: InstallRequest): Promise<b
   return retcode !== 0 || /^Would install/m.test(stdout);
 }
 
-/** The canonical names of what an installation changed, a folder's package with an unchanged version too. */
-export function changedBy({ stdout }: CommandResult, before: Installed, after: Installed): string[] {
+/** Installs, and gives the canonical names of what changed, which may have kept its version. */
+export async function installAndCompare(pip: Pip, request: InstallRequest, before: Installed) {
+  // pip installs an editable package anew each time, and only `freeze` shows whether its commit moved.
+  const hasCheckouts = [...before.values()].some((found) => found.editable_project_location);
+  const commits = async () => (hasCheckouts ? outputLines(await pip.run("freeze")) : []);
+  const oldCommits = await commits();
+  const { stdout } = succeeded("pip", await install(pip, request));
+  const moved = (await commits()).filter((line) => !oldCommits.includes(line));
+  const movedNames = moved.map((line) => canonicalName(parseRequirement(line).name ?? ""));
   const [, listed = ""] = /^Successfully installed (.*)/m.exec(stdout) ?? [];
   const reported = listed.split(" ").map((word) => canonicalName(word.replace(/-[^-]*$/, "")));
-  return [...after].flatMap(([key, { version, editable_project_location: project }]) => {
+  const after = await pip.list({ path: request.target });
+  const touched = [...after].flatMap(([key, { version, editable_project_location: project }]) => {
     const old = before.get(key);
     const isSame = old?.version === version && old.editable_project_location === project;
-    return isSame && (project !== undefined || !reported.includes(key)) ? [] : key;
+    return isSame && !(project ? movedNames : reported).includes(key) ? [] : key;
   });
+  return { after, touched };
+}
+
+/** All that a request names, fit for a result. */
+export function describeRequest({ pkgs, editable, requirements }: InstallRequest): string[] {
+  return [...pkgs, ...editable, ...requirements].map(hideLogins);
 }

@@ -20,6 +20,7 @@ export const placeParams = {
   cwd: optionalText,
   env_vars: optional(environment),
   env: optional(environment),
+  runas: optionalText,
 };
 
 export type Place = Partial<ArgumentsOf<typeof placeParams>>;
@@ -42,7 +43,7 @@ export class Pip {
 
   constructor(context: ExecutionContext, place: Place) {
     this.context = context;
-    this.place = place;
+    this.place = { ...place, user: place.user ?? place.runas };
   }
 
   /** `settings` go in the environment, where no other user sees a URL's password. */

@@ -3,6 +3,7 @@
 const NAME = "[A-Za-z0-9][\\w.-]*";
 const VERSION =
   /^v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[._-]?(alpha|a|beta|b|rc|c|preview|pre)[._-]?(\d*))?(?:-(\d+)|[._-]?(?:post|rev|r)[._-]?(\d*))?(?:[._-]?dev[._-]?(\d*))?(?:\+([a-z\d._-]+))?$/;
+const ARCHIVE = /(?:^|\/)([A-Za-z\d][\w.-]*?)-(\d[\w.!+]*?)(?:-[^/]+\.whl|\.zip|\.tgz|\.tar\.\w+)$/;
 const CLAUSE = /^(===|==|~=|!=|<=|>=|<|>)\s*(\S+)$/;
 
 /** `Foo_Bar` and `foo-bar` are one package. */
@@ -11,7 +12,7 @@ export function canonicalName(name: string): string {
 }
 
 export interface Requirement {
-  /** As it was written. A path, or a URL without `#egg=`, names no package. */
+  /** As it was written. A folder, or a repository's URL without `#egg=`, names no package. */
   readonly name?: string;
   /** Absent when only pip can tell whether it is met, as with extras and markers. */
   isMetBy?(version: string): boolean;
@@ -21,6 +22,8 @@ export function parseRequirement(line: string): Requirement {
   const [, named] =
     new RegExp(`[#&]egg=(${NAME})`).exec(line) ?? new RegExp(`^(${NAME})\\s*@`).exec(line) ?? [];
   if (named) return { name: named, isMetBy: () => true };
+  const [, packed, packedVersion = ""] = ARCHIVE.exec(line) ?? [];
+  if (packed) return { name: packed, isMetBy: (version) => meets(version, "==", packedVersion) };
   if (/[/\\]|^\.|\.(whl|zip|tgz|tar\.\w+)$/.test(line)) return {};
   const [, name, rest = ""] = new RegExp(`^(${NAME})(.*)$`, "s").exec(line) ?? [];
   const clauses = rest.trim() === "" ? [] : rest.split(",").map((part) => CLAUSE.exec(part.trim()));

@@ -8,6 +8,7 @@ import {
   parameter,
   text,
 } from "../../execution/index.ts";
+import { emptyByDefault } from "../programs/index.ts";
 import { hashPassword, type PasswordScheme } from "./passwords.ts";
 import { clause, identifier, literal, type Psql, sqlName } from "./psql.ts";
 
@@ -41,7 +42,7 @@ export const roleParams = {
   superuser: optional(flag),
   replication: optional(flag),
   valid_until: optional(text),
-  groups: optional(commaList(sqlName)),
+  groups: emptyByDefault(commaList(sqlName)),
 };
 
 export type RoleSettings = Partial<ArgumentsOf<typeof roleParams>> & {

@@ -1,7 +1,7 @@
-import { type StateModule, text, withDefault } from "../../execution/index.ts";
+import { type StateModule, text } from "../../execution/index.ts";
 import { changed, unchanged } from "../../execution/state-outcome.ts";
 import * as py from "../../host/pip/index.ts";
-import { hideLogins, optionalText, succeeded } from "../../host/programs/index.ts";
+import { emptyByDefault, hideLogins, optionalText, succeeded } from "../../host/programs/index.ts";
 import { type Dict, dict, isDict } from "../../python/index.ts";
 import { defineApplicationState, definePlannedState } from "../common/planned-state.ts";
 
@@ -29,7 +29,7 @@ const installed = defineApplicationState({
   lacks: py.LACKING_ARGUMENTS,
   params: {
     name: py.packageList,
-    pkgs: withDefault(py.packageList, []),
+    pkgs: emptyByDefault(py.packageList),
     pip_bin: optionalText,
     ...py.placeParams,
     ...py.installParams,
@@ -37,8 +37,7 @@ const installed = defineApplicationState({
   async apply(named, context) {
     const pip = new py.Pip(context, { ...named, bin_env: named.bin_env ?? named.pip_bin });
     const isNamed = named.pkgs.length + named.requirements.length + named.editable.length === 0;
-    const list = () => pip.list({ path: named.target });
-    const before = await list();
+    const before = await pip.list({ path: named.target });
     const request = py.unmet(
       { ...named, pkgs: isNamed ? named.name : named.pkgs, saltenv: context.saltenv },
       before,
@@ -50,21 +49,20 @@ const installed = defineApplicationState({
     if (!request) return settled;
     if (context.test) {
       if (!(await py.wouldInstall(pip, request))) return settled;
-      const wanted = [...request.pkgs, ...request.editable, ...request.requirements].map(hideLogins);
+      const wanted = py.describeRequest(request);
       const changes: Dict = new Map(wanted.map((line) => [line, "Installed"]));
       return changed(context, `Python package(s) set to be installed:\n${wanted.join("\n")}`, changes);
     }
-    const result = succeeded("pip", await py.install(pip, request));
-    const after = await list();
+    const { after, touched } = await py.installAndCompare(pip, request, before);
     const isMissing = (line: string) => {
       const { name = "", isMetBy } = py.parseRequirement(line);
       const found = after.get(py.canonicalName(name));
-      return isMetBy !== undefined && !(found && isMetBy(found.version));
+      // A file's name may not be its package's.
+      return !line.includes("/") && isMetBy !== undefined && !(found && isMetBy(found.version));
     };
     const missing = request.pkgs.filter(isMissing).map(hideLogins);
     if (missing.length > 0)
       return { result: false, comment: `pip reported success, but doesn't list ${missing.join(", ")}.` };
-    const touched = py.changedBy(result, before, after);
     if (touched.length === 0) return settled;
     return changed(context, "All packages were successfully installed", changesOf(request, touched, after));
   },

@@ -1,16 +1,16 @@
 import { join } from "node:path";
-import { type ArgumentsOf, type StateContext, type StateModule, withDefault } from "../../execution/index.ts";
+import type { ArgumentsOf, StateContext, StateModule } from "../../execution/index.ts";
 import { attempt, changed, unchanged } from "../../execution/state-outcome.ts";
 import { absolutePath, joinLines, readLines, statOf, writeHostFile } from "../../host/files/index.ts";
 import * as py from "../../host/pip/index.ts";
-import { hideLogins, runProgram, succeeded } from "../../host/programs/index.ts";
+import { emptyByDefault, runProgram, succeeded } from "../../host/programs/index.ts";
 import { type Dict, dict } from "../../python/index.ts";
 import { defineApplicationState } from "../common/planned-state.ts";
 
 const { bin_env: _, ...place } = py.placeParams;
 const params = {
   name: absolutePath,
-  pip_pkgs: withDefault(py.packageList, []),
+  pip_pkgs: emptyByDefault(py.packageList),
   ...py.virtualenvParams,
   ...place,
   ...py.installParams,
@@ -46,7 +46,7 @@ async function alignPackages(pip: py.Pip, named: Arguments, context: StateContex
   const request = py.unmet({ ...named, pkgs: named.pip_pkgs, saltenv: context.saltenv }, before, named.cwd);
   if (!request) return;
   if (context.test) {
-    const wanted = [...request.pkgs, ...request.editable, ...request.requirements].map(hideLogins);
+    const wanted = py.describeRequest(request);
     if (await py.wouldInstall(pip, request)) changes.set("packages", dict({ new: wanted, old: "" }));
     return;
   }

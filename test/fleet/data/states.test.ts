@@ -189,8 +189,8 @@ describe("the file server", () => {
 describe("brine-run state.check", () => {
   const LACKING = lines(
     "{% set nodes = salt['consul.list_nodes']() %}{% set now = salt['cmd.run']('date') %}",
-    "flask: pip.installed",
-    "gunicorn: pip.installed",
+    "rails: gem.installed",
+    "puma: gem.installed",
     "conf: {file.managed: [{name: /etc/app.conf}, {no_such_option: 1}]}",
   );
 
@@ -229,7 +229,7 @@ describe("brine-run state.check", () => {
             { message: expect.stringContaining("loop.sls"), count: 1, minions: ["db1"] },
           ],
           missing: {
-            functions: { "pip.installed": 4 },
+            functions: { "gem.installed": 4 },
             arguments: {},
             template_calls: { "consul.list_nodes": 2, "renderer:py": 2 },
           },

@@ -16,11 +16,11 @@ const files = {
 {{ salt['pillar.get']('name') }}: test.nop`,
   "states.sls": `
 touch <root>/applied: {cmd.run: [user: me, fire_event: true]}
-pips: {pip.installed: [names: [a, b]]}
+gems: {gem.installed: [names: [a, b]]}
 needy: {test.nop: [require: [file: ghost]]}
-call: {module.run: [npm.install: [x]]}
+call: {module.run: [gem.install: [x]]}
 mode: {file.managed: [name: /x, makedirs: maybe, source: 'salt://t', template: jinja]}`,
-  t: "{{ salt['vault.read_secret']('x') }}",
+  t: "{{ salt['etcd.get']('x') }}",
 };
 
 const report = {
@@ -32,11 +32,11 @@ const report = {
     expect.stringMatching(/state 'mode' .*states.sls.*'makedirs' must be/),
   ],
   missing: {
-    functions: { "pip.installed": 2, "module.run:npm.install": 1 },
+    functions: { "gem.installed": 2, "module.run:gem.install": 1 },
     arguments: { "cmd.run:fire_event": 1 },
     template_calls: {
       "consul.list_nodes": 2,
-      "vault.read_secret": 1,
+      "etcd.get": 1,
       "filter:no_such_filter": 1,
       "renderer:py": 1,
     },

@@ -1,8 +1,10 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { askAgent, buildAgent, reportEnd } from "../agent.ts";
 import { until } from "../commands.ts";
+import type { ScratchFolder } from "../scratch-folder.ts";
 import { TestMachine } from "../test-machine.ts";
 
 const PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -102,18 +104,33 @@ export class TestHost {
     }
   }
 
-  /** Runs a program, or a bash script that stops at its first failure, as root in /root. */
-  async run(command: string | readonly string[], input: string | Uint8Array = ""): Promise<Finished> {
+  #enter(argv: readonly string[], stdio: StdioOptions = "pipe") {
     const { pid } = this;
     if (!pid) throw new Error(`${this.name} is down.`);
-    const argv = typeof command === "string" ? ["bash", "--norc", "-ec", command] : command;
     const enter = [`--target=${pid}`, "--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup", "--root"];
     // A shutdown stops every process for a moment. nsenter's own fork would stop with its child, for good, and the
     // host can't end while that child is unreaped. So a shell does the forking.
     const fork = ["--no-fork", "sh", "-c", 'env --chdir=/root "$@"; exit', "sh"];
-    const child = spawn("nsenter", [...enter, "--wd", ...fork, ...argv], {
+    return spawn("nsenter", [...enter, "--wd", ...fork, ...argv], {
+      stdio,
       env: { PATH, HOME: "/root", LANG: "C.UTF-8", DEBIAN_FRONTEND: "noninteractive" },
     });
+  }
+
+  /** As `local`, but one process serves every call, until the host goes down. `salt://` is /root/states. */
+  async resident(shared: ScratchFolder): Promise<TestMachine> {
+    await buildAgent(shared.path("agent.cjs"));
+    const agent = this.#enter(
+      ["node", "/mnt/shared/agent.cjs", "/root"],
+      ["ignore", "inherit", "inherit", "ipc"],
+    );
+    reportEnd(agent);
+    return new TestMachine((request) => askAgent(agent, request));
+  }
+
+  /** Runs a program, or a bash script that stops at its first failure, as root in /root. */
+  async run(command: string | readonly string[], input: string | Uint8Array = ""): Promise<Finished> {
+    const child = this.#enter(typeof command === "string" ? ["bash", "--norc", "-ec", command] : command);
     child.stdin.on("error", () => undefined).end(input);
     const [stdout, stderr, [code]] = await Promise.all([
       child.stdout.setEncoding("utf8").toArray(),
