@@ -14,9 +14,13 @@ export async function buildAgent(outfile: string): Promise<void> {
 
 /** Fails the request that a crashed agent leaves unanswered. */
 export function reportEnd(agent: ChildProcess): void {
+  let said = "";
+  agent.stderr?.on("data", (text) => {
+    said += text;
+  });
   agent.once(
     "exit",
-    (code) => code && agent.emit("message", { error: `The agent ended with code ${code}.` }),
+    (code) => code && agent.emit("message", { error: `The agent ended with code ${code}. ${said}` }),
   );
 }
 

@@ -122,7 +122,7 @@ export class TestHost {
     await buildAgent(shared.path("agent.cjs"));
     const agent = this.#enter(
       ["node", "/mnt/shared/agent.cjs", "/root"],
-      ["ignore", "inherit", "inherit", "ipc"],
+      ["ignore", "inherit", "pipe", "ipc"],
     );
     reportEnd(agent);
     return new TestMachine((request) => askAgent(agent, request));
