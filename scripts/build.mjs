@@ -2,7 +2,7 @@
 // `node scripts/build.mjs NAME...` builds only those programs.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -67,10 +67,19 @@ async function buildProgram(name) {
     writeScript(join(folder, file), `({${entries.join(",\n")}})`, SHORT_LIVED.includes(name));
   };
   mkdirSync(folder, { recursive: true });
+  copyPython(metafile, folder);
   for (const chunk of chunks.keys()) if (!startUp.chunks.includes(chunk)) write(chunk, [chunk]);
   // The entry goes last and old chunks stay, so a program that is running meanwhile keeps working.
   write("main.js", startUp.chunks);
   writeFileSync(join(folder, "start-up.json"), JSON.stringify(startUp.sources, null, 2));
+}
+
+/** The code that starts Python looks for its half beside itself. */
+function copyPython({ outputs }, folder) {
+  const startsPython = Object.values(outputs).some(({ inputs }) => "libs/site/interpreter.ts" in inputs);
+  const filter = (path) => basename(path) !== "__pycache__";
+  if (startsPython)
+    cpSync(join(root, "libs/site/python"), join(folder, "python"), { recursive: true, filter });
 }
 
 /** What a program loads before its first `import()`: the chunks, and the bytes that each source adds to them. */
@@ -102,7 +111,9 @@ function writeScript(path, code, compilesAll) {
 }
 
 async function buildLibrary() {
-  await build({ ...common, entryPoints: LIBRARY, outdir: "dist/lib", splitting: true, packages: "external" });
+  const options = { entryPoints: LIBRARY, outdir: "dist/lib", splitting: true, packages: "external" };
+  const { metafile } = await build({ ...common, ...options, metafile: true });
+  copyPython(metafile, join(root, "dist", "lib"));
   const tsc = join(dirname(require.resolve("typescript/package.json")), "bin", "tsc");
   execFileSync(process.execPath, [tsc, "-p", "tsconfig.types.json"], { cwd: root, stdio: "inherit" });
 }

@@ -22,11 +22,12 @@ export const LIBRARIES = {
   child: "async python protocol execution",
   host: "async fingerprint python protocol yaml execution",
   authority: "protocol config bus host",
-  roots: "fingerprint python execution",
+  roots: "fingerprint python execution host",
   sls: "python targeting yaml execution template host roots",
   states: "python protocol execution child host roots sls",
   modules: "fingerprint python protocol yaml execution host sls states",
-  pillar: "async fingerprint python protocol yaml execution child roots sls modules",
+  site: "python protocol yaml config execution child host roots sls states modules",
+  pillar: "async fingerprint python protocol yaml execution child host roots sls modules site",
   runners: "platform python protocol targeting output client execution",
 };
 

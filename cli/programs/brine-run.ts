@@ -1,5 +1,5 @@
-import { InvalidArgumentsError, UnknownFunctionError } from "../../libs/execution/index.ts";
-import { RUNNERS, runUnderRules } from "../../libs/runners/index.ts";
+import { InvalidArgumentsError, moduleOf, UnknownFunctionError } from "../../libs/execution/index.ts";
+import { RUNNERS, runUnderRules, siteRunner } from "../../libs/runners/index.ts";
 import { ExitError, UsageError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import { readInvocation, unparsedNames } from "../invocation.ts";
@@ -19,7 +19,7 @@ export async function main(argv: string[]): Promise<number> {
     throw new UsageError("--async is for jobs.retry only: the other functions are not jobs.");
   return asOperator(options.quiet ? { ...options, out: "quiet" } : options, async (operator) => {
     if (options.doc || fun === undefined) return describe(operator, fun ?? "");
-    const runner = RUNNERS.get(fun);
+    const runner = RUNNERS.get(fun) ?? (mayBeTheSites(fun) ? siteRunner(fun) : undefined);
     if (!runner) return refuse(operator, fun);
     const { args, kwargs } = runnerArguments(runner, rest, unparsedNames(options));
     try {
@@ -30,6 +30,8 @@ export async function main(argv: string[]): Promise<number> {
         options,
       );
     } catch (error) {
+      if (error instanceof Error && error.message === new UnknownFunctionError(fun).message)
+        return refuse(operator, fun);
       if (!(error instanceof InvalidArgumentsError)) throw error;
       throw new ExitError(
         EXIT.failed,
@@ -46,6 +48,11 @@ function isRestricted(operator: Operator): boolean {
   } catch {
     return false;
   }
+}
+
+/** A slip within one of Brine's own modules needs no master to be told. */
+function mayBeTheSites(fun: string): boolean {
+  return fun.includes(".") && ![...RUNNERS.keys()].some((known) => moduleOf(known) === moduleOf(fun));
 }
 
 function describe(operator: Operator, prefix: string): number {

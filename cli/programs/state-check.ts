@@ -1,10 +1,11 @@
-import { Registry } from "../../libs/execution/index.ts";
-import { modules } from "../../libs/modules/index.ts";
+import { createContext, Interpreter, SHORT_LIMIT_SECONDS, serverHost } from "../../libs/site/index.ts";
 import { runCheckWorker } from "../../libs/states/index.ts";
 import { EXIT } from "../exit.ts";
 
 /** The master's child, which renders highstates for `brine-run state.check`. It ends when the master does. */
 export async function main(): Promise<number> {
-  await runCheckWorker(new Registry(modules));
+  const job = { jid: "", signal: new AbortController().signal };
+  const options = { interpreter: new Interpreter(), limitSeconds: SHORT_LIMIT_SECONDS, evaluates: false };
+  await runCheckWorker((facts, files) => createContext(serverHost(facts, { files }), job, options).catalog);
   return EXIT.ok;
 }

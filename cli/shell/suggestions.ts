@@ -49,8 +49,8 @@ export function operatorNames(typed: Typed): Promise<string[]> {
 
 /** The built-in ones: asking a minion would publish a job at each Tab. */
 export async function functionNames(typed: Typed): Promise<string[]> {
-  const { registryOf } = await import("../../services/minion/index.ts");
-  return afterCommas(typed, Array.from((await registryOf(new Map()).listFunctions()).keys()));
+  const { builtins } = await import("../../services/minion/index.ts");
+  return afterCommas(typed, Array.from((await builtins.listFunctions()).keys()));
 }
 
 export async function forBrine(typed: Typed): Promise<string[]> {

@@ -29,6 +29,8 @@ export const commonSettings = {
   log_level: v.optional(v.picklist(LOG_LEVELS), "info"),
   output: v.optional(v.string()),
   color: v.optional(v.boolean(), true),
+  python_executable: v.optional(v.string(), "python3"),
+  python_timeout: v.optional(v.pipe(secondsSetting, v.gtValue(0))),
 };
 
 /** Keys that the outputters, the renderer and the pillar and state compilers read from `opts` themselves. */
@@ -41,13 +43,15 @@ const SHARED_KEYS = `
   pillar_includes_override_sls pillar_raise_on_missing pillar_opts renderer_whitelist renderer_blacklist
   decrypt_pillar decrypt_pillar_delimiter decrypt_pillar_default
   state_top saltenv top_file_merging_strategy env_order default_top state_auto_order failhard state_top_saltenv
-  state_strict_arguments`;
+  state_strict_arguments
+  module_dirs states_dirs grains_dirs pillar_dirs runner_dirs utils_dirs extension_modules
+  ext_pillar ext_pillar_first exclude_ext_pillar pillar_cache pillar_cache_ttl fileserver_backend git_cachedir`;
+
+/** libs/roots reads these. Salt's own locks and providers have no counterpart. */
+const GIT_KEY = /^(gitfs|git_pillar)_(?!provider$|global_lock$|verify_config$)/;
 
 /** Going on without these would give wrong data, so they aren't merely ignored. */
-const REFUSED_KEYS = new Map([
-  ["ext_pillar", "no pillar compiles"],
-  ["allow_undefined", "no SLS file renders"],
-]);
+const REFUSED_KEYS = new Map([["allow_undefined", "no SLS file renders"]]);
 
 export interface Config<Settings> {
   readonly configDir: string;
@@ -96,6 +100,10 @@ export function buildConfig<Entries extends typeof commonSettings & v.ObjectEntr
   opts.set("config_dir", configDir);
   opts.set("root_dir", rootDir);
   opts.set("cachedir", underRoot(paths.cachedir ?? `/var/cache/brine/${role}`));
+  // The master's unit lets it write only to its state folder.
+  const gitFolder =
+    role === "master" ? "/var/lib/brine/master/git" : join(String(opts.get("cachedir")), "git");
+  opts.set("git_cachedir", underRoot(pythonStr(opts.get("git_cachedir") ?? gitFolder)));
   for (const [key, fallback] of [
     ["file_roots", "/srv/salt"],
     ["pillar_roots", "/srv/pillar"],
@@ -119,7 +127,7 @@ export function buildConfig<Entries extends typeof commonSettings & v.ObjectEntr
       const effect = REFUSED_KEYS.get(key);
       if (effect && isTruthy(opts.get(key)))
         return `Brine doesn't support the key "${key}" in ${file}; ${effect} until it is removed.`;
-      if (known.has(key) || key.startsWith("out.table.")) return [];
+      if (known.has(key) || key.startsWith("out.table.") || GIT_KEY.test(key)) return [];
       return `Brine ignores the key "${key}" in ${file}; only config.get sees it.`;
     }),
     watched: files.watched,

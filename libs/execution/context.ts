@@ -3,6 +3,7 @@ import type { MinionHost } from "./minion-host.ts";
 import type { Needy } from "./needs.ts";
 import type { PureFunction } from "./pure-function.ts";
 import type { Signature, Surplus } from "./signature.ts";
+import type { PythonSls } from "./site-code.ts";
 
 /** Functions, states and their contexts, together because each names the others. */
 
@@ -34,17 +35,39 @@ export interface CommandResult {
   readonly timedOut: boolean;
 }
 
-/** The functions and states that a minion has. */
+/** A site's own code, for one run. libs/site implements it. */
+export interface SiteCode {
+  /** The site's function of that name, or else `builtin`. For a broken module, one that fails with the cause. */
+  findFunction(name: string, builtin: ExecutionFunction | undefined): Promise<ExecutionFunction | undefined>;
+  /** Likewise, but a broken module has no states. */
+  findState(name: string, builtin: StateFunction | undefined): Promise<StateFunction | undefined>;
+  /** Its functions by full name, and why each of its broken modules failed to load. */
+  loadModules(): Promise<{ functions: Map<string, ExecutionFunction>; failures: Map<string, string> }>;
+  /** Why the file that was tried for this name offers nothing. */
+  whyAbsent(kind: "modules" | "states", name: string): string | undefined;
+  /** Whether the module of this function failed to load here, but would in Salt. */
+  isLacking(name: string): boolean;
+  /** Adds the code in these environments' roots. Gives whether any was new. */
+  useEnvironments(envs: readonly string[]): boolean;
+  /** What keeps its `_grains` from giving what they give in Salt. */
+  checkGrains(): Promise<string[]>;
+  /** `reach` is what the file sees in place of the job's own facts and functions. */
+  renderPython(sls: PythonSls, variables: Dict, reach: Partial<ExecutionContext>): Promise<Value>;
+  runRunner(name: string, args: readonly Value[], kwargs: Dict, context: ExecutionContext): Promise<Value>;
+}
+
+/** The functions and states that a minion has. The site's own win. */
 export interface Catalog {
-  /** By full name. It loads no site module: for a name in one, the answer loads it when invoked. */
+  readonly site: SiteCode | undefined;
+  /** By full name. */
   findFunction(name: string): Promise<ExecutionFunction | undefined>;
-  /** All of them, by full name and in order. It loads every module, and leaves out a site's broken ones. */
+  findBuiltin(name: string): Promise<ExecutionFunction | undefined>;
+  /** All of them, by full name and in order. It loads every module. */
   listFunctions(): Promise<ReadonlyMap<string, ExecutionFunction>>;
-  /** The site's functions by full name, and why each of its broken modules failed to load. */
-  loadSiteModules(): Promise<{ functions: Map<string, ExecutionFunction>; failures: Map<string, string> }>;
   /** All the built-in ones, by full name and in order. */
   listStates(): Promise<ReadonlyMap<string, StateFunction>>;
   findState(module: string, fun: string): Promise<StateFunction | undefined>;
+  findBuiltinState(name: string): Promise<StateFunction | undefined>;
 }
 
 export type LogLevel = "debug" | "info" | "warn" | "error" | "fatal";

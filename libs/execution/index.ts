@@ -9,5 +9,6 @@ export * from "./pure-function.ts";
 export * from "./registry.ts";
 export * from "./shorthands.ts";
 export * from "./signature.ts";
+export type * from "./site-code.ts";
 export * from "./state-function.ts";
 export * from "./usage.ts";

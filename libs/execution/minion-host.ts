@@ -1,4 +1,5 @@
 import type { Dict, Value } from "../python/index.ts";
+import type { SiteSummary } from "./site-code.ts";
 
 export interface ServedFile {
   /** A current copy on this host, not to be changed. */
@@ -66,6 +67,8 @@ export interface MinionHost {
   readonly configDir: string;
   readonly files: FileSource;
   readonly mine: Mine;
+  /** What the master last said of the site's code. Without it, the roots are searched. */
+  siteSummary?(): SiteSummary | undefined;
   /** Shared: copy before changing. */
   grains(): Dict;
   /** Reads all grains afresh, and resolves once the log has them. */

@@ -19,18 +19,21 @@ export interface PillarContext extends Facts {
   probe(path: string): PathKind;
   /** Throws unless the absolute path is a file in the roots. */
   read(path: string): Text;
-  render(source: Text, defaultRenderer: string, variables: Dict): Value;
+  render(source: Text, defaultRenderer: string, variables: Dict): Value | Promise<Value>;
+  runRunner(name: string, args: readonly Value[], kwargs: Dict): Promise<Value>;
 }
 
 /** What a pillar template can call. Every pure function is one too. */
 export interface PillarFunction {
-  invoke(args: readonly Value[], kwargs: Dict, context: PillarContext): Value;
+  invoke(args: readonly Value[], kwargs: Dict, context: PillarContext): Value | Promise<Value>;
 }
 
 export type PillarModule = Readonly<Record<string, PillarFunction>>;
 
 export function definePillarFunction<P extends ParameterList>(
-  definition: Signature<P> & { run(named: ArgumentsOf<P>, context: PillarContext, surplus: Surplus): Value },
+  definition: Signature<P> & {
+    run(named: ArgumentsOf<P>, context: PillarContext, surplus: Surplus): Value | Promise<Value>;
+  },
 ): PillarFunction {
   return { invoke: invoker(definition, definition.run) };
 }

@@ -1,8 +1,8 @@
 import type { Dict, Value } from "../python/index.ts";
 import { adaptPure } from "./adapt-pure.ts";
-import type { Catalog, ExecutionFunction, RunMode, StateFunction } from "./context.ts";
+import type { Catalog, ExecutionFunction, RunMode, SiteCode, StateFunction } from "./context.ts";
 import type { ExecutionModule } from "./definition.ts";
-import { ExecutionError, UnknownFunctionError } from "./errors.ts";
+import { ExecutionError } from "./errors.ts";
 import { needsOf } from "./needs.ts";
 import type { Need } from "./parameters.ts";
 import type { PillarFunction, PillarModule } from "./pillar-function.ts";
@@ -22,12 +22,6 @@ export type ModuleList = Readonly<
   Record<string, { readonly [Kind in keyof Parts]?: () => Promise<Pick<Parts, Kind>> }>
 >;
 
-/** A module that a site has added. Its code may loop or crash, so finding it doesn't load it. */
-export interface SiteModule {
-  /** Rejects with an `ExecutionError` when the module is broken. */
-  load(): Promise<ExecutionModule>;
-}
-
 interface Request {
   readonly fun: string;
   readonly args: readonly Value[];
@@ -38,58 +32,38 @@ const FUNCTION_NAME = /^([\w-]+)\.(\w+)$/;
 
 /** Finds functions and states by name, among the modules that it is handed. A site's function wins. */
 export class Registry implements Catalog {
+  readonly site: SiteCode | undefined;
   readonly #modules: ModuleList;
-  readonly #findSiteModules: () => Promise<ReadonlyMap<string, SiteModule>>;
 
-  constructor(modules: ModuleList, findSiteModules = async () => new Map<string, SiteModule>()) {
+  constructor(modules: ModuleList, site?: SiteCode) {
     this.#modules = modules;
-    this.#findSiteModules = findSiteModules;
+    this.site = site;
   }
 
   async findFunction(name: string): Promise<ExecutionFunction | undefined> {
-    const [, module, fun] = FUNCTION_NAME.exec(name) ?? [];
-    if (!module || !fun) return undefined;
-    const builtin = await this.#findBuiltin(name);
-    const site = (await this.#findSiteModules()).get(module);
-    if (!site) return builtin;
-    // Stands for a function that the site's module may or may not have.
-    return {
-      params: {},
-      varargs: "args",
-      varkwargs: "kwargs",
-      doc: "From a site module.",
-      mode: "isolated",
-      outputter: builtin?.outputter,
-      async invoke(args, kwargs, context) {
-        const found = own(await site.load(), fun) ?? builtin;
-        if (!found) throw new UnknownFunctionError(name);
-        return found.invoke(args, kwargs, context);
-      },
-    };
+    const builtin = await this.findBuiltin(name);
+    return this.site && FUNCTION_NAME.test(name) ? this.site.findFunction(name, builtin) : builtin;
   }
 
   async listFunctions(): Promise<Map<string, ExecutionFunction>> {
     const pure = (await this.#all("pure")).map(([name, found]) => [name, adaptPure(found)] as const);
-    const { functions: site } = await this.loadSiteModules();
-    const byName = new Map([...pure, ...(await this.#all("functions")), ...site]);
+    const byName = new Map([...pure, ...(await this.#all("functions"))]);
+    const { functions = [], failures } = (await this.site?.loadModules()) ?? {};
+    for (const name of failures?.size ? byName.keys() : []) {
+      const problem = failures?.get(moduleOf(name));
+      if (problem) byName.set(name, failing(problem));
+    }
+    for (const [name, found] of functions) byName.set(name, found);
     return new Map([...byName].sort(([a], [b]) => (a < b ? -1 : 1)));
   }
 
-  async loadSiteModules(): ReturnType<Catalog["loadSiteModules"]> {
-    const functions = new Map<string, ExecutionFunction>();
-    const failures = new Map<string, string>();
-    for (const [module, site] of await this.#findSiteModules()) {
-      try {
-        for (const [name, found] of fullyNamed(module, await site.load())) functions.set(name, found);
-      } catch (error) {
-        if (!(error instanceof ExecutionError)) throw error;
-        failures.set(module, error.message);
-      }
-    }
-    return { functions, failures };
+  async findState(module: string, fun: string): Promise<StateFunction | undefined> {
+    const builtin = own(await this.#load(module, "states"), fun);
+    return this.site ? this.site.findState(`${module}.${fun}`, builtin) : builtin;
   }
 
-  async findState(module: string, fun: string): Promise<StateFunction | undefined> {
+  async findBuiltinState(name: string): Promise<StateFunction | undefined> {
+    const [, module = "", fun = ""] = FUNCTION_NAME.exec(name) ?? [];
     return own(await this.#load(module, "states"), fun);
   }
 
@@ -104,20 +78,24 @@ export class Registry implements Catalog {
 
   /** What the built-in function of that name needs for this call. A site's function may fall back on it. */
   async needsOf({ fun, args, kwargs }: Request): Promise<Need[]> {
-    const builtin = await this.#findBuiltin(fun);
+    const builtin = await this.findBuiltin(fun);
     return builtin ? needsOf(builtin, args, kwargs) : [];
   }
 
-  /** How this very call must run. An unknown function fails at once, so it is quick. */
-  async modeOf({ fun, args, kwargs }: Request): Promise<RunMode> {
-    const found = await this.findFunction(fun);
-    if (!found) return "quick";
-    const needs = needsOf(found, args, kwargs);
-    const loadsSiteCode = needs.includes("siteModules") && (await this.#findSiteModules()).size > 0;
-    return loadsSiteCode || needs.includes("ownProcess") ? "isolated" : found.mode;
+  /**
+   * How this very call must run, on a minion whose own code claims `siteModules`. An unknown function fails at
+   * once, so it is quick, unless a site module may have it.
+   */
+  async modeOf({ fun, args, kwargs }: Request, siteModules: readonly string[] = []): Promise<RunMode> {
+    const found = await this.findBuiltin(fun);
+    const needs = found ? needsOf(found, args, kwargs) : ["siteModules"];
+    const loadsSiteCode = needs.includes("siteModules")
+      ? siteModules.length > 0
+      : siteModules.includes(moduleOf(fun));
+    return loadsSiteCode || needs.includes("ownProcess") ? "isolated" : (found?.mode ?? "quick");
   }
 
-  async #findBuiltin(name: string): Promise<ExecutionFunction | undefined> {
+  async findBuiltin(name: string): Promise<ExecutionFunction | undefined> {
     const [, module = "", fun = ""] = FUNCTION_NAME.exec(name) ?? [];
     const found = own(await this.#load(module, "functions"), fun);
     if (found) return found;
@@ -136,6 +114,24 @@ export class Registry implements Catalog {
       all.push(...fullyNamed<unknown>(module, (await this.#load(module, kind)) ?? {}));
     return all as [string, Parts[Kind][string]][];
   }
+}
+
+export function moduleOf(name: string): string {
+  return name.slice(0, name.indexOf("."));
+}
+
+/** Stands for a function of a site's broken module, so that no built-in one runs in its place. */
+export function failing(problem: string): ExecutionFunction {
+  return {
+    params: {},
+    varargs: "args",
+    varkwargs: "kwargs",
+    doc: problem,
+    mode: "isolated",
+    invoke() {
+      throw new ExecutionError(problem);
+    },
+  };
 }
 
 /** A name comes from a user, and `constructor` is none of ours. */

@@ -94,7 +94,10 @@ export const modules: ModuleList = {
   postgres_user: { states: () => import("./postgres_user/states.ts") },
   ps: { functions: () => import("./ps/functions.ts") },
   random: { pure: () => import("./random/pure.ts") },
-  saltutil: { functions: () => import("./saltutil/functions.ts") },
+  saltutil: {
+    functions: () => import("./saltutil/functions.ts"),
+    inPillar: () => import("./saltutil/in-pillar.ts"),
+  },
   selinux: { functions: () => import("./selinux/functions.ts"), states: () => import("./selinux/states.ts") },
   service: { functions: () => import("./service/functions.ts"), states: () => import("./service/states.ts") },
   shadow: { functions: () => import("./shadow/functions.ts") },

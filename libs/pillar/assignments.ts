@@ -10,9 +10,11 @@ export interface Assignment {
   readonly optional: Set<string>;
 }
 
-export function assignmentsOf(renderer: MinionRenderer): Assignment[] {
+export async function assignmentsOf(renderer: MinionRenderer): Promise<Assignment[]> {
+  const entries: TopEntry[][] = [];
+  for (const env of topEnvironments(renderer)) entries.push(await readTops(renderer, env));
   const byEnv = new Map<string, { targets: Map<string, TopEntry>; optional: Set<string> }>();
-  for (const entry of topEnvironments(renderer).flatMap((env) => readTops(renderer, env))) {
+  for (const entry of entries.flat()) {
     if (renderer.pillarenv && entry.env !== renderer.pillarenv) continue;
     const section = byEnv.get(entry.env) ?? { targets: new Map(), optional: new Set() };
     byEnv.set(entry.env, section);
@@ -51,14 +53,14 @@ function topEnvironments({ pillarenv, context }: MinionRenderer): string[] {
   return settings.strategy === "none" ? [main] : [...new Set(["base", ...roots.environmentsSync(), main])];
 }
 
-function readTops(renderer: MinionRenderer, env: string): TopEntry[] {
+async function readTops(renderer: MinionRenderer, env: string): Promise<TopEntry[]> {
   const { topFile } = renderer.context.tree.settings;
   const first = renderer.read(env, topFile, topFile);
   const files = first ? [first] : [];
   const entries: TopEntry[] = [];
   // The loop also visits the files that it appends.
   for (const file of files) {
-    const top = parseTop(renderer.render(file, env, ""), file.path);
+    const top = parseTop(await renderer.render(file, env, ""), file.path);
     for (const entry of top.entries) entries.push(entry);
     for (const name of top.includes) {
       const included = renderer.findSls(env, name, file.path);

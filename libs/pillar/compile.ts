@@ -1,7 +1,7 @@
 import { type Dict, deepCopy, isDict, traverse } from "../python/index.ts";
 import { decryptValue } from "../sls/index.ts";
 import { assignmentsOf } from "./assignments.ts";
-import { type Contribution, EnvironmentLoader } from "./environment.ts";
+import { type Contribution, layersOf } from "./environment.ts";
 import { finished, mergeLayer } from "./layers.ts";
 import { type CompileContext, type CompileRequest, MinionRenderer, placed } from "./renderer.ts";
 
@@ -11,20 +11,20 @@ export interface Compiled {
   readonly trace: readonly Contribution[];
 }
 
-/** Throws an `SlsError`: no minion gets part of a pillar. */
-export function compile(request: CompileRequest, context: CompileContext): Compiled {
+/** Rejects with an `SlsError`: no minion gets part of a pillar. */
+export async function compile(request: CompileRequest, context: CompileContext): Promise<Compiled> {
   const { settings } = context.tree;
   try {
     const renderer = new MinionRenderer(request, context);
-    const layers = assignmentsOf(renderer).flatMap((assignment) =>
-      new EnvironmentLoader(renderer, assignment).layers(),
-    );
     const configured = settings.opts.get("pillar");
     const merged: Dict = isDict(configured) ? deepCopy(configured) : new Map();
+    const before = await mergeFirstSources(merged, renderer);
+    const layers = await layersOf(renderer);
     for (const layer of layers) mergeLayer(merged, layer.data, settings);
+    const after = settings.externalFirst ? [] : await mergeSources(merged, renderer);
     if (settings.addsOpts) merged.set("master", settings.opts);
     const pillar = finished(merged, settings.topFile);
-    const trace = layers.flatMap((layer) => layer.contributions);
+    const trace = [...before, ...layers.flatMap((layer) => layer.contributions), ...after];
     for (const keys of settings.encrypted) decryptAt(keys, { pillar, trace }, context);
     return { pillar, trace };
   } catch (error) {
@@ -33,13 +33,29 @@ export function compile(request: CompileRequest, context: CompileContext): Compi
 }
 
 /** Each environment with the SLS names that the top files give the minion there. */
-export function showTop(request: CompileRequest, context: CompileContext): Dict {
+export async function showTop(request: CompileRequest, context: CompileContext): Promise<Dict> {
   try {
-    const assignments = assignmentsOf(new MinionRenderer(request, context));
+    const renderer = new MinionRenderer(request, context);
+    await mergeFirstSources(new Map(), renderer);
+    const assignments = await assignmentsOf(renderer);
     return new Map(assignments.map(({ env, names }) => [env, [...names.keys()]]));
   } catch (error) {
     throw placed(context.tree.settings.topFile, error);
   }
+}
+
+async function mergeSources(merged: Dict, renderer: MinionRenderer): Promise<Contribution[]> {
+  if (renderer.context.tree.settings.external.length === 0) return [];
+  return (await import("./external/index.ts")).mergeExternal(merged, renderer);
+}
+
+/** Under `ext_pillar_first`, the top files and templates see what the sources give. */
+async function mergeFirstSources(merged: Dict, renderer: MinionRenderer): Promise<Contribution[]> {
+  const { externalFirst, topFile } = renderer.context.tree.settings;
+  if (!externalFirst) return [];
+  const trace = await mergeSources(merged, renderer);
+  renderer.showPillar(finished(merged, topFile));
+  return trace;
 }
 
 function decryptAt(

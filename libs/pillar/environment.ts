@@ -1,6 +1,6 @@
 import { type Dict, deepCopy } from "../python/index.ts";
 import { expandSlsPattern, resolveRelativeSls, SlsError, slsPaths } from "../sls/index.ts";
-import type { Assignment } from "./assignments.ts";
+import { type Assignment, assignmentsOf } from "./assignments.ts";
 import { mergeLayer } from "./layers.ts";
 import { type MinionRenderer, placed } from "./renderer.ts";
 import { readDocument } from "./sls-document.ts";
@@ -20,8 +20,16 @@ interface Layer {
   readonly contributions: readonly Contribution[];
 }
 
+/** All that the top files give one minion, in the order of merging. */
+export async function layersOf(renderer: MinionRenderer): Promise<Layer[]> {
+  const layers: Layer[][] = [];
+  for (const assignment of await assignmentsOf(renderer))
+    layers.push(await new EnvironmentLoader(renderer, assignment).layers());
+  return layers.flat();
+}
+
 /** Loads what one environment gives one minion. */
-export class EnvironmentLoader {
+class EnvironmentLoader {
   readonly #renderer: MinionRenderer;
   readonly #assignment: Assignment;
   /** Each SLS rendered so far. As in Salt, including it again gives its own data, without its includes. */
@@ -32,16 +40,21 @@ export class EnvironmentLoader {
     this.#assignment = assignment;
   }
 
-  layers(): Layer[] {
-    return [...this.#assignment.names].flatMap(([pattern, topFile]) => {
+  async layers(): Promise<Layer[]> {
+    const layers: Layer[] = [];
+    for (const [pattern, topFile] of this.#assignment.names) {
       const { env } = this.#assignment;
       if (!this.#renderer.context.tree.roots.serves(env)) {
         const reason = `a target matches in the environment '${env}', which is not in pillar_roots`;
         throw new SlsError(topFile, undefined, reason);
       }
       const names = this.#expand(pattern, topFile);
-      return (names.length > 0 ? names : [pattern]).flatMap((name) => this.#load(name, topFile) ?? []);
-    });
+      for (const name of names.length > 0 ? names : [pattern]) {
+        const layer = await this.#load(name, topFile);
+        if (layer) layers.push(layer);
+      }
+    }
+    return layers;
   }
 
   #expand(pattern: string, namedBy: string): string[] {
@@ -52,7 +65,7 @@ export class EnvironmentLoader {
     }
   }
 
-  #load(name: string, namedBy: string, inherited?: Dict): Layer | undefined {
+  async #load(name: string, namedBy: string, inherited?: Dict): Promise<Layer | undefined> {
     const { env, optional } = this.#assignment;
     const file = this.#renderer.findSls(env, name, namedBy);
     if (!file) {
@@ -64,7 +77,10 @@ export class EnvironmentLoader {
         `the SLS '${name}' is not in the environment '${env}': ${tried}`,
       );
     }
-    const { data, includes } = readDocument(this.#renderer.render(file, env, name, inherited), file.path);
+    const { data, includes } = readDocument(
+      await this.#renderer.render(file, env, name, inherited),
+      file.path,
+    );
     const own = { env, file: file.path, namedBy, data };
     this.#rendered.set(name, own);
     const layers: Layer[] = [];
@@ -72,7 +88,7 @@ export class EnvironmentLoader {
     for (const include of includes) {
       if (include.defaults) defaults = deepCopy(include.defaults);
       for (const included of this.#resolve(include.name, file.path)) {
-        const layer = this.#include(included, file.path, defaults);
+        const layer = await this.#include(included, file.path, defaults);
         if (layer && layer.data.size > 0) layers.push(nested(layer, include.keys));
       }
     }
@@ -85,7 +101,7 @@ export class EnvironmentLoader {
     };
   }
 
-  #include(name: string, namedBy: string, defaults: Dict | undefined): Layer | undefined {
+  async #include(name: string, namedBy: string, defaults: Dict | undefined): Promise<Layer | undefined> {
     const known = this.#rendered.get(name);
     if (!known) return this.#load(name, namedBy, defaults);
     return { data: known.data, contributions: [{ ...known, namedBy }] };

@@ -1,17 +1,18 @@
 import {
   ExecutionError,
   type Facts,
+  type LogLevel,
   type PathKind,
   type PillarContext,
   UnknownFunctionError,
 } from "../execution/index.ts";
 import { addSaltDefaults } from "../execution/salt-defaults.ts";
-import { type Dict, deepCopy, pythonStr, type Value } from "../python/index.ts";
+import { type Dict, deepCopy, dict, pythonStr, type Value } from "../python/index.ts";
 import {
   asSlsError,
   existsInSalt,
   type RenderSettings,
-  renderSlsSync,
+  renderSls,
   type SlsCache,
   SlsError,
   type SlsSource,
@@ -20,6 +21,7 @@ import {
 import { TextEncodingError } from "../yaml/index.ts";
 import type { PillarFunctions } from "./functions.ts";
 import { probePath } from "./probe.ts";
+import { PillarSite, type SiteAccess, withoutValuesOf } from "./site.ts";
 import type { PillarTree, TreeFile } from "./tree.ts";
 import type { PillarLog } from "./types.ts";
 
@@ -33,14 +35,20 @@ export interface CompileContext {
   readonly tree: PillarTree;
   readonly cache: SlsCache;
   readonly functions: PillarFunctions;
+  readonly site: SiteAccess;
   readonly log?: PillarLog | undefined;
   /** Hears of what is wrong with the tree without being an error. */
   warn(message: string): void;
   /** Hears what each path that a template asked about turned out to be. */
   onProbe?(path: string, kind: PathKind): void;
   /** Wraps the rendering of each file. */
-  supervise?(path: string, render: () => Value): Value;
+  supervise?(path: string, render: () => Rendered): Rendered;
+  /** Hears that the pillar depends on more than the trees and grains: on Python, a command or a runner. */
+  onVolatile?(): void;
 }
+
+/** A promise only when a file had to wait, as for Python. */
+export type Rendered = Value | Promise<Value>;
 
 const MAX_NESTED_RENDERS = 8;
 const MAX_EXTRA_RENDERS = 2000;
@@ -52,7 +60,11 @@ export class MinionRenderer {
   readonly context: CompileContext;
   readonly pillarenv: string | undefined;
   readonly facts: Facts;
+  readonly site: PillarSite;
   readonly #variables: ReadonlyMap<string, Value>;
+  /** Python takes another object for other data, so this one is replaced, and never changed. */
+  #shownPillar: Dict = new Map();
+  #file = "ext_pillar";
   #logLines = 0;
   #extraRenders = 0;
 
@@ -62,12 +74,14 @@ export class MinionRenderer {
     this.pillarenv = request.pillarenv || settings.pillarenv;
     const grains = deepCopy(request.grains);
     const pillar: Dict = new Map();
-    const opts = new Map(settings.opts)
-      .set("id", request.id)
-      .set("minion_id", request.id)
-      .set("saltenv", settings.saltenv ?? null)
-      .set("pillarenv", this.pillarenv ?? null)
-      .set("file_client", "local");
+    const ownKeys = dict({
+      id: request.id,
+      minion_id: request.id,
+      saltenv: settings.saltenv ?? null,
+      pillarenv: this.pillarenv ?? null,
+      file_client: "local",
+    });
+    const opts = new Map([...settings.opts, ...ownKeys]);
     if (opts.get("__role") === "minion") addSaltDefaults(opts);
     else opts.set("__role", "master").set("__cli", "salt-master");
     this.#variables = new Map([
@@ -76,6 +90,23 @@ export class MinionRenderer {
       ["opts", deepCopy(opts).set("grains", grains)],
     ]);
     this.facts = { id: request.id, grains, pillar, opts: opts.set("grains", grains) };
+    this.site = new PillarSite({
+      access: context.site,
+      facts: () => ({
+        ...this.facts,
+        pillar: this.#shownPillar,
+        opts: new Map([...opts, ...context.tree.config, ...ownKeys]).set("grains", grains),
+      }),
+      log: (level, message) => this.#log(this.#file, level, message),
+      renderSource: (source, renderer, variables) => this.renderOther(source, { renderer }, variables),
+      onVolatile: () => context.onVolatile?.(),
+    });
+  }
+
+  /** Lets the top files and templates see what the sources have given. */
+  showPillar(pillar: Dict): void {
+    this.#shownPillar = pillar;
+    for (const entry of deepCopy(pillar)) this.facts.pillar.set(...entry);
   }
 
   /** The file at `path`. A path that may not be read is the fault of the file `namedBy`. */
@@ -94,41 +125,82 @@ export class MinionRenderer {
   }
 
   /** The result is shared with other minions: copy before changing. */
-  render(file: TreeFile, env: string, sls: string, defaults?: Dict): Value {
+  async render(file: TreeFile, env: string, sls: string, defaults?: Dict): Promise<Value> {
     const { tree, supervise } = this.context;
     const render = () => this.#render({ ...file, sls, saltenv: env }, tree.settings.render, defaults, 0);
+    this.#file = file.path;
     try {
-      return supervise ? supervise(file.path, render) : render();
+      return await (supervise ? supervise(file.path, render) : render());
     } catch (error) {
       throw placed(file.path, error);
+    } finally {
+      this.#file = "ext_pillar";
     }
   }
 
-  #render(source: SlsSource, settings: RenderSettings, extra: Dict | undefined, depth: number): Value {
+  /** Renders a text for a template or a source. The result is the caller's own. */
+  renderOther(source: SlsSource, chosen: Partial<RenderSettings>, variables?: Dict, depth = 0): Rendered {
+    if (depth >= MAX_NESTED_RENDERS || ++this.#extraRenders > MAX_EXTRA_RENDERS) {
+      const limits = `${MAX_NESTED_RENDERS} levels of recursion or ${MAX_EXTRA_RENDERS} calls`;
+      throw new ExecutionError(`slsutil.renderer went beyond the limit of ${limits}`);
+    }
+    const rendered = this.#render(
+      source,
+      { ...this.context.tree.settings.render, ...chosen },
+      variables,
+      depth + 1,
+    );
+    return rendered instanceof Promise ? rendered.then((data) => deepCopy(data)) : deepCopy(rendered);
+  }
+
+  #render(source: SlsSource, settings: RenderSettings, extra: Dict | undefined, depth: number): Rendered {
+    const { site } = this;
+    const preparing = site.prepareFor(source.text);
+    if (preparing) return preparing.then(() => this.#render(source, settings, extra, depth));
     const { tree, cache, functions, log } = this.context;
     log?.debug(`Rendering pillar file ${source.path} (${source.saltenv}) for ${this.facts.id}`);
     const around = this.#surroundings(source, depth);
     const variables = new Map(this.#variables);
     for (const [name, value] of extra ?? []) variables.set(pythonStr(name), value);
-    return renderSlsSync(source, {
+    return renderSls(source, {
       variables,
       settings,
       cache,
       shareAliases: true,
-      load: (path) => tree.read(source.saltenv, path)?.text,
-      roots: () => tree.roots.folders(source.saltenv),
-      hasFunction: (name) => functions.has(name),
-      isDefined: (name) => existsInSalt(name, this.facts.grains),
-      callFunction(name, args, kwargs) {
-        const found = functions.get(name);
-        if (!found) throw new UnknownFunctionError(name);
-        return found.invoke(args, kwargs, around);
+      load(path) {
+        const text = tree.read(source.saltenv, path)?.text;
+        return (text && site.prepareFor(text)?.then(() => text)) || text;
       },
+      roots: () => tree.roots.folders(source.saltenv),
+      hasFunction: (name) => functions.has(name) || site.find(name, false) !== undefined,
+      isDefined: (name) => existsInSalt(name, this.facts.grains),
+      callFunction: (name, args, kwargs) => {
+        const builtin = functions.get(name);
+        const own = site.find(name, builtin !== undefined);
+        if (own) return this.#hidingValues(async () => own.invoke(args, kwargs, site.context));
+        if (!builtin) throw new UnknownFunctionError(name);
+        return builtin.invoke(args, kwargs, around);
+      },
+      renderPython: (sls, given) => site.context.site.renderPython(sls, given, {}),
+      whyAbsent: (name) => site.whyAbsent(name),
     });
   }
 
+  #hidingValues(work: () => Promise<Value>): Promise<Value> {
+    return work().catch((error: unknown) => {
+      throw withoutValuesOf(this.#shownPillar, error);
+    });
+  }
+
+  #log(file: string, level: LogLevel, message: string): void {
+    if (++this.#logLines > MAX_LOG_LINES + 1) return;
+    const shown = this.#logLines > MAX_LOG_LINES ? "further messages are dropped" : message;
+    const severity = level === "debug" || level === "info" ? "debug" : "warn";
+    this.context.log?.[severity](`${file}, for ${this.facts.id}: ${shown.slice(0, MAX_LOG_LINE_CHARACTERS)}`);
+  }
+
   #surroundings({ path: file, saltenv }: SlsSource, depth: number): PillarContext {
-    const { tree, log, onProbe } = this.context;
+    const { tree, onProbe } = this.context;
     const { id, grains, pillar, opts } = this.facts;
     return {
       id,
@@ -139,20 +211,10 @@ export class MinionRenderer {
       rootFolders: (env) =>
         (env ? [env] : tree.roots.environmentsSync()).flatMap((name) => tree.roots.folders(name)),
       read: (path) => tree.readAbsolute(saltenv, path),
-      render: (other, renderer, variables) => {
-        if (depth >= MAX_NESTED_RENDERS || ++this.#extraRenders > MAX_EXTRA_RENDERS) {
-          const limits = `${MAX_NESTED_RENDERS} levels of recursion or ${MAX_EXTRA_RENDERS} calls`;
-          throw new ExecutionError(`slsutil.renderer went beyond the limit of ${limits}`);
-        }
-        const settings = { ...tree.settings.render, renderer };
-        return deepCopy(this.#render({ ...other, sls: "", saltenv }, settings, variables, depth + 1));
-      },
-      log: (level, message) => {
-        if (++this.#logLines > MAX_LOG_LINES + 1) return;
-        const shown = this.#logLines > MAX_LOG_LINES ? "further messages are dropped" : message;
-        const severity = level === "debug" || level === "info" ? "debug" : "warn";
-        log?.[severity](`${file}, for ${this.facts.id}: ${shown.slice(0, MAX_LOG_LINE_CHARACTERS)}`);
-      },
+      render: (other, renderer, variables) =>
+        this.renderOther({ ...other, sls: "", saltenv }, { renderer }, variables, depth),
+      runRunner: (...call) => this.site.context.site.runRunner(...call, this.site.context),
+      log: (level, message) => this.#log(file, level, message),
       probe: (path) => {
         const kind = probePath(path);
         onProbe?.(path, kind);

@@ -3,6 +3,8 @@ import {
   choosePillarenv,
   environmentsIn,
   flag,
+  listOf,
+  mapping,
   oneOf,
   optional,
   text,
@@ -19,6 +21,13 @@ import {
 } from "../python/index.ts";
 import { type RenderSettings, readRenderSettings, readSettings, SettingsError } from "../sls/index.ts";
 
+/** An item of `ext_pillar`, with the arguments of its call. */
+export interface ExternalSource {
+  readonly name: string;
+  readonly args: readonly Value[];
+  readonly kwargs: Dict;
+}
+
 export interface PillarSettings {
   readonly render: RenderSettings;
   /** From the root. */
@@ -29,6 +38,8 @@ export interface PillarSettings {
   readonly mergeLists: boolean;
   readonly includesOverride: boolean;
   readonly addsOpts: boolean;
+  readonly external: readonly ExternalSource[];
+  readonly externalFirst: boolean;
   /** Paths to decrypt once everything is merged. */
   readonly encrypted: readonly (readonly string[])[];
   /** The configuration without its secrets. */
@@ -48,7 +59,9 @@ const KEYS = {
   pillar_merge_lists: withDefault(flag, false),
   pillar_includes_override_sls: withDefault(flag, false),
   pillar_opts: withDefault(flag, false),
-  ext_pillar: withDefault(anyValue, null),
+  ext_pillar: withDefault(listOf(mapping), []),
+  ext_pillar_first: withDefault(flag, false),
+  exclude_ext_pillar: withDefault(listOf(text), []),
   decrypt_pillar: withDefault(anyValue, null),
   decrypt_pillar_delimiter: withDefault(text, ":"),
   decrypt_pillar_default: withDefault(oneOf("gpg"), "gpg"),
@@ -56,13 +69,6 @@ const KEYS = {
 
 export function readPillarSettings(config: Dict): PillarSettings {
   const keys = readSettings(KEYS, config);
-  if (isTruthy(keys.ext_pillar)) {
-    // Going on without it would hand out pillar with parts missing.
-    const names = entriesOf(keys.ext_pillar).map(([name]) => name);
-    throw new SettingsError(
-      `ext_pillar (${names.join(", ")}) is not supported. Move its data into pillar_roots, and remove the key.`,
-    );
-  }
   // A minion that compiles its own pillar has no secret from itself.
   const opts = config.get("__role") === "minion" ? config : withoutSecrets(config);
   return {
@@ -74,6 +80,12 @@ export function readPillarSettings(config: Dict): PillarSettings {
     mergeLists: keys.pillar_merge_lists,
     includesOverride: keys.pillar_includes_override_sls,
     addsOpts: keys.pillar_opts,
+    external: entriesOf(keys.ext_pillar)
+      .filter(([name]) => !keys.exclude_ext_pillar.includes(name))
+      .map(([name, given]) =>
+        isDict(given) ? { name, args: [], kwargs: given } : { name, args: [given].flat(), kwargs: new Map() },
+      ),
+    externalFirst: keys.ext_pillar_first,
     encrypted: entriesOf(keys.decrypt_pillar).map(([path, renderer]) => {
       if (renderer === null || renderer === "gpg") return path.split(keys.decrypt_pillar_delimiter);
       throw new SettingsError(

@@ -13,7 +13,7 @@ export interface TreeFile {
   readonly text: string;
 }
 
-const MAX_FILE_BYTES = 32 * 1024 * 1024;
+export const MAX_FILE_BYTES = 32 * 1024 * 1024;
 const MAX_KEPT_CHARACTERS = 32 * 1024 * 1024;
 const ENTRY_OVERHEAD_CHARACTERS = 200;
 const MAX_KEPT_LISTINGS = 64;
@@ -23,14 +23,27 @@ const texts = new StampedCache<string>(MAX_KEPT_CHARACTERS);
 
 /** The settings and files of one revision. It remembers what it read, so make a new one after any change. */
 export class PillarTree {
+  readonly config: Dict;
   readonly settings: PillarSettings;
   readonly roots: FileRoots;
   readonly #files = new BoundedCache<string, TreeFile | null>(MAX_KEPT_CHARACTERS);
   readonly #names = new BoundedCache<string, string[]>(MAX_KEPT_LISTINGS);
+  readonly #others = new BoundedCache<string, PillarTree>(MAX_KEPT_LISTINGS);
 
   constructor(config: Dict) {
+    this.config = config;
     this.settings = readPillarSettings(config);
     this.roots = pillarRoots(pillarFolders(config));
+  }
+
+  /** The same settings over other folders, which never change, such as checkouts. */
+  withRoots(env: string, folders: string[]): PillarTree {
+    const key = [env, ...folders].join("\0");
+    const tree =
+      this.#others.get(key) ??
+      new PillarTree(new Map(this.config).set("pillar_roots", new Map([[env, folders]])));
+    this.#others.set(key, tree);
+    return tree;
   }
 
   read(env: string, path: string): TreeFile | undefined {

@@ -12,6 +12,8 @@ export interface PillarMinion {
 export interface PillarOptions {
   /** Compiles this environment alone, instead of the configured `pillarenv`, or all. */
   readonly pillarenv?: string | undefined;
+  /** Asks Python, commands and other sources again, as a job needs. A target takes their recent answers. */
+  readonly isFresh?: boolean;
 }
 
 /** It holds no pillar value. */

@@ -35,6 +35,9 @@ export const jidField = v.pipe(v.string(), v.regex(/^\d{20}$/, "A jid is 20 digi
 export const namesField = v.array(v.string());
 export const noteField = v.pipe(v.string(), v.maxLength(4096));
 
+/** The names that the site's modules in the roots claim, and a digest of its grains' code if there is any. */
+export const siteSummaryField = v.object({ modules: namesField, grains: v.optional(v.string()) });
+
 export const NAME_RULE =
   "1 to 255 printable characters, with no slash, comma or white space, and not . or ..";
 

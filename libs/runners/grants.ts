@@ -20,6 +20,7 @@ const GRANTS: Record<RunnerName, RunnerGrant> = {
   "fileserver.envs": "runner",
   "fileserver.file_list": "runner",
   "fileserver.update": "runner",
+  "git_pillar.update": "runner",
   "jobs.active": "runner",
   "jobs.cancel": "job",
   "jobs.exit_success": "job",

@@ -1,6 +1,6 @@
 export { grantOf, runUnderRules } from "./grants.ts";
 export type { MasterAnswer, MasterRunnerName } from "./on-master.ts";
-export { masterAnswerer } from "./on-master.ts";
+export { masterAnswerer, siteRunner } from "./on-master.ts";
 export { RUNNERS } from "./registry.ts";
 export {
   type Runner,

@@ -44,16 +44,23 @@ const DECLARED = {
     right: "read",
     params: { saltenv: withDefault(text, "base") },
   },
-  "fileserver.envs": { doc: "The environments of file_roots.", right: "read", params: {} },
+  "fileserver.envs": { doc: "The environments of file_roots and gitfs_remotes.", right: "read", params: {} },
   "fileserver.file_list": {
     doc: "The files that salt:// serves.",
     right: "read",
     params: { saltenv: withDefault(text, "base") },
   },
   "fileserver.update": {
-    doc: "Checks the file server's settings. Edits are served at once without it.",
+    doc: "Fetches gitfs_remotes now. Edits in file_roots are served at once without it.",
     right: "read",
     params: {},
+    waitSeconds: 600,
+  },
+  "git_pillar.update": {
+    doc: "Fetches the remotes of the git pillar now.",
+    right: "read",
+    params: {},
+    waitSeconds: 600,
   },
   "manage.doctor": {
     doc: "Checks the broker, the log, the history, minions, keys, certificates, clocks, roots and pillar, with a remedy for each fault.",
@@ -133,6 +140,17 @@ export function masterRunners(): [string, Runner][] {
       },
     },
   ]);
+}
+
+/** Stands for a runner of the site's own, which only the master knows. */
+export function siteRunner(fun: string): Runner {
+  return {
+    doc: "One of the site's runners.",
+    params: {},
+    right: "operate",
+    run: (args, kwargs, { host, timeoutSeconds }) =>
+      askMasterToRun(host, "operate", { fun, args: [...args], kwargs }, timeoutSeconds),
+  };
 }
 
 /** Has the master run any runner. It waits as long as suits that runner, unless it is told how long. */

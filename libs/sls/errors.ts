@@ -26,13 +26,18 @@ export class SlsError extends ExecutionError {
   }
 }
 
+/** Why the site's module that should have this function doesn't offer it. */
+export type WhyAbsent = (fun: string) => string | undefined;
+
 /** Places an expected failure in `file`. Any other error is a bug, and is given back as it is. */
-export function asSlsError(file: string, error: unknown): unknown {
+export function asSlsError(file: string, error: unknown, whyAbsent?: WhyAbsent): unknown {
   if (error instanceof SlsError) return error;
   if (error instanceof TemplateError) {
+    const why = error.missing?.kind === "function" && whyAbsent?.(error.missing.name);
+    const reason = why ? `${error.reason}. ${why}` : error.reason;
     return error.file === file
-      ? new SlsError(file, error.line, error.reason, error.missing)
-      : new SlsError(file, undefined, `in ${error.file}, line ${error.line}: ${error.reason}`, error.missing);
+      ? new SlsError(file, error.line, reason, error.missing)
+      : new SlsError(file, undefined, `in ${error.file}, line ${error.line}: ${reason}`, error.missing);
   }
   if (error instanceof YamlError || error instanceof TextEncodingError) {
     return new SlsError(file, error.line, error.reason);

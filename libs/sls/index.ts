@@ -14,7 +14,7 @@ export {
   slsPaths,
   slsVariables,
 } from "./names.ts";
-export { renderSlsSync, SlsCache, type SlsSource } from "./render.ts";
+export { renderSls, SlsCache, type SlsSource } from "./render.ts";
 export { existsInSalt, mayExistInSalt } from "./salt-functions.ts";
 export { type RenderSettings, readRenderSettings, readSettings, SettingsError } from "./settings.ts";
 export { parseTop, type Top, type TopEntry, topEntryMatches } from "./top.ts";

@@ -1,4 +1,11 @@
-import type { ExecutionContext, ExecutionFunction, Facts, FileSource } from "../execution/index.ts";
+import {
+  type ExecutionContext,
+  ExecutionError,
+  type ExecutionFunction,
+  type Facts,
+  type FileSource,
+  type SiteCode,
+} from "../execution/index.ts";
 import { addSaltDefaults } from "../execution/salt-defaults.ts";
 import { readBounded } from "../host/files/index.ts";
 import {
@@ -22,6 +29,7 @@ type TemplateFunctions = Pick<TemplateHost, "hasFunction" | "isDefined" | "callF
 /** The minion, as its templates see it. */
 export interface TemplateSurroundings {
   readonly files: FileSource;
+  readonly site: SiteCode | undefined;
   /** Templates may change these in place, as in Salt. */
   facts(): Facts;
   /** Asked for only once a template mentions `salt`, since it may load every module. */
@@ -50,6 +58,7 @@ export function jobSurroundings(context: () => ExecutionContext, facts: () => Fa
   const { files, catalog } = context();
   return {
     files,
+    site: catalog.site,
     facts,
     functions: async () =>
       offerFunctions(await catalog.listFunctions(), facts, (...call) => context().call(...call)),
@@ -92,7 +101,17 @@ export class MinionTemplates {
     renderer = this.#slsSettings.renderer,
   ): Promise<Value> {
     const host = await this.#hostFor(source.text, source.saltenv, variables);
-    return renderSls(source, { ...host, settings: { ...this.#slsSettings, renderer } });
+    return renderSls(source, {
+      ...host,
+      settings: { ...this.#slsSettings, renderer },
+      renderPython: (...given) => this.#renderPython(...given),
+      whyAbsent: this.#whyAbsent,
+    });
+  }
+
+  /** Makes the site's code in these environments count from here on. */
+  useEnvironments(envs: readonly string[]): void {
+    if (this.#around.site?.useEnvironments(envs)) this.#functions = undefined;
   }
 
   /** `path` is for relative imports and for errors. */
@@ -101,8 +120,25 @@ export class MinionTemplates {
     try {
       return await renderTemplate(text, path, { ...host, options: this.#textOptions });
     } catch (error) {
-      throw asSlsError(path, error);
+      throw asSlsError(path, error, this.#whyAbsent);
     }
+  }
+
+  readonly #whyAbsent = (fun: string) => this.#around.site?.whyAbsent("modules", fun);
+
+  async #renderPython(source: SlsSource, variables: Dict): Promise<Value> {
+    const { site, facts } = this.#around;
+    if (!site) throw new ExecutionError("Python can't be run here.");
+    const { grains, pillar, opts } = facts();
+    return site.renderPython(source, variables, {
+      opts,
+      grains: () => grains,
+      pillar: async () => pillar,
+      call: async (fun, args = [], kwargs = new Map()) => {
+        this.#functions ??= await this.#around.functions();
+        return this.#functions.callFunction(fun, [...args], kwargs);
+      },
+    });
   }
 
   async #hostFor(text: string, saltenv: string, given: Dict = new Map()): Promise<TemplateHost> {

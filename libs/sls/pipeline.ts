@@ -1,7 +1,7 @@
 import { SlsError } from "./errors.ts";
 import type { RenderSettings } from "./settings.ts";
 
-const RENDERERS = ["jinja", "yaml", "json", "gpg"] as const;
+const RENDERERS = ["jinja", "yaml", "json", "gpg", "py"] as const;
 export type Renderer = (typeof RENDERERS)[number];
 
 /** The renderers that the file's shebang names, or else the configuration. */

@@ -1,8 +1,8 @@
 import { type Dict, isTruthy, JsonError, parseJson, type Value } from "../python/index.ts";
 import { BoundedCache } from "../roots/index.ts";
-import { renderTemplate, renderTemplateSync, type TemplateHost } from "../template/index.ts";
+import { renderTemplate, type TemplateHost } from "../template/index.ts";
 import { loadYaml, YamlError } from "../yaml/index.ts";
-import { asSlsError, SlsError } from "./errors.ts";
+import { asSlsError, SlsError, type WhyAbsent } from "./errors.ts";
 import { decryptValue, type GpgCache } from "./gpg.ts";
 import { slsVariables } from "./names.ts";
 import { pipelineOf, type Renderer } from "./pipeline.ts";
@@ -25,6 +25,8 @@ interface SlsHost extends Omit<TemplateHost, "options"> {
   readonly cache?: SlsCache;
   /** A YAML alias is then the very container of its anchor, so that merging into one changes both. */
   readonly shareAliases?: boolean;
+  renderPython(source: SlsSource, variables: Dict): Promise<Value>;
+  readonly whyAbsent: WhyAbsent;
 }
 
 const MAX_CACHED_CHARACTERS = 8 * 1024 * 1024;
@@ -41,35 +43,27 @@ export class SlsCache {
   }
 }
 
-/** Runs the file through its renderers. An empty file gives an empty dict. Throws an `SlsError`. */
-export function renderSlsSync(source: SlsSource, host: SlsHost): Value {
-  try {
-    let data: Value = source.text;
-    for (const renderer of pipelineOf(source.path, source.text, host.settings)) {
-      data =
-        renderer === "jinja"
-          ? renderTemplateSync(textFor(renderer, data, source), source.path, templateHost(source, host))
-          : convert(renderer, data, source, host);
+/**
+ * Runs the file through its renderers, and gives a promise only once one of them has to wait.
+ * An empty file gives an empty dict. A fault is an `SlsError`.
+ */
+export function renderSls(source: SlsSource, host: SlsHost): Value | Promise<Value> {
+  const fail = (error: unknown): never => {
+    throw asSlsError(source.path, error, host.whyAbsent);
+  };
+  const through = (renderers: readonly Renderer[], given: Value): Value | Promise<Value> => {
+    const [renderer, ...rest] = renderers;
+    if (!renderer) return given;
+    try {
+      const data = convert(renderer, given, source, host);
+      return data instanceof Promise
+        ? data.then((settled) => through(rest, settled), fail)
+        : through(rest, data);
+    } catch (error) {
+      return fail(error);
     }
-    return data;
-  } catch (error) {
-    throw asSlsError(source.path, error);
-  }
-}
-
-/** Like `renderSlsSync`, for a host that loads files or calls functions asynchronously. */
-export async function renderSls(source: SlsSource, host: SlsHost): Promise<Value> {
-  try {
-    let data: Value = source.text;
-    for (const renderer of pipelineOf(source.path, source.text, host.settings)) {
-      if (renderer !== "jinja") data = convert(renderer, data, source, host);
-      else
-        data = await renderTemplate(textFor(renderer, data, source), source.path, templateHost(source, host));
-    }
-    return data;
-  } catch (error) {
-    throw asSlsError(source.path, error);
-  }
+  };
+  return through(pipelineOf(source.path, source.text, host.settings), source.text);
 }
 
 function templateHost(source: SlsSource, host: SlsHost): TemplateHost {
@@ -90,10 +84,18 @@ function textFor(renderer: Renderer, data: Value, source: SlsSource): string {
   throw new SlsError(source.path, 1, `the renderer '${renderer}' needs text, so put it before yaml or json`);
 }
 
-function convert(renderer: Exclude<Renderer, "jinja">, data: Value, source: SlsSource, host: SlsHost): Value {
+function convert(renderer: Renderer, data: Value, source: SlsSource, host: SlsHost): Value | Promise<Value> {
   if (renderer === "gpg") return decryptValue(data, host.settings.gpg, host.cache?.gpg);
   const text = textFor(renderer, data, source);
+  if (renderer === "jinja") return renderTemplate(text, source.path, templateHost(source, host));
+  if (renderer === "py") return fromPython({ ...source, text }, host);
   return renderer === "yaml" ? fromYaml(text, source, host) : fromJson(text, source);
+}
+
+async function fromPython(source: SlsSource, host: SlsHost): Promise<Value> {
+  // Python asks for the facts when it needs them.
+  const given = [...host.variables].filter(([name]) => !["grains", "pillar", "opts"].includes(name));
+  return (await host.renderPython(source, new Map([...given, ...slsVariables(source)]))) ?? new Map();
 }
 
 function fromYaml(text: string, source: SlsSource, { cache, shareAliases }: SlsHost): Value {

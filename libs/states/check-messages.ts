@@ -11,6 +11,8 @@ export const checkMinion = childMethod(
     grains: dictField,
     pillar: dictField,
     opts: dictField,
+    /** The master's configuration, for its roots. Templates never see it. */
+    serving: dictField,
     mods: v.optional(namesField),
     saltenv: v.optional(v.string()),
   }),

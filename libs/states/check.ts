@@ -72,7 +72,7 @@ class Tally {
 
 class Check {
   readonly #request: CheckRequest;
-  readonly #listed: ReadonlyMap<string, ExecutionFunction>;
+  #listed: ReadonlyMap<string, ExecutionFunction>;
   readonly #facts: Facts;
   readonly #tree: StateTree;
   readonly #errors = new Set<string>();
@@ -99,18 +99,23 @@ class Check {
     this.#facts = { id, grains, pillar, opts: copyKeepingAliases(opts) };
     this.#tree = openStateTree({
       files,
+      site: request.catalog.site,
       facts: () => this.#facts,
       noteDifference: (name) => this.#doubts.add(name),
       // Every function can be called, so that rendering goes on and each call is counted.
-      functions: async () => ({
-        ...offerFunctions(
-          listed,
-          () => this.#facts,
-          (...call) => this.#callImpure(...call),
-        ),
-        hasFunction: () => true,
-        isDefined: (name) => this.#isDefined(name),
-      }),
+      functions: async () => {
+        // The top file may have added the site's modules of further environments.
+        this.#listed = await request.catalog.listFunctions();
+        return {
+          ...offerFunctions(
+            this.#listed,
+            () => this.#facts,
+            (...call) => this.#callImpure(...call),
+          ),
+          hasFunction: () => true,
+          isDefined: (name) => this.#isDefined(name),
+        };
+      },
     });
   }
 
@@ -126,6 +131,7 @@ class Check {
     for (const { chunk, keyword, reference } of lostListens)
       this.#lose(chunk, keyword, describeReference(reference));
     for (const chunk of chunks) await this.#inspect(chunk, settings.state_strict_arguments);
+    for (const problem of (await this.#request.catalog.site?.checkGrains()) ?? []) this.#errors.add(problem);
     for (const name of this.#doubts) if (!this.#templateCalls.has(name)) this.#templateCalls.add(name);
     return dict({
       states: chunks.length,
@@ -145,6 +151,7 @@ class Check {
     const inSalt = existsInSalt(name, this.#facts.grains, this.#request.call ? undefined : () => true);
     const exists = this.#listed.has(name);
     if (inSalt === undefined && !exists && mayExistInSalt(name)) this.#doubts.add(name);
+    if (!exists && this.#request.catalog.site?.isLacking(name)) this.#doubts.add(name);
     return inSalt ?? exists;
   }
 
@@ -152,8 +159,14 @@ class Check {
     const exists = this.#listed.has(name);
     if (exists && this.#request.call) return this.#request.call(name, args, kwargs);
     (exists ? this.#notEvaluated : this.#templateCalls).add(name);
+    if (!exists) this.#noteAbsence("modules", name);
     this.#standIns.add(name);
     return PLACEHOLDERS.find(([pattern]) => pattern.test(name))?.[1]() ?? "placeholder";
+  }
+
+  #noteAbsence(kind: "modules" | "states", name: string): void {
+    const why = this.#request.catalog.site?.whyAbsent(kind, name);
+    if (why) this.#errors.add(why);
   }
 
   /** Counts the filter, test or renderer that a failed rendering lacked. */
@@ -175,8 +188,9 @@ class Check {
     const full = `${chunk.module}.${chunk.fun}`;
     const fn = await this.#request.catalog.findState(chunk.module, chunk.fun);
     if (!fn) {
-      if (chunk.fun === NO_FUNCTION) this.#errors.add(describeAbsence(chunk));
+      if (chunk.fun === NO_FUNCTION) this.#errors.add(describeAbsence(chunk, this.#request.catalog));
       else this.#functions.add(full);
+      this.#noteAbsence("states", full);
       return;
     }
     const family = pythonStr(this.#facts.grains.get("os_family") ?? "");

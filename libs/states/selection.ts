@@ -49,6 +49,7 @@ export async function assignStates(
 
 export async function renderSelection(source: Source, selection: Selection): Promise<Assigned & Gathered> {
   const assigned = await assignStates(source, selection);
+  source.tree.useEnvironments([...assigned.assignments.keys()]);
   const { high, errors } = await gatherStates(
     source.tree,
     assigned.assignments,

@@ -1,4 +1,4 @@
 export { type MissingFeature, TemplateError } from "./errors.ts";
 export { HOST_FILTERS } from "./filters/host.ts";
 export type { TemplateHost, TemplateOptions } from "./host.ts";
-export { renderTemplate, renderTemplateSync } from "./render.ts";
+export { renderTemplate } from "./render.ts";

@@ -1,5 +1,4 @@
 import { compileCached } from "./cache.ts";
-import { Fault } from "./errors.ts";
 import type { TemplateHost } from "./host.ts";
 import { after, type Eventual, Pending } from "./pending.ts";
 import { renderPage } from "./runtime/modules.ts";
@@ -16,26 +15,23 @@ function start(run: Rendering<CompiledTemplate>, source: string, path: string): 
   );
 }
 
-/** Renders for a host that gives no promises. `path` is the template's own, from the root. */
-export function renderTemplateSync(source: string, path: string, host: TemplateHost): string {
+/** Gives a promise only once the host has. `path` is the template's own, from the root. */
+export function renderTemplate(source: string, path: string, host: TemplateHost): string | Promise<string> {
   const run = new Rendering(host, path, compileCached);
+  let result: Eventual<string> | undefined;
   try {
-    const result = start(run, source, path);
-    if (!(result instanceof Pending)) return result;
-    result.promise.catch(() => undefined);
-    throw run.locate(new Fault("this call has to wait for its result, which is not possible here"));
+    result = start(run, source, path);
+    return result instanceof Pending ? carryOn(run, result) : result;
   } finally {
-    run.finish();
+    if (!(result instanceof Pending)) run.finish();
   }
 }
 
-/** Renders for a host whose functions and loads may give promises. */
-export async function renderTemplate(source: string, path: string, host: TemplateHost): Promise<string> {
-  const run = new Rendering(host, path, compileCached);
+async function carryOn(run: Rendering<CompiledTemplate>, first: Pending<string>): Promise<string> {
   try {
-    let result = start(run, source, path);
+    let result: Eventual<string> = first;
     while (result instanceof Pending) {
-      const pending = result;
+      const pending: Pending<string> = result;
       const settled = await pending.promise;
       result = run.proceed(() => pending.resume(settled));
     }

@@ -16,7 +16,7 @@ import { Seals } from "./keys/seals.ts";
 import { loginRoutes } from "./logins/routes.ts";
 import type { MasterMetrics } from "./metrics.ts";
 import { runnerRoutes } from "./runners/index.ts";
-import { fileRoutes } from "./serving/files.ts";
+import { fileRoutes, keepGitFetched } from "./serving/files.ts";
 import { followerRoutes } from "./serving/followers.ts";
 import { type ClockSkews, greetingRoutes } from "./serving/greetings.ts";
 import { mineRoutes } from "./serving/mine.ts";
@@ -92,5 +92,6 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
   });
   serveEnrolment(term, keyRing);
   deliverPapers(term, keyRing, dispatcher);
+  keepGitFetched(term);
   keepLogTrimmed(term, () => metrics.countTrimRound());
 }

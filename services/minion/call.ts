@@ -35,7 +35,7 @@ async function execute(options: CallOptions): Promise<CallResult> {
   const uplink = await connect(config, signal);
   try {
     const host = await RemoteHost.create(config, uplink, Date.now);
-    if (await needsMasterSettings([call], host.opts)) await host.syncSettings();
+    if (await needsMasterSettings([call])) await host.syncSettings();
     return await executeCall(host, job, call);
   } finally {
     await uplink.line?.connection.close();
@@ -47,10 +47,10 @@ function localHost({ config, log }: CallOptions): Promise<MinionHost> {
   return createLocalHost({
     ...{ id, opts, configDir },
     files: fileRootsOf(opts),
-    async pillar({ grains, pillarenv }) {
+    async pillar({ grains, pillarenv, mine }) {
       const { compilePillarHere } = await import("../../libs/pillar/index.ts");
       try {
-        return await compilePillarHere({ id, grains, pillarenv, config: opts, log });
+        return await compilePillarHere({ id, grains, pillarenv, mine, config: opts, log });
       } catch (cause) {
         throw new ExecutionError(`${id}: its pillar failed to render: ${describeFailure(cause)}`, { cause });
       }

@@ -34,6 +34,7 @@ export function listenForCommands(parts: Parts, line: Line, identity: Identity, 
         parts.log.warn(`Ignored a command that this version doesn't understand: ${describeFailure(problem)}`);
         return;
       }
+      if ("site" in command) parts.host.site.learn(command.site);
       if (command.type === "dispatch" || command.type === "inquiry") jobs.receive(command, line);
       else if (command.type === "papers") void takePapers(parts, identity, command);
       else jobs.kill(command.jid, command.user);
@@ -70,6 +71,9 @@ export async function greetMaster(parts: Parts, line: Line, onAbsent: () => void
         log.error(
           "Conflict: another process is connected with this minion's key, and gets its jobs. See brine-run manage.doctor.",
         );
+      host.site.learn(reply.site);
+      // Before they are reported, so that no target goes by grains that lack the site's.
+      if (!reply.conflict && host.site.isBehind) await host.noticeEditedGrains();
       if (reply.wantsGrains) await host.recordGrains();
       return true;
     } catch (error) {

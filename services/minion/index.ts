@@ -2,4 +2,4 @@ export { type CallOptions, callOnThisHost } from "./call.ts";
 export { runMinion } from "./daemon.ts";
 export { runJobProcess } from "./jobs/job-process.ts";
 export { Identity, loadKey, VOID_JOIN_FILE } from "./link/identity.ts";
-export { type CallResult, registryOf } from "./runtime/index.ts";
+export { builtins, type CallResult } from "./runtime/index.ts";

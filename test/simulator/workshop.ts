@@ -35,6 +35,7 @@ export function equip(world, process, minion, { uplink }) {
     host: {
       grains: () => grains,
       environments: {},
+      site: { learn: () => undefined, ask: async () => undefined },
       recordGrains: () => uplink.record("grains", encode({ type: "grains", grains }), { timeoutMs: 5000 }),
     },
     workshop: {

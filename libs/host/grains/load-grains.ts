@@ -6,8 +6,11 @@ import { networkGrains } from "./network.ts";
 import { operatingSystemGrains } from "./operating-system.ts";
 import { processGrains } from "./process.ts";
 
-/** The core grains, overridden by the grains file, overridden by the configuration's `grains`. */
-export async function loadGrains(minion: { id: string; opts: Dict; configDir: string }): Promise<Dict> {
+/** The core grains; over them the site's, then the grains file, then the configuration's `grains`. */
+export async function loadGrains(
+  minion: { id: string; opts: Dict; configDir: string },
+  siteGrains?: (core: Dict) => Promise<Dict>,
+): Promise<Dict> {
   const { id, opts, configDir } = minion;
   const configured = opts.get("grains") ?? new Map();
   if (!isDict(configured)) throw new ExecutionError("The minion's 'grains' setting must be a mapping.");
@@ -23,7 +26,8 @@ export async function loadGrains(minion: { id: string; opts: Dict; configDir: st
     if (value !== undefined) grains.set(name, fromPlain(value));
   grains.set("master", opts.get("master") ?? "salt");
   const strategy = isTruthy(opts.get("grains_deep_merge")) ? "recurse" : "overwrite";
-  for (const layer of [await readGrainsFile(configDir), deepCopy(configured)])
+  const site: Dict = (await siteGrains?.(grains)) ?? new Map();
+  for (const layer of [deepCopy(site), await readGrainsFile(configDir), deepCopy(configured)])
     mergeInto(grains, layer, strategy);
   return grains;
 }

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import {
   action,
   anyValue,
+  defineFunction,
   type ExecutionContext,
   ExecutionError,
   type ExecutionModule,
@@ -18,9 +19,9 @@ import {
   text,
   withDefault,
 } from "../../execution/index.ts";
-import { environmentOf } from "../../host/sources/index.ts";
 import { unlessMissing } from "../../host/system/index.ts";
 import { type Dict, dict, globMatches } from "../../python/index.ts";
+import { runnerCall, runnerSignature } from "./runner.ts";
 
 const SYNCED_KINDS =
   "beacons clouds engines executors grains log_handlers matchers modules output proxymodules renderers returners sdb serializers states thorium utils";
@@ -55,23 +56,6 @@ function defineSignalAll(signal: NodeJS.Signals) {
   );
 }
 
-/** There is nothing to copy, but a tree that has Python extensions must not be told that all is well. */
-async function assertNothingToSync(
-  kinds: string[],
-  saltenvs: string[] | undefined,
-  context: ExecutionContext,
-) {
-  for (const env of saltenvs?.flatMap((names) => names.split(",")) ?? [environmentOf(undefined, context)]) {
-    const listings = await Promise.all(kinds.map((kind) => context.files.list(env, `_${kind}`)));
-    const [file] = listings.flatMap(({ files }) => files).filter((path) => path.endsWith(".py"));
-    if (file) {
-      throw new ExecutionError(
-        `Brine can't load Python extensions such as salt://${file}. Port it to a site module in module_dirs.`,
-      );
-    }
-  }
-}
-
 const syncParams = {
   saltenv: optional(listOf(text)),
   refresh: withDefault(flag, true),
@@ -81,10 +65,9 @@ const syncParams = {
 
 function defineSync(kind: string) {
   return action(
-    `Checks that the file roots hold no Python _${kind}, which Brine can't load.`,
+    `Reads the grains afresh. The site's _${kind} need no copying.`,
     syncParams,
     async (named, context) => {
-      await assertNothingToSync([kind], named.saltenv, context);
       if (named.refresh) await context.reloadGrains();
       return [];
     },
@@ -155,10 +138,9 @@ export const functions: ExecutionModule = {
     () => true,
   ),
   sync_all: action(
-    "Reads the grains afresh, and checks that the file roots hold no Python extensions, which Brine can't load.",
+    "Reads the grains afresh. The site's code needs no copying.",
     { ...syncParams, clean_pillar_cache: cleanPillarCache },
-    async ({ saltenv, refresh }, context) => {
-      await assertNothingToSync(["modules", "states", "grains"], saltenv, context);
+    async ({ refresh }, context) => {
       if (refresh) await context.reloadGrains();
       return new Map(SYNCED_KINDS.split(" ").map((kind) => [kind, []]));
     },
@@ -166,4 +148,17 @@ export const functions: ExecutionModule = {
   sync_modules: defineSync("modules"),
   sync_states: defineSync("states"),
   sync_grains: defineSync("grains"),
+  sync_pillar: defineSync("pillar"),
+  sync_utils: defineSync("utils"),
+  runner: defineFunction({
+    doc: "Runs one of the site's runners on this host. Of the master's own, it has only mine.get.",
+    mode: "isolated",
+    needs: ["masterSettings"],
+    ...runnerSignature,
+    run(named, context, surplus) {
+      const { site } = context.catalog;
+      if (!site) throw new ExecutionError("Runners can't be run here.");
+      return site.runRunner(...runnerCall(named, surplus), context);
+    },
+  }),
 };

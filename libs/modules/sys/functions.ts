@@ -5,6 +5,7 @@ import {
   type ExecutionFunction,
   type ExecutionModule,
   isDirectCall,
+  moduleOf,
   type Signature,
   usageOf,
 } from "../../execution/index.ts";
@@ -12,11 +13,9 @@ import { dict, globMatches, pythonStr, type Value } from "../../python/index.ts"
 
 type Entry = [name: string, definition: Signature & { doc?: string }];
 
-const moduleOf = (name: string) => name.slice(0, name.indexOf("."));
-
 /** A pattern is a module's name, a function's, or a glob over functions. Without any, all are selected. */
 async function select(patterns: string[], context: ExecutionContext): Promise<Entry[]> {
-  for (const [moduleName, failure] of (await context.catalog.loadSiteModules()).failures) {
+  for (const [moduleName, failure] of (await context.catalog.site?.loadModules())?.failures ?? []) {
     if (patterns.some((pattern) => pattern.split(".")[0] === moduleName)) throw new ExecutionError(failure);
     if (isDirectCall(context)) context.log("warn", failure);
   }
@@ -88,8 +87,8 @@ export const functions: ExecutionModule = {
     needs: ["siteModules"],
     params: {},
     async run(_named, { catalog }) {
-      const { failures } = await catalog.loadSiteModules();
-      if (failures.size > 0) throw new ExecutionError([...failures.values()].join("\n"));
+      const failures = new Set((await catalog.site?.loadModules())?.failures.values());
+      if (failures.size > 0) throw new ExecutionError([...failures].join("\n"));
       return true;
     },
   }),

@@ -1,17 +1,18 @@
 import { ExecutionError } from "../../execution/index.ts";
 import { decode, dictField, encode, validate } from "../../protocol/index.ts";
-import type { Dict, Value } from "../../python/index.ts";
+import type { Dict } from "../../python/index.ts";
 import { TimeLimitError, withTimeLimit } from "../../python/index.ts";
 import { type SlsCache, SlsError } from "../../sls/index.ts";
 import { compile, showTop } from "../compile.ts";
 import { explainKey } from "../explain.ts";
-import type { CompileContext } from "../renderer.ts";
+import type { CompileContext, Rendered } from "../renderer.ts";
 import type { PillarTree } from "../tree.ts";
 import { type Answer, emptyAnswer, type Failure, type Order, type Restriction } from "./messages.ts";
 
 interface Workshop {
   readonly cache: SlsCache;
   readonly functions: CompileContext["functions"];
+  readonly site: CompileContext["site"];
   readonly restrictions: ReadonlyMap<string, Restriction>;
   /** Throws when the configuration is unusable. */
   openTree(): PillarTree;
@@ -23,7 +24,7 @@ const RUNAWAY_MS = 20;
 const MAX_STARVED_TRIES = 4;
 
 /** Runs in the worker. */
-export function answerOrder(order: Order, workshop: Workshop): Answer {
+export async function answerOrder(order: Order, workshop: Workshop): Promise<Answer> {
   const answer = emptyAnswer();
   let fileStartedAt = performance.now();
   try {
@@ -32,6 +33,10 @@ export function answerOrder(order: Order, workshop: Workshop): Answer {
       tree,
       cache: workshop.cache,
       functions: workshop.functions,
+      site: workshop.site,
+      onVolatile() {
+        answer.isVolatile = true;
+      },
       log: {
         debug: (message) => answer.logLines.push(["debug", message]),
         warn: (message) => answer.logLines.push(["warn", message]),
@@ -49,23 +54,32 @@ export function answerOrder(order: Order, workshop: Workshop): Answer {
         return rendered;
       },
     };
-    return { ...answer, entries: Array.from(resultOf(order, context), (entry) => encode(entry)) };
+    const result = await resultOf(order, context);
+    return { ...answer, entries: Array.from(result, (entry) => encode(entry)) };
   } catch (error) {
     if (!(error instanceof ExecutionError)) throw error;
-    return { ...answer, failure: failureOf(error, performance.now() - fileStartedAt) };
+    // No edit of the trees need follow a source's recovery, so its failure must not get a file barred.
+    return {
+      ...answer,
+      failure: failureOf(error, answer.isVolatile ? 0 : performance.now() - fileStartedAt),
+    };
   }
 }
 
-function resultOf({ question, id, grains, pillarenv }: Order, context: CompileContext): Dict {
+async function resultOf({ question, id, grains, pillarenv }: Order, context: CompileContext): Promise<Dict> {
   const request = { id, grains: validate(dictField, decode(grains)), pillarenv };
   if (question.kind === "top") return showTop(request, context);
-  const compiled = compile(request, context);
+  const compiled = await compile(request, context);
   return question.kind === "pillar"
     ? compiled.pillar
     : explainKey(compiled, question.key, context.tree.settings);
 }
 
-function renderRestricted(file: string, { limitMs, firstReason }: Restriction, render: () => Value): Value {
+function renderRestricted(
+  file: string,
+  { limitMs, firstReason }: Restriction,
+  render: () => Rendered,
+): Rendered {
   const refuse = (outcome: string) =>
     new SlsError(
       file,

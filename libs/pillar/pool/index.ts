@@ -1,11 +1,13 @@
 import { SerialQueue } from "../../async/index.ts";
-import type { Dict } from "../../python/index.ts";
+import { ExecutionError } from "../../execution/index.ts";
+import { type Dict, isTruthy } from "../../python/index.ts";
 import { FileHashes } from "../../roots/index.ts";
+import { siteModulesOf } from "../site.ts";
 import type { PillarLog, PillarMinion, PillarOptions, PillarReport, PillarResult } from "../types.ts";
 import { fingerprint } from "./fingerprint.ts";
 import type { Answer, Question } from "./messages.ts";
 import { type CachedResult, Revision } from "./revision.ts";
-import { Scheduler } from "./scheduler.ts";
+import { type RunMasterRunner, Scheduler } from "./scheduler.ts";
 import type { Task } from "./worker-process.ts";
 
 export type * from "../types.ts";
@@ -13,12 +15,18 @@ export type * from "../types.ts";
 /** How long a failure stands that another try might not repeat, such as a missing gpg key. */
 const TRANSIENT_FAILURE_MS = 2000;
 const RUNAWAY_FAILURE_MS = 300_000;
+/** How old a volatile pillar may be for a target, which would otherwise run the sources for a whole fleet. */
+const TARGETS_TAKE_MS = 60_000;
+const DEFAULT_CACHE_SECONDS = 3600;
 
 /**
  * Compiles pillar for the master, in child processes, and caches it by tree and grains revision.
- * Every call looks at the trees first, so no answer is stale. It logs each warning once a revision.
+ * Every call looks at the trees first, so only what came from elsewhere can be old. It logs each warning once a revision.
  */
 export class PillarPool {
+  /** Runs the master's own runners for `saltutil.runner`. The leading term sets it. */
+  runRunner: RunMasterRunner = () =>
+    Promise.reject(new ExecutionError("The master's runners are not available yet."));
   readonly #log: PillarLog;
   readonly #scheduler: Scheduler;
   readonly #hashes = new FileHashes();
@@ -30,7 +38,7 @@ export class PillarPool {
   /** `workerArgv` holds the arguments with which Node runs `runPillarWorker()`. */
   constructor(options: { workerArgv: readonly string[]; log: PillarLog }) {
     this.#log = options.log;
-    this.#scheduler = new Scheduler(options.workerArgv);
+    this.#scheduler = new Scheduler(options.workerArgv, (request) => this.runRunner(request));
   }
 
   /** Differs after any change that could alter a pillar, other than to grains. It reveals nothing of the trees. */
@@ -47,17 +55,23 @@ export class PillarPool {
     const revision = await this.#currentRevision(config);
     const tasks: Task[] = [];
     const now = performance.now();
+    const oldest = now - volatileLifetimeMs(config, options);
     const results = minions.map((minion) => {
       const pillarenv = options.pillarenv ?? minion.pillarenv;
       const known = revision.results.get(minion.id)?.get(pillarenv);
-      if (known && known.expiresAt > now && known.grainsRevision === minion.grainsRevision)
+      const isTooOld = known?.volatileSince !== undefined && known.volatileSince <= oldest;
+      if (known && known.expiresAt > now && known.grainsRevision === minion.grainsRevision && !isTooOld)
         return known.result;
       const { task, answer } = this.#newTask(revision, { kind: "pillar" }, minion, pillarenv);
       tasks.push(task);
       const cached: CachedResult = {
         grainsRevision: minion.grainsRevision,
         expiresAt: Number.POSITIVE_INFINITY,
+        // Until its answer is in, it is taken to be like the others.
+        volatileSince: revision.hasVolatile ? now : undefined,
         result: answer.then((answered) => {
+          cached.volatileSince = answered.isVolatile ? now : undefined;
+          revision.hasVolatile ||= answered.isVolatile ?? false;
           cached.expiresAt = performance.now() + lifetimeMs(answered);
           return resultOf(answered, (pillar) => ({ pillar }), revision);
         }),
@@ -87,6 +101,12 @@ export class PillarPool {
   /** Drops what is cached for a minion, so that templates that read the clock run again. */
   forget(id: string): void {
     this.#revision?.results.delete(id);
+  }
+
+  /** Fetches the remotes of the `git` source, and drops all that is cached. */
+  async updateGit(config: Dict): Promise<void> {
+    await (await import("../external/git-remotes.ts")).fetchGitPillars(config);
+    this.#revision = undefined;
   }
 
   close(): Promise<void> {
@@ -140,21 +160,28 @@ export class PillarPool {
   }
 
   async #survey(config: Dict): Promise<Revision> {
-    const found = await fingerprint(config, this.#hashes);
+    const siteModules = await siteModulesOf(config);
+    const found = `${await fingerprint(config, this.#hashes)} ${siteModules}`;
     const known = this.#revision;
     if (known?.isFull) {
       this.#log.warn(
         "The pillar cache is full, and starts anew. Give the master a larger --max-old-space-size.",
       );
     } else if (known?.fingerprint === found && known.probesHold()) return known;
-    this.#revision = new Revision(found, config);
+    this.#revision = new Revision(found, config, siteModules);
     return this.#revision;
   }
 }
 
-function lifetimeMs({ failure }: Answer): number {
+function volatileLifetimeMs(config: Dict, { isFresh }: PillarOptions): number {
+  if (isTruthy(config.get("pillar_cache")))
+    return (Number(config.get("pillar_cache_ttl")) || DEFAULT_CACHE_SECONDS) * 1000;
+  return isFresh ? 0 : TARGETS_TAKE_MS;
+}
+
+function lifetimeMs({ failure, isVolatile }: Answer): number {
   if (failure?.runaway) return RUNAWAY_FAILURE_MS;
-  return failure?.isTransient ? TRANSIENT_FAILURE_MS : Number.POSITIVE_INFINITY;
+  return failure && (failure.isTransient || isVolatile) ? TRANSIENT_FAILURE_MS : Number.POSITIVE_INFINITY;
 }
 
 function resultOf<Success>(answer: Answer, name: (data: Dict) => Success, revision: Revision) {

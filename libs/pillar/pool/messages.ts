@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { childMethod, maybe, nothing, notification } from "../../child/index.ts";
-import { bytesField, countField, mapField } from "../../protocol/index.ts";
+import { bytesField, countField, dictField, mapField, namesField, valueField } from "../../protocol/index.ts";
 
 /** What passes between the pool and a worker. */
 
@@ -31,6 +31,7 @@ const batchSchema = v.object({
   revision: v.string(),
   /** Encoded. */
   config: bytesField,
+  siteModules: namesField,
   restrictions: mapField(restrictionSchema),
   orders: v.array(orderSchema),
 });
@@ -51,6 +52,8 @@ const answerSchema = v.object({
   /** Each top-level key with its value, encoded as a pair, so that the master can share equal ones. */
   entries: v.array(bytesField),
   failure: v.optional(failureSchema),
+  /** It depends on more than the revision and the grains. */
+  isVolatile: v.optional(v.boolean()),
   warnings: v.array(v.string()),
   logLines: v.array(v.tuple([v.picklist(["debug", "warn"]), v.string()])),
   probes: mapField(v.picklist(["file", "directory", "none"])),
@@ -61,6 +64,14 @@ export type Answer = v.InferOutput<typeof answerSchema>;
 
 /** It returns when the worker is idle again. Cancelling it ends the batch after the order in hand. */
 export const compileBatch = childMethod("compile", batchSchema, nothing);
+
+/** The worker's one call, for `saltutil.runner`. */
+export const runRunner = childMethod(
+  "runner",
+  v.object({ fun: v.string(), args: v.array(valueField), kwargs: dictField }),
+  valueField,
+);
+export type RunnerRequest = v.InferOutput<typeof runRunner.request>;
 
 export const ready = notification("ready", nothing);
 /** A sign of life, with the file that is about to be rendered if the order asked for that. */

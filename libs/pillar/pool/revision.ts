@@ -12,6 +12,8 @@ export interface CachedResult {
   readonly grainsRevision: string;
   readonly result: Promise<PillarResult>;
   expiresAt: number;
+  /** When its compile was asked for, once it has turned out volatile. */
+  volatileSince?: number;
 }
 
 /** Decoded data takes several times its encoded size. */
@@ -31,6 +33,9 @@ export class Revision {
   readonly name = randomBytes(9).toString("base64url");
   readonly fingerprint: string;
   readonly config: Uint8Array;
+  readonly siteModules: string[];
+  /** Whether any pillar of it has been volatile. */
+  hasVolatile = false;
   readonly runaways = new Runaways();
   /** By minion, then by pillarenv. */
   readonly results = new Map<string, Map<string | undefined, CachedResult>>();
@@ -40,7 +45,8 @@ export class Revision {
   #roomBytes = getHeapStatistics().heap_size_limit * HEAP_SHARE;
   #sawProbeChange = false;
 
-  constructor(fingerprint: string, config: Dict) {
+  constructor(fingerprint: string, config: Dict, siteModules: string[]) {
+    this.siteModules = siteModules;
     this.fingerprint = fingerprint;
     this.config = encode(config);
   }

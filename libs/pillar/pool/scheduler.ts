@@ -1,5 +1,8 @@
-import { emptyAnswer } from "./messages.ts";
+import type { Value } from "../../python/index.ts";
+import { emptyAnswer, type RunnerRequest } from "./messages.ts";
 import { type Task, WorkerProcess } from "./worker-process.ts";
+
+export type RunMasterRunner = (request: RunnerRequest) => Promise<Value>;
 
 const BATCH_SIZE = 32;
 const MAX_WORKERS = 3;
@@ -7,12 +10,14 @@ const MAX_WORKERS = 3;
 /** Hands tasks to one worker, and to further ones only while the others are stalled. */
 export class Scheduler {
   readonly #argv: readonly string[];
+  readonly #runRunner: RunMasterRunner;
   #workers: WorkerProcess[] = [];
   /** The tasks of each request. Requests take turns, so that one minion never waits behind a fleet. */
   #requests: Task[][] = [];
   #isClosed = false;
 
-  constructor(argv: readonly string[]) {
+  constructor(argv: readonly string[], runRunner: RunMasterRunner) {
+    this.#runRunner = runRunner;
     this.#argv = argv;
   }
 
@@ -52,6 +57,7 @@ export class Scheduler {
 
   #startWorker(): void {
     const owner = {
+      runRunner: this.#runRunner,
       onChange: (unfinished: Task[]) => this.submit(unfinished),
       onStartFailure: (reason: string) => this.#failAll(`The pillar compiler could not start: ${reason}`),
     };

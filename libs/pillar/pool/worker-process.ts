@@ -1,5 +1,6 @@
-import { type Child, describeExit, onNotification, startChild } from "../../child/index.ts";
+import { type Child, describeExit, onCall, onNotification, startChild } from "../../child/index.ts";
 import { encode } from "../../protocol/index.ts";
+import type { Value } from "../../python/index.ts";
 import type { PillarMinion } from "../types.ts";
 import {
   type Answer,
@@ -8,7 +9,9 @@ import {
   emptyAnswer,
   progress,
   type Question,
+  type RunnerRequest,
   ready,
+  runRunner,
 } from "./messages.ts";
 import type { Revision } from "./revision.ts";
 
@@ -27,6 +30,7 @@ interface WorkerOwner {
   /** The worker became idle, stalled or gone, and gives back the tasks that it won't do. */
   onChange(unfinished: Task[]): void;
   onStartFailure(reason: string): void;
+  runRunner(request: RunnerRequest): Promise<Value>;
 }
 
 const HEAP_LIMIT_MIB = 512;
@@ -60,6 +64,7 @@ export class WorkerProcess {
     this.#child = startChild(process.execPath, [`--max-old-space-size=${HEAP_LIMIT_MIB}`, ...argv], {
       stderr: "pipe",
       handlers: [
+        onCall(runRunner, owner.runRunner),
         onNotification(ready, () => this.#onIdle()),
         onNotification(progress, (file) => this.#onProgress(file)),
         onNotification(answered, ({ serial, answer }) => this.#onAnswer(serial, answer)),
@@ -81,6 +86,7 @@ export class WorkerProcess {
     const batch = {
       revision: revision.name,
       config: revision.config,
+      siteModules: revision.siteModules,
       restrictions: revision.runaways.restrictions(),
       orders: tasks.map(({ serial, question, minion, pillarenv, isRetry }) => ({
         serial,

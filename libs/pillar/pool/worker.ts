@@ -1,11 +1,24 @@
 import { setImmediate } from "node:timers/promises";
 import { connectToParent, onCall, UnsendableError } from "../../child/index.ts";
 import { decode, dictField, validate } from "../../protocol/index.ts";
+import { Interpreter, type RunRunner } from "../../site/index.ts";
 import { SlsCache } from "../../sls/index.ts";
 import { loadPillarFunctions } from "../functions.ts";
 import { PillarTree } from "../tree.ts";
 import { answerOrder } from "./answer-order.ts";
-import { type Answer, answered, type Batch, compileBatch, emptyAnswer, progress, ready } from "./messages.ts";
+import {
+  type Answer,
+  answered,
+  type Batch,
+  compileBatch,
+  emptyAnswer,
+  progress,
+  ready,
+  runRunner,
+} from "./messages.ts";
+
+/** All that a compile waits for has a time limit of its own, so waiting is no hang. */
+const SIGN_OF_LIFE_MS = 2000;
 
 /** The main function of the process that a `PillarPool` starts. It resolves when its parent is gone. */
 export async function runPillarWorker(): Promise<void> {
@@ -13,20 +26,29 @@ export async function runPillarWorker(): Promise<void> {
   // Decrypting many secrets is slow, and the pool must not take that for a hang.
   const cache = new SlsCache(() => void pool.notify(progress, undefined));
   let current: { revision: string; tree: PillarTree } | undefined;
+  const interpreter = new Interpreter();
+  const runBuiltinRunner: RunRunner = (fun, args, kwargs) =>
+    pool.call(runRunner, { fun, args: [...args], kwargs });
 
   async function work(
-    { revision, config, restrictions, orders }: Batch,
+    { revision, config, siteModules, restrictions, orders }: Batch,
     dropped: AbortSignal,
   ): Promise<void> {
     const functions = await loadPillarFunctions();
     const openTree = () => {
-      if (current?.revision !== revision)
+      if (current?.revision !== revision) {
+        // The configuration may name another Python now.
+        interpreter.close();
         current = { revision, tree: new PillarTree(validate(dictField, decode(config))) };
+      }
       return current.tree;
     };
+    const site = { interpreter, runBuiltinRunner, modules: siteModules };
     for (const order of orders) {
       const announce = (file: string) => order.announces && void pool.notify(progress, file);
-      const answer = answerOrder(order, { openTree, cache, functions, restrictions, announce });
+      const alive = setInterval(() => void pool.notify(progress, undefined), SIGN_OF_LIFE_MS);
+      const answer = await answerOrder(order, { openTree, cache, functions, site, restrictions, announce });
+      clearInterval(alive);
       await deliver(order.serial, answer);
       await setImmediate();
       // After a runaway the pool sends the rest again, with that file restricted.

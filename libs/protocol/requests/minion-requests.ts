@@ -11,6 +11,7 @@ import {
   namesField,
   noteField,
   secondsField,
+  siteSummaryField,
   timeField,
 } from "../fields.ts";
 import { method } from "./method.ts";
@@ -35,6 +36,9 @@ export const enrolmentReplySchema = v.object({
 });
 export type EnrolmentReply = v.InferOutput<typeof enrolmentReplySchema>;
 
+/** Absent when the master can't tell. */
+const site = v.optional(siteSummaryField);
+
 const dispatchSchema = v.object({
   type: v.literal("dispatch"),
   jid: jidField,
@@ -50,6 +54,7 @@ const dispatchSchema = v.object({
   stream: v.optional(v.boolean()),
   /** A larger return needs `askForRoom`. Without it there is no limit. */
   returnBytes: v.optional(countField),
+  site,
 });
 export type Dispatch = v.InferOutput<typeof dispatchSchema>;
 
@@ -100,7 +105,7 @@ export const greet = method(
   "ask",
   "greet",
   v.object({ instance: instanceField, grainsDigest: v.string(), wallClock: timeField, ...environmentFields }),
-  v.object({ ...clockFields, wantsGrains: v.boolean(), conflict: v.boolean() }),
+  v.object({ ...clockFields, wantsGrains: v.boolean(), conflict: v.boolean(), site }),
 );
 
 /** The minion has these papers on its disk. */
@@ -149,6 +154,13 @@ export const fetchPillar = method(
 
 /** The master's keys that shape a state run or a match, such as `nodegroups`. */
 export const readSharedSettings = method("ask", "settings", nothing, dictField);
+
+export const readSiteSummary = method(
+  "ask",
+  "site",
+  v.object({ saltenv: v.optional(v.string()) }),
+  v.object({ site }),
+);
 
 export const readMine = method(
   "ask",

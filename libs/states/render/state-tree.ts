@@ -21,6 +21,7 @@ export interface Place {
 export interface StateTree {
   readonly files: FileSource;
   facts(): Facts;
+  useEnvironments(envs: readonly string[]): void;
   findSls(env: string, sls: string): Promise<Place | undefined>;
   /** The SLS names that a glob selects. A plain name gives itself. */
   expand(env: string, pattern: string): Promise<string[]>;
@@ -37,6 +38,7 @@ export function openStateTree(around: TemplateSurroundings): StateTree {
   return {
     files,
     facts: around.facts,
+    useEnvironments: (envs) => templates.useEnvironments(envs),
     async findSls(env, sls) {
       for (const path of slsPaths(sls)) if (await files.locate(env, path)) return { env, sls, path };
       return undefined;

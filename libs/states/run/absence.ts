@@ -1,8 +1,9 @@
+import type { Catalog } from "../../execution/index.ts";
 import { type Chunk, NO_FUNCTION } from "../compile/chunks.ts";
 import { describeState } from "../compile/high-data.ts";
 
 /** Why the catalog has no function for this state. */
-export function describeAbsence(chunk: Chunk): string {
+export function describeAbsence(chunk: Chunk, { site }: Catalog): string {
   const { module, fun, origin } = chunk;
   if (fun === NO_FUNCTION) {
     return `No function declared for '${module}' of ${describeState(chunk)}. If it is an argument, indent it and start it with '- '.`;
@@ -11,5 +12,6 @@ export function describeAbsence(chunk: Chunk): string {
   const absence = origin.sls
     ? `State '${full}' was not found in SLS '${origin.sls}'`
     : `Specified state '${full}' was not found`;
-  return `${absence}\nReason: '${full}' is not available. It is used by ${describeState(chunk)}.`;
+  const why = site?.whyAbsent("states", full);
+  return `${absence}\nReason: '${full}' is not available. It is used by ${describeState(chunk)}.${why ? ` ${why}` : ""}`;
 }

@@ -34,7 +34,7 @@ export async function prepareCall(
 ): Promise<StateCall | string> {
   const fn = await catalog.findState(chunk.module, chunk.fun);
   const full = `${chunk.module}.${chunk.fun}`;
-  if (!fn) return describeAbsence(chunk);
+  if (!fn) return describeAbsence(chunk, catalog);
   if (purpose === "listen" && !fn.react) {
     return `${full} has no way to react to a change, so ${describeState(chunk)} can't listen. Use onchanges.`;
   }

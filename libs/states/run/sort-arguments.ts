@@ -34,7 +34,11 @@ export interface SortedArguments {
 }
 
 /** `strict` refuses what would be ignored. */
-export function sortArguments(chunk: Chunk, fn: StateFunction, strict: boolean): SortedArguments {
+export function sortArguments(
+  chunk: Pick<Chunk, "name" | "args">,
+  fn: StateFunction,
+  strict: boolean,
+): SortedArguments {
   const own: Dict = new Map<Value, Value>([["name", chunk.name]]);
   const sorted: SortedArguments = { own, global: new Map(), refused: [], ignored: [], variables: [] };
   const { args } = chunk;

@@ -13,8 +13,8 @@ export async function admitToRunner(term: Term, user: User, rules: Rules, call: 
   const attempt = { action: fun, subject: grant === "job" ? jidIn(call) : undefined };
   const kind = grant === "wheel" ? "wheel" : "runner";
   const isGranted = permitsRunner(rules, kind, call);
-  // It has no right, and the route says that there is no such runner.
-  if (!runner && isGranted) return user;
+  // It is one of the site's, or the route says that there is no such runner.
+  if (!runner && isGranted) return { ...user, rights: rightsUpTo("operate"), grantedRunner: fun };
   if (!runner) throw deny(user, attempt, `run ${fun}`);
   if (!grant || grant === "nobody")
     throw deny(user, attempt, `run ${fun}`, "it takes a role, and no rule can grant it");

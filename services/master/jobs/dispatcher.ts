@@ -8,6 +8,7 @@ import {
   type TargetRequest,
 } from "../../../libs/protocol/index.ts";
 import type { Seals } from "../keys/seals.ts";
+import { siteSummaryOf } from "../site-summary.ts";
 import type { Term } from "../term.ts";
 import type { FloodGuard } from "../upkeep/flood-guard.ts";
 import { offerOf } from "./plan/offers.ts";
@@ -54,8 +55,11 @@ export class Dispatcher {
       if (!offer) continue;
       const { instance, ...kind } = offer;
       const startBy = job.runs.get(minion)?.startBy ?? 0;
-      const key = `${startBy} ${Object.values(kind)}`;
-      const payload = payloads.get(key) ?? encode({ ...kind, ...order, startBy } satisfies Command);
+      const saltenv = this.#term.state.accepted.get(minion)?.saltenv;
+      const key = `${startBy} ${Object.values(kind)} ${saltenv}`;
+      const payload =
+        payloads.get(key) ??
+        encode({ ...kind, ...order, startBy, site: siteSummaryOf(this.#term, saltenv) } satisfies Command);
       payloads.set(key, payload);
       this.#floodGuard.credit(minion);
       this.#send(minion, instance, payload);

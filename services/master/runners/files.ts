@@ -1,3 +1,5 @@
+import { ExecutionError } from "../../../libs/execution/index.ts";
+import { RequestError } from "../../../libs/protocol/index.ts";
 import { withFileRoots } from "../serving/files.ts";
 import type { Answer } from "./runner.ts";
 
@@ -11,6 +13,18 @@ export function listing(kind: "files" | "directories"): Answer<"fileserver.file_
   });
 }
 
-/** Every request looks at the disk, so all that is left to do is to see that the roots can be served. */
+/** Every request looks at the disk, so only git has anything to update. */
 export const updateFiles: Answer<"fileserver.update"> = (_named, term) =>
-  withFileRoots(term, async () => ({ value: true }));
+  withFileRoots(term, async (roots) => {
+    await roots.update("all");
+    return { value: true };
+  });
+
+export const updateGitPillar: Answer<"git_pillar.update"> = async (_named, term) => {
+  try {
+    await term.pillarPool.updateGit(term.config.current().opts);
+    return { value: true };
+  } catch (error) {
+    throw error instanceof ExecutionError ? new RequestError("refused", error.message) : error;
+  }
+};

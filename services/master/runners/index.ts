@@ -1,12 +1,17 @@
 import { type Route, route } from "../../../libs/bus/index.ts";
-import { InvalidArgumentsError, UnknownFunctionError } from "../../../libs/execution/index.ts";
-import { type Principal, RequestError, runOnMaster } from "../../../libs/protocol/index.ts";
-import type { RunnerCall } from "../../../libs/runners/index.ts";
+import { InvalidArgumentsError } from "../../../libs/execution/index.ts";
+import {
+  type Call,
+  type Principal,
+  type ReplyOf,
+  RequestError,
+  runOnMaster,
+} from "../../../libs/protocol/index.ts";
 import type { Gate } from "../access/gate.ts";
 import { accessRights } from "./access-rights.ts";
 import { doctor } from "./doctor.ts";
 import { cachedGrains, cachedMine, mineGet } from "./facts.ts";
-import { fileEnvironments, listing, updateFiles } from "./files.ts";
+import { fileEnvironments, listing, updateFiles, updateGitPillar } from "./files.ts";
 import { cachedPillar, pillarCheck, pillarExplain, showPillar, showTop } from "./pillar.ts";
 import type { AnswerContext } from "./runner.ts";
 import { stateCheck } from "./state-check.ts";
@@ -20,6 +25,7 @@ const ANSWERS = {
   "fileserver.envs": fileEnvironments,
   "fileserver.file_list": listing("files"),
   "fileserver.update": updateFiles,
+  "git_pillar.update": updateGitPillar,
   "manage.doctor": doctor,
   "mine.get": mineGet,
   "pillar.check": pillarCheck,
@@ -29,15 +35,24 @@ const ANSWERS = {
   "state.check": stateCheck,
 };
 
-/** Runs any runner of the registry. Its requests pass the gate too, with the caller's rights. */
+/** Runs any runner of the registry or of the site. Its requests pass the gate too, with the caller's rights. */
 export function runnerRoutes(context: Omit<AnswerContext, "caller">, gate: Gate): Route[] {
-  async function run({ fun, ...call }: RunnerCall & { fun: string }, principal: Principal) {
+  async function run(
+    { fun, ...call }: Call,
+    principal: Principal,
+  ): Promise<ReplyOf<ReturnType<typeof runOnMaster>>> {
     const { masterAnswerer, RUNNERS, runRunner } = await import("../../../libs/runners/index.ts");
     const runner = RUNNERS.get(fun);
-    if (!runner) throw new RequestError("refused", new UnknownFunctionError(fun).message);
     // The doctor must answer when the log doesn't.
     if (fun !== "manage.doctor") await context.followed.catchUpOnFacts();
     try {
+      if (!runner)
+        return await (await import("./site-runners.ts")).runSiteRunner(
+          context,
+          { fun, ...call },
+          principal,
+          run,
+        );
       const host = {
         ...gate.requesterFor(principal),
         answerOwn: masterAnswerer(ANSWERS, { ...context, caller: principal }),
@@ -54,5 +69,6 @@ export function runnerRoutes(context: Omit<AnswerContext, "caller">, gate: Gate)
       throw new RequestError("refused", `Passed invalid arguments to ${fun}: ${error.message}`);
     }
   }
+  context.pillarPool.runRunner = async (call) => (await import("./site-runners.ts")).runForPillar(call, run);
   return (["read", "operate", "administer"] as const).map((right) => route(runOnMaster(right), run));
 }

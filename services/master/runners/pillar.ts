@@ -31,7 +31,7 @@ function reported(result: PillarReport): RunnerResult {
 function environmentOf(opts: Dict, named: Parameters<typeof showPillar>[0]): PillarOptions {
   // With this strategy a pillar comes from one environment alone, and here `saltenv` is what names it.
   const only = opts.get("pillar_source_merging_strategy") === "none" ? named.saltenv : undefined;
-  return { pillarenv: choosePillarenv(opts, named) ?? only };
+  return { pillarenv: choosePillarenv(opts, named) ?? only, isFresh: true };
 }
 
 export const showPillar: Answer<"pillar.show_pillar"> = async (named, term, { kwargs: given }) => {
@@ -70,7 +70,7 @@ export const cachedPillar: Answer<"cache.pillar"> = async (target, term) => {
 
 export const pillarCheck: Answer<"pillar.check"> = async (target, term) => {
   const minions = await minionsToCheck(term, target);
-  const results = await compilePillars(term, minions);
+  const results = await compilePillars(term, minions, { isFresh: true });
   const failures: Dict = new Map(
     minions.flatMap(({ id }, at) => (results[at]?.problem ? [[id, results[at].problem]] : [])),
   );

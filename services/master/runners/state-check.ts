@@ -16,7 +16,7 @@ const MINIONS_PER_PILLAR_BATCH = 100;
 const OUT_OF_TIME: CheckFindings = {
   errors: [`Not checked: the time limit of ${LIMIT_MINUTES} minutes was reached. Name fewer minions.`],
 };
-const SERVING_KEYS = ["file_roots", "file_ignore_glob", "file_ignore_regex", "config_dir", "gpg_keydir"];
+const SERVING_KEYS = ["file_roots", "config_dir", "gpg_keydir", "python_executable", "python_timeout"];
 
 let checksUnderWay = 0;
 
@@ -48,11 +48,12 @@ async function checkAll(
   choice: Pick<CheckOrder, "mods" | "saltenv">,
 ): Promise<MigrationReport> {
   const report = new MigrationReport();
-  const settings = minionSettings(term.config.current().opts);
+  const serving = term.config.current().opts;
+  const settings = minionSettings(serving);
   const endsAt = term.now() + LIMIT_MINUTES * 60_000;
   for (let from = 0; from < minions.length; from += MINIONS_PER_PILLAR_BATCH) {
     const batch = minions.slice(from, from + MINIONS_PER_PILLAR_BATCH);
-    const pillars = term.now() > endsAt ? [] : await compilePillars(term, batch);
+    const pillars = term.now() > endsAt ? [] : await compilePillars(term, batch, { isFresh: true });
     for (const [at, { id, grains, saltenv, pillarenv }] of batch.entries()) {
       term.signal.throwIfAborted();
       const { pillar, problem } = pillars[at] ?? {};
@@ -60,7 +61,7 @@ async function checkAll(
       else if (!pillar || !grains) report.add(id, { errors: [`Not checked: ${problem}`] });
       else {
         const opts = new Map([...settings, ...dict({ saltenv, pillarenv })]);
-        report.add(id, await checker.check({ id, grains, pillar, opts, ...choice }));
+        report.add(id, await checker.check({ id, grains, pillar, opts, serving, ...choice }));
       }
     }
   }

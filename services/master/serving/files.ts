@@ -1,6 +1,6 @@
 import { open } from "node:fs/promises";
 import { type Route, route } from "../../../libs/bus/index.ts";
-import { type MasterConfig, sharedSettings } from "../../../libs/config/index.ts";
+import { sharedSettings } from "../../../libs/config/index.ts";
 import {
   listEnvironments,
   listFiles,
@@ -9,28 +9,48 @@ import {
   RequestError,
   readFileChunk,
   readSharedSettings,
+  readSiteSummary,
 } from "../../../libs/protocol/index.ts";
-import { type FileRoots, fileRootsOf, RootsError } from "../../../libs/roots/index.ts";
-import type { Term } from "../term.ts";
+import { fileRootsOf, RootsError, type ServedRoots } from "../../../libs/roots/index.ts";
+import { summarize } from "../../../libs/site/index.ts";
+import { repeat, type Term } from "../term.ts";
 
-const rootsByConfig = new WeakMap<MasterConfig, FileRoots>();
+/** How often the master looks for a git remote that is due. */
+const GIT_ROUND_MS = 2000;
 
-export async function withFileRoots<T>(term: Term, work: (roots: FileRoots) => Promise<T>): Promise<T> {
+export async function withFileRoots<T>(term: Term, work: (roots: ServedRoots) => Promise<T>): Promise<T> {
   try {
-    const config = term.config.current();
-    const roots = rootsByConfig.get(config) ?? fileRootsOf(config.opts);
-    rootsByConfig.set(config, roots);
-    return await work(roots);
+    return await work(fileRootsOf(term.config.current().opts));
   } catch (error) {
     const isExpected = error instanceof RootsError || (error instanceof Error && "syscall" in error);
     throw isExpected ? new RequestError("refused", error.message) : error;
   }
 }
 
-/** `salt://`: the master's `file_roots`, which every accepted minion may read. */
+/** Fetches ahead of the requests, so that a summary too is at most an interval old. */
+export function keepGitFetched(term: Term): void {
+  let lastProblem = "";
+  repeat(term, GIT_ROUND_MS, "Fetching gitfs_remotes", async () => {
+    const { opts } = term.config.lastGood;
+    if (!opts.has("gitfs_remotes")) return;
+    try {
+      await fileRootsOf(opts).update("due");
+      lastProblem = "";
+    } catch (error) {
+      if (!(error instanceof RootsError)) throw error;
+      if (error.message !== lastProblem) term.log.warn(error.message);
+      lastProblem = error.message;
+    }
+  });
+}
+
+/** `salt://`: the master's roots, which every accepted minion may read. */
 export function fileRoutes(term: Term): Route[] {
   return [
     route(readSharedSettings, () => sharedSettings(term.config.current().opts)),
+    route(readSiteSummary, ({ saltenv = "base" }) =>
+      withFileRoots(term, async (roots) => ({ site: summarize(await roots.treeOf(saltenv), saltenv) })),
+    ),
     route(listEnvironments, () => withFileRoots(term, (roots) => roots.environments())),
     route(listFiles, ({ env, path }) => withFileRoots(term, (roots) => roots.list(env, path))),
     route(locateFile, async ({ env, path }) => {

@@ -9,6 +9,7 @@ import {
 } from "../../../libs/protocol/index.ts";
 import { type Dict, pythonStr } from "../../../libs/python/index.ts";
 import type { Supervisor } from "../jobs/supervisor.ts";
+import { siteSummaryOf } from "../site-summary.ts";
 import type { Term } from "../term.ts";
 import type { Reconciler } from "../upkeep/reconcile.ts";
 
@@ -52,6 +53,7 @@ export function greetingRoutes(
         epoch,
         now: term.now(),
         conflict,
+        site: siteSummaryOf(term, request.saltenv),
         wantsGrains: !conflict && !isCurrent,
       };
     }),

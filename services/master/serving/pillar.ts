@@ -11,7 +11,7 @@ export function pillarRoutes(term: Term): Route[] {
   const compile = async (ids: string[], pillarenv?: string): Promise<CompiledPillar[]> => {
     await term.followed.catchUpOnFacts();
     const minions = ids.map((id) => term.state.accepted.get(id) ?? { id });
-    return compilePillars(term, minions, pillarenv);
+    return compilePillars(term, minions, { pillarenv, isFresh: true });
   };
   const compileTogether = batched((ids: string[]) => compile(ids));
   const digestOf = (data: Dict): string => {

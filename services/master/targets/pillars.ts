@@ -1,4 +1,4 @@
-import type { PillarMinion } from "../../../libs/pillar/types.ts";
+import type { PillarMinion, PillarOptions } from "../../../libs/pillar/types.ts";
 import type { Dict } from "../../../libs/python/index.ts";
 import { type AcceptedMinion, whyNoGrains } from "../state/fleet-state.ts";
 import type { Term } from "../term.ts";
@@ -26,11 +26,11 @@ export function asPillarMinion(
 export async function compilePillars(
   term: Term,
   minions: readonly AcceptedMinion[],
-  pillarenv?: string,
+  options?: PillarOptions,
 ): Promise<CompiledPillar[]> {
   const askable = minions.map((minion) => asPillarMinion(term, minion));
   const asked = askable.filter((minion) => minion !== undefined);
-  const results = await term.pillarPool.compile(term.config.current().opts, asked, { pillarenv });
+  const results = await term.pillarPool.compile(term.config.current().opts, asked, options);
   let next = 0;
   return minions.map((minion, at) => {
     const result = askable[at] && results[next++];

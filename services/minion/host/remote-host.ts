@@ -11,6 +11,7 @@ import {
   type MinionHost,
   type PillarChoice,
   type RunningJob,
+  type SiteSummary,
 } from "../../../libs/execution/index.ts";
 import { stampOfPaths } from "../../../libs/fingerprint/index.ts";
 import { grainsFilePath, loadGrains } from "../../../libs/host/grains/index.ts";
@@ -20,6 +21,7 @@ import type { Uplink } from "../link/uplink.ts";
 import { type AskMaster, askerOver, FAIL_FAST, oversizeOf, recordFacts } from "./ask-master.ts";
 import { RemoteFiles } from "./remote-files.ts";
 import { remoteMine } from "./remote-mine.ts";
+import { RemoteSite } from "./remote-site.ts";
 import { watchFile } from "./watch-file.ts";
 
 type Warn = (message: string) => void;
@@ -39,6 +41,7 @@ export class RemoteHost implements MinionHost {
   readonly opts: Dict;
   readonly files: FileSource;
   readonly mine: Mine;
+  readonly site: RemoteSite;
   readonly environments: Environments;
   jobs: JobDirectory | undefined;
   readonly #config: MinionConfig;
@@ -58,6 +61,7 @@ export class RemoteHost implements MinionHost {
     warn: Warn = () => undefined,
   ): Promise<RemoteHost> {
     const host = new RemoteHost(config, uplink, now, warn);
+    if (uplink.line) await host.site.ask();
     await host.#readGrains();
     return host;
   }
@@ -74,13 +78,16 @@ export class RemoteHost implements MinionHost {
     this.#ask = askerOver(uplink);
     this.files = new RemoteFiles(this.#ask, String(config.opts.get("cachedir")));
     this.mine = remoteMine(uplink, now, warn);
+    this.site = new RemoteSite(this.#ask, config.opts, warn);
   }
 
   readonly grains = (): Dict => this.#grains;
 
-  async #readGrains(): Promise<void> {
+  readonly siteSummary = (): SiteSummary => this.site.summary;
+
+  async #readGrains(again = false): Promise<void> {
     this.#grainsStamp = stampOfPaths([grainsFilePath(this.configDir)]);
-    this.#grains = await loadGrains(this);
+    this.#grains = await loadGrains(this, (core) => this.site.grains(this, core, again));
   }
 
   /** Grains that are too large are recorded as unknown, so that no target goes by older ones. It then says so. */
@@ -103,7 +110,8 @@ export class RemoteHost implements MinionHost {
 
   readonly reloadGrains = (): Promise<void> => {
     return this.#reloads.run(async () => {
-      await this.#readGrains();
+      await this.site.ask();
+      await this.#readGrains(true);
       const problem = await this.#record().catch((cause: Error) => {
         throw new ExecutionError(
           `The grains are in effect on the minion, but targets don't see them yet. ${cause.message}`,
@@ -114,9 +122,9 @@ export class RemoteHost implements MinionHost {
     });
   };
 
-  /** Gives a promise only when the grains are changing, or their file was edited, as by hand or by `brine-call`. */
+  /** Gives a promise only when the grains are changing, or their file or the site's code for them was edited. */
   noticeEditedGrains(): Promise<void> | undefined {
-    if (stampOfPaths([grainsFilePath(this.configDir)]) === this.#grainsStamp)
+    if (stampOfPaths([grainsFilePath(this.configDir)]) === this.#grainsStamp && !this.site.isBehind)
       return this.#reloads.isIdle ? undefined : this.#reloads.drained();
     return this.#reloads.run(async () => {
       const before = grainsDigest(this.#grains);

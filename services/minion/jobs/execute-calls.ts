@@ -1,27 +1,27 @@
 import type { MinionHost, Need, RunMode } from "../../../libs/execution/index.ts";
 import type { Call } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
-import { type CallResult, executeCall, type Job, registryOf } from "../runtime/index.ts";
+import { localClaims } from "../../../libs/site/index.ts";
+import { builtins, type CallResult, executeCall, type Job } from "../runtime/index.ts";
 
 const MODES: readonly RunMode[] = ["quick", "supervised", "isolated"];
 
 /** The most careful mode that any of the calls needs. */
-export async function modeOf(calls: readonly Call[], opts: Dict): Promise<RunMode> {
+export async function modeOf(calls: readonly Call[], host: MinionHost): Promise<RunMode> {
   let rank = 0;
-  const registry = registryOf(opts);
+  const siteModules = [...(host.siteSummary?.()?.modules ?? []), ...localClaims(host.opts)];
   for (const call of calls) {
-    const mode = await registry.modeOf(call).catch(() => "supervised" as const);
+    const mode = await builtins.modeOf(call, siteModules).catch(() => "supervised" as const);
     rank = Math.max(rank, MODES.indexOf(mode));
   }
   return MODES[rank] ?? "isolated";
 }
 
 /** Whether the master's nodegroups and state settings bear on the calls. */
-export async function needsMasterSettings(calls: readonly Call[], opts: Dict): Promise<boolean> {
-  const registry = registryOf(opts);
+export async function needsMasterSettings(calls: readonly Call[]): Promise<boolean> {
   // A module that fails to load is reported by its call.
   for (const call of calls)
-    if ((await registry.needsOf(call).catch((): Need[] => [])).includes("masterSettings")) return true;
+    if ((await builtins.needsOf(call).catch((): Need[] => [])).includes("masterSettings")) return true;
   return false;
 }
 

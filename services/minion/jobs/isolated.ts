@@ -72,7 +72,7 @@ export async function runIsolated(
     await prepared;
     const { id, configDir, opts } = host;
     const start = {
-      host: { id, configDir, opts, grains: host.grains() },
+      host: { id, configDir, opts, grains: host.grains(), site: host.siteSummary?.() },
       jid: job.jid,
       calls: [...job.order.calls],
       streams: job.onOutput !== undefined,

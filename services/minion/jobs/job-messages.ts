@@ -19,6 +19,7 @@ import {
   listingSchema,
   mapField,
   namesField,
+  siteSummaryField,
   targetSchema,
   valueField,
 } from "../../../libs/protocol/index.ts";
@@ -35,6 +36,7 @@ const hostFactsSchema = v.object({
   configDir: v.string(),
   opts: dictField,
   grains: dictField,
+  site: v.optional(siteSummaryField),
 });
 
 /** The daemon's one call. Cancelling it fires the job's signal. With a `folder`, the job outlives the daemon. */
@@ -104,17 +106,16 @@ const runningJobSchema = v.object({
   user: v.string(),
 });
 
-const remoteHost = new RemoteObject<Omit<MinionHost, "id" | "configDir" | "opts" | "files" | "mine">>(
-  "host",
-  {
-    grains: [noArguments, dictField],
-    reloadGrains: [noArguments, nothing],
-    pillar: [v.tuple([maybe(pillarChoiceSchema)]), dictField],
-    pingMaster: [noArguments, maybe(v.string())],
-    runningJobs: [noArguments, v.array(runningJobSchema)],
-    signalJob: [v.tuple([v.string(), signalField]), maybe(countField)],
-  },
-);
+const remoteHost = new RemoteObject<
+  Omit<MinionHost, "id" | "configDir" | "opts" | "files" | "mine" | "siteSummary">
+>("host", {
+  grains: [noArguments, dictField],
+  reloadGrains: [noArguments, nothing],
+  pillar: [v.tuple([maybe(pillarChoiceSchema)]), dictField],
+  pingMaster: [noArguments, maybe(v.string())],
+  runningJobs: [noArguments, v.array(runningJobSchema)],
+  signalJob: [v.tuple([v.string(), signalField]), maybe(countField)],
+});
 
 /** The daemon's side of the host. */
 export function serveHost(host: MinionHost): Handler[] {
@@ -124,9 +125,11 @@ export function serveHost(host: MinionHost): Handler[] {
 /** The job's side of the host. It holds a copy of the grains, since reading them can't wait. */
 export function hostStandIn(facts: v.InferOutput<typeof hostFactsSchema>, call: Caller): MinionHost {
   const host = remoteHost.standIn(call);
+  const { site, ...rest } = facts;
   let { grains } = facts;
   return {
-    ...facts,
+    ...rest,
+    siteSummary: () => site,
     ...host,
     files: remoteFiles.standIn(call),
     mine: remoteMine.standIn(call),

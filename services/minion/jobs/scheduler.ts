@@ -64,6 +64,7 @@ export class Scheduler {
     const { clock, masterClock, workshop, journal, spool, config } = this.#parts;
     if (isRecorded && spool.backlog >= MAX_BACKLOG)
       throw new Error(`${MAX_BACKLOG} events are waiting for the log`);
+    await this.#parts.host.site.ask();
     const mode = await workshop.modeOf([call]);
     const startedAt = masterClock.now();
     const jid = nextJid("minion", startedAt, this.#lastJid);

@@ -36,8 +36,10 @@ export class Workshop implements JobDirectory {
     host.jobs = this;
   }
 
-  modeOf(calls: readonly Call[]): Promise<RunMode> {
-    return modeOf(calls, this.#host.opts);
+  async modeOf(calls: readonly Call[]): Promise<RunMode> {
+    const mode = await modeOf(calls, this.#host);
+    // The site's grains are read first, which may outlast the time that a quick job has.
+    return mode === "quick" && this.#host.site.isBehind ? "supervised" : mode;
   }
 
   /** Only a journalled job can outlive the daemon. The caller releases the job. Never rejects. */
@@ -68,7 +70,7 @@ export class Workshop implements JobDirectory {
     const host = this.#host;
     const { calls } = job.order;
     await host.noticeEditedGrains()?.catch((error: Error) => this.#daemon.log.warn(error.message));
-    const prepared = (await needsMasterSettings(calls, host.opts)) ? host.syncSettings() : undefined;
+    const prepared = (await needsMasterSettings(calls)) ? host.syncSettings() : undefined;
     const place = placeOf(calls, mode, path !== undefined);
     if (place === "process") {
       // Its failure is reported by the job, once the module that awaits it has loaded.

@@ -11,14 +11,14 @@ import {
 import { errorCode, JobAbort } from "../../../libs/host/system/index.ts";
 import type { Call } from "../../../libs/protocol/index.ts";
 import { isDict, isTruthy, pythonStr, type Value } from "../../../libs/python/index.ts";
+import { createContext, type Job } from "../../../libs/site/index.ts";
 import type { CallResult } from "./call-result.ts";
-import { createContext, type Job } from "./context.ts";
 
 /** Runs one function to its return. Never rejects: a failure is a return too, in Salt's words. */
 export async function executeCall(host: MinionHost, job: Job, call: Call): Promise<CallResult> {
   let found: ExecutionFunction | undefined;
+  const context = createContext(host, job);
   try {
-    const context = createContext(host, job);
     found = await context.catalog.findFunction(call.fun);
     if (!found) throw new UnknownFunctionError(call.fun);
     const value = await found.invoke(call.args, call.kwargs, context);
@@ -34,6 +34,8 @@ export async function executeCall(host: MinionHost, job: Job, call: Call): Promi
       return { value: error.message, ...failed, unknownFunction: true };
     }
     return { value: failureReturn(error, call, found), ...failed };
+  } finally {
+    context.site.close();
   }
 }
 

@@ -1,9 +1,5 @@
 import { Registry } from "../../../libs/execution/index.ts";
 import { modules } from "../../../libs/modules/index.ts";
-import type { Dict } from "../../../libs/python/index.ts";
-import { findSiteModules } from "./site-modules.ts";
 
-/** All that a minion with this configuration can run: Brine's modules, and the site's own. */
-export function registryOf(opts: Dict): Registry {
-  return new Registry(modules, () => findSiteModules(opts));
-}
+/** Brine's own functions and states. A job's context has the site's too. */
+export const builtins = new Registry(modules);

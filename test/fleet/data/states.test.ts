@@ -214,7 +214,7 @@ describe("brine-run state.check", () => {
       {
         "states/site.sls": "base: {'*': [lacking, python], db1: [loop]}\n",
         "states/lacking.sls": LACKING,
-        "states/python.sls": "#!py\n",
+        "states/python.sls": "#!mako\n",
         "states/loop.sls": "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}",
       },
       async () => {
@@ -231,7 +231,7 @@ describe("brine-run state.check", () => {
           missing: {
             functions: { "gem.installed": 4 },
             arguments: {},
-            template_calls: { "consul.list_nodes": 2, "renderer:py": 2 },
+            template_calls: { "consul.list_nodes": 2, "renderer:mako": 2 },
           },
           ignored: { "file.managed:no_such_option": 2 },
           not_evaluated: { "cmd.run": 2 },

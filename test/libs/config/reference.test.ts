@@ -34,6 +34,7 @@ const WHEN_UNSET = {
   master_finger: "none",
   retry_dns_count: "no limit",
   module_dirs: "none",
+  python_timeout: "20 for imports, grains, pillar and checks; else none",
 };
 
 test.for(Object.entries({ ...masterSettings, ...minionSettings }))(

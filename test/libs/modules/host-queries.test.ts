@@ -63,8 +63,3 @@ test("saltutil shows and signals running jobs", async () => {
   expect(await value("saltutil.signal_job", [jid, "hup"])).toBe(`Signal 1 sent to job ${jid} at pid 42`);
   expect(await value("saltutil.kill_job", ["1"])).toBe("");
 });
-
-test("sync_all refuses Python extensions by name", async () => {
-  const minion = await scratchMinion({ tree: { "states/_modules/old.py": "" } });
-  expect(await minion.value("saltutil.sync_all")).toContain("salt://_modules/old.py");
-});

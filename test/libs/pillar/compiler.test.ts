@@ -53,7 +53,7 @@ describe("roots and environments", () => {
 
 describe("refusals", () => {
   test.each<[string, number | undefined, RegExp]>([
-    ["#!py\ndef run(): return {}", 1, /renderer 'py' is not supported/],
+    ["#!mako\na: 1", 1, /renderer 'mako' is not supported/],
     ["#!mako|yaml\na: 1", 1, /'mako'/],
     ["#!stateconf -o yaml . jinja\n", 1, /'stateconf'/],
     ["#!yaml|jinja\na: 1", 1, /needs text/],
@@ -77,10 +77,7 @@ describe("refusals", () => {
   });
 
   test.each([
-    [
-      { ext_pillar: [{ git: ["https://user:hunter2@example.invalid"] }] },
-      /^ext_pillar \(git\) is not supported/,
-    ],
+    [{ ext_pillar: ["git"] }, /'ext_pillar' must be a mapping/],
     [{ pillar_source_merging_strategy: "deep" }, /'pillar_source_merging_strategy' must be one of/],
     [{ jinja_sls_env: { line_statement_prefix: "%" } }, /line_statement_prefix is not supported/],
     [{ allow_undefined: true }, /allow_undefined is not supported/],

@@ -190,7 +190,7 @@ describe("guards", () => {
   const forBad = (text: string) => `{% if grains.id.startswith('bad') %}\n${text}\n{% endif %}\nok: true`;
 
   test.each([
-    ["an endless loop", endless, /endless/],
+    ["an endless loop", endless, /endless|time limit/],
     ["runaway recursion", "{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", /recurs/],
     ["an alias bomb", ["a0: &a0 x", ...aliases].join("\n"), /aliases expand/],
     ["a catastrophic regex", `{{ '${"a".repeat(60)}!' | regex_match('(a+)+$') }}`, /time limit/],

@@ -7,7 +7,7 @@ import { minionWith } from "./tree.ts";
 
 const files = {
   "top.sls": "base: {'*': [py, filtered, calls, states]}",
-  "py.sls": "#!py",
+  "py.sls": "#!mako",
   "filtered.sls": "{{ 1 | no_such_filter }}",
   "calls.sls": `
 {% for host in salt['consul.list_nodes']() %}{% endfor %}
@@ -26,7 +26,7 @@ mode: {file.managed: [name: /x, makedirs: maybe, source: 'salt://t', template: j
 const report = {
   states: 7,
   errors: [
-    expect.stringMatching(/py.sls.*renderer 'py'/),
+    expect.stringMatching(/py.sls.*renderer 'mako'/),
     expect.stringMatching(/filtered.sls, line 1.*no_such_filter/),
     expect.stringMatching(/require of state 'needy' .*states.sls.* file: ghost/),
     expect.stringMatching(/state 'mode' .*states.sls.*'makedirs' must be/),
@@ -38,7 +38,7 @@ const report = {
       "consul.list_nodes": 2,
       "etcd.get": 1,
       "filter:no_such_filter": 1,
-      "renderer:py": 1,
+      "renderer:mako": 1,
     },
   },
   ignored: { "cmd.run:user": 1 },

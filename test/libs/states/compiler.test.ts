@@ -60,12 +60,12 @@ describe("a fault stops the run before it starts, and says where it is", () => {
     const { call } = await minionWith({
       "a.sls": "{{ nothing }}",
       "b/init.sls": "\n\nx: [",
-      "c.sls": "#!py",
+      "c.sls": "#!mako",
     });
     expect((await call("state.apply", "a,b,c")).value).toEqual([
       expect.stringMatching(/^Rendering SLS 'base:a' failed: a.sls, line 1: .*nothing/),
       expect.stringMatching(/^Rendering SLS 'base:b' failed: b\/init.sls, line \d/),
-      expect.stringMatching(/renderer 'py' is not supported/),
+      expect.stringMatching(/renderer 'mako' is not supported/),
     ]);
   });
 });

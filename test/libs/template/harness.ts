@@ -1,5 +1,5 @@
 import { fromPlain, type Value } from "../../../libs/python/index.ts";
-import { renderTemplateSync, TemplateError, type TemplateHost } from "../../../libs/template/index.ts";
+import { renderTemplate, TemplateError, type TemplateHost } from "../../../libs/template/index.ts";
 
 export interface Setup extends Partial<Omit<TemplateHost, "variables">> {
   variables?: Record<string, unknown>;
@@ -23,7 +23,7 @@ export function hostWith({
 }
 
 export function render(source: string, setup?: Setup): string {
-  return renderTemplateSync(source, "app/init.sls", hostWith(setup));
+  return renderTemplate(source, "app/init.sls", hostWith(setup));
 }
 
 export function failureOf(source: string, setup?: Setup): TemplateError {

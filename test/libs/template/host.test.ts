@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { dict, fromPlain, isDict, type Value } from "../../../libs/python/index.ts";
-import { renderTemplate, renderTemplateSync } from "../../../libs/template/index.ts";
+import { renderTemplate } from "../../../libs/template/index.ts";
 import { failureOf, hostWith, render } from "./harness.ts";
 
 describe("functions", () => {
@@ -25,7 +25,7 @@ describe("functions", () => {
 
   test("changes to the host's variables reach it, as plain data", () => {
     const host = hostWith({ variables: { pillar: {} } });
-    renderTemplateSync("{% do pillar.update(a=(1, {'b': (2,)})) %}", "a.sls", host);
+    renderTemplate("{% do pillar.update(a=(1, {'b': (2,)})) %}", "a.sls", host);
     expect(host.variables.get("pillar")).toEqual(fromPlain({ a: [1, { b: [2] }] }));
   });
 });
@@ -70,10 +70,6 @@ describe("promises", () => {
       line: 2,
       reason: "a.b failed: no luck",
     });
-  });
-
-  test("the synchronous form refuses a promise", () => {
-    expect(failureOf("{{ salt.a.b() }}", { functions: { "a.b": async () => 1 } }).reason).toContain("wait");
   });
 });
 

@@ -1,11 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { type Dict, dict } from "../../../libs/python/index.ts";
+import { localClaims } from "../../../libs/site/index.ts";
 import { needsMasterSettings } from "../../../services/minion/jobs/execute-calls.ts";
-import { registryOf } from "../../../services/minion/runtime/index.ts";
+import { builtins } from "../../../services/minion/runtime/index.ts";
 import { scratchMinion } from "../../support/scratch-minion.ts";
 
 const modeOf = (fun: string, opts: Dict, kwargs = dict()) =>
-  registryOf(opts).modeOf({ fun, args: [], kwargs });
+  builtins.modeOf({ fun, args: [], kwargs }, localClaims(opts));
 
 describe("returns", () => {
   test.each([
@@ -59,7 +60,7 @@ test("a template isolates a command", async () => {
 
 test("a template given by position isolates its call too", async () => {
   const call = { fun: "cp.get_file", args: ["salt://a", "/a", "base", false, "jinja"], kwargs: dict() };
-  expect(await registryOf(dict()).modeOf(call)).toBe("isolated");
+  expect(await builtins.modeOf(call)).toBe("isolated");
 });
 
 test.each([
@@ -75,7 +76,7 @@ test.each([
   ["test.ping", {}, false],
   ["nosuch.thing", {}, false],
 ])("%s %j asks the master for its settings: %s", async (fun, kwargs, asks) => {
-  expect(await needsMasterSettings([{ fun, args: [], kwargs: dict(kwargs) }], dict())).toBe(asks);
+  expect(await needsMasterSettings([{ fun, args: [], kwargs: dict(kwargs) }])).toBe(asks);
 });
 
 describe("site modules", () => {

@@ -4,11 +4,13 @@ import {
   type LogLevel,
   type MinionHost,
   type RebootRequest,
+  Registry,
   UnknownFunctionError,
-} from "../../../libs/execution/index.ts";
-import { runCommand, type Supervision } from "../../../libs/host/system/index.ts";
-import type { Dict } from "../../../libs/python/index.ts";
-import { registryOf } from "./registry.ts";
+} from "../execution/index.ts";
+import { runCommand, type Supervision } from "../host/system/index.ts";
+import { modules } from "../modules/index.ts";
+import type { Dict } from "../python/index.ts";
+import { Site, type SiteOptions } from "./site.ts";
 
 /** Stops a function that calls itself, as through a mine entry or a template. */
 const MAX_CALL_DEPTH = 50;
@@ -27,10 +29,22 @@ export interface JobContext extends ExecutionContext {
   readonly retcode: number;
   /** What `rebootAfterwards` was last given, at any depth. */
   readonly afterwards: { reboot?: RebootRequest };
+  /** Close it when the job ends. */
+  readonly site: Site;
 }
 
-export function createContext(host: MinionHost, job: Job): JobContext {
-  return contextFor(host, job, { callDepth: 0, outcome: { retcode: 0 }, afterwards: {} });
+/** The context of one job, with Brine's modules and the site's own. */
+export function createContext(host: MinionHost, job: Job, options: SiteOptions = {}): JobContext {
+  const site = new Site(() => context, options);
+  const catalog = new Registry(modules, site);
+  const context: JobContext = contextFor(host, job, {
+    site,
+    catalog,
+    callDepth: 0,
+    outcome: { retcode: 0 },
+    afterwards: {},
+  });
+  return context;
 }
 
 function logToStandardError(level: LogLevel, message: string): void {
@@ -38,6 +52,8 @@ function logToStandardError(level: LogLevel, message: string): void {
 }
 
 interface Scope {
+  readonly site: Site;
+  readonly catalog: Registry;
   readonly callDepth: number;
   readonly outcome: { retcode: number };
   readonly afterwards: JobContext["afterwards"];
@@ -45,13 +61,14 @@ interface Scope {
 }
 
 function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
-  const catalog = registryOf(host.opts);
+  const { site, catalog } = scope;
   return {
     ...host,
     jid: job.jid,
     get signal() {
       return job.signal;
     },
+    site,
     catalog,
     log: job.log ?? logToStandardError,
     callDepth: scope.callDepth,

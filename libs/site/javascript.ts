@@ -1,6 +1,7 @@
-import { readdir } from "node:fs/promises";
+import { existsSync, statSync } from "node:fs";
+import { cp, mkdir, readdir, rename, rm, utimes, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { join, resolve } from "node:path";
+import { extname, join, parse } from "node:path";
 import { pathToFileURL } from "node:url";
 import {
   anyValue,
@@ -8,62 +9,63 @@ import {
   type ExecutionContext,
   ExecutionError,
   type ExecutionFunction,
-  type ExecutionModule,
   type ParameterList,
-  type SiteModule,
   withDefault,
-} from "../../../libs/execution/index.ts";
-import { errorCode } from "../../../libs/host/system/index.ts";
-import { type Dict, fromPlain, isDict, toPlain } from "../../../libs/python/index.ts";
+} from "../execution/index.ts";
+import { errorCode, temporaryBeside } from "../host/system/index.ts";
+import { type Dict, fromPlain, isDict, toPlain } from "../python/index.ts";
+import { digestOf, isPython } from "./claims.ts";
+import type { Loaded } from "./scope.ts";
+import type { Shelf, SiteFile } from "./shelf.ts";
 
-type SiteCode = (...args: unknown[]) => unknown;
+type Exported = (...args: unknown[]) => unknown;
 
-const MODULE_FILE = /^([A-Za-z0-9][\w-]*)\.[cm]?js$/;
+const KEEP_OLD_COPIES_MS = 7 * 86_400_000;
 
-let forbidden = false;
-
-/** The daemon calls this once: a site's code may loop or crash, so it runs only in a job's own process. */
-export function forbidSiteModules(): void {
-  forbidden = true;
-}
-
-/** The modules in the folders of `module_dirs`, by name. An earlier folder wins. */
-export async function findSiteModules(opts: Dict): Promise<Map<string, SiteModule>> {
-  const found = new Map<string, SiteModule>();
-  for (const folder of [opts.get("module_dirs")].flat()) {
-    if (typeof folder !== "string") continue;
-    // A folder that can't be read must not take the built-in functions down with it.
-    const entries = await readdir(folder).catch(() => []);
-    for (const entry of entries.sort()) {
-      const name = MODULE_FILE.exec(entry)?.[1];
-      if (name && !found.has(name))
-        found.set(name, { load: () => loadSiteModule(join(resolve(folder), entry)) });
-    }
-  }
-  return found;
-}
-
-async function loadSiteModule(file: string): Promise<ExecutionModule> {
-  if (forbidden) {
-    throw new ExecutionError(
-      `The site module ${file} can't be reached from this function. Call it directly.`,
-    );
-  }
+/** Runs a site's JavaScript file in this process. */
+export async function loadJavaScript(site: SiteFile, shelf: Shelf, opts: Dict): Promise<Loaded> {
+  const fetched = await site.fetch();
+  // A file from the master lies under its hash, where Node knows neither its type nor its neighbours.
+  const file = extname(fetched) ? fetched : join(await copyOf(shelf, opts), site.path);
   try {
     const exported: Record<string, unknown> = Object(await importFile(file));
-    const members = Object.entries({ ...Object(exported.default), ...exported });
-    return Object.fromEntries(
-      members
-        .filter((entry): entry is [string, SiteCode] => typeof entry[1] === "function")
-        .filter(([name]) => /^[A-Za-z]\w*$/.test(name) && name !== "default")
-        .map(([name, code]) => [name, wrap(name, code, file)]),
-    );
+    const members = Object.entries({ ...Object(exported.default), ...exported })
+      .filter((entry): entry is [string, Exported] => typeof entry[1] === "function")
+      .filter(([name]) => /^[A-Za-z]\w*$/.test(name) && name !== "default")
+      .map(([name, code]) => [name, wrap(name, code, site.shown)] as const);
+    return { names: [parse(site.path).name], members: new Map(members) };
   } catch (cause) {
-    throw new ExecutionError(
-      `The site module ${file} failed to load${lineOf(cause, file)}: ${messageOf(cause)}`,
-      { cause },
-    );
+    const problem = `The site module ${site.shown} failed to load${lineOf(cause, file)}: ${messageOf(cause)}`;
+    return { problem, isBroken: true };
   }
+}
+
+/** A folder with the master's `_modules` as they are now. Jobs share it for as long as those are unchanged. */
+async function copyOf({ served }: Shelf, opts: Dict): Promise<string> {
+  const files = await Promise.all(
+    [...served.values()]
+      .filter(({ path }) => !isPython(path))
+      .map(async (file) => [file.path, await file.fetch()] as const),
+  );
+  const copies = join(String(opts.get("cachedir")), "site-modules");
+  const folder = join(copies, digestOf(files.flat()));
+  const now = new Date();
+  if (!existsSync(folder)) {
+    const draft = temporaryBeside(folder);
+    await mkdir(draft, { recursive: true, mode: 0o700 });
+    // No package.json further up may decide what a .js file is.
+    await writeFile(join(draft, "package.json"), "{}");
+    for (const [path, localPath] of files) await cp(localPath, join(draft, path));
+    // Another job may have made the same copy meanwhile.
+    await rename(draft, folder).catch(() => rm(draft, { recursive: true }));
+    for (const name of await readdir(copies)) {
+      const usedAt = statSync(join(copies, name), { throwIfNoEntry: false })?.mtimeMs ?? Number(now);
+      if (Number(now) - usedAt > KEEP_OLD_COPIES_MS)
+        await rm(join(copies, name), { recursive: true, force: true });
+    }
+  }
+  await utimes(folder, now, now);
+  return folder;
 }
 
 async function importFile(file: string): Promise<unknown> {
@@ -75,7 +77,7 @@ async function importFile(file: string): Promise<unknown> {
   }
 }
 
-function wrap(name: string, code: SiteCode, file: string): ExecutionFunction {
+function wrap(name: string, code: Exported, file: string): ExecutionFunction {
   const doc = "doc" in code && typeof code.doc === "string" ? code.doc : `From the site module ${file}.`;
   const declared = "params" in code ? parametersOf(name, code.params) : undefined;
   return defineFunction({

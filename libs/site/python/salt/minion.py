@@ -1,0 +1,1 @@
+"""Older code imports it only to reach the matchers, which salt.loader has."""

@@ -1,0 +1,3 @@
+from salt import submodule_getter
+
+__getattr__ = submodule_getter(__name__)

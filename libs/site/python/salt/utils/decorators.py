@@ -1,0 +1,3 @@
+from functools import lru_cache
+
+memoize = lru_cache(maxsize=None)

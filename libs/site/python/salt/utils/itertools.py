@@ -1,0 +1,5 @@
+from typing import Iterator, Optional
+
+
+def split(orig: str, sep: Optional[str] = None) -> Iterator[str]:
+    return iter(orig.split(sep))

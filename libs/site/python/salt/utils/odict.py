@@ -1,0 +1,4 @@
+from collections import OrderedDict
+from collections import defaultdict as DefaultOrderedDict
+
+__all__ = ["DefaultOrderedDict", "OrderedDict"]

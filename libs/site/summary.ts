@@ -1,0 +1,46 @@
+import type { SiteSummary } from "../execution/index.ts";
+import { type FileRoots, RootsError, StampedCache } from "../roots/index.ts";
+import { claimsOf, digestOf, isPython, moduleNameOf } from "./claims.ts";
+
+const MAX_FILES = 10_000;
+
+const knownClaims = new StampedCache<string[]>(MAX_FILES);
+
+/** What the roots hold now, or `undefined` if they can't tell. With no code there, it costs two `stat`s a root. */
+export function summarize(roots: FileRoots | undefined, env: string): SiteSummary | undefined {
+  return roots && unlessRefused(() => summaryOf(roots, env));
+}
+
+function summaryOf(roots: FileRoots, env: string): SiteSummary {
+  const modules = roots.listSync(env, "_modules").files.flatMap((path) => {
+    const name = moduleNameOf("modules", path.slice("_modules/".length));
+    return name ? claimsIn(roots, env, name, path) : [];
+  });
+  const pythonIn = (folder: string) => roots.listSync(env, folder).files.filter(isPython);
+  const grains = pythonIn("_grains");
+  const sources = grains.length > 0 ? [...grains, ...pythonIn("_utils")] : undefined;
+  return {
+    modules: [...new Set(modules)],
+    grains:
+      sources &&
+      digestOf(sources.map((path) => `${path} ${unlessRefused(() => roots.locateSync(env, path))?.sha256}`)),
+  };
+}
+
+function claimsIn(roots: FileRoots, env: string, name: string, path: string): string[] {
+  const found = unlessRefused(() => roots.findSync(env, path));
+  if (!found) return [name];
+  const { localPath, stats } = found;
+  const key = `${name} ${localPath}`;
+  return knownClaims.get(key, stats) ?? knownClaims.keeper(key, stats)(claimsOf(name, path, localPath));
+}
+
+/** The job that needs the file learns why it can't be served. */
+function unlessRefused<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof RootsError) return undefined;
+    throw error;
+  }
+}
