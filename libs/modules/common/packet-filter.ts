@@ -1,6 +1,16 @@
 import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
-import { either, flag, type StateContext, type StateResult, withDefault } from "../../execution/index.ts";
+import {
+  defineState,
+  either,
+  flag,
+  type Parameter,
+  type StateContext,
+  type StateModule,
+  type StateResult,
+  text,
+  withDefault,
+} from "../../execution/index.ts";
 import { changed, unchanged } from "../../execution/state-outcome.ts";
 import { absolutePath, matching, readLines, splitLines, writeHostFile } from "../../host/files/index.ts";
 import { dict, isEqual } from "../../python/index.ts";
@@ -76,7 +86,7 @@ export async function chainPresent(
   };
 }
 
-export async function chainAbsent(filter: FilterTable, chain: string): Promise<Step> {
+async function chainAbsent(filter: FilterTable, chain: string): Promise<Step> {
   const subject = `${filter.tool} ${chain} chain in ${filter.table} table for ${filter.family}`;
   return {
     isDone: !(await filter.hasChain(chain)),
@@ -135,7 +145,7 @@ export async function ruleAbsent(
   };
 }
 
-export async function policySet(filter: FilterTable, chain: string, policy: string): Promise<Step> {
+async function policySet(filter: FilterTable, chain: string, policy: string): Promise<Step> {
   const subject = `${filter.tool} default policy for chain ${chain} on table ${filter.table} for ${filter.family}`;
   return {
     isDone: (await filter.policy(chain))?.toLowerCase() === policy.toLowerCase(),
@@ -154,5 +164,32 @@ export async function flushed(filter: FilterTable, chain: string | undefined): P
     isDone: (await filter.positions(chain)).length === 0,
     says: [`There are no ${subject}`, `${subject} need to be flushed`, `Flushed ${subject}`],
     run: () => filter.flush(chain),
+  };
+}
+
+/** The states that are alike for both tools. */
+export function sharedStates(
+  family: Parameter<string>,
+  Table: new (place: { table: string; family: string }, context: StateContext) => FilterTable,
+): StateModule {
+  const place = { table: tableParam, family };
+  return {
+    chain_absent: defineState({
+      doc: "Deletes a chain, with its rules.",
+      params: { name: chainName, ...place },
+      strict: true,
+      async apply(named, context) {
+        const filter = new Table(named, context);
+        return takeStep(filter, named, await chainAbsent(filter, named.name), context);
+      },
+    }),
+    set_policy: defineState({
+      doc: "Sets what a chain that packets enter does with one that no rule decides on.",
+      params: { name: text, ...place, chain: chainName, policy: chainName, save: saveParam },
+      async apply(named, context) {
+        const filter = new Table(named, context);
+        return takeStep(filter, named, await policySet(filter, named.chain, named.policy), context);
+      },
+    }),
   };
 }

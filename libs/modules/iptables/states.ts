@@ -14,14 +14,13 @@ import {
 import { attempt } from "../../execution/state-outcome.ts";
 import { type Dict, dict } from "../../python/index.ts";
 import {
-  chainAbsent,
   chainName,
   chainPresent,
   flushed,
-  policySet,
   ruleAbsent,
   rulePresent,
   saveParam,
+  sharedStates,
   tableParam,
   takeStep,
 } from "../common/packet-filter.ts";
@@ -90,23 +89,7 @@ export const states: StateModule = {
       );
     },
   }),
-  chain_absent: defineState({
-    doc: "Deletes a chain, with its rules.",
-    params: { ...place, name: chainName },
-    strict: true,
-    async apply(named, context) {
-      const iptables = new Iptables(named, context);
-      return takeStep(iptables, named, await chainAbsent(iptables, named.name), context);
-    },
-  }),
-  set_policy: defineState({
-    doc: "Sets what a built-in chain does with a packet that no rule decides on.",
-    params: { ...place, chain: chainName, policy: chainName, save: saveParam },
-    async apply(named, context) {
-      const iptables = new Iptables(named, context);
-      return takeStep(iptables, named, await policySet(iptables, named.chain, named.policy), context);
-    },
-  }),
+  ...sharedStates(familyParam, Iptables),
   flush: defineState({
     doc: "Deletes all rules of a chain, or of the table.",
     params: { ...place, chain: optional(chainName) },

@@ -8,14 +8,13 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import {
-  chainAbsent,
   chainName,
   chainPresent,
   flushed,
-  policySet,
   ruleAbsent,
   rulePresent,
   saveParam,
+  sharedStates,
   tableParam,
   takeStep,
 } from "../common/packet-filter.ts";
@@ -81,23 +80,7 @@ export const states: StateModule = {
       );
     },
   }),
-  chain_absent: defineState({
-    doc: "Deletes a chain, with its rules.",
-    params: { ...place, name: chainName },
-    strict: true,
-    async apply(named, context) {
-      const nftables = new Nftables(named, context);
-      return takeStep(nftables, named, await chainAbsent(nftables, named.name), context);
-    },
-  }),
-  set_policy: defineState({
-    doc: "Sets what a chain with a hook does with a packet that no rule decides on.",
-    params: { ...place, chain: chainName, policy: chainName, save: saveParam },
-    async apply(named, context) {
-      const nftables = new Nftables(named, context);
-      return takeStep(nftables, named, await policySet(nftables, named.chain, named.policy), context);
-    },
-  }),
+  ...sharedStates(familyParam, Nftables),
   flush: defineState({
     doc: "Deletes all rules of a chain, or of the table. One that is missing fails it, unless ignore_absence is set.",
     params: { ...place, chain: optional(chainName), ignore_absence: withDefault(flag, false) },

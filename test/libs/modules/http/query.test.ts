@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { useStandIns } from "../../../support/stand-ins.ts";
@@ -62,6 +63,20 @@ it("sends what it is given, and decodes the answer", async () => {
 it("takes no credential along to another server", async () => {
   const { dict } = await machine.call("http.query", [`${here}/away`], request);
   expect(dict).toEqual({ method: "GET", url: "/there", body: "" });
+});
+
+it("trusts a private certificate only when told to", async () => {
+  const pem = await machine.shell(
+    "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key -out ca; cat key ca",
+  );
+  const server = createTlsServer({ key: pem, cert: pem }, (_, response) => response.end("hello"));
+  servers.push(server);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const ask = (given = {}) =>
+    machine.call("http.query", [`https://127.0.0.1:${(server.address() as AddressInfo).port}`], given);
+  expect(await ask()).toEqual({ error: expect.stringContaining("certificate") });
+  expect(await ask({ ca_bundle: (await machine.shell("realpath ca")).trim() })).toEqual({ body: "hello" });
+  expect(await ask({ verify_ssl: false })).toEqual({ body: "hello" });
 });
 
 it("gives a failure as error", async () => {
