@@ -97,7 +97,11 @@ export class Apt extends Dpkg implements PackageManager {
       ({ name, version, path }) => path ?? (version ? `${name}=${version}` : name),
     );
     const allow_downgrades = selections.some(({ version }) => version !== undefined);
-    await this.#aptGet([...transactionOptions({ allow_downgrades, ...settings }), "install", "--", ...words]);
+    // apt would call such a package "already the newest version", and leave it as it is.
+    const broken = await this.halfUnpacked();
+    const reinstall = settings.reinstall || selections.some(({ name }) => broken.includes(name));
+    const options = transactionOptions({ allow_downgrades, ...settings, reinstall });
+    await this.#aptGet([...options, "install", "--", ...words]);
   }
 
   async remove(selections: readonly Selection[], purge: boolean): Promise<void> {
@@ -136,6 +140,14 @@ export class Apt extends Dpkg implements PackageManager {
         options,
       );
       result = await tryTool(this.runner, argv, options);
+    }
+    const blocker = /^E: The package (\S+) needs to be reinstalled/m.exec(result.stderr)?.[1];
+    if (blocker) {
+      // Removing it unasked could take down what an interrupted upgrade has left running.
+      throw new ExecutionError(
+        `The installation of ${blocker} was interrupted, and no repository has it, so apt refuses all work. ` +
+          `Install its file again, or remove it with: dpkg --remove --force-remove-reinstreq ${blocker}`,
+      );
     }
     if (result.retcode !== 0) throw toolFailure("apt-get", result);
     return result.stdout;

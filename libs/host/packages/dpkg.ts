@@ -83,6 +83,14 @@ export class Dpkg {
     return found;
   }
 
+  /** Those that dpkg was unpacking when it was interrupted. */
+  protected async halfUnpacked(): Promise<string[]> {
+    const entries = await this.#listing();
+    return entries
+      .filter(({ status }) => /reinstreq|half-installed/.test(status))
+      .map((entry) => this.#nameOf(entry));
+  }
+
   async owner(path: string): Promise<string> {
     const literal = path.replace(/[*?[\\]/g, "\\$&");
     const { stdout } = await tryTool(this.runner, ["dpkg-query", "--search", "--", literal]);
