@@ -4,11 +4,14 @@ import { which } from "../system/index.ts";
 
 /** That of Salt 3006's own packages. */
 const BUNDLED_MINOR = 10;
+const SYSTEM_PYTHON = "/usr/bin/python3";
 
 /** Trees choose between Python's packages by these. They are told from names alone, so that no Python starts. */
 export function pythonGrains() {
   const executable = which("python3");
-  const real = executable ? realpathSync(executable) : "/usr/bin/python3";
+  // A shim, such as pyenv's, has no version in its name, so then the system's own Python counts.
+  const candidates = [executable, which(SYSTEM_PYTHON)].flatMap((path) => (path ? realpathSync(path) : []));
+  const real = candidates.find((path) => /3\.\d+$/.test(path)) ?? SYSTEM_PYTHON;
   const minor = Number(/3\.(\d+)$/.exec(real)?.[1] ?? BUNDLED_MINOR);
   const library = join(real, "../../lib", `python3.${minor}`);
   return {

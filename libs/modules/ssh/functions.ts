@@ -1,4 +1,5 @@
 import type { ExecutionModule } from "../../execution/index.ts";
+import { authorizedKeyFunctions } from "./authorized-keys.ts";
 import { knownHostFunctions } from "./known-hosts.ts";
 
-export const functions: ExecutionModule = { ...knownHostFunctions };
+export const functions: ExecutionModule = { ...authorizedKeyFunctions, ...knownHostFunctions };

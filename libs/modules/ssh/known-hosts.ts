@@ -19,11 +19,13 @@ function digestOf(key: string, type = "sha256"): string {
   return hexDigest(algorithm, Buffer.from(key, "base64"));
 }
 
+export function fingerprintOf(key: string, type?: string): string {
+  return digestOf(key, type).replace(/..(?!$)/g, "$&:");
+}
+
 function described(keys: readonly HostKey[], { fingerprint_hash_type: type }: Request): Dict[] | null {
   if (keys.length === 0) return null;
-  return keys.map((entry) =>
-    dict({ ...entry, fingerprint: digestOf(entry.key, type).replace(/..(?!$)/g, "$&:") }),
-  );
+  return keys.map((entry) => dict({ ...entry, fingerprint: fingerprintOf(entry.key, type) }));
 }
 
 /** A fingerprint is in Salt's hexadecimal, or as `ssh-keygen -l` prints it. */

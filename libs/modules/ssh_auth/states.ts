@@ -17,7 +17,13 @@ import { resolveSource } from "../../host/sources/index.ts";
 import { findUser, toText, tryTool, which } from "../../host/system/index.ts";
 import { accountName } from "../common/accounts.ts";
 import { keyFilePath, readKeyFile, writeKeyFile } from "../common/key-file.ts";
-import { type AuthorizedKey, checkedKey, formatKeyLine, grantsKey, parseKeyLine } from "./key-line.ts";
+import {
+  type AuthorizedKey,
+  checkedKey,
+  formatKeyLine,
+  grantsKey,
+  parseKeyLine,
+} from "../common/key-line.ts";
 
 const params = {
   name: singleLine,

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { formatKeyLine, parseKeyLine } from "../../../libs/modules/common/key-line.ts";
 import { formatEntry, parseEntry } from "../../../libs/modules/common/repositories/apt-line.ts";
 import { formatCrontab, jobEntry, parseCrontab } from "../../../libs/modules/cron/crontab.ts";
-import { formatKeyLine, parseKeyLine } from "../../../libs/modules/ssh_auth/key-line.ts";
 
 const word = fc.stringMatching(/^[a-z]{1,5}$/);
 const phrase = fc.stringMatching(/^[a-z][a-z #=@*"]{0,12}[a-z]$/);

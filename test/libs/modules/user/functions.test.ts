@@ -60,6 +60,20 @@ describe("the functions that change a host, in a throwaway root", () => {
     );
   });
 
+  it("adds, lists and removes one key", async () => {
+    const key = publicKey(4);
+    const set = (options: string[]) => machine.call("ssh.set_auth_key", [name, key], { options });
+    expect([await set([]), await set([]), await set(['from="a,b"', "no-pty"])]).toEqual([
+      "new",
+      "no change",
+      "replace",
+    ]);
+    expect(await machine.call("ssh.auth_keys", [name])).toMatchObject({
+      [key]: { enc: "ssh-ed25519", options: ['from="a,b"', "no-pty"] },
+    });
+    expect(await machine.call("ssh.rm_auth_key", [name, key])).toBe("Key removed");
+  });
+
   it("sets a user's global git configuration", async () => {
     await machine.converge("git.config_set", { name: "user.name", value: "Bo", user: name, global: true });
     expect(await machine.shell(`stat -c %U ~${name}/.gitconfig`)).toBe(`${name}\n`);
