@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync } fro
 import { dirname, join, relative, resolve } from "node:path";
 import { writeMove } from "../../libs/authority/index.ts";
 import { loadMasterConfig, type MasterConfig } from "../../libs/config/index.ts";
-import { validate } from "../../libs/protocol/index.ts";
+import { evidenceTime, validate } from "../../libs/protocol/index.ts";
 import { ExitError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import {
@@ -73,7 +73,7 @@ export async function restore(configDir: string, file: string, options: InitOpti
     const history = restoreHistory(loadMasterConfig(configDir), join(staging, MEMBERS.history));
     const here = (command: string): string => commandIn(configDir, command);
     say(
-      `Restored the backup of ${new Date(manifest.takenAt).toISOString().slice(0, 19).replace("T", " ")} UTC:`,
+      `Restored the backup that was taken at ${evidenceTime(manifest.takenAt)}:`,
       ...notes,
       ...(written?.summary ?? []),
       history,

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { JOIN_TAGS } from "../../../libs/authority/index.ts";
 import { isUserKey, type Message, type Route, route } from "../../../libs/bus/index.ts";
 import {
+  evidenceTime,
   INIT_JOIN_FILE,
   issueJoinFile,
   type JoinRecord,
@@ -26,8 +27,6 @@ const requesterSchema = v.pipe(
   v.object({ user: v.optional(v.string()), tags: v.optional(v.array(v.string()), []) }),
 );
 
-const shown = (time: number): string => `${new Date(time).toISOString().slice(0, 19).replace("T", " ")} UTC`;
-
 function stateOf(
   record: JoinRecord,
   { authority, clock }: Term,
@@ -47,16 +46,18 @@ function problemOf(term: Term, { headers }: Message): string | undefined {
   const record = Array.from(joinFiles.values()).find(
     ({ publicKey }) => user !== undefined && publicKey === user,
   );
-  if (record?.state === "revoked") return `was revoked at ${shown(record.at)}`;
+  if (record?.state === "revoked") return `was revoked at ${evidenceTime(record.at)}`;
   if (record)
-    return stateOf(record, term) === "expired" ? `expired at ${shown(record.expiresAt ?? 0)}` : undefined;
+    return stateOf(record, term) === "expired"
+      ? `expired at ${evidenceTime(record.expiresAt ?? 0)}`
+      : undefined;
   if (tags.includes(JOIN_TAGS.listed))
     return "has been replaced, or is newer than the backup that was restored";
   const revokedAt = joinFiles.get(INIT_JOIN_FILE)?.at;
   const written = tags.find((tag) => tag.startsWith(JOIN_TAGS.writtenAt))?.slice(JOIN_TAGS.writtenAt.length);
   return revokedAt === undefined || Number(written) > revokedAt
     ? undefined
-    : `was revoked at ${shown(revokedAt)}`;
+    : `was revoked at ${evidenceTime(revokedAt)}`;
 }
 
 /** Why the join file with which this request was made is good for no new key, if so. */
