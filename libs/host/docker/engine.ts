@@ -1,7 +1,8 @@
 import * as v from "valibot";
 import { type ExecutionContext, ExecutionError, NotThereError } from "../../execution/index.ts";
 import type { Json } from "../../python/index.ts";
-import { exchange, findProgram, runProgram, settingsOf } from "../programs/index.ts";
+import { findProgram, runProgram, settingsOf } from "../programs/index.ts";
+import { httpExchange } from "../sources/http.ts";
 import { errorCode } from "../system/index.ts";
 
 export type Fields = { [key: string]: Json | undefined };
@@ -47,22 +48,22 @@ export class Docker {
 
   async send(method: "GET" | "POST" | "DELETE", path: string, content?: Fields): Promise<Buffer> {
     const [scheme, address = ""] = this.#url.split("://");
-    const place = scheme === "unix" ? { socketPath: address } : {};
     const url = new URL(`http://${scheme === "unix" ? "docker" : address}${path}`);
-    const options = {
-      ...place,
+    const { response, bytes: body } = await httpExchange(url, {
       method,
-      signal: this.context.signal,
+      socketPath: scheme === "unix" ? address : undefined,
       headers: content && { "content-type": "application/json" },
-    };
-    const { status, body } = await exchange(url, options, content && JSON.stringify(content)).catch(
-      (error: Error) => {
-        const message = `Can't reach Docker at ${this.#url}: ${error.message}`;
-        throw ["ENOENT", "ECONNREFUSED"].includes(errorCode(error) ?? "")
-          ? new NotThereError(message)
-          : new ExecutionError(message);
-      },
-    );
+      body: content && Buffer.from(JSON.stringify(content)),
+      verifySsl: true,
+      // Waiting for a container may take any time.
+      idleSeconds: 0,
+      signal: this.context.signal,
+    }).catch((error: Error) => {
+      const message = `Can't reach Docker at ${this.#url}: ${error.message}`;
+      const isAbsent = ["ENOENT", "ECONNREFUSED"].includes(errorCode(error) ?? "");
+      throw isAbsent ? new NotThereError(message) : new ExecutionError(message);
+    });
+    const { statusCode: status = 0 } = response;
     if (status < 400) return body;
     const complaint = v.safeParse(
       v.pipe(v.string(), v.parseJson(), v.object({ message: v.string() })),

@@ -1,4 +1,3 @@
-export * from "./exchange.ts";
 export * from "./parameters.ts";
 export * from "./private-folder.ts";
 export * from "./program.ts";

@@ -3,6 +3,7 @@ import type { SecureContextOptions } from "node:tls";
 import { ExecutionError } from "../../execution/index.ts";
 
 const MAX_REDIRECTS = 10;
+const MAX_BODY_MIB = 100;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
 export interface RequestOptions {
@@ -12,6 +13,8 @@ export interface RequestOptions {
   readonly signal: AbortSignal;
   /** Makes the request conditional: status 304 then counts as success. */
   readonly etag?: string;
+  /** Connects here, and not to the URL's host. */
+  readonly socketPath?: string;
   readonly method?: string;
   /** Their names are in lower case. */
   readonly headers?: Readonly<Record<string, string>>;
@@ -33,7 +36,7 @@ export async function httpGet(start: URL, options: RequestOptions): Promise<Inco
 }
 
 /** Follows redirects to a response of any status, whose body the caller must read or destroy. */
-export async function httpRequest(start: URL, first: RequestOptions): Promise<IncomingMessage> {
+async function httpRequest(start: URL, first: RequestOptions): Promise<IncomingMessage> {
   let [url, options] = [start, first];
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const response = await send(url, options);
@@ -54,6 +57,20 @@ export async function httpRequest(start: URL, first: RequestOptions): Promise<In
   throw new ExecutionError(`more than ${MAX_REDIRECTS} redirects`);
 }
 
+/** As `httpRequest`, with the whole body read. */
+export async function httpExchange(url: URL, options: RequestOptions) {
+  const response = await httpRequest(url, options);
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response) {
+    size += chunk.length;
+    if (size > MAX_BODY_MIB << 20)
+      throw new ExecutionError(`the answer is over ${MAX_BODY_MIB} MiB. Use cp.get_url.`);
+    chunks.push(chunk);
+  }
+  return { response, bytes: Buffer.concat(chunks) };
+}
+
 async function send(url: URL, options: RequestOptions): Promise<IncomingMessage> {
   const client = url.protocol === "https:" ? await import("node:https") : await import("node:http");
   return new Promise((resolve, reject) => {
@@ -61,6 +78,7 @@ async function send(url: URL, options: RequestOptions): Promise<IncomingMessage>
     const request = client.request(url, {
       ...options.tls,
       agent: false,
+      socketPath: options.socketPath,
       method: options.method,
       headers: {
         "user-agent": "Brine",

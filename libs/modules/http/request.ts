@@ -17,10 +17,9 @@ import {
 } from "../../execution/index.ts";
 import { absolutePath, matching, readBounded, singleLine, writeHostFile } from "../../host/files/index.ts";
 import { requestOptions } from "../../host/sources/download.ts";
-import { httpRequest, type RequestOptions } from "../../host/sources/http.ts";
+import { httpExchange, type RequestOptions } from "../../host/sources/http.ts";
 import { type Dict, dict, JsonError, parseJson, pythonStr, type Value } from "../../python/index.ts";
 
-const MAX_BODY_MIB = 100;
 const off = withDefault(flag, false);
 
 export const webAddress = parameter("an http:// or https:// URL", (value) =>
@@ -87,19 +86,6 @@ async function optionsOf(request: Request, context: ExecutionContext): Promise<R
   };
 }
 
-async function exchange(url: URL, options: RequestOptions) {
-  const response = await httpRequest(url, options);
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response) {
-    size += chunk.length;
-    if (size > MAX_BODY_MIB << 20)
-      throw new ExecutionError(`the answer is over ${MAX_BODY_MIB} MiB. Use cp.get_url.`);
-    chunks.push(chunk);
-  }
-  return { response, bytes: Buffer.concat(chunks) };
-}
-
 async function decoded(body: string, type: string, contentType = ""): Promise<Value | undefined> {
   const format = type === "auto" ? /json|yaml|xml/.exec(contentType)?.[0] : type;
   if (format === "xml") throw new ExecutionError("Brine doesn't decode XML. Set decode_type to plain.");
@@ -118,7 +104,7 @@ export async function queryUrl(request: Request, context: ExecutionContext): Pro
   const url = new URL(request.url);
   if (request.params)
     url.search = [url.search.slice(1), formEncoded(request.params)].filter(Boolean).join("&");
-  const answer = await exchange(url, await optionsOf(request, context)).catch(
+  const answer = await httpExchange(url, await optionsOf(request, context)).catch(
     (error: NodeJS.ErrnoException) => error,
   );
   context.signal.throwIfAborted();

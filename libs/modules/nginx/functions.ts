@@ -8,7 +8,8 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { matching } from "../../host/files/index.ts";
-import { controlReport, exchange, findProgram, hideLogins, runProgram } from "../../host/programs/index.ts";
+import { controlReport, findProgram, hideLogins, runProgram } from "../../host/programs/index.ts";
+import { httpExchange } from "../../host/sources/http.ts";
 import { outputLines } from "../../host/system/index.ts";
 import { dict } from "../../python/index.ts";
 
@@ -50,8 +51,8 @@ export const functions: ExecutionModule = {
     "Returns the counters of a stub_status page.",
     { url: withDefault(matching("an http or https URL", /^https?:\/\/\S+$/), "http://127.0.0.1/status") },
     async ({ url }, { signal }) => {
-      const ask = async () => exchange(new URL(url), { signal, timeout: 30_000 });
-      const { body } = await ask().catch((error: Error) => {
+      const read = async () => httpExchange(new URL(url), { signal, idleSeconds: 30, verifySsl: true });
+      const { bytes: body } = await read().catch((error: Error) => {
         throw new ExecutionError(`Can't read ${hideLogins(url)}: ${error.message}`);
       });
       const counts = /^Active connections/.test(String(body)) ? String(body).match(/\d+/g) : undefined;

@@ -1,7 +1,8 @@
 import { readFile } from "node:fs/promises";
 import * as v from "valibot";
 import { type ExecutionContext, ExecutionError } from "../../execution/index.ts";
-import { exchange, hideLogins } from "../../host/programs/index.ts";
+import { hideLogins } from "../../host/programs/index.ts";
+import { httpExchange } from "../../host/sources/http.ts";
 import {
   dict,
   isDict,
@@ -13,7 +14,7 @@ import {
   type Value,
 } from "../../python/index.ts";
 
-const TIMEOUT_MS = 30_000;
+const IDLE_SECONDS = 30;
 
 const settingsSchema = v.object({
   url: v.pipe(v.string(), v.url(), v.regex(/^https?:/)),
@@ -83,26 +84,24 @@ export class Vault {
       `${url.replace(/\/+$/, "")}/v1/${path.split("/").map(encodeURIComponent).join("/")}${search}`,
     );
     const send = async () =>
-      exchange(
-        address,
-        {
-          method: body ? "POST" : "GET",
-          headers: {
-            ...(this.#token && { "x-vault-token": this.#token }),
-            ...(namespace && { "x-vault-namespace": namespace }),
-          },
-          rejectUnauthorized: verify !== false,
-          ca: typeof verify === "string" ? await readFile(verify) : undefined,
-          signal: this.#signal,
-          timeout: TIMEOUT_MS,
+      httpExchange(address, {
+        method: body ? "POST" : "GET",
+        headers: {
+          ...(this.#token && { "x-vault-token": this.#token }),
+          ...(namespace && { "x-vault-namespace": namespace }),
         },
-        body,
-      );
-    const { status, body: content } = await send().catch((error: Error) => {
+        body: body === undefined ? undefined : Buffer.from(body),
+        verifySsl: verify !== false,
+        tls: { ca: typeof verify === "string" ? await readFile(verify) : undefined },
+        signal: this.#signal,
+        idleSeconds: IDLE_SECONDS,
+      });
+    const { response, bytes } = await send().catch((error: Error) => {
       throw new ExecutionError(`Can't reach Vault at ${hideLogins(url)}: ${error.message}`);
     });
+    const status = response.statusCode;
     if (status === 404) throw new NoSecretError(`Vault has nothing at ${path}.`);
-    const answer = jsonOf(content);
+    const answer = jsonOf(bytes);
     if (status === 200 && isDict(answer)) return answer;
     throw new ExecutionError(
       `Vault answered ${path} with HTTP ${status}: ${pythonStr(traverse(answer, "errors:0", ":") ?? "no reason")}`,

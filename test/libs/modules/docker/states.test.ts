@@ -158,6 +158,22 @@ test("networks keep their containers when they are made anew", async () => {
   });
 });
 
+test("the functions act on the same containers", async () => {
+  const { minion } = await setUp();
+  const { Id } = await minion.call("docker.create", ["web:1"], { name: "web", start: true, labels: "a=b" });
+  expect(await minion.call("docker.inspect_container", ["web"])).toMatchObject({
+    Id,
+    Config: { Labels: { a: "b" } },
+  });
+  await expect(minion.call("docker.rm", ["web"])).rejects.toThrow("is running");
+  expect(await minion.call("docker.stop", ["web"])).toEqual({
+    result: true,
+    state: { old: "running", new: "stopped" },
+  });
+  expect(await minion.call("docker.rm", ["web"])).toEqual([Id]);
+  expect(await minion.call("docker.exists", ["web"])).toBe(false);
+});
+
 test("a volume is replaced only by force, and test mode needs no daemon", async () => {
   const { minion, server } = await setUp();
   await minion.converge("docker_volume.present", { name: "data", driver_opts: [{ type: "tmpfs" }] });
