@@ -137,14 +137,12 @@ describe.for(Object.keys(ways))("a developer who may restart one service on two 
     const { jid } = await runStored(sandbox.client, "*", "test.echo", "hunter2");
     const { sequence } = await sandbox.client.ask(protocol.locateJob, { jid });
     const request = {
-      ...{
-        jid: secretJid,
-        sequence: sequence + 1,
-        returns: true,
-        selection: true,
-        kill: true,
-        also: ["failed"],
-      },
+      jid,
+      sequence: sequence + 1,
+      returns: true,
+      selection: true,
+      kill: true,
+      also: ["failed"],
       ticket: await dev().ask(takeTicket, {}),
       target: { type: "glob", expr: "*" },
       calls: [{ fun: "test.ping", args: [], kwargs: new Map() }],
