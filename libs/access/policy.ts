@@ -76,7 +76,9 @@ export class Policy {
     const patternsOf = (key: string): string[] =>
       listed(blacklist.get(key)).map((item) => {
         if (typeof item === "string" || typeof item === "number") return pythonStr(item);
-        throw new RuleError(`${place}: ${key} lists a ${typeName(item)} where a name or a pattern belongs.`);
+        throw new RuleError(
+          `${place}: ${key} lists a value of type ${typeName(item)} where a name or a pattern belongs.`,
+        );
       });
     this.blacklistedFunctions = patternsOf("modules");
     this.#barredFunctions = this.blacklistedFunctions.map((pattern) => nameMatcher(pattern, place));
@@ -133,7 +135,8 @@ function loginSelector(backend: Backend, key: string): Entry["isFor"] {
 
 function pairsOf(value: Value | undefined, place: string, shape: string): [string, Value][] {
   if (value === undefined || value === null) return [];
-  if (!isDict(value)) throw new RuleError(`${place} must map ${shape}, but it is a ${typeName(value)}.`);
+  if (!isDict(value))
+    throw new RuleError(`${place} must map ${shape}, but it is a value of type ${typeName(value)}.`);
   return Array.from(value, ([key, item]) => [pythonStr(key), item]);
 }
 

@@ -64,7 +64,7 @@ export function parseRules(value: Value, place: string, nodegroups: unknown): Ru
     }
     if (!isDict(rule) || rule.size === 0)
       throw reader.error(
-        `it is a ${typeName(rule)}. Write a function's pattern, or a target with a list of them`,
+        `it is a value of type ${typeName(rule)}. Write a function's pattern, or a target with a list of them`,
       );
     const [first] = rule;
     const [key, body] = [pythonStr(first?.[0] ?? ""), first?.[1] ?? null];
@@ -115,7 +115,8 @@ class RuleReader {
     if (body === null) throw this.error("it lists no function. Indent the functions beneath it");
     return listed(body).flatMap((item) => {
       if (typeof item === "string") return this.#names(item).map(unlimited);
-      if (!isDict(item)) throw this.error(`it lists a ${typeName(item)} where a function's pattern belongs`);
+      if (!isDict(item))
+        throw this.error(`it lists a value of type ${typeName(item)} where a function's pattern belongs`);
       return Array.from(item).flatMap(([name, limits]) =>
         this.#names(pythonStr(name)).flatMap((fun) =>
           [limits].flat().map((each) => this.#limited(fun, each)),
@@ -136,7 +137,8 @@ class RuleReader {
     if (!Array.isArray(args)) throw this.error(`the args of ${fun} must be a list`);
     if (!isDict(kwargs)) throw this.error(`the kwargs of ${fun} must map names to patterns`);
     const limit = (value: Value): string | null => {
-      if (!isScalar(value)) throw this.error(`a limit of ${fun} is a ${typeName(value)}. Quote the pattern`);
+      if (!isScalar(value))
+        throw this.error(`a limit of ${fun} is a value of type ${typeName(value)}. Quote the pattern`);
       return value === null ? null : this.#pattern(pythonStr(value));
     };
     return {

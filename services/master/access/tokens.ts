@@ -10,7 +10,7 @@ function infoOf(id: string, { type, state, hash, by, ...info }: TokenRecord): To
 }
 
 export function tokenInForce(term: Term, id: string): TokenInfo | undefined {
-  const record = term.state.tokens.get(id);
+  const record = term.state.tokens.get(id)?.record;
   return record?.state === "issued" && record.expiresAt > term.now() ? infoOf(id, record) : undefined;
 }
 
@@ -21,7 +21,7 @@ export function tokensInForce(term: Term): TokenInfo[] {
 export function findToken(term: Term, token: string): TokenInfo | undefined {
   const hash = hashOfToken(token);
   const id = idOfHash(hash);
-  return term.state.tokens.get(id)?.hash === hash ? tokenInForce(term, id) : undefined;
+  return term.state.tokens.get(id)?.record.hash === hash ? tokenInForce(term, id) : undefined;
 }
 
 async function change(term: Term, id: string, record: TokenRecord): Promise<TokenInfo> {
@@ -49,6 +49,6 @@ export function issue(
 }
 
 export async function revoke(term: Term, id: string, by: string): Promise<void> {
-  const record = term.state.tokens.get(id);
+  const record = term.state.tokens.get(id)?.record;
   if (record?.state === "issued") await change(term, id, { ...record, state: "revoked", by });
 }

@@ -48,7 +48,7 @@ export class FleetState {
   readonly keys = new Map<string, { record: KeyRecord; sequence: number }>();
   readonly operators = new Map<string, OperatorRecord>();
   /** Sessions and tokens by their ids, until the log is rid of them. */
-  readonly tokens = new Map<string, TokenRecord>();
+  readonly tokens = new Map<string, { record: TokenRecord; sequence: number }>();
   readonly joinFiles = new Map<string, JoinRecord>();
   readonly papers = new Map<string, PapersRecord>();
   readonly accepted = new Map<string, AcceptedMinion>();
@@ -75,7 +75,7 @@ export class FleetState {
     const minion = this.accepted.get(name);
     if (event.type === "key") this.#applyKey(name, event, sequence);
     else if (event.type === "operator") this.operators.set(name, event);
-    else if (event.type === "token") this.tokens.set(name, event);
+    else if (event.type === "token") this.tokens.set(name, { record: event, sequence });
     else if (event.type === "join") this.joinFiles.set(name, event);
     else if (event.type === "papers") this.papers.set(name, event);
     else if (event.type === "grains" && minion)

@@ -159,10 +159,11 @@ async function tidyFacts(term: Term, before: number): Promise<void> {
   }
 }
 
-/** Drops the sessions and tokens that expired so long ago that their every event is due. */
+/** Drops the sessions and tokens that have expired, once their events are due. */
 async function tidyTokens(term: Term, before: number): Promise<void> {
-  const dueAt = term.now() - Math.max(retentionMs(term), KEEP_MS);
-  const due = Array.from(term.state.tokens).filter(([, { expiresAt }]) => expiresAt < dueAt);
+  const due = Array.from(term.state.tokens).filter(
+    ([, { record, sequence }]) => sequence < before && record.expiresAt < term.now(),
+  );
   for (const [id] of due.slice(0, TOKENS_PER_ROUND)) {
     await purge(term, subjectOf("token", id), before);
     term.state.tokens.delete(id);

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { readMessage } from "../../../libs/bus/index.ts";
 import { logOut, readLogin } from "../../../libs/client/index.ts";
-import { listTokens } from "../../../libs/protocol/index.ts";
+import { listTokens, subjectOf } from "../../../libs/protocol/index.ts";
 import { overhear, plainClient } from "../../support/bus.ts";
 import { runCommand, until } from "../../support/commands.ts";
 import { TestSandbox } from "../../support/sandbox.ts";
@@ -159,9 +160,19 @@ test("making an operator restricted skips what their jobs have not yet sent", as
   expect((await sandbox.client.follow(job)).runs.get("web1").outcome).toBe("skipped");
 });
 
-test("sessions and revocations hold under another master, and after a restart", async () => {
+test("sessions and revocations outlast a trim, a change of master and a restart; what has expired is trimmed", async () => {
   const [kept, dropped] = [await logIn(), await logIn()];
   await clients.api.as(dropped.token).ask(logOut, {});
+  const brief = await logIn({ lifeSeconds: 0.2 });
+  configure({ event_log_seconds: 1 });
+  const bus = await plainClient(sandbox, "operator.creds");
+  await until(async () => {
+    // The log's last event is never trimmed.
+    await ping(kept.token);
+    return !(await readMessage(bus, { last_by_subj: subjectOf("token", brief.id) }));
+  });
+  await bus.close();
+  configure({});
   const before = await sandbox.client.ask(listTokens, {});
   const leader = sandbox.read("log/master-2.log").includes("Leading") ? "master-2" : "master";
   async function expectTheSame() {

@@ -19,7 +19,7 @@ describe("a rule that doesn't parse is an error that says where", () => {
       'publisher_acl of ann, rule 1: "test.(" is not a regular expression',
     ],
     ["publisher_acl: {ann: [a.b, '*.ping']}", "publisher_acl of ann, rule 2"],
-    ["publisher_acl: {ann: [5]}", "it is a int"],
+    ["publisher_acl: {ann: [5]}", "a value of type int"],
     ["publisher_acl: {ann: [{'web* and': [a.b]}]}", "publisher_acl of ann, rule 1"],
     ["publisher_acl: {ann: [{'N@none': [a.b]}]}", "none"],
     ["publisher_acl: {ann: [{'web*': }]}", "it lists no function"],

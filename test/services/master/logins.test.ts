@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, mkdirSync } from "node:fs";
@@ -119,7 +119,7 @@ describe("ldap", () => {
     bindpw: "reader-pw",
     filter: "uid={{username}}",
   };
-  let slapd;
+  let slapd: ChildProcess | undefined;
   let ports: number[];
   const ldap = (settings) =>
     checkOf("ldap", { server: "127.0.0.1", port: ports[0], basedn: BASE, ...settings });
@@ -140,7 +140,8 @@ describe("ldap", () => {
     folder.write("slapd.conf", `${conf.join("\n")}\n`);
     folder.write("entries", `${ENTRIES.join("\n\n")}\n`);
     execFileSync("slapadd", ["-q", "-f", "slapd.conf", "-l", "entries"], options);
-    ports = [await freePort(), await freePort()];
+    do ports = [await freePort(), await freePort()];
+    while (ports[0] === ports[1]);
     const urls = `ldap://127.0.0.1:${ports[0]} ldaps://127.0.0.1:${ports[1]}`;
     slapd = spawn("slapd", ["-d", "0", "-f", "slapd.conf", "-h", urls], options);
     await until(() => ldap(DIRECT)("ann", "ann-pw"));

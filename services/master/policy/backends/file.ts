@@ -1,8 +1,8 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import * as v from "valibot";
 import type { Value } from "../../../../libs/python/index.ts";
+import { readTextFile } from "../../../../libs/yaml/index.ts";
 import { type PasswordCheck, readSettings, wholeNumber } from "./authenticator.ts";
 
 const fieldNumber = v.pipe(wholeNumber, v.minValue(1));
@@ -32,7 +32,7 @@ export function fileCheck(options: ReadonlyMap<string, Value>, configDir: string
   // Where the fields are moved, the others may hold anything.
   const hasGroups = username_field === 1 && password_field === 2;
   return async (name, password) => {
-    const text = await readFile(resolve(configDir, settings.filename), "utf8");
+    const text = readTextFile(resolve(configDir, settings.filename));
     const fields = text
       .split("\n")
       .map((line) => line.trim())
