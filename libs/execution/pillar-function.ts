@@ -20,6 +20,8 @@ export interface PillarContext extends Facts {
   /** Throws unless the absolute path is a file in the roots. */
   read(path: string): Text;
   render(source: Text, defaultRenderer: string, variables: Dict): Value | Promise<Value>;
+  /** Calls an execution function where the pillar compiles. Its answer may change at any time. */
+  callOnMaster(name: string, args: readonly Value[], kwargs: Dict): Promise<Value>;
   runRunner(name: string, args: readonly Value[], kwargs: Dict): Promise<Value>;
 }
 

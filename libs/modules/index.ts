@@ -48,7 +48,11 @@ export const modules: ModuleList = {
   hashutil: { pure: () => import("./hashutil/pure.ts") },
   host: { states: () => import("./host/states.ts") },
   hosts: { functions: () => import("./hosts/functions.ts") },
-  http: { functions: () => import("./http/functions.ts"), states: () => import("./http/states.ts") },
+  http: {
+    functions: () => import("./http/functions.ts"),
+    states: () => import("./http/states.ts"),
+    inPillar: () => import("./http/in-pillar.ts"),
+  },
   ini: { functions: () => import("./ini/functions.ts"), states: () => import("./ini/states.ts") },
   iptables: {
     functions: () => import("./iptables/functions.ts"),

@@ -213,6 +213,7 @@ export class MinionRenderer {
       read: (path) => tree.readAbsolute(saltenv, path),
       render: (other, renderer, variables) =>
         this.renderOther({ ...other, sls: "", saltenv }, { renderer }, variables, depth),
+      callOnMaster: (...call) => this.site.context.call(...call),
       runRunner: (...call) => this.site.context.site.runRunner(...call, this.site.context),
       log: (level, message) => this.#log(file, level, message),
       probe: (path) => {

@@ -1,8 +1,11 @@
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { localMinion } from "../../../support/local-minion.ts";
 import { useStandIns } from "../../../support/stand-ins.ts";
 
 const machine = useStandIns({}, {});
@@ -77,6 +80,13 @@ it("trusts a private certificate only when told to", async () => {
   expect(await ask()).toEqual({ error: expect.stringContaining("certificate") });
   expect(await ask({ ca_bundle: (await machine.shell("realpath ca")).trim() })).toEqual({ body: "hello" });
   expect(await ask({ verify_ssl: false })).toEqual({ body: "hello" });
+});
+
+it("answers a pillar template", async () => {
+  const { dir, call } = localMinion({});
+  const template = `asked: {{ salt['http.query']('${here}/ranges', decode=True)['dict']['url'] }}`;
+  writeFileSync(join(dir, "pillar/base/data.sls"), template);
+  expect((await call(["pillar.get", "asked"])).value).toBe("/ranges");
 });
 
 it("gives a failure as error", async () => {
