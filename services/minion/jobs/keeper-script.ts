@@ -34,7 +34,9 @@ export function keeperScript(argv: readonly string[], folder: JobFolder, streams
     (stream, at) => `save ${shellJoin([folder.file(stream), folder.file(cutMarkOf(stream))])} <&${6 + at} &`,
   );
   // A shell gives 128 + N both for that exit code and for signal N, but only of a signal does it say something.
+  // bash says nothing in its POSIX mode, or within `$(…)`.
   return `unset ${SCRIPT_VARIABLE}
+command set +o posix
 listen() { read -r brine_line <&3; }
 save() {
   (ulimit -f ${DEFAULT_MAX_OUTPUT_BYTES / BLOCK_BYTES}; trap '' XFSZ; exec cat >>"$1") || { true >"$2"; exec cat; }
@@ -42,17 +44,22 @@ save() {
 run() {
   trap : HUP INT TERM
   setsid /bin/sh -c ${shellQuote(BECOME_COMMAND)} sh ${shellJoin([status, ...argv])}
-  echo " $?"
+  echo "ended $?"
+}
+report() {
+  trap '' HUP INT PIPE TERM
+  set -- "" ""
+  while read -r brine_line; do set -- "$brine_line" "$1$2"; done
+  case $1 in "ended "*) set -- "\${1#* }" "$2" ;; *) return 1 ;; esac
+  [ "$2" ] && [ "$1" -gt 128 ] && set -- $((128 - $1))
+  echo "exit $1" >>${shellQuote(status)}
+  echo "exit $1" >&3
+  return 0
 }
 listen || exit
 { exec 4>&- 5>&-; listen && exit; ${saves.join(" ")} wait; } &
 trap : HUP INT PIPE TERM
-set -- "$(run 2>&1)"
-set -- "$1" "\${1##* }"
-[ "$2" ] || exit
-[ "$1" = " $2" ] || [ "$2" -le 128 ] || set -- "$1" $((128 - $2))
-echo "exit $2" >>${shellQuote(status)}
-echo "exit $2" >&3
+run 2>&1 | report || exit
 exec 4>&- 5>&-
 wait`;
 }
