@@ -104,17 +104,17 @@ test("Salt's names lead to the commands that are installed, whatever their versi
   expect(await master.sh("readlink links/salt")).toBe("/usr/lib/brine-master/current/bin/brine.cjs");
 });
 
-test("a state run upgrades its own minion, and goes on", async () => {
+test("a job upgrades its own minion, and goes on", async () => {
   const [keys, [pid]] = [await keysOf(web), await pidsOf(web, ["brine-minion"])];
   const oldNode = await web.sh(`readlink /proc/${pid}/exe`);
-  await web.write(
+  await master.write(
     "/srv/salt/upgrade.sls",
     JSON.stringify({
       upgrade: { "pkg.installed": [{ sources: [{ "brine-minion": newerMinionDeb }] }] },
       "/root/after": { "file.managed": [{ contents: "went on" }, { require: ["upgrade"] }] },
     }),
   );
-  await web.sh("brine-call --local state.apply upgrade");
+  expect(await outcomeOf(await publish("state.apply", "upgrade"))).toBe("succeeded");
   expect(await web.read("/root/after")).toBe("went on\n");
   expect(await web.sh("dpkg --list brine-minion")).toMatch(/^ii +brine-minion +2 /m);
   const [newPid] = await pidsOf(web, ["brine-minion"]);
@@ -127,6 +127,7 @@ test("an upgrade renews set-up's copy of a unit, drops unused code, and starts n
   await web.sh(`systemctl stop brine-minion
     cd /usr/lib/brine-minion; ls -d build-* | grep -v $(readlink current) > /root/oldest
     echo '# older' | tee -a current/units/brine-minion.service /etc/brine/systemd/brine-minion.service`);
+  await until(async () => (await web.run("readlink /proc/[0-9]*/exe | grep -Ff oldest")).code === 1);
   await web.install("--reinstall", newerMinionDeb);
   await web.sh("diff /{etc/brine/systemd,usr/lib/systemd/system}/brine-minion.service");
   expect((await web.run("ls /usr/lib/brine-minion | grep -Ff oldest")).stdout).toBe("");
