@@ -44,7 +44,7 @@ export async function siteModulesOf(config: Dict): Promise<string[]> {
     // A pillar that needs none of their files doesn't depend on them.
     if (!(error instanceof RootsError)) throw error;
   }
-  return [...localClaims(config), ...(summarize(roots, env)?.modules ?? [])];
+  return [...localClaims(config), ...(roots ? summarize(roots, env).modules : [])];
 }
 
 interface Owner {

@@ -108,7 +108,8 @@ export class ServedRoots implements FileSource {
   async update(which: "due" | "all"): Promise<void> {
     const remotes = await this.#gitRemotes();
     await Promise.all(remotes.map(({ mirror }) => (which === "all" ? mirror.fetch() : mirror.refs())));
-    for (const env of new Set(["base", ...this.#watched.keys()])) await this.treeOf(env);
+    await this.lastTried("base");
+    for (const env of this.#watched.keys()) await this.treeOf(env);
   }
 
   async #hasMain(): Promise<boolean> {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { ExecutionError, type MinionHost } from "../execution/index.ts";
+import { errorCode } from "../host/system/index.ts";
 import { extensionFolders, isFile, type Kind, localFolders, moduleNameOf, modulePathsIn } from "./claims.ts";
 
 export interface SiteFile {
@@ -32,7 +33,7 @@ export class Shelf {
     }
     const shelf = new Shelf(kind, first, extensionFolders(host.opts, kind));
     for (const env of envs)
-      for (const path of (await host.files.list(env, `_${kind}`)).files) shelf.#addServed(host, env, path);
+      for (const path of await listServed(host, env, kind)) shelf.#addServed(host, env, path);
     return shelf;
   }
 
@@ -92,5 +93,15 @@ export class Shelf {
       return localPath;
     }
     this.served.set(path, { kind: this.#kind, path, shown, env, fetch });
+  }
+}
+
+async function listServed({ files }: MinionHost, env: string, kind: Kind): Promise<string[]> {
+  try {
+    return (await files.list(env, `_${kind}`)).files;
+  } catch (error) {
+    // A user who may not enter the roots can still call the built-in functions.
+    if (error instanceof ExecutionError && errorCode(error.cause) === "EACCES") return [];
+    throw error;
   }
 }

@@ -6,17 +6,16 @@ const MAX_FILES = 10_000;
 
 const knownClaims = new StampedCache<string[]>(MAX_FILES);
 
-/** What the roots hold now, or `undefined` if they can't tell. With no code there, it costs two `stat`s a root. */
-export function summarize(roots: FileRoots | undefined, env: string): SiteSummary | undefined {
-  return roots && unlessRefused(() => summaryOf(roots, env));
-}
-
-function summaryOf(roots: FileRoots, env: string): SiteSummary {
-  const modules = roots.listSync(env, "_modules").files.flatMap((path) => {
+/** What the roots hold now. With no code there, it costs two `stat`s a root. */
+export function summarize(roots: FileRoots, env: string): SiteSummary {
+  // A folder that can't be listed counts as holding code, so that the jobs which look there learn why.
+  const filesIn = (folder: string) =>
+    unlessRefused(() => roots.listSync(env, folder).files) ?? [`${folder}/unlisted.py`];
+  const modules = filesIn("_modules").flatMap((path) => {
     const name = moduleNameOf("modules", path.slice("_modules/".length));
     return name ? claimsIn(roots, env, name, path) : [];
   });
-  const pythonIn = (folder: string) => roots.listSync(env, folder).files.filter(isPython);
+  const pythonIn = (folder: string) => filesIn(folder).filter(isPython);
   const grains = pythonIn("_grains");
   const sources = grains.length > 0 ? [...grains, ...pythonIn("_utils")] : undefined;
   return {

@@ -26,6 +26,8 @@ export type Counts = v.InferOutput<typeof countsSchema>;
 const findingsSchema = v.object({
   states: v.optional(countField),
   errors: v.array(v.string()),
+  /** Faults of the top files that Salt passes over too. */
+  warnings: v.optional(v.array(v.string())),
   missing: v.optional(
     v.object({ functions: countsSchema, arguments: countsSchema, template_calls: countsSchema }),
   ),

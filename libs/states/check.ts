@@ -127,7 +127,7 @@ class Check {
     const settings = readStateSettings(this.#facts.opts);
     const rendered = await renderSelection({ tree, settings }, { mods: this.#request.mods });
     const { chunks, errors, lostListens } = compileStates(rendered.high);
-    for (const error of [...rendered.errors, ...rendered.warnings, ...errors]) this.#errors.add(error);
+    for (const error of [...rendered.errors, ...errors]) this.#errors.add(error);
     for (const { chunk, keyword, reference } of lostListens)
       this.#lose(chunk, keyword, describeReference(reference));
     for (const chunk of chunks) await this.#inspect(chunk, settings.state_strict_arguments);
@@ -136,6 +136,7 @@ class Check {
     return dict({
       states: chunks.length,
       errors: [...this.#errors],
+      warnings: rendered.warnings.length > 0 ? rendered.warnings : undefined,
       missing: dict({
         functions: this.#functions.commonestFirst(),
         arguments: this.#arguments.commonestFirst(),

@@ -1,12 +1,23 @@
 import type { SiteSummary } from "../../libs/execution/index.ts";
-import { fileRootsOf, RootsError } from "../../libs/roots/index.ts";
+import { fileRootsOf, RootsError, type ServedRoots } from "../../libs/roots/index.ts";
 import { summarize } from "../../libs/site/index.ts";
 import type { Term } from "./term.ts";
 
-/** It never waits for git, and no fault of the roots may hold up a job that needs none of their files. */
-export function siteSummaryOf({ config }: Term, saltenv = "base"): SiteSummary | undefined {
+/** It never waits for git, so that no job which needs none of its files is held up. */
+export function siteSummaryOf(term: Term, saltenv = "base"): SiteSummary | undefined {
+  const tree = rootsOf(term)?.lastKnown(saltenv);
+  return tree && summarize(tree, saltenv);
+}
+
+/** Waits for the first checkout, so that a minion doesn't report its grains without the site's. */
+export async function firstSiteSummaryOf(term: Term, saltenv = "base"): Promise<SiteSummary | undefined> {
+  await rootsOf(term)?.lastTried(saltenv);
+  return siteSummaryOf(term, saltenv);
+}
+
+function rootsOf({ config }: Term): ServedRoots | undefined {
   try {
-    return summarize(fileRootsOf(config.lastGood.opts).lastKnown(saltenv), saltenv);
+    return fileRootsOf(config.lastGood.opts);
   } catch (error) {
     if (error instanceof RootsError) return undefined;
     throw error;

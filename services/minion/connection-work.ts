@@ -34,7 +34,7 @@ export function listenForCommands(parts: Parts, line: Line, identity: Identity, 
         parts.log.warn(`Ignored a command that this version doesn't understand: ${describeFailure(problem)}`);
         return;
       }
-      if ("site" in command) parts.host.site.learn(command.site);
+      if (command.type === "dispatch") parts.host.site.learn(command.site);
       if (command.type === "dispatch" || command.type === "inquiry") jobs.receive(command, line);
       else if (command.type === "papers") void takePapers(parts, identity, command);
       else jobs.kill(command.jid, command.user);

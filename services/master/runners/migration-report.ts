@@ -12,6 +12,7 @@ const naming = (ids: string[]) => ({ count: ids.length, minions: ids.slice(0, MA
 export class MigrationReport {
   readonly #counts = new Map<string, Map<string, number>>();
   readonly #errors = new Map<string, Set<string>>();
+  readonly #warnings = new Set<string>();
   readonly #withoutStates: string[] = [];
   #checked = 0;
   #ready = 0;
@@ -22,7 +23,10 @@ export class MigrationReport {
     return this.#ready === this.#checked && this.#states > 0;
   }
 
-  add(minion: string, { states = 0, errors, missing, ignored, not_evaluated }: CheckFindings): void {
+  add(
+    minion: string,
+    { states = 0, errors, warnings = [], missing, ignored, not_evaluated }: CheckFindings,
+  ): void {
     const lacks = KINDS.some((kind) => Object.keys(missing?.[kind] ?? {}).length > 0);
     this.#checked++;
     this.#ready += Number(errors.length === 0 && !lacks);
@@ -31,6 +35,7 @@ export class MigrationReport {
     for (const kind of KINDS) this.#count(kind, missing?.[kind]);
     this.#count("ignored", ignored);
     this.#count("not_evaluated", not_evaluated);
+    for (const warning of warnings) if (this.#warnings.size < MAX_MESSAGES) this.#warnings.add(warning);
     for (const error of errors) {
       const message = this.#errors.has(error) || this.#errors.size < MAX_MESSAGES ? error : FURTHER_ERRORS;
       this.#errors.set(message, (this.#errors.get(message) ?? new Set<string>()).add(minion));
@@ -47,6 +52,7 @@ export class MigrationReport {
       states: this.#states,
       without_states: dict(naming(this.#withoutStates)),
       errors,
+      warnings: this.#warnings.size > 0 ? [...this.#warnings] : undefined,
       missing: new Map(KINDS.map((kind) => [kind, this.#commonestFirst(kind)])),
       ignored: this.#commonestFirst("ignored"),
       not_evaluated: this.#commonestFirst("not_evaluated"),

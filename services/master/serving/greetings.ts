@@ -9,7 +9,7 @@ import {
 } from "../../../libs/protocol/index.ts";
 import { type Dict, pythonStr } from "../../../libs/python/index.ts";
 import type { Supervisor } from "../jobs/supervisor.ts";
-import { siteSummaryOf } from "../site-summary.ts";
+import { firstSiteSummaryOf } from "../site-summary.ts";
 import type { Term } from "../term.ts";
 import type { Reconciler } from "../upkeep/reconcile.ts";
 
@@ -36,6 +36,7 @@ export function greetingRoutes(
     }),
     route(greet, async (request, { name: minion }) => {
       skews.set(minion, request.wallClock - term.now());
+      const site = await firstSiteSummaryOf(term, request.saltenv);
       await term.followed.catchUpOnFacts();
       reconciler.expect(minion, request.instance);
       // After the reply, so that the minion knows the clock by the time that a dispatch arrives.
@@ -53,7 +54,7 @@ export function greetingRoutes(
         epoch,
         now: term.now(),
         conflict,
-        site: siteSummaryOf(term, request.saltenv),
+        site,
         wantsGrains: !conflict && !isCurrent,
       };
     }),

@@ -17,6 +17,8 @@ const ASK_WITHIN_MS = 2000;
 /** What a minion knows of the site's code in the master's roots, and the grains that it gave. */
 export class RemoteSite {
   summary: SiteSummary = { modules: [] };
+  /** False while the master can't tell what its roots hold, as during its first fetch from git. */
+  isCurrent = true;
   readonly #ask: AskMaster;
   readonly #saltenv: string | undefined;
   readonly #warn: (message: string) => void;
@@ -39,6 +41,7 @@ export class RemoteSite {
   }
 
   learn(summary: SiteSummary | undefined): void {
+    this.isCurrent = summary !== undefined;
     if (!summary) return;
     this.summary = summary;
     this.#hasHeard = true;
@@ -50,7 +53,7 @@ export class RemoteSite {
     const reply = await this.#ask(readSiteSummary, request, { timeoutMs: ASK_WITHIN_MS }).catch(
       () => undefined,
     );
-    this.learn(reply?.site);
+    if (reply) this.learn(reply.site);
   }
 
   /** Runs the site's code if it has changed, or if `again` is set. */

@@ -76,7 +76,13 @@ export class Workshop implements JobDirectory {
       // Its failure is reported by the job, once the module that awaits it has loaded.
       prepared?.catch(() => undefined);
       const { runIsolated } = await import("./isolated.ts");
-      return runIsolated(this.hostFor(job), job, { prepared, path, daemon: this.#daemon });
+      // With no summary, the job searches the roots itself.
+      const siteSummary = host.site.isCurrent ? host.siteSummary : undefined;
+      return runIsolated({ ...this.hostFor(job), siteSummary }, job, {
+        prepared,
+        path,
+        daemon: this.#daemon,
+      });
     }
     if (place === "shell" && path !== undefined) {
       const { runKept } = await import("./kept-command.ts");

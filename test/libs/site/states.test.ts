@@ -1,9 +1,11 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { FileRoots } from "../../../libs/roots/index.ts";
+import { summarize } from "../../../libs/site/index.ts";
+import { localMinion } from "../../support/local-minion.ts";
 import { scratchTree } from "../pillar/scratch-tree.ts";
-import { lines, outcomes, siteMinion } from "./support.ts";
+import { barePython, lines, outcomes, siteMinion } from "./support.ts";
 
 const NOTE = lines(
   "def kept(name, text='hello'):",
@@ -86,14 +88,15 @@ test("grains decide templates and top files, under the configured ones, and a fa
       "def rack(grains): return {'rack': __salt__['cmd.run']('echo r7'), 'row': 1, 'who': grains['id']}",
       "def faulty(): raise OSError('no sensor')",
     ),
-    "top.sls": "base: {'G@rack:r7': [s]}",
+    "top.sls": "base: {'G@rack:r7': [s], 'N@absent': [s]}",
     "s.sls": "{{ grains.who }} {{ grains.row }}: test.nop",
   };
   const minion = await siteMinion(files, { grains: { row: 2 } });
   expect(outcomes(await minion.value("state.apply"))).toEqual(["test-minion 2: true Success!"]);
-  expect((await minion.value("state.check")).errors).toEqual([
-    "Some grains are missing. salt://_grains/rack.py, line 4: OSError: no sensor",
-  ]);
+  expect(await minion.value("state.check")).toMatchObject({
+    errors: ["Some grains are missing. salt://_grains/rack.py, line 4: OSError: no sensor"],
+    warnings: [expect.stringContaining("'N@absent' matches nobody")],
+  });
 });
 
 test("a run has the code of the environments that it uses, and of no other", async () => {
@@ -118,4 +121,23 @@ test("a template runs the site's runners on its own host", async () => {
   });
   expect(Object.keys(await minion.value("state.show_sls", ["s"]))).toEqual(["h9.4"]);
   expect(await minion.value("saltutil.runner", ["manage.up"])).toMatch(/manage.up is not available here/);
+});
+
+test("brine-call --local goes by the site's grains and overrides, and its JSON holds no print", async () => {
+  const files = {
+    "_grains/rack.py": "print('noise')\ndef rack(): return {'rack': 'r7'}",
+    "_modules/hashutil.py": "def md5_digest(text): return 'site version'",
+    "top.sls": "base: {'*': [s], 'G@rack:r7': [extra]}",
+    "s.sls": "{% if grains.get('rack') == 'r7' %}{{ salt['hashutil.md5_digest']('x') }}: test.nop{% endif %}",
+    "extra.sls": "rack-firewall: test.nop",
+  };
+  const minion = localMinion({ files, config: { python_executable: barePython() } });
+  const { value, exit } = await minion.call(["state.show_lowstate"]);
+  expect([value.map(({ __id__ }) => __id__), exit]).toEqual([["site version", "rack-firewall"], 0]);
+});
+
+test("a _modules that can't be served is no empty one", () => {
+  const root = scratchTree();
+  symlinkSync(scratchTree(), join(root, "_modules"));
+  expect(summarize(new FileRoots({ base: [root] }), "base").modules).not.toEqual([]);
 });
