@@ -55,6 +55,14 @@ export interface RunningJob {
   readonly user: string;
 }
 
+export interface HostEvent {
+  /** Chosen by the sender, so that an event that is handed over twice is still one. */
+  readonly id: string;
+  readonly tag: string;
+  readonly data: Value;
+  readonly job: string;
+}
+
 /**
  * The minion around a job. What needs the master fails fast, with an `ExecutionError`, when it is away.
  * A context copies these members, so each must be the host's own property, and no method of a class.
@@ -77,6 +85,8 @@ export interface MinionHost {
   pillar(options?: PillarChoice): Promise<Dict>;
   /** The address of the connected broker when a master answers through it, else `undefined`. */
   pingMaster(): Promise<string | undefined>;
+  /** Sends an event to the master, and resolves once it can't be lost. Absent where there is no master. */
+  fireEvent?(event: HostEvent): Promise<void>;
   /** The other jobs running here. */
   runningJobs(): Promise<RunningJob[]>;
   /** Signals all of a job's process groups. Gives the job's pid, or `undefined` when it isn't running. */

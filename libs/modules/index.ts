@@ -28,6 +28,7 @@ export const modules: ModuleList = {
   docker_network: { states: () => import("./docker_network/states.ts") },
   docker_volume: { states: () => import("./docker_volume/states.ts") },
   environ: { functions: () => import("./environ/functions.ts") },
+  event: { functions: () => import("./event/functions.ts"), states: () => import("./event/states.ts") },
   file: {
     pure: () => import("./file/pure.ts"),
     functions: () => import("./file/functions.ts"),

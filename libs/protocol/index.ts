@@ -1,5 +1,6 @@
 export * from "./codec.ts";
 export * from "./events/fact-events.ts";
+export * from "./events/fired-events.ts";
 export * from "./events/job-events.ts";
 export type { CarriedJob } from "./events/job-snapshot.ts";
 export * from "./events/log-entry.ts";

@@ -1,15 +1,21 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { connectToAny, describeFailure } from "../../libs/bus/index.ts";
-import type { MinionConfig } from "../../libs/config/index.ts";
+import { type MinionConfig, minionPaths } from "../../libs/config/index.ts";
 import { ExecutionError, type MinionHost } from "../../libs/execution/index.ts";
 import type { PillarLog } from "../../libs/pillar/types.ts";
-import { systemClock } from "../../libs/platform/index.ts";
+import { systemClock, systemDisk } from "../../libs/platform/index.ts";
 import { type Call, nextJid, RequestError } from "../../libs/protocol/index.ts";
 import { fileRootsOf } from "../../libs/roots/index.ts";
+import { EventOutbox } from "./host/event-outbox.ts";
 import { RemoteHost } from "./host/remote-host.ts";
 import { needsMasterSettings } from "./jobs/execute-calls.ts";
 import { Identity } from "./link/identity.ts";
 import { Uplink } from "./link/uplink.ts";
 import { type CallResult, createLocalHost, executeCall } from "./runtime/index.ts";
+
+/** These do their work with no broker too. */
+const SENDS_EVENT = /^event\.(send|fire_master)$/;
 
 export interface CallOptions {
   readonly config: MinionConfig;
@@ -32,14 +38,32 @@ async function execute(options: CallOptions): Promise<CallResult> {
   const job = { jid: nextJid("minion", Date.now()), signal };
   if (options.local || config.settings.file_client === "local")
     return executeCall(await localHost(options), job, call);
-  const uplink = await connect(config, signal);
+  const uplink = await connect(options);
   try {
     const host = await RemoteHost.create(config, uplink, Date.now);
+    host.outbox = outboxOver(uplink, options);
     if (await needsMasterSettings([call])) await host.syncSettings();
     return await executeCall(host, job, call);
   } finally {
     await uplink.line?.connection.close();
   }
+}
+
+/** What the log doesn't take is left to the daemon, and so is all that follows, to keep the order. */
+function outboxOver(uplink: Uplink, { config }: CallOptions): EventOutbox {
+  let isSpooling = false;
+  return new EventOutbox(config.id, systemClock, async (serial, event) => {
+    try {
+      if (!isSpooling) return await uplink.record("run", event, { timeoutMs: 5000 });
+    } catch (error) {
+      isSpooling = true;
+      process.stderr.write(
+        `[WARN] Events wait in the spool until brine-minion connects: ${describeFailure(error)}\n`,
+      );
+    }
+    const { leaveInSpool } = await import("./store/spool.ts");
+    await leaveInSpool(systemDisk, join(minionPaths(config).state, "spool"), serial, event);
+  });
 }
 
 function localHost({ config, log }: CallOptions): Promise<MinionHost> {
@@ -59,7 +83,7 @@ function localHost({ config, log }: CallOptions): Promise<MinionHost> {
 }
 
 /** A connection of its own, which presence doesn't count, so it works whether or not the daemon is running. */
-async function connect(config: MinionConfig, signal: AbortSignal): Promise<Uplink> {
+async function connect({ config, call, signal }: CallOptions): Promise<Uplink> {
   const identity = await Identity.load(config);
   const onStanding = (advice: string): never => {
     throw new Error(advice);
@@ -67,11 +91,12 @@ async function connect(config: MinionConfig, signal: AbortSignal): Promise<Uplin
   const attempt = await connectToAny(identity.brokers, (broker) =>
     identity.connect(broker, "brine-call", { signal, onStanding }),
   );
+  const uplink = new Uplink(config.id, identity.seal, systemClock);
   if ("errors" in attempt) {
+    if (SENDS_EVENT.test(call.fun) && existsSync(minionPaths(config).credential)) return uplink;
     const problem = `Can't join the fleet through ${identity.brokers.join(", ")}: ${describeFailure(attempt.errors[0])}`;
     throw new RequestError("unavailable", `${problem}. To run with no master, add --local.`);
   }
-  const uplink = new Uplink(config.id, identity.seal, systemClock);
   uplink.line = { ...attempt, session: 0, isFirst: true };
   return uplink;
 }

@@ -7,6 +7,7 @@ import { jittered, type Platform, pause, systemPlatform } from "../../libs/platf
 import { type Departure, daemonConnectionName, issuerOf } from "../../libs/protocol/index.ts";
 import { greetMaster, listenForCommands, sayLeaving, watchMaster } from "./connection-work.ts";
 import { askDeparture } from "./host/departure.ts";
+import { EventOutbox } from "./host/event-outbox.ts";
 import { RemoteHost } from "./host/remote-host.ts";
 import { DispatchedJobs } from "./jobs/dispatched-jobs.ts";
 import { reportFate } from "./jobs/last-word.ts";
@@ -19,6 +20,7 @@ import { Identity } from "./link/identity.ts";
 import { MasterClock } from "./link/master-clock.ts";
 import { Uplink } from "./link/uplink.ts";
 import { forbidSiteModules } from "./runtime/index.ts";
+import { announceStart } from "./start-event.ts";
 import { Journal } from "./store/journal.ts";
 import { Spool } from "./store/spool.ts";
 import { claimStateFolder } from "./store/state-folder.ts";
@@ -50,7 +52,16 @@ export async function runMinion(
     host.watchGrains(signal);
     return { host, workshop: new Workshop(host, { config, uplink, log, signal }) };
   };
-  await operate({ config, identity, log, platform: systemPlatform, equip, askDeparture }, stop, onSettled);
+  const setting = {
+    config,
+    identity,
+    log,
+    platform: systemPlatform,
+    equip,
+    askDeparture,
+    onJoined: announceStart,
+  };
+  await operate(setting, stop, onSettled);
 }
 
 /** Makes the parts that look at this host and run things on it. */
@@ -65,6 +76,8 @@ interface Setting {
   readonly platform: Platform;
   readonly equip: Equip;
   askDeparture(): Promise<Departure>;
+  /** Called once, when a master first answers. */
+  onJoined?(parts: Parts): void;
 }
 
 /** All of the minion that doesn't depend on the machine under it. */
@@ -84,7 +97,13 @@ export async function operate(setting: Setting, stop: AbortSignal, onSettled?: (
     for (const entry of readSchedule(config.opts, (message) => log.error(message)))
       void scheduler.keep(entry);
   });
-  const linked = stayLinked(parts, identity, { jobs, scheduler, settle, signal: unlinking.signal });
+  const linked = stayLinked(parts, identity, {
+    jobs,
+    scheduler,
+    settle,
+    onJoined: () => setting.onJoined?.(parts),
+    signal: unlinking.signal,
+  });
   try {
     await Promise.race([
       linked,
@@ -118,7 +137,23 @@ async function assemble(
     if (issuerOf(jid) === "master") void reportFate(spool, jid, journal.fateOf(jid));
   });
   const instance = platform.random.id();
-  return { ...platform, ...equipment, config, instance, uplink, masterClock, journal, spool, log, signal };
+  const outbox = new EventOutbox(config.id, platform.clock, (serial, event) =>
+    spool.putInTurn(serial, event),
+  );
+  equipment.host.outbox = outbox;
+  return {
+    ...platform,
+    ...equipment,
+    config,
+    instance,
+    uplink,
+    masterClock,
+    journal,
+    spool,
+    outbox,
+    log,
+    signal,
+  };
 }
 
 interface Duties {
@@ -126,12 +161,13 @@ interface Duties {
   readonly scheduler: Scheduler;
   readonly signal: AbortSignal;
   settle(): void;
+  onJoined(): void;
 }
 
 function stayLinked(
   parts: Parts,
   identity: Identity,
-  { jobs, scheduler, settle, signal }: Duties,
+  { jobs, scheduler, settle, onJoined, signal }: Duties,
 ): Promise<void> {
   const { config, log, uplink, instance } = parts;
   const { retry_dns, retry_dns_count, master_alive_interval } = config.settings;
@@ -140,16 +176,18 @@ function stayLinked(
   let hasConnected = false;
   let failedLookups = 0;
   let lastWarning = "";
-  let mining = false;
+  let hasJoined = false;
   const waitFor = (text: string): void => {
     if (text !== lastWarning) log.warn(text);
     lastWarning = text;
     settle();
   };
 
-  async function mine(): Promise<void> {
-    if (mining || !config.settings.mine_enabled) return;
-    mining = true;
+  async function joinOnce(): Promise<void> {
+    if (hasJoined) return;
+    hasJoined = true;
+    onJoined();
+    if (!config.settings.mine_enabled) return;
     const entry = mineUpdate(config.settings.mine_interval);
     await scheduler.runOnce(entry);
     void scheduler.keep(entry);
@@ -176,7 +214,7 @@ function stayLinked(
       jobs.resume(line);
       void parts.spool.flush();
       if (master_alive_interval > 0) void watchMaster(parts, line, master_alive_interval * 1000);
-      if (await greetMaster(parts, line, settle)) void mine().then(settle);
+      if (await greetMaster(parts, line, settle)) void joinOnce().then(settle);
     },
     onFailure(errors) {
       if (errors.every((error) => error instanceof SetupError)) throw errors[0];

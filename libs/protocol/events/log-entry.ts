@@ -12,6 +12,7 @@ import {
   papersRecordSchema,
   tokenSchema,
 } from "./fact-events.ts";
+import { type Fired, firedSchema, MAX_FIRED_BYTES, refusalOfTag } from "./fired-events.ts";
 import { advancedSchema, cancelledSchema, leadingSchema, publishedSchema } from "./job-events.ts";
 import {
   advisorySchema,
@@ -37,7 +38,8 @@ export type RunEvent = Of<
   typeof startedSchema | typeof declinedSchema | typeof interruptedSchema | typeof returnedSchema
 >;
 export type Scheduled = Of<typeof scheduledSchema>;
-export type MinionEvent = RunEvent | Scheduled | Leaving | Of<typeof grainsSchema | typeof mineSchema>;
+export type MinionEvent =
+  RunEvent | Scheduled | Leaving | Fired | Of<typeof grainsSchema | typeof mineSchema>;
 
 export type LogEvent =
   | MasterJobEvent
@@ -92,7 +94,7 @@ const UNNAMED = new Map<string, EventSchemas>([
   [subjects.checkpoint, byType(checkpointSchema)],
 ]);
 const NAMED = new Map<string, EventSchemas>([
-  [families.run, byType(leavingSchema, startedSchema, declinedSchema, interruptedSchema)],
+  [families.run, byType(leavingSchema, startedSchema, declinedSchema, interruptedSchema, firedSchema)],
   [families.return, byType(returnedSchema, scheduledSchema)],
   [families.grains, byType(grainsSchema)],
   [families.mine, byType(mineSchema)],
@@ -175,6 +177,7 @@ function decodeMessage(
       throw new TypeError("It has no type.");
     const schema = schemas.get(head.type);
     if (!schema) return { name, event: { type: "ignored" } };
+    if (head.type === "fired") return { name, event: checkedFired(name, head, payload) };
     const mark = "restored" in head &&
       isRestorable(subject) && { restored: validate(restoredSchema, head.restored) };
     if (!("overflow" in head)) return { name, event: validate(schema, head), ...mark };
@@ -191,6 +194,15 @@ function decodeMessage(
     const problem = error instanceof Error ? error.message.slice(0, 300) : "It can't be decoded.";
     return { name, event: { type: "unreadable", problem } };
   }
+}
+
+/** A minion could skip its own checks, so no reader is given an event that fails them. */
+function checkedFired(minion: string, head: unknown, payload: Uint8Array): Fired {
+  if (payload.length > MAX_FIRED_BYTES) throw new RangeError(`An event may take ${MAX_FIRED_BYTES} bytes.`);
+  const event = validate(firedSchema, head);
+  const refusal = refusalOfTag(minion, event.tag);
+  if (refusal) throw new TypeError(refusal);
+  return event;
 }
 
 function decodeAdvisory(subject: string, payload: Uint8Array): LogEvent {

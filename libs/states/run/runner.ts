@@ -10,6 +10,7 @@ import { needsTrialOf, planSteps } from "../compile/plan.ts";
 import { describeReference } from "../compile/references.ts";
 import { invoke, type Purpose, prepareCall, type StateCall } from "./invoke.ts";
 import { hasChanges, type Outcome, resultValue } from "./outcome.ts";
+import { fireResult } from "./result-event.ts";
 import type { Session } from "./session.ts";
 import { createStateContext } from "./state-context.ts";
 import { judgeListener, judgeRequisites } from "./verdict.ts";
@@ -119,6 +120,8 @@ class StateRun {
     if (test && outcome.result === null) this.#pending.push(chunk);
     const result = resultValue(chunk, outcome, position, timing);
     this.#results.set(tagOf(chunk), result);
+    if (!stopped && !this.#session.mock && isTruthy(chunk.args.get("fire_event")))
+      await fireResult(context, chunk, result);
     const wasCutShort = context.signal.aborted && outcome.result === false;
     if (isDirectCall(context) && !wasCutShort) context.keepStateResult(tagOf(chunk), result);
     const failsHard =

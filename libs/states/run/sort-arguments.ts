@@ -5,12 +5,18 @@ import { REQUISITE_KEYWORDS } from "../compile/keywords.ts";
 import { GLOBAL_NAMES, GUARD_OPTIONS } from "./global-arguments.ts";
 import { likelySpelling } from "./spelling.ts";
 
-/** The compiler has used `order`, and the runner `parallel`. Brine looks for programs at each call, so it has no modules to reload. */
-const SPENT = new Set([...REQUISITE_KEYWORDS, "order", "parallel", "reload_modules", "force_reload_modules"]);
+/** The compiler has used `order`, and the runner `parallel` and `fire_event`. Brine looks for programs at each call, so it has no modules to reload. */
+const SPENT = new Set([
+  ...REQUISITE_KEYWORDS,
+  "order",
+  "parallel",
+  "fire_event",
+  "reload_modules",
+  "force_reload_modules",
+]);
 
 /** Salt's global arguments that Brine lacks, with their defaults. */
 const LACKING: Readonly<Record<string, Value>> = {
-  fire_event: false,
   aggregate: false,
   beacon: false,
   runas_password: null,

@@ -7,6 +7,7 @@ import {
   ExecutionError,
   environmentsIn,
   type FileSource,
+  type HostEvent,
   type Mine,
   type MinionHost,
   type PillarChoice,
@@ -19,6 +20,7 @@ import { fetchPillar, readClock, readSharedSettings } from "../../../libs/protoc
 import type { Dict } from "../../../libs/python/index.ts";
 import type { Uplink } from "../link/uplink.ts";
 import { type AskMaster, askerOver, FAIL_FAST, oversizeOf, recordFacts } from "./ask-master.ts";
+import type { EventOutbox } from "./event-outbox.ts";
 import { RemoteFiles } from "./remote-files.ts";
 import { remoteMine } from "./remote-mine.ts";
 import { RemoteSite } from "./remote-site.ts";
@@ -44,6 +46,7 @@ export class RemoteHost implements MinionHost {
   readonly site: RemoteSite;
   readonly environments: Environments;
   jobs: JobDirectory | undefined;
+  outbox: EventOutbox | undefined;
   readonly #config: MinionConfig;
   readonly #uplink: Uplink;
   readonly #ask: AskMaster;
@@ -177,6 +180,12 @@ export class RemoteHost implements MinionHost {
       () => broker,
       () => undefined,
     );
+  };
+
+  readonly fireEvent = async (event: HostEvent): Promise<void> => {
+    if (!this.outbox)
+      throw new ExecutionError("No event can be sent while the minion's grains are first read.");
+    await this.outbox.fire(event);
   };
 
   readonly runningJobs = async (): Promise<RunningJob[]> => this.jobs?.list() ?? [];

@@ -9,7 +9,6 @@ import {
   UnsendableError,
 } from "../../../libs/child/index.ts";
 import { programArgv } from "../../../libs/config/index.ts";
-import type { MinionHost } from "../../../libs/execution/index.ts";
 import { JobAbort } from "../../../libs/host/system/index.ts";
 import { pause, systemClock } from "../../../libs/platform/index.ts";
 import type { CallResult } from "../runtime/index.ts";
@@ -19,6 +18,7 @@ import {
   commandExited,
   commandOutput,
   commandSpawned,
+  type DaemonHost,
   logLine,
   resumeJob,
   runJob,
@@ -42,7 +42,7 @@ interface Start {
 
 /** Runs a job in a process and group of its own. */
 export async function runIsolated(
-  host: MinionHost,
+  host: DaemonHost,
   job: ActiveJob,
   { prepared, path, daemon }: Start,
 ): Promise<CallResult> {
@@ -90,7 +90,7 @@ export async function runIsolated(
 
 /** Follows a process that an earlier daemon started. Gives `undefined` if it is gone, and has left nothing. */
 export async function rejoinIsolated(
-  host: MinionHost,
+  host: DaemonHost,
   job: ActiveJob,
   { folder, keeper, daemon }: { folder: JobFolder; keeper: Keeper; daemon: Daemon },
 ): Promise<CallResult | undefined> {
@@ -131,7 +131,7 @@ async function firstConnection({ uplink, signal }: Daemon): Promise<void> {
     await pause(systemClock, LOOK_EVERY_MS);
 }
 
-function handlersFor(host: MinionHost, job: ActiveJob, daemon: Daemon, ready?: Promise<void>): Handler[] {
+function handlersFor(host: DaemonHost, job: ActiveJob, daemon: Daemon, ready?: Promise<void>): Handler[] {
   const patient = (handler: Handler): Handler =>
     "answer" in handler
       ? {

@@ -106,19 +106,26 @@ const runningJobSchema = v.object({
   user: v.string(),
 });
 
+/** The host as a daemon has it, with all that needs a master. */
+export type DaemonHost = MinionHost & Required<Pick<MinionHost, "fireEvent">>;
+
 const remoteHost = new RemoteObject<
-  Omit<MinionHost, "id" | "configDir" | "opts" | "files" | "mine" | "siteSummary">
+  Omit<DaemonHost, "id" | "configDir" | "opts" | "files" | "mine" | "siteSummary">
 >("host", {
   grains: [noArguments, dictField],
   reloadGrains: [noArguments, nothing],
   pillar: [v.tuple([maybe(pillarChoiceSchema)]), dictField],
   pingMaster: [noArguments, maybe(v.string())],
+  fireEvent: [
+    v.tuple([v.object({ id: v.string(), tag: v.string(), data: valueField, job: jidField })]),
+    nothing,
+  ],
   runningJobs: [noArguments, v.array(runningJobSchema)],
   signalJob: [v.tuple([v.string(), signalField]), maybe(countField)],
 });
 
 /** The daemon's side of the host. */
-export function serveHost(host: MinionHost): Handler[] {
+export function serveHost(host: DaemonHost): Handler[] {
   return [...remoteHost.serve(host), ...remoteFiles.serve(host.files), ...remoteMine.serve(host.mine)];
 }
 

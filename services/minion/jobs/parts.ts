@@ -1,6 +1,7 @@
 import type { MinionConfig } from "../../../libs/config/index.ts";
 import type { Logger } from "../../../libs/logging/index.ts";
 import type { Platform } from "../../../libs/platform/index.ts";
+import type { EventOutbox } from "../host/event-outbox.ts";
 import type { RemoteHost } from "../host/remote-host.ts";
 import type { MasterClock } from "../link/master-clock.ts";
 import type { Uplink } from "../link/uplink.ts";
@@ -19,6 +20,7 @@ export interface Parts extends Platform {
   readonly workshop: Workshop;
   readonly journal: Journal;
   readonly spool: Spool;
+  readonly outbox: EventOutbox;
   readonly log: Logger;
   /** Fires when the minion is told to stop. */
   readonly signal: AbortSignal;

@@ -1,13 +1,11 @@
 import { describeFailure } from "../../../libs/bus/index.ts";
 import { pause } from "../../../libs/platform/index.ts";
 import { encode, nextJid, type RunResult, type Scheduled } from "../../../libs/protocol/index.ts";
+import { MAX_BACKLOG } from "../store/spool.ts";
 import { ActiveJob } from "./active-job.ts";
 import type { Parts } from "./parts.ts";
 import { encodeResult } from "./results.ts";
 import type { ScheduleEntry } from "./schedule-entries.ts";
-
-/** While this many events wait for the log, recorded entries pause: no job runs unrecorded. */
-const MAX_BACKLOG = 20_000;
 
 /** Runs the minion's own recurring jobs, with or without a master. */
 export class Scheduler {

@@ -1,13 +1,14 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { minionPaths } from "../../../libs/config/index.ts";
-import type { MinionHost, RunMode, RunningJob } from "../../../libs/execution/index.ts";
+import type { RunMode, RunningJob } from "../../../libs/execution/index.ts";
 import { systemClock } from "../../../libs/platform/index.ts";
 import type { Call, RunResult } from "../../../libs/protocol/index.ts";
 import type { JobDirectory, RemoteHost } from "../host/remote-host.ts";
 import type { CallResult } from "../runtime/index.ts";
 import type { ActiveJob } from "./active-job.ts";
 import { executeCalls, modeOf, needsMasterSettings } from "./execute-calls.ts";
+import type { DaemonHost } from "./job-messages.ts";
 import type { Daemon } from "./keeping.ts";
 import { placeOf } from "./placement.ts";
 import { Slots } from "./slots.ts";
@@ -98,7 +99,7 @@ export class Workshop implements JobDirectory {
   }
 
   /** A job doesn't see itself among the running ones. */
-  hostFor(job: ActiveJob): MinionHost {
+  hostFor(job: ActiveJob): DaemonHost {
     return {
       ...this.#host,
       runningJobs: async () => this.list().filter(({ jid }) => jid !== job.jid),

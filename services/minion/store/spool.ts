@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { describeFailure, receiptFor } from "../../../libs/bus/index.ts";
+import { ExecutionError } from "../../../libs/execution/index.ts";
 import type { Logger } from "../../../libs/logging/index.ts";
 import { type Disk, type Platform, pause, UNFINISHED_SUFFIX } from "../../../libs/platform/index.ts";
 import { decodeEvent, type Receipt, subjectOf } from "../../../libs/protocol/index.ts";
@@ -23,6 +24,8 @@ interface Handling {
 /** A backlog is sent well under `minion_event_rate`. */
 const BACKLOG_BURST = 500;
 const BACKLOG_PAUSE_MS = 10;
+/** While this many events wait for the log, the minion starts nothing of its own accord that would add one. */
+export const MAX_BACKLOG = 20_000;
 const MAX_HELD_IN_MEMORY = 1000;
 /** Each is in memory while it is sent, or waits for a master. Further ones wait on disk. */
 const MAX_LARGE_AT_ONCE = 3;
@@ -34,6 +37,19 @@ const familyIn = (name: string): SpooledFamily => (name.endsWith("run") ? "run" 
 /** Whether a return may have to wait, for room in the log or for the link. */
 export function isLargeReturn(event: Uint8Array, unaskedBytes = SMALL_EVENT_BYTES): boolean {
   return event.length > Math.min(unaskedBytes, SMALL_EVENT_BYTES);
+}
+
+/** For a process other than the daemon, which sends the event when it next connects. */
+export async function leaveInSpool(
+  disk: Disk,
+  folder: string,
+  serial: string,
+  event: Uint8Array,
+): Promise<void> {
+  const unsent = join(folder, "unsent");
+  disk.makeFolder(unsent);
+  disk.replace(join(unsent, `${serial}.run`), withDigest(event), { flush: true });
+  await disk.sync(unsent);
 }
 
 /**
@@ -132,6 +148,19 @@ export class Spool {
     const { line } = this.#uplink;
     // The log and the disk race, so the operator doesn't wait for a sync.
     if (!line || mustWait || !(await this.#send(line, name, event, synced))) void this.flush();
+    await synced;
+  }
+
+  /** For a tagged event, which goes to the log after those that already wait. Resolves once it is on disk. */
+  async putInTurn(serial: string, event: Uint8Array): Promise<void> {
+    const synced = this.backlog < MAX_BACKLOG && this.#write(`${serial}.run`, event, undefined);
+    if (!synced) {
+      throw new ExecutionError(
+        `The spool has no room: ${this.backlog} events are waiting for the log. Check the minion's connection and disk.`,
+      );
+    }
+    this.backlog++;
+    void this.flush();
     await synced;
   }
 

@@ -15,7 +15,7 @@ const files = {
 {% do salt['cmd.run']('touch <root>/called') %}
 {{ salt['pillar.get']('name') }}: test.nop`,
   "states.sls": `
-touch <root>/applied: {cmd.run: [user: me, fire_event: true]}
+touch <root>/applied: {cmd.run: [user: me, aggregate: true]}
 gems: {gem.installed: [names: [a, b]]}
 needy: {test.nop: [require: [file: ghost]]}
 call: {module.run: [gem.install: [x]]}
@@ -33,7 +33,7 @@ const report = {
   ],
   missing: {
     functions: { "gem.installed": 2, "module.run:gem.install": 1 },
-    arguments: { "cmd.run:fire_event": 1 },
+    arguments: { "cmd.run:aggregate": 1 },
     template_calls: {
       "consul.list_nodes": 2,
       "etcd.get": 1,

@@ -81,7 +81,7 @@ test.for([
   ["x: nosuch.fun", /^State 'nosuch.fun' was not found in SLS 'a'\n.*state 'x' .*a.sls/],
   ["x: {test: [{name: n}]}", /No function declared .* state 'x' .*a.sls/],
   ["x: constructor.name", /was not found/],
-  [same("x", "aggregate: true", "fire_event: true"), /argument 'aggregate', 'fire_event'.*state 'x' .*a.sls/],
+  [same("x", "aggregate: true", "provider: yum"), /argument 'aggregate', 'provider'.*state 'x' .*a.sls/],
   ["x: {test.show_notification: []}", /state 'x' .*a.sls.*missing required argument: 'text'/],
   [same("x", "watch: [file: ghost]"), /not found:\n +watch:\n +file: ghost\n.*state 'x' .*a.sls/],
 ] as const)("%s fails with its dependants, and the rest run", async ([sls, comment]) => {

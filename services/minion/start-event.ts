@@ -1,0 +1,14 @@
+import { describeFailure } from "../../libs/bus/index.ts";
+import { startTagOf } from "../../libs/protocol/index.ts";
+import { pythonStr } from "../../libs/python/index.ts";
+import type { Parts } from "./jobs/parts.ts";
+
+/** Call it once, when the minion is ready for the jobs that a reactor may answer with. Never rejects. */
+export async function announceStart({ config, host, instance, clock, outbox, log }: Parts): Promise<void> {
+  const wanted = config.settings.start_event_grains;
+  const grains = new Map([...host.grains()].filter(([name]) => wanted.includes(pythonStr(name))));
+  const data = `Minion ${config.id} started at ${new Date(clock.wall()).toISOString()}`;
+  await outbox
+    .fire({ id: instance, tag: startTagOf(config.id), data, grains: wanted.length > 0 ? grains : undefined })
+    .catch((error: unknown) => log.error(`The start event was not sent: ${describeFailure(error)}`));
+}
