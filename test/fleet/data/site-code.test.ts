@@ -105,3 +105,9 @@ test("git serves files, modules and pillar, and the update runners fetch at once
     expect(await returned("formula.n")).toEqual([n, n]);
   }
 });
+
+test("with the master away, a minion has the grains that the site's code last gave", async () => {
+  await sandbox.stop("master");
+  const { stdout } = await sandbox.call("web1", "--out=json", "grains.get", "rack");
+  expect(JSON.parse(stdout)).toEqual({ local: "r8" });
+});

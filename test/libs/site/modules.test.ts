@@ -104,7 +104,7 @@ test("errors give the file and line, and a broken override never falls back on t
   });
   expect(await minion.value("a.bug")).toBe("ERROR: salt://_modules/a.py, line 2: KeyError: 'k'");
   expect(await minion.value("a.refuse")).toBe("ERROR: salt://_modules/a.py, line 3: no stock");
-  expect(await minion.value("a.opaque")).toMatch(/a\.py: TypeError: A object is not data/);
+  expect(await minion.value("a.opaque")).toMatch(/a\.py: TypeError: The type object is not data/);
   expect(await minion.value("cloudy.f")).toMatch(
     /cloudy\.py, line 1: .*salt\.utils\.cloud.*only a part of Salt's/,
   );

@@ -75,7 +75,7 @@ def _pack(value: Any, write: Callable[[bytes], None], depth: int) -> None:
     elif isinstance(value, Exception) or type(value).__module__.split(".")[0] in TEXT_LIKE_MODULES:
         write(_pack_text(str(value)))
     else:
-        raise TypeError(f"A {type(value).__name__} is not data. Give text, numbers, lists or mappings.")
+        raise TypeError(f"The type {type(value).__name__} is not data. Give text, numbers, lists or mappings.")
 
 
 _CONSTANTS = {0xC0: None, 0xC2: False, 0xC3: True}
