@@ -112,7 +112,8 @@ export class Fleet {
     const lastGood = masterConfig(this.settings);
     const config = { lastGood, current: () => lastGood, refresh() {} };
     const ledgerFiles = new LedgerFiles("/master/ledger", platform, log);
-    const master = { ...platform, log, config, ledgerFiles, authority: authorityOn(platform.clock) };
+    const authority = authorityOn(platform.clock);
+    const master = { ...platform, log, config, ledgerFiles, authority, pillarPool: {} };
     const bus = { brokers: BROKERS, transport: transportOf(process) };
     this.#keepAlive(process, serveTerms(master, new MasterMetrics(), bus, new AbortController().signal));
   }
