@@ -33,11 +33,12 @@ export const LIBRARIES = {
 
 /** The other folders, with the paths that each may import. */
 export const USERS = {
+  "services/api": "libs",
   "services/jobcache": "libs",
   "services/master": "libs",
   "services/minion": "libs",
   infra: "libs",
-  cli: "libs infra services/jobcache/index.ts services/master/index.ts services/minion/index.ts",
+  cli: "libs infra services/api/index.ts services/jobcache/index.ts services/master/index.ts services/minion/index.ts",
 };
 
 /** The one file that may import the private files of the nats package. */

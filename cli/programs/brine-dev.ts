@@ -27,7 +27,7 @@ const BRINE_DEV = {
       "brine-dev up fleet --simulate 3",
       "Start a fleet; DIR/fleet.yaml lists minions with processes of their own",
     ],
-    ["brine-dev stop fleet minion-web01", "Stop broker, database, master, jobcache or minion-ID"],
+    ["brine-dev stop fleet minion-web01", "Stop broker, database, master, jobcache, api or minion-ID"],
   ],
 } as const;
 
@@ -70,6 +70,7 @@ function printStatus(sandbox: Sandbox, format: string | undefined): void {
     ]),
     ["bus", status.brokers.join(" ")],
     ["postgres", status.postgres ?? "embedded"],
+    ...(status.api ? [["api url", status.api]] : []),
   ];
   const text =
     format === "json"

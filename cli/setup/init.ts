@@ -7,12 +7,13 @@ import {
   brokerConfig,
   certifyBroker,
   createAuthority,
+  ensureApiCertificate,
   ensureCa,
   writeBusFiles,
   writeSecret,
 } from "../../libs/authority/index.ts";
 import { fingerprint, readBusProfile, SetupError, signerOf } from "../../libs/bus/index.ts";
-import { loadMasterConfig, type MasterConfig } from "../../libs/config/index.ts";
+import { loadMasterConfig, type MasterConfig, wantsApi } from "../../libs/config/index.ts";
 import { writeFileAtomic } from "../../libs/host/system/index.ts";
 import { dict } from "../../libs/python/index.ts";
 import { configuredRoots } from "../../libs/roots/index.ts";
@@ -110,6 +111,10 @@ export async function writeFleetFiles(
     ca,
     edition: editionOf(paths, addresses, ca),
   });
+  await ensureApiCertificate(
+    paths.apiCertificate,
+    brokers.flatMap((broker) => broker.hosts),
+  );
   await writeDefaults(setup, choices);
   await writeSecret(paths.choices, `${JSON.stringify({ ...choices, accounts }, null, 2)}\n`);
   handOver(setup);
@@ -182,15 +187,17 @@ function handOver({ config, paths, brokers, user }: Setup): void {
     paths.authority,
     paths.jobcacheCredential,
     paths.apiCredential,
+    paths.apiCertificate.keyFile,
     ...brokers.map((broker) => paths.of(broker).keyFile),
   ]);
 }
 
-/** Gives their paths: the brokers', then the master's and the jobcache's. */
+/** Gives their paths: the brokers', then the master's, the jobcache's and the API's. */
 async function writeUnits({ config, paths, brokers, brokerProgram, user }: Setup): Promise<string[]> {
   const { configDir } = config;
   const brokerFiles = brokers.map(paths.of).flatMap(({ keyFile, store }) => [keyFile, store]);
   const gpgKeys = keyringFolder(config.opts);
+  const apiFiles = [paths.apiCredential, paths.apiCertificate.keyFile];
   const units = [
     ...brokers.map((broker) => ({
       name: broker.name,
@@ -199,7 +206,7 @@ async function writeUnits({ config, paths, brokers, brokerProgram, user }: Setup
       hidden: [
         paths.authority,
         paths.jobcacheCredential,
-        paths.apiCredential,
+        ...apiFiles,
         paths.defaults,
         paths.masterState,
         paths.embeddedDatabase,
@@ -219,7 +226,20 @@ async function writeUnits({ config, paths, brokers, brokerProgram, user }: Setup
       name: "jobcache",
       argv: serviceArgv("brine-jobcache", configDir),
       writable: [paths.embeddedDatabase],
-      hidden: [...brokerFiles, paths.authority, paths.masterState, gpgKeys],
+      hidden: [...brokerFiles, ...apiFiles, paths.authority, paths.masterState, gpgKeys],
+    },
+    {
+      name: "api",
+      argv: serviceArgv("brine-api", configDir),
+      writable: [],
+      hidden: [
+        ...brokerFiles,
+        paths.authority,
+        paths.jobcacheCredential,
+        paths.masterState,
+        paths.embeddedDatabase,
+        gpgKeys,
+      ],
     },
   ];
   return Promise.all(
@@ -237,13 +257,15 @@ export function startSteps({ config, paths, brokers, brokerProgram }: Setup, uni
   const { configDir } = config;
   const here = (command: string): string => commandIn(configDir, command);
   const enable = (chosen: string[]): string => `systemctl enable --now ${chosen.map(shellWord).join(" ")}`;
+  const servers = units.slice(brokers.length, wantsApi(config) ? undefined : -1);
   const start = (broker: Broker, at: number): string[] => [
     ...(brokers.length > 1 ? [`   On ${broker.hosts[0]}:`] : []),
-    `     ${enable([units[at] ?? "", ...units.slice(brokers.length)])}`,
+    `     ${enable([units[at] ?? "", ...servers])}`,
     "   or run each of these in the foreground:",
     `     ${shellWord(brokerProgram)} -c ${shellWord(paths.of(broker).conf)}`,
     `     ${here("brine-master")}`,
     `     ${here("brine-jobcache")}`,
+    ...(wantsApi(config) ? [`     ${here("brine-api")}`] : []),
   ];
   return [
     brokers.length > 1

@@ -1,6 +1,7 @@
 import { EXIT } from "../exit.ts";
 
-const COMMANDS = "brine brine-run brine-call brine-key brine-master brine-minion brine-jobcache brine-dev";
+const COMMANDS =
+  "brine brine-run brine-call brine-key brine-master brine-minion brine-jobcache brine-api brine-dev";
 
 /** Both scripts ask the command itself, with `--complete`, so they never fall out of date. */
 

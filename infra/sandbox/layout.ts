@@ -14,6 +14,8 @@ const planSchema = v.object({
   database: v.picklist(["postgres", "embedded", "external"]),
   databasePort: v.number(),
   brokers: v.array(v.object({ port: v.number(), clusterPort: v.number() })),
+  /** For an API whose config names none. */
+  apiPort: v.optional(v.number()),
   standby: v.boolean(),
   simulated: v.number(),
 });

@@ -4,12 +4,14 @@ import {
   Authority,
   brokerConfig,
   createAuthority,
+  ensureApiCertificate,
   writeBusFiles,
   writeSecret,
 } from "../../libs/authority/index.ts";
 import type { JoinFile } from "../../libs/bus/index.ts";
 import { loadMasterConfig, masterPaths } from "../../libs/config/index.ts";
 import { dumpYaml } from "../../libs/yaml/index.ts";
+import { sandboxApi } from "./api.ts";
 import { defaultRoots } from "./fleet.ts";
 import { freePort, type Layout, numbered, type Plan, SandboxError } from "./layout.ts";
 import { findPostgres, PrivatePostgres } from "./postgres.ts";
@@ -59,6 +61,7 @@ async function makePlan(layout: Layout, options: UpOptions): Promise<Plan> {
         ? earlier.databasePort
         : await freePort(earlier?.databasePort),
     brokers,
+    apiPort: isRunning("api") ? earlier?.apiPort : await freePort(earlier?.apiPort),
     standby: options.standby || (earlier?.standby ?? false),
     simulated: options.simulate ?? earlier?.simulated ?? 0,
   };
@@ -97,6 +100,8 @@ export async function prepare(layout: Layout, options: UpOptions): Promise<{ pla
   const authority = existsSync(paths.authority)
     ? Authority.read(paths.authority)
     : await createAuthority(config, accountName());
+  const api = sandboxApi(layout, plan);
+  if (api && !api.disable_ssl && !api.ssl_crt) await ensureApiCertificate(paths.apiCertificate, []);
   const local = (port: number): string => `127.0.0.1:${port}`;
   const routes = plan.brokers.map(({ clusterPort }) => local(clusterPort));
   for (const [index, { port, clusterPort }] of plan.brokers.entries()) {

@@ -2,8 +2,9 @@ import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { BrineClient } from "../../libs/client/index.ts";
-import { loadMasterConfig, programArgv } from "../../libs/config/index.ts";
+import { apiUrl, loadMasterConfig, programArgv } from "../../libs/config/index.ts";
 import { askJobcacheStatus, listMinions } from "../../libs/protocol/index.ts";
+import { runsApi, sandboxApi } from "./api.ts";
 import { ensureBroker } from "./broker-program.ts";
 import { enrolMembers } from "./enrolment.ts";
 import { MINIONS_PER_SIMULATOR, readFleet, simulatedFleet, simulatedId, writeMemberFiles } from "./fleet.ts";
@@ -14,6 +15,8 @@ import { killBackends, killDescendants, SandboxProcess, waitUntil } from "./proc
 interface SandboxStatus {
   /** A URL for `psql`, or null when the database is embedded. */
   readonly postgres: string | null;
+  /** Its URL, or null when the master's config has no `rest_cherrypy`. */
+  readonly api: string | null;
   readonly brokers: string[];
   /** Each process's pid, or null while it is stopped. */
   readonly processes: Record<string, number | null>;
@@ -47,7 +50,7 @@ export class Sandbox {
   }
 
   /** In the order in which they start. */
-  #names(plan: Plan): Record<"servers" | "masters" | "jobcaches" | "minions", string[]> {
+  #names(plan: Plan): Record<"servers" | "masters" | "jobcaches" | "apis" | "minions", string[]> {
     const series = (name: string, count: number): string[] =>
       Array.from({ length: count }, (_, index) => numbered(name, index));
     return {
@@ -57,6 +60,7 @@ export class Sandbox {
       ],
       masters: series("master", plan.standby ? 2 : 1),
       jobcaches: series("jobcache", plan.standby && plan.database !== "embedded" ? 2 : 1),
+      apis: runsApi(this.#layout) ? ["api"] : [],
       minions: [
         ...readFleet(this.#layout).map(({ id }) => `minion-${id}`),
         ...series("simulator", Math.ceil(plan.simulated / MINIONS_PER_SIMULATOR)),
@@ -82,7 +86,7 @@ export class Sandbox {
     for (const member of members) writeMemberFiles(layout, member);
     if (earlier && earlier.simulated !== plan.simulated)
       await this.#stopAll((name) => name.startsWith("simulator"));
-    const { servers, masters, jobcaches, minions } = this.#names(plan);
+    const { servers, masters, jobcaches, apis, minions } = this.#names(plan);
     await Promise.all(servers.map((name) => this.#start(plan, name)));
     for (const name of masters) await this.#start(plan, name);
     const startMinions = async (): Promise<void> => {
@@ -102,7 +106,7 @@ export class Sandbox {
     const startJobcaches = async (): Promise<void> => {
       for (const name of jobcaches) await this.#start(plan, name);
     };
-    await Promise.all([startMinions(), startJobcaches()]);
+    await Promise.all([startMinions(), startJobcaches(), ...apis.map((name) => this.#start(plan, name))]);
     const ids = new Set(members.map(({ id }) => id));
     if (!(await waitUntil(() => this.#areTargetable(ids), 120_000))) {
       throw new SandboxError(
@@ -154,8 +158,10 @@ export class Sandbox {
   status(): SandboxStatus {
     const plan = this.#layout.requirePlan();
     const names = new Set([...Object.values(this.#names(plan)).flat(), ...this.#launched()]);
+    const api = sandboxApi(this.#layout, plan);
     return {
       postgres: loadMasterConfig(this.#layout.dir).settings.postgres ?? null,
+      api: api ? apiUrl(api) : null,
       brokers: plan.brokers.map(({ port }) => `nats://127.0.0.1:${port}`),
       processes: Object.fromEntries(Array.from(names, (name) => [name, this.#process(name).pid ?? null])),
     };
@@ -238,6 +244,10 @@ export class Sandbox {
         "answer",
         async () => !hasBus() || databaseStopped || (await this.#jobcacheStatus())?.ready === true,
       );
+    } else if (name === "api") {
+      const { host = "", port } = sandboxApi(layout, plan) ?? {};
+      await launch(program("brine-api", "-c", layout.dir, "--host", host, "--port", String(port)), true);
+      await child.expect("listen", () => true);
     } else {
       const ids = this.#idsOf(plan, name);
       const dirs = ids.map((id) => layout.minionDir(id));

@@ -15,6 +15,13 @@ export interface ParseOptions {
 const KEYWORD = /^([\p{L}\p{Nl}\p{No}_][\p{L}\p{N}_.-]*)=(?!=)([^\n]*)\n?$/u;
 const JID = /^\d{20}$/;
 
+/** Arguments that are typed already: text such as `n=1` becomes a keyword, and all else stays as it is. */
+export function takeKeywords(values: readonly Value[]): Arguments {
+  const isKeyword = (value: Value): value is string => typeof value === "string" && KEYWORD.test(value);
+  const { kwargs } = parseArguments(values.filter(isKeyword));
+  return { args: values.filter((value) => !isKeyword(value)), kwargs };
+}
+
 /** Types the words after a function's name: `["a", "n=1"]` gives `args` `["a"]` and `kwargs` `{n: 1}`. */
 export function parseArguments(words: readonly string[], { noParse = [] }: ParseOptions = {}): Arguments {
   const args: Value[] = [];

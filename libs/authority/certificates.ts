@@ -15,11 +15,18 @@ export interface CertificateFiles {
 
 /** Every minion pins the CA, and only a rotation replaces it. */
 const CA_DAYS = 30 * 365;
-const BROKER_DAYS = 5 * 365;
+const SERVER_DAYS = 5 * 365;
+const RENEW_API_BEFORE_MS = 90 * 86_400_000;
 /** Long ago, so that a host whose clock is behind can still connect. */
 const VALID_FROM = "20000101000000Z";
 
 const read = (certFile: string): X509Certificate => new X509Certificate(readFileSync(certFile));
+
+const namesOf = (hosts: readonly string[]): string =>
+  `subjectAltName = ${hosts.map((host) => `${isIP(host) ? "IP" : "DNS"}:${host}`).join(", ")}`;
+
+const covers = (certificate: X509Certificate, hosts: readonly string[]): boolean =>
+  hosts.every((host) => (isIP(host) ? certificate.checkIP(host) : certificate.checkHost(host)));
 
 /** Makes the CA, unless it exists. Gives its certificate. */
 export async function ensureCa(ca: CertificateFiles): Promise<string> {
@@ -43,22 +50,38 @@ export async function certifyBroker(
     // Whoever had the last CA's key may have had the broker's too.
     const isForeign = existsSync(broker.certFile) && !read(broker.certFile).checkIssued(read(ca.certFile));
     if (isForeign) rmSync(broker.keyFile, { force: true });
-    await certify(ca, broker, "Brine broker", BROKER_DAYS, [
+    await certify(ca, broker, "Brine broker", SERVER_DAYS, [
       "basicConstraints = critical, CA:false",
       "keyUsage = critical, digitalSignature",
       // Brokers are each other's clients.
       "extendedKeyUsage = serverAuth, clientAuth",
       "authorityKeyIdentifier = keyid",
-      `subjectAltName = ${hosts.map((host) => `${isIP(host) ? "IP" : "DNS"}:${host}`).join(", ")}`,
+      namesOf(hosts),
     ]);
   }
   const certificate = existsSync(broker.certFile) && read(broker.certFile);
-  const covers = (host: string): unknown =>
-    certificate && (isIP(host) ? certificate.checkIP(host) : certificate.checkHost(host));
-  if (certificate && (canSign || hosts.every(covers))) return new Date(certificate.validTo);
+  if (certificate && (canSign || covers(certificate, hosts))) return new Date(certificate.validTo);
   throw new SetupError(
     `A new certificate is needed, but ${ca.keyFile} is missing. Put it back for this run.`,
   );
+}
+
+/**
+ * It signs itself: one from the fleet's CA would let the API pass for a broker. Clients pin it, so it is kept for as
+ * long as it serves.
+ */
+export async function ensureApiCertificate(
+  api: CertificateFiles,
+  brokerHosts: readonly string[],
+): Promise<void> {
+  const hosts = Array.from(new Set([...brokerHosts, "localhost", "127.0.0.1"]));
+  const kept = existsSync(api.certFile) && existsSync(api.keyFile) && read(api.certFile);
+  if (kept && covers(kept, hosts) && Date.parse(kept.validTo) > Date.now() + RENEW_API_BEFORE_MS) return;
+  await certify(api, api, "Brine API", SERVER_DAYS, [
+    "basicConstraints = critical, CA:false",
+    "extendedKeyUsage = serverAuth",
+    namesOf(hosts),
+  ]);
 }
 
 /** `openssl ca` is the one subcommand that can set the start date in every version. */

@@ -1,3 +1,4 @@
+export * from "./api-config.ts";
 export { ConfigError, resolveConfigDir, SYSTEM_CONFIG_DIR } from "./config-files.ts";
 export * from "./installation.ts";
 export * from "./master-config.ts";

@@ -50,8 +50,9 @@ export const masterSettings = {
 
 export type MasterConfig = Config<v.InferOutput<v.ObjectSchema<typeof masterSettings, undefined>>>;
 
-/** The master reads these from `opts` itself, so that no command pays for parsing them. */
+/** The master and the API read these from `opts` themselves, so that no command pays for parsing them. */
 const ACCESS_KEYS = `publisher_acl publisher_acl_blacklist external_auth auth.pam.service
+  rest_cherrypy netapi_enable_clients
   auth.ldap.uri auth.ldap.server auth.ldap.port auth.ldap.tls auth.ldap.starttls auth.ldap.no_verify
   auth.ldap.basedn auth.ldap.binddn auth.ldap.bindpw auth.ldap.anonymous auth.ldap.filter auth.ldap.scope
   auth.ldap.groupou auth.ldap.groupclass auth.ldap.accountattributename auth.ldap.activedirectory
@@ -84,6 +85,7 @@ export function masterPaths({
     authority: join(pkiDir, "authority.json"),
     jobcacheCredential: join(pkiDir, "jobcache.creds"),
     apiCredential: join(pkiDir, "api.creds"),
+    apiCertificate: { certFile: join(pkiDir, "api.crt"), keyFile: join(pkiDir, "api.key") },
     embeddedDatabase: join(rootDir, "var/lib/brine/jobcache"),
     masterState: join(rootDir, "var/lib/brine/master"),
     /** A saved log that the master is to give to its brokers. */

@@ -136,7 +136,7 @@ export function buildConfig<Entries extends typeof commonSettings & v.ObjectEntr
 }
 
 /** A template often quotes a number. It counts as one where the setting takes no such text. */
-function unquoted(given: unknown, schema: v.GenericSchema): unknown {
+export function unquoted(given: unknown, schema: v.GenericSchema): unknown {
   return typeof given === "string" && /^-?\d+(\.\d+)?$/.test(given) && !v.is(schema, given)
     ? Number(given)
     : given;

@@ -12,6 +12,7 @@ export * from "./folds/presence.ts";
 export * from "./folds/run.ts";
 export * from "./jid.ts";
 export * from "./outcome.ts";
+export * from "./requests/api-requests.ts";
 export * from "./requests/follow-requests.ts";
 export * from "./requests/history-requests.ts";
 export * from "./requests/login-requests.ts";

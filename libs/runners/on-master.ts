@@ -128,11 +128,12 @@ export function masterAnswerer<Context>(
 }
 
 export function masterRunners(): [string, Runner][] {
-  return Object.entries<Declaration>(DECLARED).map(([fun, { doc, params, right }]) => [
+  return Object.entries<Declaration>(DECLARED).map(([fun, { doc, params, varkwargs, right }]) => [
     fun,
     {
       doc,
       params,
+      varkwargs,
       right,
       run(args, kwargs, { host, timeoutSeconds }) {
         if (host.answerOwn) return host.answerOwn(fun, args, kwargs);

@@ -71,9 +71,8 @@ export interface RunnerResult {
 }
 
 /** An operation on the fleet, such as a function of `brine-run`. It prints nothing. */
-export interface Runner<Result extends RunnerResult = RunnerResult> {
+export interface Runner<Result extends RunnerResult = RunnerResult> extends Signature {
   readonly doc: string;
-  readonly params: ParameterList;
   /** The least that it needs. Each request that it makes is checked too. */
   readonly right: Right;
   run(args: readonly Value[], kwargs: Dict, context: RunnerContext): Promise<Result>;

@@ -32,31 +32,33 @@ export const takeTicket = method("operate", "ticket", nothing, ticketSchema);
 const timeoutField = v.optional(v.pipe(secondsField, v.gtValue(0)));
 
 /** Without `timeoutSeconds`, or with `prefersMasterTimeout`, the job gets the master's `timeout`. */
+export const publishRequest = v.object({
+  ticket: ticketSchema,
+  target: targetSchema,
+  calls: v.pipe(v.array(callSchema), v.minLength(1)),
+  timeoutSeconds: timeoutField,
+  prefersMasterTimeout: v.optional(v.boolean()),
+  queueSeconds: v.optional(secondsField),
+  jobTimeoutSeconds: v.optional(secondsField),
+  /** Runs on this many of the selected minions, drawn from the connected ones first. */
+  subset: v.optional(v.pipe(countField, v.minValue(1))),
+  batch: v.optional(
+    v.object({
+      /** As typed after `-b`: `5`, `10%`, or a ramp such as `1,10%,50%`. */
+      sizes: v.string(),
+      waitSeconds: v.optional(secondsField),
+      /** The rest are skipped once this many minions have erred; `--failhard` is 1, and 0 counts as 1. */
+      maxErrors: v.optional(countField),
+    }),
+  ),
+  stream: v.optional(v.boolean()),
+  retryOf: v.optional(jidField),
+});
+
 export const publishJob = method(
   "operate",
   "publish",
-  v.object({
-    ticket: ticketSchema,
-    target: targetSchema,
-    calls: v.pipe(v.array(callSchema), v.minLength(1)),
-    timeoutSeconds: timeoutField,
-    prefersMasterTimeout: v.optional(v.boolean()),
-    queueSeconds: v.optional(secondsField),
-    jobTimeoutSeconds: v.optional(secondsField),
-    /** Runs on this many of the selected minions, drawn from the connected ones first. */
-    subset: v.optional(v.pipe(countField, v.minValue(1))),
-    batch: v.optional(
-      v.object({
-        /** As typed after `-b`: `5`, `10%`, or a ramp such as `1,10%,50%`. */
-        sizes: v.string(),
-        waitSeconds: v.optional(secondsField),
-        /** The rest are skipped once this many minions have erred; `--failhard` is 1, and 0 counts as 1. */
-        maxErrors: v.optional(countField),
-      }),
-    ),
-    stream: v.optional(v.boolean()),
-    retryOf: v.optional(jidField),
-  }),
+  publishRequest,
   v.object({
     /** Where the job is in the log; absent when the target selected no accepted minion. */
     sequence: v.optional(countField),

@@ -25,7 +25,7 @@ export async function findJob(
 const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 
 /** As Salt writes it: `2026, Jan 02 03:04:05.000006`. */
-function startTime(jid: string): string {
+export function startTime(jid: string): string {
   return jid.replace(
     /^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)/,
     (_, year, month, day, hour, minute, second) =>

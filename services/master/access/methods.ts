@@ -16,6 +16,7 @@ import type { Term } from "../term.ts";
 import { heldStanding, isVisible } from "./history.ts";
 import { proofOf, screenOrder, screenPillarTerms, screenTicket, targetText } from "./jobs.ts";
 import { deny } from "./refusals.ts";
+import { admitToRunner } from "./runners.ts";
 import { viewOf } from "./scope.ts";
 
 export interface Passage<Reply> {
@@ -67,6 +68,17 @@ const RIGHTS: { [Name in OperatorMethod]: MethodRight<RequestOf<Protocol[Name]>,
     revokeJoinFile: "nobody",
     revokeOperator: "nobody",
     revokeTokens: "nobody",
+
+    // Its job is judged by `screenJob`.
+    async checkCall({ runner }, { term, user, rules, proceed }) {
+      if (runner) await admitToRunner(term, user, rules, runner);
+      return proceed();
+    },
+
+    async startRunner(call, { term, user, rules, proceed }) {
+      await admitToRunner(term, user, rules, call);
+      return proceed();
+    },
 
     async takeTicket(_request, { term, user, proceed }) {
       const ticket = await proceed();

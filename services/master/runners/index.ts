@@ -1,13 +1,16 @@
 import { type Route, route } from "../../../libs/bus/index.ts";
-import { InvalidArgumentsError } from "../../../libs/execution/index.ts";
+import { bindArguments, InvalidArgumentsError } from "../../../libs/execution/index.ts";
 import {
   type Call,
+  checkCall,
   type Principal,
   type ReplyOf,
   RequestError,
+  rightsUpTo,
   runOnMaster,
 } from "../../../libs/protocol/index.ts";
 import type { Gate } from "../access/gate.ts";
+import { checkJob } from "../jobs/check.ts";
 import { accessRights } from "./access-rights.ts";
 import { doctor } from "./doctor.ts";
 import { cachedGrains, cachedMine, mineGet } from "./facts.ts";
@@ -65,10 +68,42 @@ export function runnerRoutes(context: Omit<AnswerContext, "caller">, gate: Gate)
       } = await runRunner(runner, call, host, { principal });
       return { value, failed, warnings: [...warnings], outputter };
     } catch (error) {
-      if (!(error instanceof InvalidArgumentsError)) throw error;
-      throw new RequestError("refused", `Passed invalid arguments to ${fun}: ${error.message}`);
+      throw asRefusal(fun, error);
     }
   }
+
+  /** Refuses an unknown runner, and arguments that don't fit one of Brine's. */
+  async function check({ fun, args, kwargs }: Call, principal: Principal): Promise<void> {
+    const runner = (await import("../../../libs/runners/index.ts")).RUNNERS.get(fun);
+    // A user's rules were judged at the gate.
+    const acting = principal.kind === "user" ? { ...principal, rights: rightsUpTo("operate") } : principal;
+    if (!runner)
+      return (await import("./site-runners.ts")).withSiteRunner(
+        context,
+        fun,
+        acting,
+        run,
+        async () => undefined,
+      );
+    try {
+      bindArguments(runner, args, kwargs);
+    } catch (error) {
+      throw asRefusal(fun, error);
+    }
+  }
+
   context.pillarPool.runRunner = async (call) => (await import("./site-runners.ts")).runForPillar(call, run);
-  return (["read", "operate", "administer"] as const).map((right) => route(runOnMaster(right), run));
+  return [
+    ...(["read", "operate", "administer"] as const).map((right) => route(runOnMaster(right), run)),
+    route(checkCall, async ({ job, runner }, caller) => {
+      if (job) await checkJob(context, job, caller);
+      if (runner) await check(runner, caller);
+      return {};
+    }),
+  ];
+}
+
+function asRefusal(fun: string, error: unknown): unknown {
+  if (!(error instanceof InvalidArgumentsError)) return error;
+  return new RequestError("refused", `Passed invalid arguments to ${fun}: ${error.message}`);
 }

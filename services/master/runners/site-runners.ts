@@ -26,7 +26,21 @@ const FOR_PILLAR =
   fileserver.envs fileserver.file_list fileserver.dir_list`.split(/\s+/);
 
 /** Runs one of the site's Python runners in an interpreter of its own. Those that it calls have its caller's rights. */
-export async function runSiteRunner(term: Term, { fun, args, kwargs }: Call, principal: Principal, run: Run) {
+export function runSiteRunner(term: Term, { fun, args, kwargs }: Call, principal: Principal, run: Run) {
+  return withSiteRunner(term, fun, principal, run, async (context) => {
+    const value = await context.site.runRunner(fun, args, kwargs, context);
+    return { value, failed: context.retcode !== 0 };
+  });
+}
+
+/** Refuses a name that none of the site's runners has. */
+export async function withSiteRunner<Result>(
+  term: Term,
+  fun: string,
+  principal: Principal,
+  run: Run,
+  work: (context: ReturnType<typeof createContext>) => Promise<Result>,
+): Promise<Result> {
   const { opts } = term.config.current();
   const id = "master";
   const context = createContext(
@@ -46,8 +60,7 @@ export async function runSiteRunner(term: Term, { fun, args, kwargs }: Call, pri
     authorize(principal, { right: "operate" });
     if (!(await context.site.lookUp("runners", fun, false)))
       throw new ExecutionError(context.site.whyAbsent("runners", fun) ?? unknown);
-    const value = await context.site.runRunner(fun, args, kwargs, context);
-    return { value, failed: context.retcode !== 0 };
+    return await work(context);
   } catch (error) {
     if (!(error instanceof ExecutionError) || error instanceof InvalidArgumentsError) throw error;
     throw new RequestError("refused", error.message);

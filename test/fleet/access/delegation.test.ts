@@ -136,6 +136,7 @@ describe.for(Object.keys(ways))("a developer who may restart one service on two 
     // A new one, which the master still holds.
     const { jid } = await runStored(sandbox.client, "*", "test.echo", "hunter2");
     const { sequence } = await sandbox.client.ask(protocol.locateJob, { jid });
+    const ping = { fun: "test.ping", args: [], kwargs: new Map() };
     const request = {
       jid,
       sequence: sequence + 1,
@@ -145,7 +146,9 @@ describe.for(Object.keys(ways))("a developer who may restart one service on two 
       also: ["failed"],
       ticket: await dev().ask(takeTicket, {}),
       target: { type: "glob", expr: "*" },
-      calls: [{ fun: "test.ping", args: [], kwargs: new Map() }],
+      calls: [ping],
+      job: { target: { type: "glob", expr: "*" }, calls: [ping] },
+      ...ping,
     };
     const answered = {};
     for (const method of METHODS.filter((each) => each !== protocol.logOut && each !== protocol.logIn)) {

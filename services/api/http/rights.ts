@@ -1,0 +1,33 @@
+/**
+ * What a caller needs to use a route. The API judges nothing itself: it passes the token on, and the master decides.
+ * - `anyone`: nothing. It must tell nothing about the fleet.
+ * - `password`: a password or a token in the body. Sessions don't count.
+ * - `login`: any valid token. It gives only what is the caller's own.
+ * - `rules`: a token, and the master judges each request that the route makes by that user's rules.
+ * - `hook`: as `rules`, or nothing where the master's config has `webhook_disable_auth`.
+ */
+export type RouteRight = "anyone" | "password" | "login" | "rules" | "hook";
+
+/** Every route, under its default path. One that isn't here doesn't compile, and keeps the server from starting. */
+export const ROUTE_RIGHTS = {
+  "GET /": "anyone",
+  "POST /": "rules",
+  "GET /app": "anyone",
+  "GET /app/*": "anyone",
+  "GET /jobs": "rules",
+  "GET /jobs/:jid": "rules",
+  "GET /keys": "rules",
+  "POST /keys": "anyone",
+  "GET /keys/:id": "rules",
+  "GET /login": "anyone",
+  "POST /login": "password",
+  "POST /logout": "login",
+  "GET /minions": "rules",
+  "POST /minions": "rules",
+  "GET /minions/:id": "rules",
+  "POST /run": "password",
+  "GET /static/*": "anyone",
+  "POST /token": "password",
+} as const satisfies Record<`${"GET" | "POST"} /${string}`, RouteRight>;
+
+export type RouteName = keyof typeof ROUTE_RIGHTS;
