@@ -1,7 +1,7 @@
-import type { Call } from "../../protocol/index.ts";
-import { type Dict, dict, type Value } from "../../python/index.ts";
-import { grantOf } from "../grants.ts";
-import { saltCall } from "../jobs/description.ts";
+import type { Call } from "../protocol/index.ts";
+import { type Dict, dict, type Value } from "../python/index.ts";
+import { grantOf } from "./grants.ts";
+import { saltCall } from "./jobs/description.ts";
 
 /** A runner's run, as Salt's API and events show it. */
 
