@@ -16,6 +16,7 @@ export const LIBRARIES = {
   config: "python protocol yaml",
   access: "python protocol targeting",
   bus: "platform python protocol",
+  audit: "protocol bus",
   client: "async platform python protocol output config bus",
   execution: "python",
   template: "python yaml",

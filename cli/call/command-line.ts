@@ -7,6 +7,7 @@ const group = "Accepted for Salt's scripts, with nothing to change here:";
 
 const OPTIONS = {
   local: { type: "flag", describe: "Use this host's own file_roots and pillar_roots, and no master" },
+  "no-return-event": { type: "flag", describe: "Leave the call out of the job history" },
   "retcode-passthrough": { type: "flag", describe: "Exit with the function's own retcode" },
   grains: { type: "flag", alias: ["g"], describe: "Show this host's grains" },
   doc: { type: "flag", alias: ["d", "documentation"], describe: "Describe all functions, or those named" },
@@ -19,7 +20,6 @@ const OPTIONS = {
   cachedir: { type: "string", describe: "Use this cache folder" },
   timeout: { group, type: "number", alias: ["t"], describe: "A master that is away is reported at once" },
   "refresh-grains-cache": { group, type: "flag", describe: "Grains are always read afresh" },
-  "no-return-event": { group, type: "flag", describe: "A call is never recorded" },
   ...OUTPUT_OPTIONS,
   ...ARGUMENT_OPTIONS,
   ...HOST_OPTIONS,

@@ -45,6 +45,7 @@ async function run(call: Call, options: CallChoices, terminal: Terminal): Promis
   const { value, retcode, success, outputter, unknownFunction } = await callOnThisHost({
     config,
     local: options.local || options.doc,
+    isRecorded: !options["no-return-event"],
     call,
     log: { debug: (text) => terminal.debug(text), warn: (text) => terminal.warn(text) },
     signal,

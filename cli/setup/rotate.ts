@@ -1,4 +1,5 @@
 import { existsSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { userInfo } from "node:os";
 import {
   Authority,
   ensureCa,
@@ -9,7 +10,13 @@ import {
 import { formatCredential, readBusProfile, readCredential, SetupError } from "../../libs/bus/index.ts";
 import { BrineClient } from "../../libs/client/client.ts";
 import { loadMasterConfig, type MasterConfig } from "../../libs/config/index.ts";
-import { listOperators, type ReplyOf, readRotation } from "../../libs/protocol/index.ts";
+import {
+  type Authorship,
+  listOperators,
+  type ReplyOf,
+  readRotation,
+  sudoUserIn,
+} from "../../libs/protocol/index.ts";
 import { ExitError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import { type Choices, storedChoices } from "./choices.ts";
@@ -40,6 +47,10 @@ function openFleet(configDir: string): Fleet {
   return { config, paths, choices, authority: Authority.read(paths.authority) };
 }
 
+function whoeverRunsThis(): Authorship {
+  return { by: userInfo().username, author: { sudoUser: sudoUserIn(process.env) } };
+}
+
 const command = ({ config }: Fleet, step: string): string =>
   `${commandIn(config.configDir, "brine-master")} rotate ${step}`;
 
@@ -57,7 +68,7 @@ export async function beginRotation(configDir: string): Promise<number> {
   // In a cluster, a host to which the files were copied still has the last rotation's.
   if (!authority.isRotating) for (const file of Object.values(paths.nextCa)) rmSync(file, { force: true });
   await ensureCa(paths.nextCa);
-  await writeAuthority(config, authority.withRotationBegun());
+  await writeAuthority(config, authority.withRotationBegun(whoeverRunsThis()));
   await writeFleetFiles(config, choices);
   say(
     authority.isRotating
@@ -156,7 +167,7 @@ export async function finishRotation(configDir: string, force: boolean): Promise
       ["Nothing was changed, since these would be cut off:", ...behind, remedy].join("\n"),
     );
   }
-  const authority = fleet.authority.withRotationFinished();
+  const authority = fleet.authority.withRotationFinished(whoeverRunsThis());
   if (existsSync(paths.nextCa.certFile)) {
     // Copied, so that the pair is still there for another run if this one is cut short.
     await writeSecret(paths.ca.keyFile, readFileSync(paths.nextCa.keyFile, "utf8"));

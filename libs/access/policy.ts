@@ -100,6 +100,11 @@ export class Policy {
     return this.#barredFunctions.some((matches) => matches(fun));
   }
 
+  /** Whether `external_auth` has an entry for this very user. */
+  namesUser(via: Backend, name: string): boolean {
+    return this.#entries.get(via)?.some(({ isFor }) => isFor({ name, via, groups: [] })) ?? false;
+  }
+
   /** The user's own rules and their groups'. The `*` entry serves those who have none of their own. */
   rulesOf(identity: Identity): Rules {
     if (this.barsUser(identity.name)) return joinRules([]);

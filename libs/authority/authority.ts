@@ -10,6 +10,8 @@ import * as v from "valibot";
 import { type Credential, ExchangeKey, isSignedBy, NKey, readSetupFile } from "../bus/index.ts";
 import {
   API_NAME,
+  type Authorship,
+  authorFields,
   everySubjectOf,
   MINION_FAMILIES,
   type Role,
@@ -42,6 +44,8 @@ const seedsSchema = v.looseObject({
   signers: v.optional(signersSchema),
   /** While a rotation is under way, brokers take these as well, and they sign each new credential. */
   nextSigners: v.optional(signersSchema),
+  /** Who took the last step of a rotation. */
+  rotated: v.optional(v.object(authorFields)),
   /** The master's own identity, which minions pin. It signs nothing, and is never rotated. */
   master: v.string(),
   /** The credential that set-up gives the first admin, so that it too can be revoked. */
@@ -133,17 +137,18 @@ export class Authority {
     return generation === this.generation || generation === this.#signers?.core.publicKey;
   }
 
-  withRotationBegun(): Authority {
+  withRotationBegun(rotated?: Authorship): Authority {
     return new Authority({
       ...this.seeds,
+      rotated,
       format: 2,
       nextSigners: this.seeds.nextSigners ?? generateSigners(),
     });
   }
 
-  withRotationFinished(): Authority {
+  withRotationFinished(rotated?: Authorship): Authority {
     const { nextSigners, ...rest } = this.seeds;
-    return new Authority({ ...rest, signers: nextSigners ?? rest.signers });
+    return new Authority({ ...rest, rotated, signers: nextSigners ?? rest.signers });
   }
 
   operatorJwt(): Promise<string> {

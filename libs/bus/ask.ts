@@ -36,6 +36,7 @@ export interface Asker {
   readonly isRestricted?: boolean;
   /** The API's credential acts for this token. */
   readonly token?: string | undefined;
+  readonly sudoUser?: string | undefined;
 }
 
 /** The subject of a request, and whether the request must name its right because the subject doesn't. */
@@ -74,6 +75,7 @@ export async function ask<Request, Reply>(
     method: method.name,
     right: isRelayed ? method.family : undefined,
     token,
+    sudoUser: asker.sudoUser,
     nonce,
     request,
   });

@@ -8,6 +8,7 @@ import {
   type Family,
   inboxOfCaller,
   type Method,
+  nameField,
   nameIn,
   type Principal,
   principalOf,
@@ -94,6 +95,7 @@ const envelopeSchema = v.object({
   /** These two count only on a subject that carries requests of every right. */
   right: v.optional(v.string(), ""),
   token: v.optional(v.string()),
+  sudoUser: v.optional(nameField),
   nonce: v.optional(v.string(), ""),
   request: v.unknown(),
 });
@@ -139,13 +141,14 @@ export function serve(
     try {
       const envelope = readEnvelope(data);
       nonce = envelope.nonce;
-      const { request, token } = envelope;
+      const { request, token, sudoUser } = envelope;
       const isApi = sender.kind === "service" && sender.name === API_NAME;
       const method = {
         family: isApi || sender.kind === "user" ? envelope.right : family,
         name: envelope.method,
       };
-      const caller = gate && isApi && token !== undefined ? gate.identify(token, method) : sender;
+      const caller =
+        gate && isApi && token !== undefined ? gate.identify(token, method) : { ...sender, sudoUser };
       const work = (): unknown =>
         gate ? gate.answer(method, request, caller) : answerRequest(routes, method, request, caller);
       reply = encode({ reply: await withinLimit(caller, `${method.family} ${method.name}`, work) });

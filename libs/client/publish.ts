@@ -51,6 +51,8 @@ export interface Publication {
   readonly job: { readonly jid: string; readonly sequence: number } | undefined;
   /** Minions left off the roster because the target needs facts that they lack. */
   readonly undecided: ReplyOf<typeof publishJob>["undecided"];
+  /** The idempotency key named this job already, so nothing new was published. */
+  readonly isRepeat?: true;
 }
 
 /** The bus or the master went away after the job was, or may have been, published. */
@@ -86,10 +88,19 @@ export async function publish(
   const request = onTheWire(job);
   const { jid, reply } = await underTicket(
     requester,
-    (ticket, timeoutMs) => requester.ask(publishJob, { ...request, ticket }, timeoutMs),
+    (ticket, timeoutMs) => {
+      if (request.idempotencyKey !== undefined && !ticket.takesKeys)
+        throw new RequestError(
+          "refused",
+          "The master is too old for idempotency keys, so nothing was published. Upgrade it.",
+        );
+      return requester.ask(publishJob, { ...request, ticket }, timeoutMs);
+    },
     onJid,
   );
-  const { sequence, undecided } = reply;
+  const { sequence, undecided, earlierJid } = reply;
+  if (earlierJid !== undefined && sequence !== undefined)
+    return { job: { jid: earlierJid, sequence }, undecided, isRepeat: true };
   return { job: sequence === undefined ? undefined : { jid, sequence }, undecided };
 }
 

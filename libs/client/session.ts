@@ -1,6 +1,6 @@
 import { ask, type BusConnection, NoServiceError } from "../bus/index.ts";
 import { type Clock, pause } from "../platform/index.ts";
-import type { Method } from "../protocol/index.ts";
+import { type Method, sudoUserIn } from "../protocol/index.ts";
 import { closedError, type Line } from "./line.ts";
 
 /** Long enough for a standby to take over, or for a service to find a restarted broker. */
@@ -35,7 +35,8 @@ export class Session {
     timeoutMs: number,
   ): Promise<Reply> {
     const { user: name, isRestricted } = this.line;
-    return ask({ connection, name, isRestricted, token: this.#token }, method, request, timeoutMs);
+    const sudoUser = this.#token === undefined ? sudoUserIn(process.env) : undefined;
+    return ask({ connection, name, isRestricted, token: this.#token, sudoUser }, method, request, timeoutMs);
   }
 
   /** Rejects with a `RequestError`. It asks again only while no service has taken the request. */

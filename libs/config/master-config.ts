@@ -29,6 +29,7 @@ export const masterSettings = {
   reconnect_grace: v.optional(secondsSetting, 30),
   postgres: v.optional(v.pipe(v.string(), v.regex(/^postgres(ql)?:\/\//, "Expected a postgres:// URL"))),
   /** 0 keeps jobs for ever. */
+  keep_audit_seconds: v.optional(secondsSetting, 366 * DAY_SECONDS),
   keep_jobs_seconds: v.optional(secondsSetting, 30 * DAY_SECONDS),
   /** The log keeps events this long, or for `keep_jobs_seconds` if that is shorter. */
   event_log_seconds: v.optional(v.pipe(secondsSetting, v.gtValue(0)), 7 * DAY_SECONDS),

@@ -58,3 +58,10 @@ export function validate<T>(schema: v.GenericSchema<unknown, T>, data: unknown):
   const problem = issue.message.replace(/^Invalid \w+: /, "").replace(/ but received .*/s, "");
   throw new TypeError(`${v.getDotPath(issue) ?? "the whole"}: ${problem}`);
 }
+
+/** Who started this process through sudo, if anyone. */
+export function sudoUserIn({
+  SUDO_USER = "",
+}: Readonly<Record<string, string | undefined>>): string | undefined {
+  return isValidName(SUDO_USER) ? SUDO_USER : undefined;
+}

@@ -1,4 +1,5 @@
 export * from "./codec.ts";
+export * from "./events/audit-events.ts";
 export * from "./events/fact-events.ts";
 export * from "./events/fired-events.ts";
 export * from "./events/job-events.ts";

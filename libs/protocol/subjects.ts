@@ -9,6 +9,8 @@ export const subjects = {
   /** One subject, so that a compare-and-set on it fences a second master. */
   job: `${LOG}.job`,
   checkpoint: `${LOG}.checkpoint`,
+  refusal: `${LOG}.audit.refusal`,
+  rotation: `${LOG}.audit.rotation`,
   masterPart: `${LOG}.overflow`,
   connect: `${LOG}.presence.connect`,
   disconnect: `${LOG}.presence.disconnect`,

@@ -13,6 +13,7 @@ type RunnerGrant = "runner" | "wheel" | "job" | "anyone" | "nobody";
 
 const GRANTS: Record<RunnerName, RunnerGrant> = {
   "access.rights": "anyone",
+  "audit.list": "wheel",
   "cache.grains": "runner",
   "cache.mine": "runner",
   "cache.pillar": "runner",

@@ -1,3 +1,4 @@
+import { auditList } from "./audit.ts";
 import { event } from "./events/watch.ts";
 import { cancel, follow } from "./jobs/control.ts";
 import { explain } from "./jobs/explanation.ts";
@@ -10,6 +11,7 @@ import { type MasterRunnerName, masterRunners } from "./on-master.ts";
 import type { Runner } from "./runner.ts";
 
 const LISTED = [
+  ["audit.list", auditList],
   ["jobs.active", active],
   ["jobs.cancel", cancel],
   ["jobs.exit_success", exitSuccess],

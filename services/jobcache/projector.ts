@@ -12,7 +12,7 @@ import { readSetAside } from "./database/set-aside.ts";
 import { followLog } from "./projection/follow-log.ts";
 import { Progress } from "./projection/progress.ts";
 import { storeIn } from "./projection/store.ts";
-import { removeSomeExpired } from "./retention.ts";
+import { removeSomeExpired, removeSomeOfAudit } from "./retention.ts";
 
 const RETRY_MS = 500;
 const VERIFY_WAIT_MS = 250;
@@ -137,10 +137,14 @@ export class Projector {
   }
 
   async #keepHouse(database: Database, signal: AbortSignal): Promise<void> {
-    const keepMs = this.#config.settings.keep_jobs_seconds * 1000;
+    const { keep_jobs_seconds, keep_audit_seconds } = this.#config.settings;
+    const expire = async (remove: typeof removeSomeExpired, keepSeconds: number): Promise<boolean> =>
+      keepSeconds > 0 && remove(database.db, Math.max(Date.now() - keepSeconds * 1000, 0));
     let tidiedAt = performance.now();
     while (!signal.aborted) {
-      const removed = keepMs > 0 && (await removeSomeExpired(database.db, Math.max(Date.now() - keepMs, 0)));
+      const removed =
+        (await expire(removeSomeExpired, keep_jobs_seconds)) ||
+        (await expire(removeSomeOfAudit, keep_audit_seconds));
       this.progress.setAside = await readSetAside(database.db);
       if (performance.now() - tidiedAt > TIDY_MS) {
         await database.tidy?.();

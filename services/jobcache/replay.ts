@@ -4,7 +4,8 @@ import { isJobEntry } from "../../libs/protocol/index.ts";
 import { milliseconds, rowSource, timestamp } from "./database/bulk.ts";
 import { isBehind, lockCursor, readCursor } from "./database/cursor.ts";
 import { type Db, rowsOf } from "./database/database.ts";
-import { type FedEntry, projectBatch } from "./projection/batch.ts";
+import { projectAudit } from "./projection/audit.ts";
+import { asFirstStored, type FedEntry, projectBatch } from "./projection/batch.ts";
 import { isFleetEntry, isPresenceEntry } from "./projection/fleet.ts";
 import { deleteJobs } from "./retention.ts";
 
@@ -16,7 +17,7 @@ export class OvertakenError extends Error {
 /**
  * Projects the log again, over the rows that are there, within one transaction. A job is replaced when its
  * first event is still in the log, since it is then whole there. Presence builds on all that went before,
- * so it is replaced only while none of it has been trimmed.
+ * so it is replaced only while none of it has been trimmed. The audit trail only gains the rows that it lacks.
  */
 export class Replay {
   readonly replaysFleet: boolean;
@@ -79,6 +80,8 @@ export class Replay {
     await this.#forgetJobs(whole.filter(isUndoubted));
     const projected = await this.#toProject(whole);
     await this.#forgetSetAside(projected.filter(isUndoubted));
+    const taken = new Set(projected);
+    await projectAudit(this.#tx, entries.filter((entry) => !taken.has(entry)).map(asFirstStored));
     await projectBatch(this.#tx, projected);
     this.position = { sequence: last.sequence, time: last.time };
   }

@@ -39,15 +39,28 @@ export async function removeSomeExpired(db: Db, cutoff: number): Promise<boolean
         ) as expired where runs_before < ${RUNS_PER_STEP}`,
     );
     await deleteJobs(tx, jobs);
-    for (const [name, column] of AGEING) {
-      const table = sql.id("brine_private", name);
-      await sql`delete from ${table} where ctid = any (array(
-        select ctid from ${table} where ${sql.id(column)} < ${timestamp(cutoff)} limit ${ROWS_PER_STEP}))`.execute(
-        tx,
-      );
-    }
+    for (const [name, column] of AGEING) await removeSomeRows(tx, name, column, cutoff);
   });
   return true;
+}
+
+/** As `removeSomeExpired`, for the audit trail, which is kept for a time of its own. */
+export async function removeSomeOfAudit(db: Db, cutoff: number): Promise<boolean> {
+  const due = await rowsOf(db, sql`select from brine_private.audit where at < ${timestamp(cutoff)} limit 1`);
+  if (due.length === 0) return false;
+  await db.transaction().execute(async (tx) => {
+    await lockCursor(tx);
+    await removeSomeRows(tx, "audit", "at", cutoff);
+  });
+  return true;
+}
+
+async function removeSomeRows(tx: Db, name: string, column: string, cutoff: number): Promise<void> {
+  const table = sql.id("brine_private", name);
+  await sql`delete from ${table} where ctid = any (array(
+    select ctid from ${table} where ${sql.id(column)} < ${timestamp(cutoff)} limit ${ROWS_PER_STEP}))`.execute(
+    tx,
+  );
 }
 
 export async function deleteJobs(tx: Db, jobs: readonly { jid: string }[]): Promise<void> {

@@ -1,6 +1,7 @@
 import { serve } from "../../libs/bus/index.ts";
 import { everySubjectOf, nameIn } from "../../libs/protocol/index.ts";
 import { Gate } from "./access/gate.ts";
+import { announceChange, keepSummingUpRefusals, recordRotation } from "./access/record.ts";
 import { Dispatcher } from "./jobs/dispatcher.ts";
 import { jobRoutes } from "./jobs/job-routes.ts";
 import { KillCourier } from "./jobs/kill-courier.ts";
@@ -54,6 +55,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     if (name !== "" && !MASTERS_RECORDS.has(event.type))
       floodGuard.charge(name, COST.event, time, payload.length);
     metrics.observe(entry);
+    announceChange(term, entry);
     budget.observe(entry, payload.length);
     supervisor.observe(entry, applied);
     courier.observe(entry, applied);
@@ -93,5 +95,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
   serveEnrolment(term, keyRing);
   deliverPapers(term, keyRing, dispatcher);
   keepGitFetched(term);
+  keepSummingUpRefusals(term);
+  recordRotation(term).catch((error: unknown) => reportFailure(term, "Recording the rotation", error));
   keepLogTrimmed(term, () => metrics.countTrimRound());
 }

@@ -13,6 +13,7 @@ import { lead } from "./lead.ts";
 import { Ledger } from "./ledger/ledger.ts";
 import { markLosses } from "./ledger/losses.ts";
 import type { MasterMetrics } from "./metrics.ts";
+import { RefusalBudget } from "./refusal-budget.ts";
 import { stopRestoredJobs } from "./restore/stop-jobs.ts";
 import { LogRoom, quotaProblem, RAISE_QUOTA } from "./room/log-room.ts";
 import { Stalls } from "./stalls.ts";
@@ -88,6 +89,7 @@ async function runTerm(
       connection,
       system,
       room: new LogRoom(master.config, quotaBytes),
+      refusals: new RefusalBudget(),
       followed,
       state: followed.state,
       signal: ending.signal,

@@ -5,6 +5,7 @@ import type { PillarPool } from "../../libs/pillar/pool/index.ts";
 import type { Platform, Timer } from "../../libs/platform/index.ts";
 import type { LedgerFiles } from "./ledger/files.ts";
 import type { LiveConfig } from "./live-config.ts";
+import type { RefusalBudget } from "./refusal-budget.ts";
 import type { LogRoom } from "./room/log-room.ts";
 import type { Stalls } from "./stalls.ts";
 import type { FleetState } from "./state/fleet-state.ts";
@@ -29,6 +30,7 @@ export interface Term extends Master {
   /** In the broker's system account. */
   readonly system: BusConnection;
   readonly room: LogRoom;
+  readonly refusals: RefusalBudget;
   readonly followed: FollowedLog;
   readonly state: FleetState;
   readonly writer: MasterWriter;

@@ -12,21 +12,25 @@ import { RemoteHost } from "./host/remote-host.ts";
 import { needsMasterSettings } from "./jobs/execute-calls.ts";
 import { Identity } from "./link/identity.ts";
 import { Uplink } from "./link/uplink.ts";
+import { encodeCall } from "./record-call.ts";
 import { type CallResult, createLocalHost, executeCall } from "./runtime/index.ts";
 
 /** These do their work with no broker too. */
 const SENDS_EVENT = /^event\.(send|fire_master)$/;
+const RECORD_WAIT_MS = 10_000;
 
 export interface CallOptions {
   readonly config: MinionConfig;
   /** Uses this host's own `file_roots` and `pillar_roots`, and no server. */
   readonly local: boolean;
+  /** With a master, it is recorded as a job when it ends. */
+  readonly isRecorded: boolean;
   readonly call: Call;
   readonly log: PillarLog;
   readonly signal: AbortSignal;
 }
 
-/** Runs one function in this process, for `brine-call`. It is not a job: nothing is published or recorded. */
+/** Runs one function in this process, for `brine-call`. */
 export async function callOnThisHost(options: CallOptions): Promise<CallResult> {
   const result = await execute(options);
   if (!result.reboot || options.signal.aborted) return result;
@@ -35,7 +39,9 @@ export async function callOnThisHost(options: CallOptions): Promise<CallResult> 
 
 async function execute(options: CallOptions): Promise<CallResult> {
   const { config, call, signal } = options;
-  const job = { jid: nextJid("minion", Date.now()), signal };
+  // To the microsecond, so that calls made at once get a jid each.
+  const startedAt = performance.timeOrigin + performance.now();
+  const job = { jid: nextJid("minion", startedAt), signal };
   if (options.local || config.settings.file_client === "local")
     return executeCall(await localHost(options), job, call);
   const uplink = await connect(options);
@@ -43,7 +49,29 @@ async function execute(options: CallOptions): Promise<CallResult> {
     const host = await RemoteHost.create(config, uplink, Date.now);
     host.outbox = outboxOver(uplink, options);
     if (await needsMasterSettings([call])) await host.syncSettings();
-    return await executeCall(host, job, call);
+    const result = await executeCall(host, job, call);
+    const durationMs = performance.timeOrigin + performance.now() - startedAt;
+    const killed = signal.aborted ? describeFailure(signal.reason) : undefined;
+    if (options.isRecorded && !result.unknownFunction)
+      await record(
+        options,
+        uplink,
+        encodeCall({ jid: job.jid, call, startedAt, durationMs, killed, result }),
+      );
+    return result;
+  } finally {
+    await uplink.line?.connection.close();
+  }
+}
+
+/** The call may have restarted the broker, so a lost connection is made again. */
+async function record(options: CallOptions, first: Uplink, event: Uint8Array): Promise<void> {
+  let uplink = first;
+  try {
+    if (!uplink.line) uplink = await connect({ ...options, signal: AbortSignal.timeout(RECORD_WAIT_MS) });
+    await uplink.record("return", event, { timeoutMs: RECORD_WAIT_MS });
+  } catch (error) {
+    options.log.warn(`The call ran, but may be missing from the job history: ${describeFailure(error)}`);
   } finally {
     await uplink.line?.connection.close();
   }

@@ -239,5 +239,7 @@ describe.each(CASES)("a sandbox that release %s wrote, on %s", (release, databas
     it("projects the same history from the log again", async () => {
       await succeeds(sandbox.spawn("brine-jobcache", ["rebuild"]).done);
       expect(await historyOf(sandbox, jobs)).toMatchObject(before.history);
+      const actions = (await sandbox.sql("select action from brine.audit")).map(({ action }) => action);
+      expect(actions).toEqual(expect.arrayContaining(["key.request", "key.accept", "operator.issue"]));
     });
 });

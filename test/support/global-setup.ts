@@ -10,6 +10,8 @@ import { findCurrentBroker } from "../../scripts/current-broker.mjs";
  * outside any home folder, since some run the broker as another user.
  */
 export function setup() {
+  // Jobs would record it.
+  delete process.env.SUDO_USER;
   const folder = mkdtempSync(join(tmpdir(), "brine-brokers-"));
   chmodSync(folder, 0o755);
   const programs = {

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import type { Dict } from "../../python/index.ts";
 import { bytesField, countField, dictField, namesField, timeField, valueField } from "../fields.ts";
+import { authorFields } from "./audit-events.ts";
 import { targetSchema, viaField } from "./job-events.ts";
 
 /** Each of these holds the whole truth about its subject, so only the last one need be kept. */
@@ -51,6 +52,16 @@ const identityFields = {
 const revocationsField = v.array(v.object({ publicKey: v.string(), atSeconds: v.number() }));
 export type Revocations = v.InferOutput<typeof revocationsField>;
 
+const keyChangeSchema = v.object({
+  /** `deny`: another key asked for the id. `drop`: such a key was deleted or rejected. */
+  action: v.picklist(["request", "accept", "reject", "delete", "deny", "drop", "suspend"]),
+  publicKey: v.string(),
+});
+export type KeyChange = v.InferOutput<typeof keyChangeSchema>;
+
+/** The author of a suspension. No operator can have this name, because of the space. */
+export const FLOOD_GUARD = "flood guard";
+
 export const keySchema = v.object({
   type: v.literal("key"),
   state: v.picklist(["unaccepted", "accepted", "rejected", "deleted"]),
@@ -62,8 +73,9 @@ export const keySchema = v.object({
   suspendedUntil: v.optional(timeField),
   /** How many accepted keys this id has lost, and how it lost the last. */
   retired: v.optional(v.object({ count: countField, how: v.picklist(["deleted", "rejected", "replaced"]) })),
-  /** Who made this change. */
-  by: v.string(),
+  /** How this record differs from the one before. Release 7bed45e doesn't say. */
+  change: v.optional(v.object({ id: v.string(), ...keyChangeSchema.entries })),
+  ...authorFields,
 });
 export type KeyRecord = v.InferOutput<typeof keySchema>;
 
@@ -80,7 +92,7 @@ export const operatorSchema = v.object({
   retired: v.optional(v.object({ count: countField, how: v.picklist(["revoked", "demoted"]) })),
   /** Of the keys that signed the credential; absent for the fleet's first. */
   generation: v.optional(v.string()),
-  by: v.string(),
+  ...authorFields,
 });
 export type OperatorRecord = v.InferOutput<typeof operatorSchema>;
 
@@ -100,7 +112,7 @@ export const tokenSchema = v.object({
   /** The SHA-256 of a secret that is too long to guess, so whoever reads the log learns nothing from it. */
   hash: v.string(),
   ...tokenFields,
-  by: v.string(),
+  ...authorFields,
 });
 export type TokenRecord = v.InferOutput<typeof tokenSchema>;
 
@@ -116,7 +128,7 @@ export const joinRecordSchema = v.object({
   expiresAt: v.optional(timeField),
   /** When it was issued or revoked, on the master's own clock. */
   at: timeField,
-  by: v.string(),
+  ...authorFields,
 });
 export type JoinRecord = v.InferOutput<typeof joinRecordSchema>;
 

@@ -89,12 +89,27 @@ export type Backend = (typeof BACKENDS)[number];
 export const viaField = v.picklist(["restricted", "token", ...BACKENDS]);
 export type Via = v.InferOutput<typeof viaField>;
 
+/** Digests of a publication's idempotency key with its author, and of what it asked for. */
+export const idempotencySchema = v.object({ key: v.string(), request: v.string() });
+
+export const keyedJobSchema = v.object({
+  ...idempotencySchema.entries,
+  /** Its author. */
+  owner: v.string(),
+  jid: jidField,
+  sequence: countField,
+  time: timeField,
+});
+export type KeyedJob = v.InferOutput<typeof keyedJobSchema>;
+
 export const publishedSchema = v.object({
   type: v.literal("published"),
   jid: jidField,
   user: v.string(),
   /** Only for a user under access rules. It is open text, so that a later release may add a way. */
   via: v.optional(v.string()),
+  /** Who ran the command through sudo, by the client's own word. */
+  sudoUser: v.optional(v.string()),
   /** Several make a compound command, whose return is keyed by function. */
   calls: v.pipe(v.array(callSchema), v.minLength(1)),
   target: targetSchema,
@@ -108,6 +123,9 @@ export const publishedSchema = v.object({
   retryOf: v.optional(jidField),
   /** The name of the minion's schedule entry that ran it. */
   schedule: v.optional(v.string()),
+  /** `brine-call` ran it, on the minion itself. */
+  isLocal: v.optional(v.boolean()),
+  idempotency: v.optional(idempotencySchema),
   /** The counts of `retired` in the minions' and the author's records at the time, where they had one. */
   retiredKeys: v.optional(mapField(countField)),
   retiredCredentials: v.optional(countField),

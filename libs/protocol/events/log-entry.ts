@@ -3,6 +3,7 @@ import { decode } from "../codec.ts";
 import { countField, timeField, validate } from "../fields.ts";
 import { withNilValue } from "../size-check.ts";
 import { families, nameIn, subjects } from "../subjects.ts";
+import { refusedSchema, rotationSchema } from "./audit-events.ts";
 import {
   grainsSchema,
   joinRecordSchema,
@@ -46,6 +47,7 @@ export type LogEvent =
   | MinionEvent
   | Of<typeof keySchema | typeof operatorSchema | typeof tokenSchema>
   | Of<typeof joinRecordSchema | typeof papersRecordSchema>
+  | Of<typeof refusedSchema | typeof rotationSchema>
   | Of<typeof leadingSchema | typeof observedSchema | typeof checkpointSchema>
   | { type: "connected"; connection: Connection }
   | { type: "disconnected"; connection: Connection; reason: string }
@@ -92,6 +94,8 @@ const UNNAMED = new Map<string, EventSchemas>([
   [subjects.job, byType(publishedSchema, advancedSchema, cancelledSchema, leadingSchema)],
   [subjects.observed, byType(observedSchema)],
   [subjects.checkpoint, byType(checkpointSchema)],
+  [subjects.refusal, byType(refusedSchema)],
+  [subjects.rotation, byType(rotationSchema)],
 ]);
 const NAMED = new Map<string, EventSchemas>([
   [families.run, byType(leavingSchema, startedSchema, declinedSchema, interruptedSchema, firedSchema)],

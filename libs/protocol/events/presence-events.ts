@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { countField, timeField } from "../fields.ts";
-import { killOrderSchema } from "./job-events.ts";
+import { keyedJobSchema, killOrderSchema } from "./job-events.ts";
 import { carriedJobSchema } from "./job-snapshot.ts";
 import { instanceField } from "./run-events.ts";
 
@@ -57,6 +57,8 @@ export const checkpointSchema = v.object({
   presence: v.array(v.tuple([v.string(), minionPresenceSchema])),
   /** Those not yet carried out. */
   kills: v.optional(v.array(killOrderSchema)),
+  /** The jobs whose idempotency keys still hold. */
+  keyedJobs: v.optional(v.array(keyedJobSchema)),
   /** As of `asOf`. */
   jobs: v.optional(v.array(carriedJobSchema)),
 });

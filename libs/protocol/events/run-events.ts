@@ -3,6 +3,7 @@ import {
   countField,
   int32Field,
   jidField,
+  nameField,
   noteField,
   secondsField,
   timeField,
@@ -57,7 +58,7 @@ export type RunResult = v.InferOutput<v.ObjectSchema<typeof resultFields, undefi
 
 export const returnedSchema = v.object({ type: v.literal("returned"), jid: jidField, ...resultFields });
 
-/** A whole run of an entry of the minion's schedule. */
+/** A whole run that the minion began itself: of an entry of its schedule, or by `brine-call`. */
 export const scheduledSchema = v.object({
   type: v.literal("scheduled"),
   jid: v.pipe(
@@ -65,6 +66,8 @@ export const scheduledSchema = v.object({
     v.check((jid) => issuerOf(jid) === "minion", "A scheduled job's jid is odd"),
   ),
   name: noteField,
+  /** Present for `brine-call`. */
+  caller: v.optional(v.object({ sudoUser: v.optional(nameField) })),
   call: callSchema,
   startedAt: timeField,
   /** The process died mid-run; the result's fields then mean nothing. */

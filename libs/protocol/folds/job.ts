@@ -110,23 +110,27 @@ export class JobState {
   }
 }
 
-/** A scheduled run, told as the entries that a published job would have left. */
+/** A scheduled run or a `brine-call`, told as the entries that a published job would have left. */
 export function scheduledAsJob(
   entry: LogEntry<Scheduled>,
   jid: string,
 ): [LogEntry<Published>, LogEntry<RunEvent>] {
   const { event, name: minion } = entry;
-  // The time is the minion's own claim, so it may not lie after the log's.
-  const startedAt = Math.min(event.startedAt, entry.time);
+  const { caller } = event;
+  // The time is the minion's own claim, so it may not lie after the log's. A call is logged as soon as it ends.
+  const startedAt = caller
+    ? Math.max(entry.time - (event.durationMs ?? 0), 0)
+    : Math.min(event.startedAt, entry.time);
   const published: Published = {
     type: "published",
     jid,
-    user: `schedule@${minion}`,
+    ...(caller
+      ? { user: `brine-call@${minion}`, sudoUser: caller.sudoUser, isLocal: true }
+      : { user: `schedule@${minion}`, schedule: event.name }),
     calls: [event.call],
     target: { type: "list", expr: [minion] },
     roster: [minion],
     timeoutSeconds: 0,
-    schedule: event.name,
     release: { minions: [minion], startBy: startedAt },
     verdicts: [],
   };

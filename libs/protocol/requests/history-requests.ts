@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { decodeValue } from "../codec.ts";
+import { auditRecordSchema } from "../events/audit-events.ts";
 import { publishedSchema, selectionSchema } from "../events/job-events.ts";
 import { bytesField, countField, int32Field, jidField, namesField, timeField } from "../fields.ts";
 import { OUTCOMES } from "../outcome.ts";
@@ -33,6 +34,7 @@ export const jobRequestSchema = v.omit(publishedSchema, [
   "verdicts",
   "retiredKeys",
   "retiredCredentials",
+  "idempotency",
 ]);
 
 const jobFields = {
@@ -43,6 +45,8 @@ const jobFields = {
   sequence: countField,
   /** No minion is pending, queued or running. */
   closed: v.boolean(),
+  /** How many minions have each outcome. An older jobcache leaves it out. */
+  counts: v.optional(v.record(v.picklist(OUTCOMES), countField)),
   cancelledBy: v.optional(v.string()),
   /** The first order to kill it. */
   kill: v.optional(v.object({ user: v.string(), at: timeField })),
@@ -112,6 +116,12 @@ export const listJobs = method(
     functions: globsField,
     /** Globs, one of which must match the target's text, or an item of a list target. */
     targets: globsField,
+    /** Globs, one of which must match a minion on the roster. */
+    minions: globsField,
+    /** Globs, one of which must match the job's user, or the one behind sudo. */
+    users: globsField,
+    /** Goes on after this job, which ended the page before. */
+    before: v.optional(jidField),
     /** Published at or after this time. */
     from: v.optional(timeField),
     /** Published at or before this time. */
@@ -119,7 +129,34 @@ export const listJobs = method(
     limit: limitField,
     view: viewField,
   }),
-  v.object({ ...freshnessFields, jobs: v.array(storedJobSchema), more: v.boolean() }),
+  v.object({
+    ...freshnessFields,
+    jobs: v.array(storedJobSchema),
+    more: v.boolean(),
+    /** It knows `minions`, `users` and `before`. An older jobcache would pass over them. */
+    knowsAllFilters: v.optional(v.boolean()),
+  }),
+);
+
+/** The newest records of the audit trail that pass every filter, newest first. */
+export const listAudit = method(
+  "history",
+  "audit",
+  v.object({
+    /** Each of these is globs, one of which must match. `users` also matches the one behind sudo. */
+    users: globsField,
+    actions: globsField,
+    subjects: globsField,
+    allowed: v.optional(v.boolean()),
+    from: v.optional(timeField),
+    to: v.optional(timeField),
+    /** Goes on after the record with this id, which ended the page before. */
+    before: v.optional(v.pipe(v.string(), v.maxLength(64))),
+    limit: limitField,
+    /** It leaves nothing out: the rule that grants the trail grants all of it. */
+    view: viewField,
+  }),
+  v.object({ ...freshnessFields, records: v.array(auditRecordSchema), more: v.boolean() }),
 );
 
 /** The jobs that are not closed, newest first. */

@@ -23,6 +23,8 @@ const ticketSchema = v.object({
   expiresAt: timeField,
   /** Binds it to a user under access rules, who may not choose a jid. */
   proof: v.optional(v.string()),
+  /** The master knows idempotency keys. An older one would pass over them. */
+  takesKeys: v.optional(v.boolean()),
 });
 export type Ticket = v.InferOutput<typeof ticketSchema>;
 export const TICKET_LIFE_MS = 60_000;
@@ -30,6 +32,8 @@ export const takeTicket = method("operate", "ticket", nothing, ticketSchema);
 
 /** How long a minion has to start the job. */
 const timeoutField = v.optional(v.pipe(secondsField, v.gtValue(0)));
+
+export const idempotencyKeyField = v.pipe(v.string(), v.minLength(1), v.maxLength(255));
 
 /** Without `timeoutSeconds`, or with `prefersMasterTimeout`, the job gets the master's `timeout`. */
 export const publishRequest = v.object({
@@ -53,6 +57,8 @@ export const publishRequest = v.object({
   ),
   stream: v.optional(v.boolean()),
   retryOf: v.optional(jidField),
+  /** The caller's own name for this publication. Asking again under it gives the same job. */
+  idempotencyKey: v.optional(idempotencyKeyField),
 });
 
 export const publishJob = method(
@@ -63,6 +69,8 @@ export const publishJob = method(
     /** Where the job is in the log; absent when the target selected no accepted minion. */
     sequence: v.optional(countField),
     undecided: selectionSchema.entries.undecided,
+    /** The job that the idempotency key named already. `sequence` is then that job's. */
+    earlierJid: v.optional(jidField),
   }),
 );
 

@@ -1,3 +1,4 @@
+import type { Authorship } from "../events/audit-events.ts";
 import type { Role } from "../events/fact-events.ts";
 import type { Via } from "../events/job-events.ts";
 import { type Family, inboxOf } from "../subjects.ts";
@@ -15,6 +16,8 @@ interface Named {
   /** A minion's id, or an operator's or a user's name. */
   readonly name: string;
   readonly rights: readonly Right[];
+  /** Who ran the command through sudo. It is the client's own word, so it grants nothing. */
+  readonly sudoUser?: string | undefined;
 }
 
 /** Someone who may do only what the master's access rules grant: a restricted credential, a login or a token. */
@@ -31,6 +34,11 @@ export interface User extends Named {
 
 /** On whose behalf something is done. */
 export type Principal = User | (Named & { readonly kind: "minion" | "operator" | "service" });
+
+export function authorshipOf(principal: Principal): Authorship {
+  const via = principal.kind === "user" ? principal.via : undefined;
+  return { by: principal.name, author: { via, sudoUser: principal.sudoUser } };
+}
 
 /** The names of services. No operator or minion can have one, because of the slash. */
 export const MASTER_NAME = "/master";

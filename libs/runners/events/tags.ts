@@ -32,7 +32,10 @@ export function tagged({ name: id, event }: LiveEvent, holders: ReadonlyMap<stri
     case "returned":
     case "scheduled": {
       const { jid, value, retcode, success, killed, outputter: out } = event;
-      const call = event.type === "scheduled" && { ...saltCall([event.call]), schedule: event.name };
+      const call = event.type === "scheduled" && {
+        ...saltCall([event.call]),
+        schedule: event.caller ? undefined : event.name,
+      };
       return [[`job/${jid}/ret/${id}`, { id, jid, ...call, return: value, retcode, success, killed, out }]];
     }
     case "advanced":

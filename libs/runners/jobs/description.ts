@@ -50,6 +50,7 @@ export function describeJob(job: StoredJob, more: Record<string, Value> = {}): D
     Target: job.target.expr,
     "Target-type": job.target.type,
     User: job.user,
+    SudoUser: job.sudoUser,
     StartTime: startTime(job.jid),
     RetryOf: job.retryOf,
     CancelledBy: job.cancelledBy,

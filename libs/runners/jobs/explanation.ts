@@ -31,7 +31,9 @@ export const explain = defineQuery({
   },
 });
 
-function withoutReasoning({ schedule }: FoundJob, run: StoredRun | undefined): string {
+function withoutReasoning({ schedule, isLocal }: FoundJob, run: StoredRun | undefined): string {
+  if (isLocal)
+    return run ? "brine-call ran it there" : "not selected: brine-call ran this job on another minion";
   if (schedule !== undefined)
     return run
       ? `its own schedule entry "${schedule}" ran it`
@@ -41,7 +43,7 @@ function withoutReasoning({ schedule }: FoundJob, run: StoredRun | undefined): s
 
 function timeline(job: FoundJob, run: StoredRun | undefined): string[] {
   const moments: [number | undefined, string][] = [
-    [job.publishedAt, `published by ${job.user}`],
+    [job.publishedAt, `published by ${job.user}${job.sudoUser ? ` (sudo: ${job.sudoUser})` : ""}`],
     [run?.releasedAt, `sent, to start by ${isoTime(run?.startBy)}`],
     [run?.startedAt, run?.pid === undefined ? "started" : `started, as process ${run.pid}`],
     [run?.finishedAt, run?.reason === undefined ? `${run?.outcome}` : `${run.outcome}: ${run.reason}`],

@@ -1,51 +1,18 @@
 import { HISTORY_WAIT_MS } from "../../client/look-up.ts";
-import {
-  INVALID,
-  integer,
-  listOf,
-  oneOf,
-  optional,
-  parameter,
-  text,
-  withDefault,
-} from "../../execution/index.ts";
-import { counted, OUTPUTTERS } from "../../output/index.ts";
-import { DEFAULT_LISTED_JOBS, listActiveJobs, listJobs, MAX_LISTED_JOBS } from "../../protocol/index.ts";
+import { oneOf, optional } from "../../execution/index.ts";
+import { OUTPUTTERS } from "../../output/index.ts";
+import { listActiveJobs, listJobs, RequestError } from "../../protocol/index.ts";
 import { dict } from "../../python/index.ts";
 import { defineQuery, defineRunner, unsupported } from "../runner.ts";
 import { describeJob, describeWithResults, findJob, warnOfLag } from "./description.ts";
-import { parseTime } from "./times.ts";
-
-const globs = optional(
-  parameter("globs, parted by commas", (value) => {
-    const items = listOf(text).convert(value);
-    return items === INVALID ? INVALID : items.flatMap((item) => item.split(",").map((glob) => glob.trim()));
-  }),
-);
-
-const time = optional(
-  parameter('a time such as "2026-01-02 03:04" or "2026, Jan 02 03:04:05"', (value) => {
-    const written = text.convert(value);
-    return (written === INVALID ? undefined : parseTime(written)) ?? INVALID;
-  }),
-);
-
-const limit = withDefault(
-  parameter(`a whole number from 1 to ${MAX_LISTED_JOBS}`, (value) => {
-    const count = integer.convert(value);
-    return count !== INVALID && count >= 1 && count <= MAX_LISTED_JOBS ? count : INVALID;
-  }),
-  DEFAULT_LISTED_JOBS,
-);
+import { cutShort, globs, limit, time } from "./filters.ts";
 
 const outputter = optional(oneOf(...OUTPUTTERS));
 
-function cutShort(count: number): string {
-  return `The list stops at ${counted(count, "job")}. Raise limit=, up to ${MAX_LISTED_JOBS}, to see more.`;
-}
-
 export const listAllJobs = defineRunner({
-  doc: "The newest jobs that pass every filter. Times are UTC unless they name a zone.",
+  doc:
+    "The newest jobs that pass every filter. Times are UTC unless they name a zone.\n" +
+    "search_minion looks at each job's roster, and search_user also at who was behind sudo.",
   right: "history",
   params: {
     ext_source: unsupported,
@@ -57,10 +24,26 @@ export const listAllJobs = defineRunner({
     end_time: time,
     display_progress: unsupported,
     limit,
+    search_minion: globs,
+    search_user: globs,
   },
   async run({ search_function: functions, search_target: targets, start_time, end_time, ...named }, context) {
-    const request = { functions, targets, from: start_time, to: end_time, limit: named.limit };
-    const { jobs, more, lag } = await context.host.ask(listJobs, request, HISTORY_WAIT_MS);
+    const { search_minion: minions, search_user: users } = named;
+    const request = {
+      functions,
+      targets,
+      minions,
+      users,
+      from: start_time,
+      to: end_time,
+      limit: named.limit,
+    };
+    const { jobs, more, lag, knowsAllFilters } = await context.host.ask(listJobs, request, HISTORY_WAIT_MS);
+    if ((minions || users) && !knowsAllFilters)
+      throw new RequestError(
+        "refused",
+        "The jobcache is too old to filter by minion or by user. Upgrade it.",
+      );
     warnOfLag(context, lag);
     return {
       value: new Map(jobs.reverse().map((job) => [job.jid, describeJob(job)])),

@@ -171,6 +171,28 @@ const killOrders = statements(`
   alter table brine_private.jobs add column kill_ordered_by text, add column kill_ordered_at timestamptz;
 `);
 
+const audit = statements(`
+  alter table brine_private.jobs add column sudo_user text;
+
+  create table brine_private.audit (
+    id text collate "C" primary key,
+    at timestamptz not null,
+    "user" text,
+    via text,
+    sudo_user text,
+    source text,
+    action text not null,
+    subject text,
+    allowed boolean not null,
+    detail text,
+    count integer not null,
+    -- A key's record that doesn't name its change. The next one's is told by comparing the two.
+    key_record bytea
+  );
+  create index on brine_private.audit (at, id);
+  create index on brine_private.audit (subject, at) where key_record is not null;
+`);
+
 export const MIGRATIONS: Record<string, Migration> = {
   "0001-tables": tables,
   "0002-kill-orders": killOrders,
@@ -178,6 +200,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   "0004-landmarks": statements(
     "alter table brine_private.cursor add column landmarks jsonb not null default '[]';",
   ),
+  "0005-audit": audit,
 };
 
 /** The tables in which a job has rows, by `jid`. */

@@ -14,6 +14,8 @@ const minion = "The minion's id.";
 const published_at = "When the job entered the log; for a scheduled job, when it started.";
 const fun = "The job's function; those of a compound command are joined by commas.";
 
+const sudo_user = "Who ran the command through sudo, by the command's own word.";
+
 export const VIEWS: Record<string, View> = {
   jobs: {
     about: "One row for each job.",
@@ -23,11 +25,12 @@ export const VIEWS: Record<string, View> = {
       fun,
       target: "The target as it was given; the names of a list are joined by commas.",
       target_type: "The kind of target, such as glob, list, grain or compound.",
-      user: "The operator whose credential published it, or schedule@MINION.",
+      user: "The operator whose credential published it, schedule@MINION, or brine-call@MINION.",
       published_at,
       schedule: "The entry of the minion's schedule that ran it, if one did.",
       retry_of: "The job that this one retries.",
       cancelled_by: "The operator who cancelled it.",
+      sudo_user,
     },
   },
   job_arguments: {
@@ -139,6 +142,22 @@ export const VIEWS: Record<string, View> = {
       disconnected_at: "When it went offline; null while it is connected.",
       reason: "Why it went offline.",
       address: "The address that it connected from.",
+    },
+  },
+  audit: {
+    about: "One row for each login, refusal, and change to a key or a credential.",
+    from: "brine_private.audit",
+    columns: {
+      at: "When it entered the log.",
+      user: "Who did it, or tried to; null when that is nobody known.",
+      action: "What was done or tried, such as login, key.accept or cmd.run.",
+      subject: "What was acted on: a target, a minion's id or a credential's name.",
+      allowed: "False when it was refused.",
+      via: "How a user under access rules came: restricted, token, or a backend of external_auth.",
+      sudo_user,
+      source: "The address that a login came from.",
+      detail: "Why it was refused, or more about the change.",
+      count: "1, but for the action flood, which stands for this many refusals.",
     },
   },
   set_aside: {

@@ -4,6 +4,7 @@ import type { LogEntry, SetAsideEvent } from "../../../libs/protocol/index.ts";
 import { moveCursor } from "../database/cursor.ts";
 import { type Db, isRefusal } from "../database/database.ts";
 import { setAsideEvent, storeSetAside } from "../database/set-aside.ts";
+import { projectAudit } from "./audit.ts";
 import { projectFleet } from "./fleet.ts";
 import { projectJobs } from "./jobs.ts";
 
@@ -74,6 +75,7 @@ async function attempt(tx: Db, fed: readonly FedEntry[], withCopies: boolean): P
   await sql`savepoint batch`.execute(tx);
   try {
     await projectFleet(tx, entries);
+    await projectAudit(tx, entries);
     await projectJobs(tx, entries, withCopies);
   } catch (error) {
     if (!isRefusal(error)) throw error;

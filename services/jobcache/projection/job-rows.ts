@@ -63,6 +63,7 @@ const JOB_COLUMNS = {
   target: "text",
   target_type: "text",
   user: "text",
+  sudo_user: "text",
   schedule: "text",
   retry_of: "text",
   proposal: "text",
@@ -198,8 +199,18 @@ function jobRow(
   { sequence, time, event, origin }: JobSource & LogEntry<Published>,
   withCopies: boolean,
 ): RowOf<typeof JOB_COLUMNS> {
-  const { type, jid, roster, release, verdicts, selection, retiredKeys, retiredCredentials, ...request } =
-    event;
+  const {
+    type,
+    jid,
+    roster,
+    release,
+    verdicts,
+    selection,
+    retiredKeys,
+    retiredCredentials,
+    idempotency,
+    ...request
+  } = event;
   return {
     ...progressRow(job),
     sequence,
@@ -209,6 +220,7 @@ function jobRow(
     target: [event.target.expr].flat().join(","),
     target_type: event.target.type,
     user: event.user,
+    sudo_user: event.sudoUser,
     schedule: event.schedule,
     retry_of: event.retryOf,
     proposal: origin?.proposal,

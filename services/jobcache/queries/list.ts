@@ -10,10 +10,10 @@ import {
   type RequestOf,
   type StoredJob,
 } from "../../../libs/protocol/index.ts";
-import { compileGlob } from "../../../libs/python/index.ts";
 import { timestamp } from "../database/bulk.ts";
-import { cleanText } from "../database/clean.ts";
+import { keyText } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";
+import { between, matcherOf, mayMatch } from "./filters.ts";
 import { JOB_FIELDS, type JobFields, readJob } from "./stored-job.ts";
 import { visibleAmong } from "./visible.ts";
 
@@ -23,27 +23,39 @@ const MAX_LISTED_BYTES = 64 * 1024 * 1024;
 
 type Listing = ReplyOf<typeof listJobs>;
 
-export function findJobs(db: Db, request: RequestOf<typeof listJobs>): Promise<Listing> {
-  const { functions = [], targets = [], from, to } = request;
-  const conditions = [mayMatch("fun", functions), mayMatch("target", targets)];
-  if (from !== undefined) conditions.push(sql`published_at >= ${timestamp(from)}`);
-  if (to !== undefined) conditions.push(sql`published_at <= ${timestamp(to)}`);
-  const [functionMatches, targetMatches] = [matcherOf(functions), matcherOf(targets)];
-  return newestJobs(db, sql.join(conditions, sql` and `), request, ({ calls, target }) => {
-    return calls.some(({ fun }) => functionMatches(fun)) && [target.expr].flat().some(targetMatches);
-  });
+export async function findJobs(db: Db, request: RequestOf<typeof listJobs>): Promise<Listing> {
+  const { functions, targets, users, minions = [], before, from, to } = request;
+  const conditions = [
+    mayMatch(["fun"], functions),
+    mayMatch(["target"], targets),
+    mayMatch(["user", "sudo_user"], users),
+    ...between("published_at", from, to),
+  ];
+  if (minions.length > 0)
+    conditions.push(
+      sql`jid in (select jid from brine_private.runs where minion = any (${await idsMatching(db, minions)}::text[]))`,
+    );
+  if (before !== undefined)
+    conditions.push(
+      sql`(published_at, jid) < (select published_at, jid from brine_private.jobs where jid = ${before})`,
+    );
+  const [isFunction, isTarget, isUser] = [matcherOf(functions), matcherOf(targets), matcherOf(users)];
+  const accepts = ({ calls, target, user, sudoUser }: StoredJob): boolean =>
+    isFunction(calls.map(({ fun }) => fun)) && isTarget([target.expr].flat()) && isUser([user, sudoUser]);
+  return {
+    ...(await newestJobs(db, sql.join(conditions, sql` and `), request, accepts)),
+    knowsAllFilters: true,
+  };
 }
 
-function matcherOf(globs: readonly string[]): (text: string) => boolean {
-  const tests = globs.map(compileGlob);
-  return (text) => tests.length === 0 || tests.some((test) => test(text));
-}
-
-/** Lets the database pass over most jobs. It admits too many, since LIKE has no classes and lists are joined. */
-function mayMatch(column: string, globs: readonly string[]): RawBuilder<unknown> {
-  if (globs.length === 0) return sql`true`;
-  const patterns = globs.map((glob) => `%${cleanText(glob).replace(/\[.*\]|[*?%_\\]/gs, "%")}%`);
-  return sql`${sql.id(column)} like any (${patterns}::text[])`;
+/** Among the ids that were ever accepted. A roster may also name others, so each glob stands for itself too. */
+async function idsMatching(db: Db, globs: readonly string[]): Promise<string[]> {
+  const matches = matcherOf(globs);
+  const known = await rowsOf(
+    db,
+    sql<{ minion: string }>`select minion from brine_private.minions where ${mayMatch(["minion"], globs)}`,
+  );
+  return [...globs.map(keyText), ...known.map(({ minion }) => minion).filter((id) => matches([id]))];
 }
 
 async function newestJobs(

@@ -5,6 +5,7 @@ import {
   askJobcacheStatus,
   type Lag,
   listActiveJobs,
+  listAudit,
   listJobs,
   lookUpJob,
   RequestError,
@@ -15,6 +16,7 @@ import { type Db, sqlStateOf, withinTime } from "../database/database.ts";
 import { databaseDown } from "../database/open.ts";
 import type { Progress } from "../projection/progress.ts";
 import type { Projector } from "../projector.ts";
+import { findAudit } from "./audit.ts";
 import { findActiveJobs, findJobs } from "./list.ts";
 import { findJob } from "./look-up.ts";
 
@@ -54,6 +56,7 @@ export function historyRoutes(connection: BusConnection, projector: Projector): 
     route(lookUpJob, (request) => answer(inView(findJob, request), request.returns)),
     route(listJobs, (request) => answer(inView(findJobs, request))),
     route(listActiveJobs, (request) => answer(inView(findActiveJobs, request))),
+    route(listAudit, (request) => answer(inView(findAudit, request))),
     route(askJobcacheStatus, async () => {
       const status = await projector.status();
       // Before the master has made the log there is nothing to lag behind.

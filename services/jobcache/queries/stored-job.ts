@@ -1,12 +1,19 @@
 import { sql } from "kysely";
-import { decode, jobRequestSchema, type StoredJob, validate } from "../../../libs/protocol/index.ts";
+import {
+  decode,
+  jobRequestSchema,
+  OUTCOMES,
+  type Outcome,
+  type StoredJob,
+  validate,
+} from "../../../libs/protocol/index.ts";
 import { milliseconds } from "../database/bulk.ts";
 import { KILL_FIELDS, type KillFields, readKill } from "../database/kills.ts";
 
 export const JOB_FIELDS = sql`jid, sequence::float8, ${milliseconds("published_at")} as time,
-  closed_at is not null as closed, cancelled_by, ${KILL_FIELDS}, request`;
+  closed_at is not null as closed, cancelled_by, ${KILL_FIELDS}, request, ${sql.raw(OUTCOMES.join(", "))}`;
 
-export interface JobFields extends KillFields {
+export interface JobFields extends KillFields, Record<Outcome, number> {
   jid: string;
   sequence: number;
   time: number;
@@ -31,6 +38,7 @@ export function readJob({
     sequence,
     publishedAt: time,
     closed,
+    counts: Object.fromEntries(OUTCOMES.map((outcome) => [outcome, rest[outcome]])),
     cancelledBy: cancelled_by ?? undefined,
     kill: readKill(rest),
   };

@@ -23,7 +23,7 @@ import { historyOf } from "../requester.ts";
 import type { Term } from "../term.ts";
 import { relayHistory } from "./history.ts";
 import { declaredMethod } from "./methods.ts";
-import { recordRefusal } from "./record.ts";
+import { recordRefusal, recordStranger } from "./record.ts";
 import { blacklisted, deny } from "./refusals.ts";
 import { admitToRunner } from "./runners.ts";
 import { configForUsers } from "./scope.ts";
@@ -62,7 +62,7 @@ export class Gate implements RequestGate {
       "unauthenticated",
       "The token is unknown, expired or revoked. Log in again.",
     );
-    recordRefusal(this.#term, undefined, { action: method.name }, error.message);
+    recordStranger(this.#term, { action: method.name, detail: error.message });
     throw error;
   }
 
@@ -114,9 +114,15 @@ export class Gate implements RequestGate {
     if (!declared || declared.right === "nobody")
       throw deny(user, attempt, what, "it takes a role, and no rule can grant it");
     const { method, right } = declared;
+    if (typeof right === "object" && user.grantedRunner === undefined)
+      return this.#answerUser(
+        name,
+        data,
+        await admitToRunner(term, user, rules, { fun: right.like, args: [], kwargs: new Map() }),
+      );
     if (right === "runner" && user.grantedRunner === undefined)
       throw deny(user, attempt, what, "only a runner that a rule grants can, so use brine-run");
-    if (right === "runner" && !user.rights.includes(method.family))
+    if ((right === "runner" || typeof right === "object") && !user.rights.includes(method.family))
       throw deny(
         user,
         { action: user.grantedRunner ?? "" },

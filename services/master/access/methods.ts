@@ -31,11 +31,16 @@ export interface Passage<Reply> {
  * What a user under access rules needs to use a method.
  * - `anyone`: nothing.
  * - `runner`: it is only for a runner that a rule grants them, and whose own right includes the method's.
+ * - `{ like }`: as `runner`; and outside a runner, it takes a rule for this one, which tells them as much.
  * - `nobody`: no rule can grant it.
  * - A function judges each request, and takes out of the reply what isn't theirs.
  */
 type MethodRight<Request, Reply> =
-  "anyone" | "runner" | "nobody" | ((request: Request, passage: Passage<Reply>) => Promise<Reply>);
+  | "anyone"
+  | "runner"
+  | { readonly like: string }
+  | "nobody"
+  | ((request: Request, passage: Passage<Reply>) => Promise<Reply>);
 
 type Protocol = typeof protocol;
 type Exported = {
@@ -52,8 +57,8 @@ const RIGHTS: { [Name in OperatorMethod]: MethodRight<RequestOf<Protocol[Name]>,
     issueJoinFile: "nobody",
     issueOperator: "nobody",
     issueToken: "nobody",
-    listActiveJobs: "runner",
-    listJobs: "runner",
+    listActiveJobs: { like: "jobs.active" },
+    listJobs: { like: "jobs.list_jobs" },
     listJoinFiles: "nobody",
     listKeys: "runner",
     listMinions: "runner",
@@ -77,6 +82,13 @@ const RIGHTS: { [Name in OperatorMethod]: MethodRight<RequestOf<Protocol[Name]>,
 
     async startRunner(call, { term, user, rules, proceed }) {
       await admitToRunner(term, user, rules, call);
+      return proceed();
+    },
+
+    async listAudit(_request, { term, user, rules, proceed }) {
+      // Not every runner that may read the history may read this.
+      if (user.grantedRunner !== "audit.list")
+        await admitToRunner(term, user, rules, { fun: "audit.list", args: [], kwargs: new Map() });
       return proceed();
     },
 

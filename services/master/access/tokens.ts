@@ -1,11 +1,17 @@
 import { hashOfToken, idOfHash } from "../../../libs/access/index.ts";
-import { RequestError, subjectOf, type TokenInfo, type TokenRecord } from "../../../libs/protocol/index.ts";
+import {
+  authorshipOf,
+  type Principal,
+  RequestError,
+  subjectOf,
+  type TokenInfo,
+  type TokenRecord,
+} from "../../../libs/protocol/index.ts";
 import type { Term } from "../term.ts";
-import { recordTokenChange } from "./record.ts";
 
 /** Sessions and tokens are facts in the log, so every master knows them. */
 
-function infoOf(id: string, { type, state, hash, by, ...info }: TokenRecord): TokenInfo {
+function infoOf(id: string, { type, state, hash, by, author, ...info }: TokenRecord): TokenInfo {
   return { id, ...info };
 }
 
@@ -25,14 +31,13 @@ export function findToken(term: Term, token: string): TokenInfo | undefined {
 }
 
 async function change(term: Term, id: string, record: TokenRecord): Promise<TokenInfo> {
-  await term.writer.write(subjectOf("token", id), record);
-  recordTokenChange(term, id, record);
+  await term.writer.replaceFact(subjectOf("token", id), record, term.state.tokens.get(id)?.sequence ?? 0);
   return infoOf(id, record);
 }
 
 export function issue(
   term: Term,
-  token: Pick<TokenRecord, "hash" | "kind" | "user" | "via" | "groups" | "by">,
+  token: Pick<TokenRecord, "hash" | "kind" | "user" | "via" | "groups" | "by" | "author">,
   lifeSeconds: number,
 ): Promise<TokenInfo> {
   const id = idOfHash(token.hash);
@@ -48,7 +53,8 @@ export function issue(
   });
 }
 
-export async function revoke(term: Term, id: string, by: string): Promise<void> {
+export async function revoke(term: Term, id: string, caller: Principal): Promise<void> {
   const record = term.state.tokens.get(id)?.record;
-  if (record?.state === "issued") await change(term, id, { ...record, state: "revoked", by });
+  if (record?.state === "issued")
+    await change(term, id, { ...record, state: "revoked", ...authorshipOf(caller) });
 }

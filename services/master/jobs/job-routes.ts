@@ -17,13 +17,14 @@ import { compilePreview } from "../targets/preview.ts";
 import { resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
 import { cancel } from "./cancel.ts";
+import { publicationName } from "./idempotency.ts";
 import { publish } from "./publish.ts";
 import { retry } from "./retry.ts";
 import type { Supervisor } from "./supervisor.ts";
 
 export function jobRoutes(term: Term, supervisor: Supervisor): Route[] {
   const { state, followed } = term;
-  const turns = new Turns();
+  const [turns, keyTurns] = [new Turns(), new Turns()];
   // One retry at a time, so that each sees the job that the one before it published.
   const retries = new SerialQueue();
   let lastJid = state.jobs.lastJid;
@@ -36,10 +37,12 @@ export function jobRoutes(term: Term, supervisor: Supervisor): Route[] {
           `${problem}. Nothing was published, since no job runs unrecorded. Free disk space there.`,
         );
       lastJid = nextJid("master", term.now(), lastJid);
-      return { jid: lastJid, expiresAt: term.now() + TICKET_LIFE_MS };
+      return { jid: lastJid, expiresAt: term.now() + TICKET_LIFE_MS, takesKeys: true };
     }),
     route(publishJob, (request, caller) =>
-      turns.take(request.ticket.jid, () => publish(term, request, caller)),
+      turns.take(request.ticket.jid, () =>
+        keyTurns.take(publicationName(request, caller), () => publish(term, request, caller)),
+      ),
     ),
     route(retryJob, (request, caller) => retries.run(() => retry(term, request, caller))),
     route(askToStart, ({ jid, instance }, { name }) => supervisor.reconsider(jid, name, instance)),

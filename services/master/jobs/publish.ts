@@ -18,6 +18,7 @@ import { candidatesFor, compileFor, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
 import { batchSizes } from "./batch-size.ts";
 import { circumstancesOf, newRecollection } from "./circumstances.ts";
+import { idempotencyOf, keyedJob } from "./idempotency.ts";
 import { planStep } from "./plan-step.ts";
 
 const MAX_OPEN_JOBS = 10_000;
@@ -28,11 +29,14 @@ export async function publish(
   request: RequestOf<typeof publishJob>,
   caller: Principal,
 ): Promise<ReplyOf<typeof publishJob>> {
-  const { ticket, subset, batch, prefersMasterTimeout, ...options } = request;
+  const { ticket, subset, batch, prefersMasterTimeout, idempotencyKey, ...options } = request;
   const ownTimeout = prefersMasterTimeout ? undefined : options.timeoutSeconds;
   const info = await term.followed.catchUpOnFacts().catch(refuseUnrecorded);
   const earlier = term.state.jobs.get(ticket.jid)?.state;
   if (earlier) return { sequence: earlier.sequence, undecided: earlier.published.selection?.undecided ?? [] };
+  const idempotency = idempotencyOf(term, request);
+  const keyed = keyedJob(term, caller, idempotency);
+  if (keyed) return { sequence: keyed.sequence, undecided: [], earlierJid: keyed.jid };
   if (ticket.expiresAt < term.now() || issuerOf(ticket.jid) !== "master") {
     throw new RequestError(
       "refused",
@@ -56,6 +60,8 @@ export async function publish(
     ...options,
     ...narrowed(warrant, minions),
     via: caller.kind === "user" ? caller.via : undefined,
+    sudoUser: caller.sudoUser,
+    idempotency,
     timeoutSeconds: ownTimeout ?? term.config.current().settings.timeout,
     batch: sizes && { sizes, waitSeconds: batch.waitSeconds ?? 0, maxErrors: batch.maxErrors },
   };

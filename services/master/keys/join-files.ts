@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { JOIN_TAGS } from "../../../libs/authority/index.ts";
 import { isUserKey, type Message, type Route, route } from "../../../libs/bus/index.ts";
 import {
+  authorshipOf,
   evidenceTime,
   INIT_JOIN_FILE,
   issueJoinFile,
@@ -86,7 +87,7 @@ export function joinFileRoutes(term: Term, accounts: Accounts): Route[] {
         ? listed
         : [{ name: INIT_JOIN_FILE, state: "valid" as const }, ...listed];
     }),
-    route(issueJoinFile, async ({ name, publicKey, lifeSeconds }, { name: by }) => {
+    route(issueJoinFile, async ({ name, publicKey, lifeSeconds }, caller) => {
       if (!isUserKey(publicKey))
         throw new RequestError("bad_request", "The public key is not a NATS user key.");
       if (name === INIT_JOIN_FILE)
@@ -95,11 +96,17 @@ export function joinFileRoutes(term: Term, accounts: Accounts): Route[] {
           `"${name}" names the file that brine-master init writes. Choose another name.`,
         );
       const expiresAt = lifeSeconds === undefined ? undefined : clock.wall() + lifeSeconds * 1000;
-      await record(name, { state: "issued", publicKey, generation: authority.generation, expiresAt, by });
+      await record(name, {
+        state: "issued",
+        publicKey,
+        generation: authority.generation,
+        expiresAt,
+        ...authorshipOf(caller),
+      });
       const masterKey = authority.exchangeKey.publicKey.toString("base64");
       return { ...bus, masterKey, expiresAt, jwt: await authority.listedEnrolmentJwt(publicKey) };
     }),
-    route(revokeJoinFile, async ({ name }, { name: by }) => {
+    route(revokeJoinFile, async ({ name }, caller) => {
       await followed.catchUpOnFacts();
       const before = state.joinFiles.get(name);
       if (!before && name !== INIT_JOIN_FILE)
@@ -107,7 +114,7 @@ export function joinFileRoutes(term: Term, accounts: Accounts): Route[] {
           "refused",
           `No join file is named "${name}". See brine-key --list-join-files.`,
         );
-      await record(name, { ...before, state: "revoked", by });
+      await record(name, { ...before, state: "revoked", ...authorshipOf(caller) });
       return {};
     }),
   ];

@@ -1,14 +1,18 @@
 import { Turns } from "../../../libs/async/index.ts";
+import { keyChange } from "../../../libs/audit/index.ts";
 import { fingerprint, type Route, route } from "../../../libs/bus/index.ts";
 import {
+  authorshipOf,
   changeKeys,
   type Enrolment,
   type EnrolmentReply,
+  FLOOD_GUARD,
   type KeyRecord,
   listKeys,
   RequestError,
   subjectOf,
 } from "../../../libs/protocol/index.ts";
+import { recordStranger } from "../access/record.ts";
 import type { Term } from "../term.ts";
 import { type Accounts, outwait, withRevocation } from "./accounts.ts";
 import { keyRetired } from "./retirement.ts";
@@ -35,12 +39,19 @@ export class KeyRing {
   #update(
     minion: string,
     change: (record: KeyRecord | undefined) => KeyRecord | undefined,
+    author?: KeyRecord["author"],
   ): Promise<boolean> {
     return this.#turns.take(minion, async () => {
       const known = this.#term.state.keys.get(minion);
       const record = change(known?.record);
-      if (record) await this.#term.writer.replaceFact(subjectOf("key", minion), record, known?.sequence ?? 0);
-      return record !== undefined;
+      if (!record) return false;
+      const told = { author, change: { id: this.#term.random.id(), ...keyChange(known?.record, record) } };
+      await this.#term.writer.replaceFact(
+        subjectOf("key", minion),
+        { ...record, ...told },
+        known?.sequence ?? 0,
+      );
+      return true;
     });
   }
 
@@ -58,7 +69,10 @@ export class KeyRing {
     const holder = state.keyHolders.get(publicKey) ?? minion;
     // A key outlives the file that it came with, and so does one that only a restored log has forgotten.
     const isKnown = state.keyHolders.has(publicKey) || this.#accounts.strangers.has(publicKey);
-    if (refusal !== undefined && !isKnown) return { state: "rejected", refusal };
+    if (refusal !== undefined && !isKnown) {
+      recordStranger(this.#term, { action: "key.request", subject: minion, detail: refusal });
+      return { state: "rejected", refusal };
+    }
     if (holder !== minion) {
       log.warn(`Conflict: ${minion} asked to enrol with the key of ${holder}. It was denied.`);
       return { state: "denied" };
@@ -133,7 +147,7 @@ export class KeyRing {
         `${minion} went past minion_event_rate, and is cut off for ${SUSPENSION_MS / 1000} s.`,
       );
       const revocations = withRevocation(record.revocations, record.publicKey, this.#term.clock);
-      return { ...record, revocations, suspendedUntil: this.#term.now() + SUSPENSION_MS, by: "flood guard" };
+      return { ...record, revocations, suspendedUntil: this.#term.now() + SUSPENSION_MS, by: FLOOD_GUARD };
     });
     if (changed) await this.#accounts.push();
   }
@@ -183,14 +197,19 @@ export class KeyRing {
           masterFingerprint: fingerprint(authority.exchangeKey.publicKey),
         };
       }),
-      route(changeKeys, async ({ action, keys }, { name: by }) => {
+      route(changeKeys, async ({ action, keys }, caller) => {
+        const { by, author } = authorshipOf(caller);
         await followed.catchUpOnFacts();
         const changed = new Set<string>();
         const change = async ({ minion, publicKey }: (typeof keys)[number]): Promise<void> => {
-          const updated = await this.#update(minion, (before) => {
-            const record = this.#changed(before, action, publicKey, minion);
-            return record && { ...record, by };
-          });
+          const updated = await this.#update(
+            minion,
+            (before) => {
+              const record = this.#changed(before, action, publicKey, minion);
+              return record && { ...record, by };
+            },
+            author,
+          );
           if (updated) changed.add(minion);
         };
         try {

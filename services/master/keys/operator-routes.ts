@@ -1,9 +1,11 @@
 import { Turns } from "../../../libs/async/index.ts";
 import { isUserKey, type Route, route } from "../../../libs/bus/index.ts";
 import {
+  authorshipOf,
   issueOperator,
   listOperators,
   type OperatorRecord,
+  type Principal,
   RequestError,
   revokeOperator,
   subjectOf,
@@ -32,11 +34,11 @@ export function operatorRoutes(term: Term, accounts: Accounts): Route[] {
 
   function change(
     name: string,
-    by: string,
+    caller: Principal,
     update: (before: OperatorRecord | undefined) => Pick<OperatorRecord, "state" | "role" | "publicKey">,
   ): Promise<void> {
     return turns.take("", async () => {
-      if (name === by) {
+      if (name === caller.name) {
         throw new RequestError(
           "refused",
           "You can't revoke or replace your own credential. Issue another admin's, and use that one.",
@@ -54,7 +56,7 @@ export function operatorRoutes(term: Term, accounts: Accounts): Route[] {
         revocations,
         retired: credentialsRetired(before, after),
         generation: term.authority.generation,
-        by,
+        ...authorshipOf(caller),
       });
       await accounts.push().catch((error: unknown) => {
         reportFailure(term, "Updating the brokers' accounts", error);
@@ -70,14 +72,14 @@ export function operatorRoutes(term: Term, accounts: Accounts): Route[] {
     route(listOperators, async () =>
       Array.from(await operators(), ([name, { role, state }]) => ({ name, role, state })),
     ),
-    route(issueOperator, async ({ name, role, publicKey }, { name: by }) => {
+    route(issueOperator, async ({ name, role, publicKey }, caller) => {
       if (!isUserKey(publicKey))
         throw new RequestError("bad_request", "The public key is not a NATS user key.");
-      await change(name, by, () => ({ state: "issued", role, publicKey }));
+      await change(name, caller, () => ({ state: "issued", role, publicKey }));
       return { jwt: await term.authority.operatorUserJwt(name, role, publicKey) };
     }),
-    route(revokeOperator, async ({ name }, { name: by }) => {
-      await change(name, by, (before) => {
+    route(revokeOperator, async ({ name }, caller) => {
+      await change(name, caller, (before) => {
         if (!before) throw new RequestError("refused", `No operator is named "${name}".`);
         return { state: "revoked", role: before.role, publicKey: before.publicKey };
       });

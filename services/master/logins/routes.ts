@@ -2,6 +2,8 @@ import { canonicalName, hashOfToken, newToken, sourceOfRules } from "../../../li
 import { Turns } from "../../../libs/async/index.ts";
 import { describeFailure, type Route, route } from "../../../libs/bus/index.ts";
 import {
+  authorshipOf,
+  BACKENDS,
   issueToken,
   isValidName,
   listTokens,
@@ -15,7 +17,7 @@ import {
   revokeTokens,
   type TokenInfo,
 } from "../../../libs/protocol/index.ts";
-import { recordLogin } from "../access/record.ts";
+import { recordStranger } from "../access/record.ts";
 import { configForUsers, rulesOf } from "../access/scope.ts";
 import { issue, revoke, tokenInForce, tokensInForce } from "../access/tokens.ts";
 import { policyOf } from "../policy/index.ts";
@@ -26,6 +28,22 @@ export function loginRoutes(term: Term): Route[] {
   const limits = new AttemptLimits(() => term.now());
   // So that attempts made at once can't all pass the limit before any has failed.
   const turns = new Turns();
+  const revocations = new Turns();
+  const loggedIn = new Set(Array.from(term.state.tokens.values(), ({ record }) => record.user));
+
+  /** People type their passwords into the wrong field, so the trail gets only what is known to be a name. */
+  function recordFailure({ eauth, username, source }: RequestOf<typeof logIn>, detail: string): void {
+    const via = BACKENDS.find((backend) => backend === eauth);
+    const name = canonicalName(via, username);
+    const isName = loggedIn.has(name) || (via && policyOf(term.config.lastGood).namesUser(via, name));
+    const user = isName ? name : undefined;
+    recordStranger(term, { user, via, source, action: "login", subject: user, detail });
+  }
+
+  /** In turn, since the second of two writes at once would be refused. */
+  function revokeInTurn(id: string, caller: Principal): Promise<void> {
+    return revocations.take(id, () => revoke(term, id, caller));
+  }
 
   function withRules(token: TokenInfo): ReplyOf<typeof readLogin> {
     return { ...token, perms: [...rulesOf(term, { ...token, name: token.user }).written] };
@@ -40,7 +58,7 @@ export function loginRoutes(term: Term): Route[] {
     const { login_attempts, login_lockout_seconds, token_expire } = config.settings;
     const attempt = { name, source: source ?? "" };
     const refusal = (failure: string, error: RequestError): RequestError => {
-      recordLogin(term, { user: username, eauth, source, failure });
+      recordFailure(request, failure);
       return error;
     };
     const waitMs = limits.waitMs(attempt, login_attempts);
@@ -68,9 +86,10 @@ export function loginRoutes(term: Term): Route[] {
     limits.succeeded(attempt);
     const token = newToken();
     const { user, groups } = account;
-    const record = { hash: hashOfToken(token), kind, user, via: authenticator.backend, groups, by: user };
+    const via = authenticator.backend;
+    const record = { hash: hashOfToken(token), kind, user, via, groups, by: user, author: { via, source } };
     const issued = await issue(term, record, Math.min(request.lifeSeconds ?? token_expire, token_expire));
-    recordLogin(term, { user, eauth, source });
+    loggedIn.add(user);
     return { token, ...withRules(issued) };
   }
 
@@ -88,10 +107,10 @@ export function loginRoutes(term: Term): Route[] {
     }),
     route(readLogin, (_request, caller) => withRules(tokenOf(caller))),
     route(logOut, async (_request, caller) => {
-      await revoke(term, tokenOf(caller).id, caller.name);
+      await revokeInTurn(tokenOf(caller).id, caller);
       return {};
     }),
-    route(issueToken, ({ user: name, eauth, hash, lifeSeconds }, { name: by }) => {
+    route(issueToken, ({ user: name, eauth, hash, lifeSeconds }, caller) => {
       const identity = { name: canonicalName(eauth, name), via: eauth ?? ("token" as const), groups: [] };
       if (policyOf(term.config.current()).rulesOf(identity).written.length === 0) {
         const problem = `${sourceOfRules(identity)} grants "${name}" nothing, so no token was issued`;
@@ -99,19 +118,19 @@ export function loginRoutes(term: Term): Route[] {
       }
       return issue(
         term,
-        { hash, kind: "token", user: identity.name, via: identity.via, groups: [], by },
+        { hash, kind: "token", user: identity.name, via: identity.via, groups: [], ...authorshipOf(caller) },
         lifeSeconds,
       );
     }),
     route(listTokens, () => tokensInForce(term)),
-    route(revokeTokens, async ({ match }, { name: by }) => {
+    route(revokeTokens, async ({ match }, caller) => {
       const chosen = tokensInForce(term).filter(({ id, user }) => id === match || user === match);
       if (chosen.length === 0)
         throw new RequestError(
           "refused",
           "No token in force has that id or user. See brine-key --list-tokens.",
         );
-      for (const { id } of chosen) await revoke(term, id, by);
+      for (const { id } of chosen) await revokeInTurn(id, caller);
       return chosen;
     }),
   ];

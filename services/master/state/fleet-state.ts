@@ -14,6 +14,7 @@ import {
 } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
 import { JobTable, type TrackedJob } from "./job-table.ts";
+import { KeyedJobs } from "./keyed-jobs.ts";
 import { KillOrders } from "./kill-orders.ts";
 
 export interface AcceptedMinion {
@@ -55,6 +56,7 @@ export class FleetState {
   readonly presence = new Presence();
   readonly jobs = new JobTable();
   readonly kills = new KillOrders();
+  readonly keyedJobs = new KeyedJobs();
   /** The id that holds each public key, whatever its state. */
   readonly keyHolders = new Map<string, string>();
   unacceptedCount = 0;
@@ -69,6 +71,7 @@ export class FleetState {
     if (isJobEntry(entry)) {
       const job = this.jobs.apply(entry);
       this.kills.apply(entry, job?.state);
+      this.keyedJobs.apply(entry);
       return { presence: [], job };
     }
     const { event, name, sequence } = entry;

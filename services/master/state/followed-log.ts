@@ -85,6 +85,7 @@ export class FollowedLog {
       reader.stop();
       for (const [minion, presence] of checkpoint.presence) state.presence.minions.set(minion, presence);
       for (const order of checkpoint.kills ?? []) state.kills.add(order);
+      for (const job of checkpoint.keyedJobs ?? []) state.keyedJobs.add(job);
       state.jobs.restore(checkpoint.jobs ?? []);
     }
     const log = new FollowedLog(connection, ledger, state, facts, checkpoint);

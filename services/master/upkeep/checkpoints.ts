@@ -93,6 +93,7 @@ export class Checkpoints {
       jobsFrom: Math.min(state.jobs.oldestUncarriedSequence ?? asOf + 1, firstPart),
       presence: Array.from(state.presence.minions).filter(([minion]) => state.accepted.has(minion)),
       kills: state.kills.list(),
+      keyedJobs: state.keyedJobs.list(),
       jobs: state.jobs.snapshot(),
     });
     followed.checkpointSequence = asOf;

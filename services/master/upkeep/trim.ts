@@ -22,7 +22,12 @@ import { ensureStream } from "./stream.ts";
 /** From this fullness on, a trim waits for no sync. */
 const PRESSED = HIGH_WATER / 2;
 const NEARLY_REFUSING = HIGH_WATER - 0.1;
-const HISTORY = [subjects.job, subjects.presence, ...(["run", "return"] as const).map(everySubjectOf)];
+const HISTORY = [
+  subjects.job,
+  subjects.presence,
+  subjects.refusal,
+  ...(["run", "return"] as const).map(everySubjectOf),
+];
 /** The parts of a large event of the master's lie a little before it. */
 const PARTS_MARGIN = 1000;
 const TIDIED_PER_ROUND = 500;

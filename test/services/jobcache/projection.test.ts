@@ -33,7 +33,7 @@ afterAll(async () => {
 });
 
 async function empty(): Promise<void> {
-  const tables = [...JOB_TABLES, "minions", "grains", "presence", "set_aside", "cursor"];
+  const tables = [...JOB_TABLES, "minions", "grains", "presence", "set_aside", "audit", "cursor"];
   const deletes = tables.map((table) => `delete from brine_private.${table};`).join("");
   await query(url, `${deletes} insert into brine_private.cursor default values`);
 }

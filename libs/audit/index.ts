@@ -1,0 +1,2 @@
+export { keyChange } from "./key-change.ts";
+export { auditRecordOf } from "./records.ts";

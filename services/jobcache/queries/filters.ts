@@ -1,0 +1,32 @@
+import { type RawBuilder, sql } from "kysely";
+import { compileGlob } from "../../../libs/python/index.ts";
+import { timestamp } from "../database/bulk.ts";
+import { cleanText } from "../database/clean.ts";
+
+/** Whether one of the globs matches one of the texts. No globs match everything. */
+export function matcherOf(
+  globs: readonly string[] = [],
+): (texts: readonly (string | undefined)[]) => boolean {
+  const tests = globs.map(compileGlob);
+  return (texts) =>
+    tests.length === 0 || texts.some((text) => text !== undefined && tests.some((test) => test(text)));
+}
+
+/** Lets the database pass over most rows. It admits too many, since LIKE has no classes and lists are joined. */
+export function mayMatch(columns: readonly string[], globs: readonly string[] = []): RawBuilder<unknown> {
+  if (globs.length === 0) return sql`true`;
+  const patterns = globs.map((glob) => `%${cleanText(glob).replace(/\[.*\]|[*?%_\\]/gs, "%")}%`);
+  const tests = columns.map((column) => sql`${sql.id(column)} like any (${patterns}::text[])`);
+  return sql`(${sql.join(tests, sql` or `)})`;
+}
+
+export function between(
+  column: string,
+  from: number | undefined,
+  to: number | undefined,
+): RawBuilder<unknown>[] {
+  return [
+    ...(from === undefined ? [] : [sql`${sql.id(column)} >= ${timestamp(from)}`]),
+    ...(to === undefined ? [] : [sql`${sql.id(column)} <= ${timestamp(to)}`]),
+  ];
+}
