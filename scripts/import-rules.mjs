@@ -29,7 +29,8 @@ export const LIBRARIES = {
   modules: "fingerprint python protocol yaml execution host sls states",
   site: "python protocol yaml config execution child host roots sls states modules",
   pillar: "async fingerprint python protocol yaml execution child host roots sls modules site",
-  runners: "platform python protocol targeting output client execution",
+  orchestration: "python protocol arguments config execution child host roots states modules site",
+  runners: "platform python protocol targeting output client execution orchestration",
 };
 
 /** The other folders, with the paths that each may import. */

@@ -1,4 +1,5 @@
 import type { FollowedJob, RunUpdate } from "../../libs/client/index.ts";
+import { printableLine } from "../../libs/output/printable.ts";
 import { someOf } from "../../libs/output/wording.ts";
 import { silenceText } from "../../libs/protocol/index.ts";
 import type { Terminal } from "../terminal/terminal.ts";
@@ -23,6 +24,8 @@ export class Progress {
   update(updates: readonly RunUpdate[], job: FollowedJob): void {
     this.#job = job;
     for (const { minion, run } of updates) {
+      if (run.steppedAt !== undefined)
+        this.#terminal.warn(printableLine(`${job.published.jid}: ${run.reason}`));
       // Even a script's log should show why the command is waiting.
       const isNews = this.#terminal.isInteractive ? silenceText(run.outcome, "") : run.outcome === "queued";
       if (isNews) this.#newlySilent.add(minion);
@@ -37,7 +40,7 @@ export class Progress {
 
   #draw(): void {
     const job = this.#job;
-    if (!job) return;
+    if (!job || job.published.orchestration) return;
     this.#reportSilence(job);
     // A pager or a filter writes to the same screen, and would be drawn over.
     if (this.#terminal.isInteractive && !this.#terminal.isPiped) this.#terminal.setStatus(this.#status(job));

@@ -8,10 +8,12 @@ import type {
 } from "../../libs/client/index.ts";
 import { isOpen } from "../../libs/protocol/index.ts";
 import { dict } from "../../libs/python/index.ts";
+import type { Runner, RunnerCall } from "../../libs/runners/index.ts";
 import { undecidedWarnings } from "../../libs/runners/targets.ts";
 import { ExitError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import type { Operator } from "../operator.ts";
+import { runAsOperator } from "../run-as-operator.ts";
 import { untilInterrupted } from "../terminal/interruption.ts";
 import type { LiveOutput } from "./live-output.ts";
 import { Progress } from "./progress.ts";
@@ -80,6 +82,30 @@ export class JobWatch {
     });
   }
 
+  /** Shows each step on standard error as it begins and ends, and then the runner's result. */
+  orchestrate(runner: Runner, call: RunnerCall, isAsync: boolean | undefined): Promise<number> {
+    const { printer, terminal } = this.#operator;
+    const { signal } = this.#stopping;
+    const progress = new Progress(terminal);
+    signal.addEventListener("abort", () => progress.stop());
+    return this.#interruptibly(async () => {
+      const { value, outputter, failed, warnings } = await runAsOperator(this.#operator, runner, call, {
+        signal,
+        isAsync,
+        onJid: (jid) => {
+          this.#known = { jid, standing: "may have been published" };
+        },
+        onUpdates: (updates, job) => {
+          if (this.#known?.standing !== "goes on") this.#announce(job.published.jid);
+          progress.update(updates, job);
+        },
+      });
+      printer.print(value, outputter, Number(failed ?? false));
+      for (const warning of warnings) terminal.warn(warning);
+      return failed ? EXIT.failed : EXIT.ok;
+    });
+  }
+
   resume(jid: string, follower: Follower): Promise<number> {
     return this.#interruptibly(() => this.#follow(jid, follower));
   }
@@ -119,12 +145,16 @@ export class JobWatch {
     );
   }
 
+  #announce(jid: string): void {
+    this.#known = { jid, standing: "goes on" };
+    this.#operator.terminal.afterFailure = `Job ${jid} goes on. Follow it: ${this.#operator.hint(`brine-run jobs.follow ${jid}`)}`;
+    this.#report.announce(jid);
+  }
+
   async #follow(jid: string, follower: Follower): Promise<number> {
     const { terminal } = this.#operator;
     const { signal } = this.#stopping;
-    this.#known = { jid, standing: "goes on" };
-    terminal.afterFailure = `Job ${jid} goes on. Follow it: ${this.#operator.hint(`brine-run jobs.follow ${jid}`)}`;
-    this.#report.announce(jid);
+    this.#announce(jid);
     const progress = new Progress(terminal);
     signal.addEventListener("abort", () => progress.stop());
     const closed = await follower({

@@ -1,4 +1,5 @@
 import { InvalidArgumentsError, moduleOf, UnknownFunctionError } from "../../libs/execution/index.ts";
+import { isOrchestration } from "../../libs/orchestration/calls.ts";
 import { RUNNERS, runUnderRules, siteRunner } from "../../libs/runners/index.ts";
 import { ExitError, UsageError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
@@ -15,8 +16,10 @@ export async function main(argv: string[]): Promise<number> {
   const [fun, ...rest] = words;
   checkSeconds(options, "timeout", "allowed");
   atMostOne(options, ["hide-timeout", "show-timeout"]);
-  if (options.async && fun !== "jobs.retry")
-    throw new UsageError("--async is for jobs.retry only: the other functions are not jobs.");
+  if (options.async && fun !== "jobs.retry" && !isOrchestration(fun ?? ""))
+    throw new UsageError(
+      "--async is for jobs.retry and orchestrations only: the other functions are not jobs.",
+    );
   return asOperator(options.quiet ? { ...options, out: "quiet" } : options, async (operator) => {
     if (options.doc || fun === undefined) return describe(operator, fun ?? "");
     const runner = RUNNERS.get(fun) ?? (mayBeTheSites(fun) ? siteRunner(fun) : undefined);

@@ -15,7 +15,10 @@ const OPTIONS = {
     alias: ["t"],
     describe: "Seconds to wait for a function that the master runs; for jobs.retry, as in brine",
   },
-  async: { type: "flag", describe: "For jobs.retry: print the new jid, and don't wait" },
+  async: {
+    type: "flag",
+    describe: "For jobs.retry and state.orchestrate: print the new jid, and don't wait",
+  },
   quiet: { type: "flag", describe: "Print no result" },
   ...REPORT_OPTIONS,
   ...OUTPUT_OPTIONS,
@@ -33,7 +36,7 @@ export const BRINE_RUN: CommandLine<typeof OPTIONS> = {
   options: OPTIONS,
   unsupported: {
     ...UNSUPPORTED_EVERYWHERE,
-    "--jid": "These functions are not jobs, so they have no jid.",
+    "--jid": "The master chooses each jid, and only an orchestration is a job.",
     "--skip-grains": "No grains are loaded here; leave it out.",
   },
   examples: [
@@ -44,6 +47,7 @@ export const BRINE_RUN: CommandLine<typeof OPTIONS> = {
       "Why was web01 on the roster or off it, and what happened?",
     ],
     ["brine-run jobs.retry 20260102030405000000", "Run it on those that it never reached"],
+    ["brine-run state.orchestrate orch.deploy", "Run steps across minions, in order"],
     ["brine-run state.event 'brine/job/*/ret/*'", "Watch returns arrive"],
   ],
   suggest: async (typed) => (await import("./suggestions.ts")).forBrineRun(typed),

@@ -83,6 +83,7 @@ export async function showRunner(
 ): Promise<number> {
   const display = DISPLAYS.get(runner);
   if (display) return display(call, operator, options);
+  if ("isJob" in runner) return new JobWatch(operator, options).orchestrate(runner, call, options.async);
   const {
     value,
     outputter,

@@ -1,4 +1,11 @@
-import type { Call, CallRule, Published, Selection, View } from "../protocol/index.ts";
+import {
+  type Call,
+  type CallRule,
+  type Published,
+  rosterOf,
+  type Selection,
+  type View,
+} from "../protocol/index.ts";
 import { pythonStr, type Value } from "../python/index.ts";
 import { wholeMatcher } from "./patterns.ts";
 import type { Rules } from "./rules.ts";
@@ -55,8 +62,11 @@ export function isOwnJob(
 }
 
 /** A user sees their own jobs, and those that their rules would let them publish. */
-export function seesJob(view: View, job: Pick<Published, "user" | "via" | "calls" | "roster">): boolean {
-  const covers = ({ minions }: View["grants"][number]): boolean => job.roster.every(among(minions));
+export function seesJob(
+  view: View,
+  job: Pick<Published, "user" | "via" | "calls" | "roster" | "orchestration">,
+): boolean {
+  const covers = ({ minions }: View["grants"][number]): boolean => rosterOf(job).every(among(minions));
   return isOwnJob(view, job) || job.calls.every((call) => permittingGrants(view.grants, call).some(covers));
 }
 

@@ -10,6 +10,8 @@ import {
   type Published,
   type Run,
   type RunResult,
+  returnIn,
+  rosterOf,
   WAITING,
 } from "../protocol/index.ts";
 import type { FoundJob } from "./look-up.ts";
@@ -24,7 +26,7 @@ export interface RunUpdate {
 
 /** A job as far as it has been followed. */
 export interface FollowedJob {
-  readonly published: Pick<Published, "jid" | "user" | "calls" | "target" | "batch">;
+  readonly published: Pick<Published, "jid" | "user" | "calls" | "target" | "batch" | "orchestration">;
   /** One for each minion on the roster. */
   readonly runs: ReadonlyMap<string, Run>;
   readonly counts: Readonly<Record<Outcome, number>>;
@@ -110,11 +112,11 @@ export class ToldJob {
     if (!isJobEntry(entry) || entry.event.jid !== this.#jid) return;
     const { event, time } = entry;
     const isFirst = !this.#told && event.type === "published";
-    if (isFirst) this.#told = new Tally(event, event.roster);
+    if (isFirst) this.#told = new Tally(event, rosterOf(event));
     const updates: RunUpdate[] = [];
     const collect = (minion: string, run: Run, before: Run): void => {
       const told = this.#told?.runs.get(minion) ?? WAITING;
-      const result = event.type === "returned" && hasReturned(run.outcome) ? event : undefined;
+      const result = hasReturned(run.outcome) ? returnIn(entry)?.result : undefined;
       const isRepeat = time <= this.#repeatsUntil && !result;
       if (told === before || (!isRepeat && goesBeyond(run, told)))
         this.#told?.record({ minion, run, before: told, result }, updates);
@@ -170,5 +172,6 @@ function goesBeyond(run: Run, told: Run): boolean {
   if (hasReturned(told.outcome) || hasReturned(run.outcome)) return !hasReturned(told.outcome);
   if (told.outcome === "lost") return run.outcome !== "lost" && stageOf(run) >= 3;
   if (stageOf(run) !== stageOf(told)) return stageOf(run) > stageOf(told);
+  if (run.steppedAt !== undefined) return run.steppedAt > (told.steppedAt ?? 0);
   return run.outcome === "pending" && (run.startBy ?? 0) > (told.startBy ?? 0);
 }

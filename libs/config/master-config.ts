@@ -44,6 +44,8 @@ export const masterSettings = {
   /** So many failed logins, of one name from one address, shut it out for `login_lockout_seconds`. */
   login_attempts: v.optional(v.pipe(countSetting, v.minValue(1)), 10),
   login_lockout_seconds: v.optional(v.pipe(secondsSetting, v.gtValue(0)), 300),
+  /** Further orchestrations wait until one of these has ended. */
+  max_orchestrations: v.optional(v.pipe(countSetting, v.minValue(1)), 32),
   metrics_host: v.optional(v.string(), "127.0.0.1"),
   master_metrics_port: v.optional(portSetting),
   jobcache_metrics_port: v.optional(portSetting),

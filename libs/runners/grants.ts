@@ -1,3 +1,4 @@
+import { isOrchestration } from "../orchestration/calls.ts";
 import { askMasterToRun } from "./on-master.ts";
 import type { RunnerName } from "./registry.ts";
 import type { Runner } from "./runner.ts";
@@ -58,6 +59,14 @@ const GRANTS: Record<RunnerName, RunnerGrant> = {
   "pillar.show_top": "runner",
   "state.check": "runner",
   "state.event": "nobody",
+  "state.orch": "runner",
+  "state.orch_show_sls": "runner",
+  "state.orchestrate": "runner",
+  "state.orchestrate_high": "runner",
+  "state.orchestrate_resume": "runner",
+  "state.orchestrate_show_sls": "runner",
+  "state.orchestrate_single": "runner",
+  "state.sls": "runner",
 };
 
 /** `undefined` for a name that has no entry, which no user may run. */
@@ -66,11 +75,11 @@ export function grantOf(fun: string): RunnerGrant | undefined {
 }
 
 /**
- * The runner as a user must run it: in the master, which judges it by its name and arguments. One for a single job
- * stays with the caller, so that it can stream; the master judges each of its requests.
+ * The runner as a user must run it: in the master, which judges it by its name and arguments. One for a single job,
+ * or for an orchestration, stays with the caller, so that it can stream; the master judges each of its requests.
  */
 export function runUnderRules(fun: string, runner: Runner): Runner {
-  if (grantOf(fun) === "job") return runner;
+  if (grantOf(fun) === "job" || isOrchestration(fun)) return runner;
   return {
     ...runner,
     run: (args, kwargs, { host, timeoutSeconds }) =>

@@ -8,6 +8,7 @@ import { retry } from "./jobs/retry.ts";
 import * as key from "./keys/runners.ts";
 import { down, present, status, up, versions } from "./manage.ts";
 import { type MasterRunnerName, masterRunners } from "./on-master.ts";
+import { type OrchestrationName, orchestrationRunners } from "./orchestrate.ts";
 import type { Runner } from "./runner.ts";
 
 const LISTED = [
@@ -43,7 +44,11 @@ const LISTED = [
   ["state.event", event],
 ] as const;
 
-export type RunnerName = (typeof LISTED)[number][0] | MasterRunnerName;
+export type RunnerName = (typeof LISTED)[number][0] | MasterRunnerName | OrchestrationName;
 
 /** Every runner, by its name. */
-export const RUNNERS: ReadonlyMap<string, Runner> = new Map<string, Runner>([...LISTED, ...masterRunners()]);
+export const RUNNERS: ReadonlyMap<string, Runner> = new Map<string, Runner>([
+  ...LISTED,
+  ...masterRunners(),
+  ...orchestrationRunners(),
+]);

@@ -26,6 +26,8 @@ type LogAccess = Pick<BrineClient, "follow" | "listenToEvents">;
 export interface RunnerHost extends Requester, Partial<LogAccess> {
   /** Only in the master: does the work of a runner that every other host forwards to it. */
   answerOwn?(fun: string, args: readonly Value[], kwargs: Dict): Promise<RunnerResult>;
+  /** Only in the master, which has no `follow`: waits for an orchestration's result. */
+  awaitOrchestration?(jid: string): Promise<RunnerResult>;
 }
 
 /** What a caller may add to a run. Each runner uses those that concern it. */
@@ -46,6 +48,8 @@ export interface RunOptions {
   readonly onUpdates?: FollowOptions["onUpdates"];
   /** Hears a new job's jid before it can have been published. */
   onJid?(jid: string): void;
+  /** Has a runner that is a job give `{jid, tag}` once it is on record, and not wait for its result. */
+  readonly isAsync?: boolean | undefined;
   /** Awaited before a job that streams its output is published. Without it, the job doesn't stream. */
   beforeStreaming?(): Promise<void>;
   /** Asked before these keys are changed. */

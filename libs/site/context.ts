@@ -3,6 +3,7 @@ import {
   ExecutionError,
   type LogLevel,
   type MinionHost,
+  type ModuleList,
   type RebootRequest,
   Registry,
   UnknownFunctionError,
@@ -34,9 +35,13 @@ export interface JobContext extends ExecutionContext {
 }
 
 /** The context of one job, with Brine's modules and the site's own. */
-export function createContext(host: MinionHost, job: Job, options: SiteOptions = {}): JobContext {
+export function createContext(
+  host: MinionHost,
+  job: Job,
+  options: SiteOptions & { readonly modules?: ModuleList; readonly omitsSite?: boolean } = {},
+): JobContext {
   const site = new Site(() => context, options);
-  const catalog = new Registry(modules, site);
+  const catalog = new Registry(options.modules ?? modules, options.omitsSite ? undefined : site);
   const context: JobContext = contextFor(host, job, {
     site,
     catalog,

@@ -1,6 +1,14 @@
 export { checkHighstate } from "./check.ts";
 export * from "./check-messages.ts";
 export { runCheckWorker } from "./check-worker.ts";
+export { type Chunk, tagOf } from "./compile/chunks.ts";
+export { compileStates } from "./compile/compile.ts";
+export { type HighData, highDataValue, readHighData } from "./compile/high-data.ts";
 export * from "./operations.ts";
+export { invoke, type Purpose, type StateCall } from "./run/invoke.ts";
 export { describeRuns, takeTurn } from "./run/lock.ts";
+export { hasChanges, type Outcome } from "./run/outcome.ts";
+export type { Overseer } from "./run/overseer.ts";
+export { runStates } from "./run/runner.ts";
 export { PillarError, Session } from "./run/session.ts";
+export { renderSelection } from "./selection.ts";

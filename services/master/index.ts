@@ -27,6 +27,9 @@ export async function runMaster(config: MasterConfig, log: Logger, signal: Abort
     config: new LiveConfig(config, log),
     authority,
     pillarPool,
+    ownSeal: authority.exchangeKey.sealWith(authority.exchangeKey.publicKey),
+    runOrchestration: async (...given) =>
+      (await import("./orchestration/engine-process.ts")).runInProcess(...given),
     log,
     ledgerFiles,
   };

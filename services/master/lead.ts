@@ -16,6 +16,7 @@ import { deliverPapers, papersRoutes } from "./keys/papers.ts";
 import { Seals } from "./keys/seals.ts";
 import { loginRoutes } from "./logins/routes.ts";
 import type { MasterMetrics } from "./metrics.ts";
+import { Orchestrator } from "./orchestration/orchestrator.ts";
 import { runnerRoutes } from "./runners/index.ts";
 import { fileRoutes, keepGitFetched } from "./serving/files.ts";
 import { followerRoutes } from "./serving/followers.ts";
@@ -49,6 +50,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
   const supervisor = new Supervisor(term, dispatcher);
   const budget = new ReturnBudget(term);
   const courier = new KillCourier(term, dispatcher);
+  const orchestrator = new Orchestrator(term, supervisor);
   followed.listener = (entry, applied, { payload }) => {
     const { event, name, time } = entry;
     if (event.type === "leading" && event.epoch !== term.epoch) throw new FencedError();
@@ -59,6 +61,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     budget.observe(entry, payload.length);
     supervisor.observe(entry, applied);
     courier.observe(entry, applied);
+    orchestrator.observe(entry, applied);
   };
   connection.subscribe(everySubjectOf("output"), {
     callback(error, message) {
@@ -69,6 +72,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
   const skews: ClockSkews = new Map();
   const routes = [
     ...jobRoutes(term, supervisor),
+    ...orchestrator.routes(),
     ...greetingRoutes(term, supervisor, reconciler, skews),
     ...keyRing.routes(),
     ...operatorRoutes(term, accounts),
@@ -83,7 +87,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     ...loginRoutes(term),
   ];
   const gate = new Gate(term, routes);
-  routes.push(...runnerRoutes({ ...term, skews, strangers: accounts.strangers }, gate));
+  routes.push(...runnerRoutes({ ...term, skews, strangers: accounts.strangers, orchestrator }, gate));
   serve(connection, routes, {
     gate,
     admitMinion(minion, bytes) {
@@ -92,6 +96,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     },
     onError: (error) => reportFailure(term, "A request", error),
   });
+  orchestrator.begin(gate);
   serveEnrolment(term, keyRing);
   deliverPapers(term, keyRing, dispatcher);
   keepGitFetched(term);

@@ -1,6 +1,7 @@
 import type { Authority } from "../../libs/authority/index.ts";
-import type { BusConnection, BusProfile } from "../../libs/bus/index.ts";
+import type { BusConnection, BusProfile, Seal } from "../../libs/bus/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
+import type { Engine } from "../../libs/orchestration/messages.ts";
 import type { PillarPool } from "../../libs/pillar/pool/index.ts";
 import type { Platform, Timer } from "../../libs/platform/index.ts";
 import type { LedgerFiles } from "./ledger/files.ts";
@@ -17,6 +18,9 @@ export interface Master extends Platform {
   readonly config: LiveConfig;
   readonly authority: Authority;
   readonly pillarPool: PillarPool;
+  /** For what only the fleet's masters may read. */
+  readonly ownSeal: Pick<Seal, "close" | "open">;
+  readonly runOrchestration: Engine;
   readonly log: Logger;
   /** Absent when the master may write no folder. */
   readonly ledgerFiles: LedgerFiles | undefined;

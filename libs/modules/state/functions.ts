@@ -5,7 +5,6 @@ import {
   type ExecutionModule,
   flag,
   INVALID,
-  listOf,
   mapping,
   optional,
   parameter,
@@ -14,24 +13,9 @@ import {
   withDefault,
 } from "../../execution/index.ts";
 import { absolutePath, readBounded } from "../../host/files/index.ts";
-import { dict, isDict, type Value } from "../../python/index.ts";
+import { dict, type Value } from "../../python/index.ts";
 import { define, loadEngine, running, showing, sources } from "./operation.ts";
-
-const names = parameter("a list of names, or names with commas between them", (value) => {
-  const items = listOf(text).convert(value);
-  if (items === INVALID) return INVALID;
-  const split = items.flatMap((item) => item.split(",").map((name) => name.trim()));
-  return split.filter((name) => name !== "");
-});
-
-const exclusions = parameter<Value[]>("SLS names, or a list of {id: ID} and {sls: NAME}", (value) => {
-  const items = Array.isArray(value) ? value : [value];
-  const selectors = items.filter(
-    (item) => isDict(item) && item.size === 1 && (item.has("id") || item.has("sls")),
-  );
-  const files = names.convert(items.filter((item) => !selectors.includes(item)));
-  return files === INVALID ? INVALID : [...files, ...selectors];
-});
+import { exclusions, names } from "./selectors.ts";
 
 const exclude = optional(exclusions);
 const { test, ...afterExclude } = running;

@@ -9,6 +9,7 @@ import {
   timeField,
   valueField,
 } from "../fields.ts";
+import { causeSchema, orchestrationSchema } from "./orchestration-events.ts";
 
 /** What the master records about a job, on the subject `subjects.job`. */
 
@@ -129,6 +130,9 @@ export const publishedSchema = v.object({
   /** The counts of `retired` in the minions' and the author's records at the time, where they had one. */
   retiredKeys: v.optional(mapField(countField)),
   retiredCredentials: v.optional(countField),
+  /** Why the master published it by itself. */
+  cause: v.optional(causeSchema),
+  orchestration: v.optional(orchestrationSchema),
   ...stepFields,
 });
 export type Published = v.InferOutput<typeof publishedSchema>;

@@ -1,7 +1,8 @@
 import * as v from "valibot";
-import { countField, timeField } from "../fields.ts";
+import { countField, mapField, timeField } from "../fields.ts";
 import { OUTCOMES } from "../outcome.ts";
 import { publishedSchema } from "./job-events.ts";
+import { recordLineSchema } from "./orchestration-events.ts";
 
 /** `JobState.snapshot` fails to compile while a field of a job or of a run is missing here. */
 
@@ -28,6 +29,7 @@ const runSchema = v.object({
   reboot: v.optional(v.object({ at: timeField, seconds: v.number() })),
   interrupted: v.optional(v.boolean()),
   isFinal: v.optional(v.boolean()),
+  steppedAt: v.optional(timeField),
 });
 export type RunSnapshot = v.InferOutput<typeof runSchema>;
 
@@ -37,6 +39,8 @@ const jobSnapshotSchema = v.object({
   sequence: countField,
   runs: v.array(v.tuple([v.string(), runSchema])),
   cancelledBy: v.optional(v.string()),
+  isKilled: v.optional(v.boolean()),
+  record: v.optional(mapField(recordLineSchema)),
 });
 export type JobSnapshot = v.InferOutput<typeof jobSnapshotSchema>;
 

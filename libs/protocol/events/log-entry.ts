@@ -15,6 +15,7 @@ import {
 } from "./fact-events.ts";
 import { type Fired, firedSchema, MAX_FIRED_BYTES, refusalOfTag } from "./fired-events.ts";
 import { advancedSchema, cancelledSchema, leadingSchema, publishedSchema } from "./job-events.ts";
+import { steppedSchema } from "./orchestration-events.ts";
 import {
   advisorySchema,
   type Connection,
@@ -25,6 +26,7 @@ import {
   observedSchema,
 } from "./presence-events.ts";
 import {
+  concludedSchema,
   declinedSchema,
   interruptedSchema,
   returnedSchema,
@@ -34,7 +36,13 @@ import {
 
 type Of<Schema extends v.GenericSchema> = v.InferOutput<Schema>;
 
-export type MasterJobEvent = Of<typeof publishedSchema | typeof advancedSchema | typeof cancelledSchema>;
+export type MasterJobEvent = Of<
+  | typeof publishedSchema
+  | typeof advancedSchema
+  | typeof cancelledSchema
+  | typeof steppedSchema
+  | typeof concludedSchema
+>;
 export type RunEvent = Of<
   typeof startedSchema | typeof declinedSchema | typeof interruptedSchema | typeof returnedSchema
 >;
@@ -91,7 +99,10 @@ function byType(
 
 /** A subject carries only these events, so whoever may write to it can say nothing else. */
 const UNNAMED = new Map<string, EventSchemas>([
-  [subjects.job, byType(publishedSchema, advancedSchema, cancelledSchema, leadingSchema)],
+  [
+    subjects.job,
+    byType(publishedSchema, advancedSchema, cancelledSchema, steppedSchema, concludedSchema, leadingSchema),
+  ],
   [subjects.observed, byType(observedSchema)],
   [subjects.checkpoint, byType(checkpointSchema)],
   [subjects.refusal, byType(refusedSchema)],

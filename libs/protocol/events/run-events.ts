@@ -58,6 +58,9 @@ export type RunResult = v.InferOutput<v.ObjectSchema<typeof resultFields, undefi
 
 export const returnedSchema = v.object({ type: v.literal("returned"), jid: jidField, ...resultFields });
 
+/** The master's own return of an orchestration, on the subject `subjects.job`. */
+export const concludedSchema = v.object({ type: v.literal("concluded"), jid: jidField, ...resultFields });
+
 /** A whole run that the minion began itself: of an entry of its schedule, or by `brine-call`. */
 export const scheduledSchema = v.object({
   type: v.literal("scheduled"),

@@ -1,8 +1,12 @@
 import type { Published } from "../events/job-events.ts";
 import type { JobSnapshot, RunSnapshot } from "../events/job-snapshot.ts";
 import type { LogEntry, LogEvent, MasterJobEvent, RunEvent, Scheduled } from "../events/log-entry.ts";
+import type { RecordLine } from "../events/orchestration-events.ts";
+import type { RunResult } from "../events/run-events.ts";
 import { OUTCOMES, type Outcome } from "../outcome.ts";
-import { applyRelease, applyRunEvent, applyVerdict, type Run, WAITING } from "./run.ts";
+import { MASTER_NAME } from "../requests/rights.ts";
+import { applyStep, foldRecord, rosterOf } from "./orchestration.ts";
+import { applyRelease, applyReturn, applyRunEvent, applyVerdict, type Run, WAITING } from "./run.ts";
 
 export type JobEvent = MasterJobEvent | RunEvent;
 
@@ -10,6 +14,8 @@ const JOB_EVENT_TYPES = new Set([
   "published",
   "advanced",
   "cancelled",
+  "stepped",
+  "concluded",
   "started",
   "declined",
   "interrupted",
@@ -22,10 +28,20 @@ export function isJobEntry(entry: LogEntry<LogEvent>): entry is LogEntry<JobEven
 
 /** The minions whose runs an entry may change, so that a store can load only those. */
 export function minionsTouchedBy({ event, name }: LogEntry<JobEvent>): string[] {
-  if (event.type === "published") return event.roster;
+  if (event.type === "published") return rosterOf(event);
+  if (event.type === "stepped" || event.type === "concluded") return [MASTER_NAME];
   if (event.type === "cancelled") return [];
   if (event.type !== "advanced") return [name];
   return [...(event.release?.minions ?? []), ...event.verdicts.flatMap((verdict) => verdict.minions)];
+}
+
+/** The return that an entry holds, and whose it is. */
+export function returnIn({
+  event,
+  name,
+}: Pick<LogEntry, "event" | "name">): { minion: string; result: RunResult } | undefined {
+  if (event.type === "concluded") return { minion: MASTER_NAME, result: event };
+  return event.type === "returned" ? { minion: name, result: event } : undefined;
 }
 
 export type RunChange = (minion: string, run: Run, before: Run) => void;
@@ -45,12 +61,21 @@ export function foldRuns(runs: Map<string, Run>, entry: LogEntry<JobEvent>, onCh
     onChange?.(minion, run, before);
   };
   if (event.type === "cancelled") return;
+  if (event.type === "stepped" || event.type === "concluded") {
+    update(MASTER_NAME, (run) => {
+      if (event.type === "stepped") return applyStep(run, event, time);
+      return run.outcome === "running" ? applyReturn(run, event, time) : run;
+    });
+    return;
+  }
   if (event.type !== "published" && event.type !== "advanced") {
     update(entry.name, (run) => applyRunEvent(run, event, time));
     return;
   }
   if (event.type === "published") {
-    for (const minion of event.roster) if (!runs.has(minion)) runs.set(minion, WAITING);
+    for (const minion of rosterOf(event)) if (!runs.has(minion)) runs.set(minion, WAITING);
+    if (event.orchestration)
+      update(MASTER_NAME, (run) => (run === WAITING ? { outcome: "running", startedAt: time } : run));
   }
   const { release, verdicts } = event;
   if (release)
@@ -72,18 +97,27 @@ export class JobState {
   readonly runs = new Map<string, Run>();
   readonly counts = Object.fromEntries(OUTCOMES.map((outcome) => [outcome, 0])) as Record<Outcome, number>;
   cancelledBy: string | undefined;
+  isKilled: boolean | undefined;
+  /** What an open orchestration has begun and ended, by key. */
+  record: Map<string, RecordLine> | undefined;
 
   constructor(entry: LogEntry<Published>, onChange?: RunChange) {
     this.published = entry.event;
     this.publishedAt = entry.time;
     this.sequence = entry.sequence;
-    this.counts.pending = new Set(entry.event.roster).size;
+    this.counts.pending = new Set(rosterOf(entry.event)).size;
+    if (entry.event.orchestration) this.record = new Map();
     this.apply(entry, onChange);
   }
 
   apply(entry: LogEntry<JobEvent>, onChange?: RunChange): void {
     if (entry.event.jid !== this.published.jid) return;
-    if (entry.event.type === "cancelled") this.cancelledBy ??= entry.event.user;
+    if (entry.event.type === "cancelled") {
+      this.cancelledBy ??= entry.event.user;
+      if (entry.event.kill) this.isKilled = true;
+    }
+    if (entry.event.type === "stepped" && this.record) foldRecord(this.record, entry.event, entry.time);
+    if (entry.event.type === "concluded") this.record = undefined;
     foldRuns(this.runs, entry, (minion, run, before) => {
       this.counts[before.outcome]--;
       this.counts[run.outcome]++;
@@ -92,17 +126,17 @@ export class JobState {
   }
 
   snapshot(): Holding<JobSnapshot, JobFields> & Record<keyof JobFields, unknown> {
-    const { published, publishedAt, sequence, cancelledBy } = this;
+    const { published, publishedAt, sequence, cancelledBy, isKilled, record } = this;
     const runs: [string, Holding<RunSnapshot, Run>][] = Array.from(this.runs);
-    return { published, publishedAt, sequence, runs, cancelledBy };
+    return { published, publishedAt, sequence, runs, cancelledBy, isKilled, record };
   }
 
-  static restore({ published, publishedAt, sequence, runs, ...rest }: JobSnapshot): JobState {
+  static restore({ published, publishedAt, sequence, runs, record, ...rest }: JobSnapshot): JobState {
     const job = new JobState({ event: published, time: publishedAt, sequence, name: "" });
     for (const [minion, run] of runs) job.runs.set(minion, run);
     for (const outcome of OUTCOMES) job.counts[outcome] = 0;
     for (const { outcome } of job.runs.values()) job.counts[outcome]++;
-    return Object.assign(job, rest);
+    return Object.assign(job, rest, { record });
   }
 
   get isClosed(): boolean {

@@ -25,6 +25,8 @@ export interface Run {
   readonly interrupted?: boolean;
   /** It was given up as never run, and no later event counts. */
   readonly isFinal?: boolean;
+  /** When an orchestration last moved on. Only followers need it, so a store may leave it out. */
+  readonly steppedAt?: number;
 }
 
 /** The last release of a run. `broker` is that of the first, since a renewal removes no doubt about its start. */
@@ -105,7 +107,7 @@ export function outcomeOfResult({ killed, success, retcode }: RunResult): "succe
 }
 
 /** A return proves that the job ran, so it corrects any silence that isn't final. */
-function applyReturn(run: Run, event: RunEvent & { type: "returned" }, time: number): Run {
+export function applyReturn(run: Run, event: RunResult, time: number): Run {
   const outcome = outcomeOfResult(event);
   const failure = event.retcode === 0 ? "the function reported a failure" : `retcode ${event.retcode}`;
   return {

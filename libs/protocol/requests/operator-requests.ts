@@ -18,7 +18,7 @@ import { method } from "./method.ts";
 const nothing = v.object({});
 
 /** Reserves a jid, so that a client can name it and retry with it whatever becomes of `publishJob`. */
-const ticketSchema = v.object({
+export const ticketSchema = v.object({
   jid: jidField,
   expiresAt: timeField,
   /** Binds it to a user under access rules, who may not choose a jid. */

@@ -53,6 +53,7 @@ export function describeJob(job: StoredJob, more: Record<string, Value> = {}): D
     SudoUser: job.sudoUser,
     StartTime: startTime(job.jid),
     RetryOf: job.retryOf,
+    StepOf: job.cause?.kind === "step" ? job.cause.jid : undefined,
     CancelledBy: job.cancelledBy,
     ...more,
   });

@@ -1,18 +1,22 @@
-import type { FoundJob } from "../../client/look-up.ts";
-import { text } from "../../execution/index.ts";
-import type { StoredRun } from "../../protocol/index.ts";
+import { type FoundJob, lookUp } from "../../client/look-up.ts";
+import { optional, text } from "../../execution/index.ts";
+import type { Requester, StoredRun } from "../../protocol/index.ts";
 import { dict } from "../../python/index.ts";
 import { defineQuery } from "../runner.ts";
 import { findJob, isoTime } from "./description.ts";
 import { reasonedGroups } from "./reasoning.ts";
 
 export const explain = defineQuery({
-  doc: "Why a minion was on or off a job's roster, as decided when it was published, and what happened when.",
+  doc:
+    "Why a minion was on or off a job's roster, as decided when it was published, and what happened when.\n" +
+    "With or without a minion, it shows the steps and events that caused the job.",
   right: "history",
-  params: { jid: text, minion: text },
+  params: { jid: text, minion: optional(text) },
   async run({ jid, minion }, context) {
-    const job = await findJob(context, jid, { selection: true, minion });
+    const job = await findJob(context, jid, { selection: true, minion: minion ?? "" });
     if (!job) return dict();
+    const caused_by = job.cause && (await causesOf(job, context.host));
+    if (minion === undefined) return dict({ jid, caused_by, timeline: timeline(job, undefined) });
     const run = job.runs.find((each) => each.minion === minion);
     const group =
       job.selection && reasonedGroups(job.selection).find(({ minions }) => minions.includes(minion));
@@ -20,6 +24,7 @@ export const explain = defineQuery({
     return dict({
       jid,
       minion,
+      caused_by,
       target: job.selection?.expanded,
       on_roster: run !== undefined,
       why: group ? group.reason + undrawn : withoutReasoning(job, run),
@@ -30,6 +35,23 @@ export const explain = defineQuery({
     });
   },
 });
+
+const MAX_CAUSES = 20;
+
+/** The nearest first, as far back as the history has them and the asker may see. */
+async function causesOf(job: FoundJob, host: Requester): Promise<string[]> {
+  const lines: string[] = [];
+  for (let { cause } = job; cause && lines.length < MAX_CAUSES; ) {
+    const from = cause.jid === undefined ? "" : `, from job ${cause.jid}`;
+    lines.push(
+      cause.kind === "step"
+        ? `step ${cause.id} of orchestration ${cause.jid}`
+        : `${cause.reaction}, reacting to the event ${cause.tag} of ${isoTime(cause.time)} (sequence ${cause.sequence}${from})`,
+    );
+    cause = (await lookUp(host, cause.jid ?? "", { minion: "" })).job?.cause;
+  }
+  return lines;
+}
 
 function withoutReasoning({ schedule, isLocal }: FoundJob, run: StoredRun | undefined): string {
   if (isLocal)

@@ -6,6 +6,12 @@ import type { Chunk } from "../compile/chunks.ts";
 export interface Outcome extends StateResult {
   /** Why its function wasn't called: `onchanges` or `onfail`, or one of `unless`, `onlyif` and `creates`. */
   readonly skippedBy?: "requisite" | "guard";
+  /** The job that an orchestration's step published. */
+  readonly jid?: string | undefined;
+  /** For a state that ran in an earlier process. */
+  readonly timing?: Timing | undefined;
+  /** No later state is to run. */
+  readonly endsRun?: boolean;
 }
 
 interface Timing {
@@ -33,6 +39,7 @@ export function resultValue(
     warnings: warnings.length > 0 ? warnings : undefined,
     skip_watch: outcome.skippedBy === "guard" || undefined,
     __state_ran__: outcome.skippedBy === "requisite" ? false : undefined,
+    __jid__: outcome.jid,
     __sls__: chunk.origin.sls ?? null,
     __run_num__: position,
     start_time: clockTime(startedAt),

@@ -110,12 +110,12 @@ class StateRun {
     }
     const { context, test, settings } = this.#session;
     const stopped = context.signal.aborted;
-    this.#stopped = stopped;
     const [startedAt, startMs] = [new Date(), performance.now()];
-    const outcome = stopped
+    const outcome: Outcome = stopped
       ? { result: false, comment: "The job was ended, so neither this state nor any later one was run." }
       : await work();
-    const timing = { startedAt, durationMs: performance.now() - startMs };
+    this.#stopped ||= stopped || outcome.endsRun === true;
+    const timing = outcome.timing ?? { startedAt, durationMs: performance.now() - startMs };
     this.#outcomes.set(chunk, outcome);
     if (test && outcome.result === null) this.#pending.push(chunk);
     const result = resultValue(chunk, outcome, position, timing);
@@ -126,10 +126,15 @@ class StateRun {
     if (isDirectCall(context) && !wasCutShort) context.keepStateResult(tagOf(chunk), result);
     const failsHard =
       outcome.result === false && !test && isTruthy(chunk.args.get("failhard") ?? settings.failhard);
-    return !stopped && !failsHard;
+    return !this.#stopped && !failsHard;
   }
 
-  async #evaluate(chunk: Chunk, purpose: Purpose): Promise<Outcome> {
+  #evaluate(chunk: Chunk, purpose: Purpose): Promise<Outcome> {
+    const evaluate = () => this.#evaluateAnew(chunk, purpose);
+    return this.#session.overseer?.evaluate(chunk, purpose, evaluate) ?? evaluate();
+  }
+
+  async #evaluateAnew(chunk: Chunk, purpose: Purpose): Promise<Outcome> {
     const { context, settings } = this.#session;
     const call =
       this.#describeDisabled(chunk) ??
@@ -159,7 +164,12 @@ class StateRun {
       watchedChanges: verdict.watchedChanges.map(({ module, id }) => `${module}: ${id}`),
     });
     if (this.#session.mock) return { result: true, comment: "Not called, mocked" };
-    const outcome = await invoke(call, purpose, context, this.#pending);
+    const outcome = await (this.#session.overseer ?? { invoke }).invoke(
+      call,
+      purpose,
+      context,
+      this.#pending,
+    );
     return purpose === "trial" ? outcome : this.#reload(call, outcome);
   }
 

@@ -9,6 +9,7 @@ import { copyKeepingAliases, type Dict, dict, pythonStr } from "../../python/ind
 import { jobSurroundings } from "../../sls/index.ts";
 import { readStateSettings, type StateSettings } from "../render/settings.ts";
 import { openStateTree, type StateTree } from "../render/state-tree.ts";
+import type { Overseer } from "./overseer.ts";
 
 /** What an operator may set for one run. */
 interface RunOptions {
@@ -18,6 +19,7 @@ interface RunOptions {
   readonly saltenv?: string;
   readonly pillarenv?: string;
   readonly topFile?: string;
+  readonly overseer?: Overseer;
 }
 
 export class PillarError extends ExecutionError {
@@ -31,6 +33,7 @@ export class Session {
   readonly settings: StateSettings;
   readonly tree: StateTree;
   readonly mock: boolean;
+  readonly overseer: Overseer | undefined;
   readonly runCache = new Map<string, unknown>();
   readonly #minion: ExecutionContext;
   readonly #options: RunOptions;
@@ -64,6 +67,7 @@ export class Session {
     this.context = context;
     this.#options = options;
     this.mock = options.mock ?? false;
+    this.overseer = options.overseer;
     this.tree = openStateTree(
       jobSurroundings(
         () => this.context,

@@ -193,6 +193,28 @@ const audit = statements(`
   create index on brine_private.audit (subject, at) where key_record is not null;
 `);
 
+const orchestrations = statements(`
+  alter table brine_private.jobs
+    add column cause_jid text collate "C", add column cause_step text collate "C", add column cause_sequence bigint;
+  create index on brine_private.jobs (cause_jid) where cause_jid is not null;
+  create index on brine_private.jobs (cause_sequence) where cause_sequence is not null;
+
+  create table brine_private.steps (
+    jid text collate "C" not null,
+    key text collate "C" not null,
+    state_id text not null,
+    fun text not null,
+    sls text,
+    began_at timestamptz not null,
+    ended_at timestamptz,
+    result boolean,
+    changed boolean,
+    comment text,
+    primary key (jid, key)
+  );
+  create index on brine_private.steps (began_at);
+`);
+
 export const MIGRATIONS: Record<string, Migration> = {
   "0001-tables": tables,
   "0002-kill-orders": killOrders,
@@ -201,7 +223,16 @@ export const MIGRATIONS: Record<string, Migration> = {
     "alter table brine_private.cursor add column landmarks jsonb not null default '[]';",
   ),
   "0005-audit": audit,
+  "0006-orchestrations": orchestrations,
 };
 
 /** The tables in which a job has rows, by `jid`. */
-export const JOB_TABLES = ["state_results", "state_runs", "returns", "undecided", "runs", "jobs"] as const;
+export const JOB_TABLES = [
+  "steps",
+  "state_results",
+  "state_runs",
+  "returns",
+  "undecided",
+  "runs",
+  "jobs",
+] as const;

@@ -31,6 +31,8 @@ export const VIEWS: Record<string, View> = {
       retry_of: "The job that this one retries.",
       cancelled_by: "The operator who cancelled it.",
       sudo_user,
+      cause_jid: "The orchestration that it is a step of, or the job whose event it reacts to.",
+      cause_sequence: "For a reaction, the sequence in the log of the event that caused it.",
     },
   },
   job_arguments: {
@@ -119,6 +121,34 @@ export const VIEWS: Record<string, View> = {
       duration_ms: "How long it took, in milliseconds.",
       comment: "Its comment.",
       changes: "Its changes; null without any.",
+    },
+  },
+  orchestration_steps: {
+    about: "One row for each step that an orchestration has reached. state_id and comment may hold secrets.",
+    from: "brine_private.steps",
+    columns: {
+      jid: "The orchestration's jid.",
+      state_id: "The step's id.",
+      label: [
+        "Its id, or null for a state on the master, whose id may be a command.",
+        "case when fun like 'salt.%' then state_id end",
+      ],
+      fun: "Its state function, such as salt.state.",
+      sls: "The SLS that declares it.",
+      outcome: [
+        "One of running, succeeded, failed and would_act.",
+        `case when ended_at is null then 'running' when result then 'succeeded'
+          when not result then 'failed' else 'would_act' end`,
+      ],
+      began_at: "When it began.",
+      ended_at: "When it ended; null while it runs.",
+      changed: "Whether it reported changes; null while it runs.",
+      comment: "Its comment; null while it runs.",
+      child_jids: [
+        "The jobs that it published, oldest first.",
+        `array(select child.jid from brine_private.jobs as child
+          where child.cause_jid = steps.jid and child.cause_step = steps.key order by child.jid)`,
+      ],
     },
   },
   minions: {

@@ -9,6 +9,7 @@ import {
   type Published,
   type Run,
   type RunResult,
+  rosterOf,
   type StoredJob,
 } from "../../../libs/protocol/index.ts";
 import { dict } from "../../../libs/python/index.ts";
@@ -66,6 +67,9 @@ const JOB_COLUMNS = {
   sudo_user: "text",
   schedule: "text",
   retry_of: "text",
+  cause_jid: "text",
+  cause_step: "text",
+  cause_sequence: "bigint",
   proposal: "text",
   minions: "integer",
   undecided: "integer",
@@ -78,8 +82,8 @@ const UNDECIDED_COLUMNS = { jid: "text", minion: "text", reason: "text" } as con
 const NO_RUNS = perOutcome(0);
 
 export function newJob(source: JobSource & LogEntry<Published>): BatchJob {
-  const { jid, calls, roster } = source.event;
-  const changed = new Set(roster);
+  const { jid, calls } = source.event;
+  const changed = new Set(rosterOf(source.event));
   return {
     jid,
     publishedAt: source.time,
@@ -223,6 +227,9 @@ function jobRow(
     sudo_user: event.sudoUser,
     schedule: event.schedule,
     retry_of: event.retryOf,
+    cause_jid: event.cause?.jid,
+    cause_step: event.cause?.kind === "step" ? event.cause.key : undefined,
+    cause_sequence: event.cause?.kind === "event" ? event.cause.sequence : undefined,
     proposal: origin?.proposal,
     minions: job.runs.size,
     undecided: undecidedRows(job).length,

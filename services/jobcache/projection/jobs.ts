@@ -5,6 +5,7 @@ import {
   type JobEvent,
   type LogEntry,
   type Run,
+  returnIn,
 } from "../../../libs/protocol/index.ts";
 import { insertion, type Statement, writeAll } from "../database/bulk.ts";
 import { jsonCopy, keyText, NO_COPY } from "../database/clean.ts";
@@ -12,6 +13,7 @@ import type { Db } from "../database/database.ts";
 import { type BatchJob, jobStatements, loadJobs, newJob, type TakenReturn } from "./job-rows.ts";
 import { expandScheduled } from "./scheduled.ts";
 import { stateStatements } from "./states.ts";
+import { stepStatements } from "./steps.ts";
 
 const RETURN_COLUMNS = {
   jid: "text",
@@ -28,6 +30,7 @@ export async function projectJobs(db: Db, batch: readonly LogEntry[], withCopies
   if (entries.length === 0) return;
   const jobs = await loadJobs(db, entries);
   const returns: TakenReturn[] = [];
+  const steps: LogEntry<JobEvent>[] = [];
   for (const entry of entries) {
     const { event } = entry;
     if (event.type === "published") {
@@ -35,10 +38,13 @@ export async function projectJobs(db: Db, batch: readonly LogEntry[], withCopies
       jobs.set(event.jid, newJob({ ...entry, event }));
     }
     const job = jobs.get(event.jid);
-    if (job && advance(job, entry) && event.type === "returned")
-      returns.push({ job, minion: keyText(entry.name), result: event });
+    if (!job || !advance(job, entry)) continue;
+    const returned = returnIn(entry);
+    if (returned) returns.push({ job, minion: keyText(returned.minion), result: returned.result });
+    if (event.type === "stepped" || event.type === "concluded") steps.push(entry);
   }
   await writeAll(db, statements([...jobs.values()], returns, withCopies));
+  await writeAll(db, stepStatements(steps));
 }
 
 function* statements(jobs: BatchJob[], returns: TakenReturn[], withCopies: boolean): Generator<Statement> {

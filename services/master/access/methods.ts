@@ -119,6 +119,12 @@ const RIGHTS: { [Name in OperatorMethod]: MethodRight<RequestOf<Protocol[Name]>,
       return proceed();
     },
 
+    // The call is judged where every orchestration's is, by `rightsFor`.
+    async startOrchestration({ ticket }, { term, user, proceed }) {
+      screenTicket(term, user, ticket);
+      return proceed();
+    },
+
     async cancelJob({ jid, kill }, { term, user, rules, proceed }) {
       await screenOrder(term, user, rules, { fun: "jobs.cancel", args: [jid], kwargs: dict({ kill }) });
       return proceed();

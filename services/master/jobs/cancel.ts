@@ -42,7 +42,7 @@ export async function cancel(
   if (job) await supervisor.advance(job);
   const skipped = minionsWhose(runs, ({ outcome }) => wasOpen && outcome === "skipped");
   for (const minion of skipped) alive.delete(minion);
-  if (!kill)
+  if (!kill || job?.state.published.orchestration)
     return { wasOpen, skipped, underWay: [...alive].filter((id) => runs.get(id)?.outcome !== "lost") };
   const isInReach = (minion: string): boolean => state.accepted.has(minion) && !runs.get(minion)?.interrupted;
   const underWay = [...alive].filter(isInReach);

@@ -4,7 +4,6 @@ import {
   askToStart,
   cancelJob,
   locateJob,
-  nextJid,
   publishJob,
   RequestError,
   resolveTarget,
@@ -24,10 +23,9 @@ import type { Supervisor } from "./supervisor.ts";
 
 export function jobRoutes(term: Term, supervisor: Supervisor): Route[] {
   const { state, followed } = term;
-  const [turns, keyTurns] = [new Turns(), new Turns()];
+  const keyTurns = new Turns();
   // One retry at a time, so that each sees the job that the one before it published.
   const retries = new SerialQueue();
-  let lastJid = state.jobs.lastJid;
   return [
     route(takeTicket, () => {
       const problem = brokerDiskProblem(term.config.lastGood);
@@ -36,13 +34,10 @@ export function jobRoutes(term: Term, supervisor: Supervisor): Route[] {
           "refused",
           `${problem}. Nothing was published, since no job runs unrecorded. Free disk space there.`,
         );
-      lastJid = nextJid("master", term.now(), lastJid);
-      return { jid: lastJid, expiresAt: term.now() + TICKET_LIFE_MS, takesKeys: true };
+      return { jid: state.jobs.reserveJid(term.now()), expiresAt: term.now() + TICKET_LIFE_MS, takesKeys: true };
     }),
     route(publishJob, (request, caller) =>
-      turns.take(request.ticket.jid, () =>
-        keyTurns.take(publicationName(request, caller), () => publish(term, request, caller)),
-      ),
+      keyTurns.take(publicationName(request, caller), () => publish(term, request, caller)),
     ),
     route(retryJob, (request, caller) => retries.run(() => retry(term, request, caller))),
     route(askToStart, ({ jid, instance }, { name }) => supervisor.reconsider(jid, name, instance)),

@@ -12,6 +12,8 @@ export function planStep(
   job: PlannedJob,
   circumstances: Circumstances,
 ): { step: Step | undefined; wakeAt: number } {
+  // The orchestrator drives those.
+  if (job.published.orchestration) return { step: undefined, wakeAt: Number.POSITIVE_INFINITY };
   const plan = new Plan(circumstances);
   const unsent: string[] = [];
   for (const [minion, run] of job.runs) {

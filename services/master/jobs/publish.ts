@@ -1,3 +1,4 @@
+import { Turns } from "../../../libs/async/index.ts";
 import { LogError, type StreamInfo } from "../../../libs/bus/index.ts";
 import {
   isConnected,
@@ -8,6 +9,7 @@ import {
   type ReplyOf,
   RequestError,
   type RequestOf,
+  type Ticket,
   type Verdict,
   WAITING,
 } from "../../../libs/protocol/index.ts";
@@ -23,28 +25,68 @@ import { planStep } from "./plan-step.ts";
 
 const MAX_OPEN_JOBS = 10_000;
 
+type Publication = ReplyOf<typeof publishJob>;
+
+/** What only the master itself can say of a job: why it publishes it, and for a user who came which way. */
+export type Provenance = Pick<Published, "cause" | "via" | "sudoUser">;
+
+/** For a jid from `reserveJid` that the master has put on record, so that any master can publish under it. */
+export function ownTicket(jid: string): Ticket {
+  return { jid, expiresAt: Number.POSITIVE_INFINITY };
+}
+
+const turnsOfTerm = new WeakMap<Term["state"], Turns>();
+
+/** Runs `first` unless the master holds a job with the ticket's jid. It holds one until two minutes after its close. */
+export function publishOnce(
+  term: Term,
+  ticket: Ticket,
+  first: () => Promise<Publication>,
+  findKeyed?: () => Publication | undefined,
+): Promise<Publication> {
+  const turns = turnsOfTerm.get(term.state) ?? new Turns();
+  turnsOfTerm.set(term.state, turns);
+  return turns.take(ticket.jid, async () => {
+    const info = await term.followed.catchUpOnFacts().catch(refuseUnrecorded);
+    const earlier = term.state.jobs.get(ticket.jid)?.state;
+    if (earlier)
+      return { sequence: earlier.sequence, undecided: earlier.published.selection?.undecided ?? [] };
+    const keyed = findKeyed?.();
+    if (keyed) return keyed;
+    if (ticket.expiresAt < term.now() || issuerOf(ticket.jid) !== "master") {
+      throw new RequestError(
+        "refused",
+        "The request reached the master too late, so nothing was published. Try again.",
+      );
+    }
+    assertRoom(term, info);
+    return first();
+  });
+}
+
 /** Asked again with the same ticket, it gives the job that it published before. */
-export async function publish(
+export function publish(
   term: Term,
   request: RequestOf<typeof publishJob>,
   caller: Principal,
-): Promise<ReplyOf<typeof publishJob>> {
+  provenance: Provenance = {},
+): Promise<Publication> {
+  const findKeyed = (): Publication | undefined => {
+    const keyed = keyedJob(term, caller, idempotencyOf(term, request));
+    return keyed && { sequence: keyed.sequence, undecided: [], earlierJid: keyed.jid };
+  };
+  return publishOnce(term, request.ticket, () => publishFirst(term, request, caller, provenance), findKeyed);
+}
+
+async function publishFirst(
+  term: Term,
+  request: RequestOf<typeof publishJob>,
+  caller: Principal,
+  { cause, via, sudoUser = caller.sudoUser }: Provenance,
+): Promise<Publication> {
   const { ticket, subset, batch, prefersMasterTimeout, idempotencyKey, ...options } = request;
   const ownTimeout = prefersMasterTimeout ? undefined : options.timeoutSeconds;
-  const info = await term.followed.catchUpOnFacts().catch(refuseUnrecorded);
-  const earlier = term.state.jobs.get(ticket.jid)?.state;
-  if (earlier) return { sequence: earlier.sequence, undecided: earlier.published.selection?.undecided ?? [] };
-  const idempotency = idempotencyOf(term, request);
-  const keyed = keyedJob(term, caller, idempotency);
-  if (keyed) return { sequence: keyed.sequence, undecided: [], earlierJid: keyed.jid };
-  if (ticket.expiresAt < term.now() || issuerOf(ticket.jid) !== "master") {
-    throw new RequestError(
-      "refused",
-      "The request reached the master too late, so nothing was published. Try again.",
-    );
-  }
   const target = compileFor(term, request.target);
-  assertRoom(term, info);
   const candidates = candidatesFor(term, target);
   const user = caller.name;
   const warrant = warrantFor(term.state, user, candidates);
@@ -59,9 +101,10 @@ export async function publish(
   const job = {
     ...options,
     ...narrowed(warrant, minions),
-    via: caller.kind === "user" ? caller.via : undefined,
-    sudoUser: caller.sudoUser,
-    idempotency,
+    via: caller.kind === "user" ? caller.via : via,
+    cause,
+    sudoUser,
+    idempotency: idempotencyOf(term, request),
     timeoutSeconds: ownTimeout ?? term.config.current().settings.timeout,
     batch: sizes && { sizes, waitSeconds: batch.waitSeconds ?? 0, maxErrors: batch.maxErrors },
   };
@@ -81,11 +124,7 @@ export async function publish(
     release: step?.release,
     verdicts: [...(step?.verdicts ?? []), ...unknown.map((name) => unknownVerdict(term, name))],
   };
-  const sequence = await term.writer.writeFenced(event).catch((error: unknown) => {
-    // Without a definite answer the job may be in the log after all, and the client asks again.
-    if (error instanceof LogError && error.isDefinite) refuseUnrecorded(error);
-    throw error;
-  });
+  const sequence = await writePublication(term, event);
   term.log.debug(
     { jid: event.jid, user, minions: minions.length },
     `Published ${event.calls.map(({ fun }) => fun).join(",")}.`,
@@ -93,11 +132,17 @@ export async function publish(
   return { sequence, undecided: selection.undecided };
 }
 
+export function writePublication(term: Term, event: Published): Promise<number> {
+  return term.writer.writeFenced(event).catch(refuseUnrecorded);
+}
+
+/** Without a definite answer the job may be in the log after all, and the client asks again. */
 function refuseUnrecorded(error: unknown): never {
   if (!(error instanceof LogError) || !error.isDefinite) throw error;
   throw new RequestError(
     "refused",
     `${error.message} Nothing was published, since no job runs unrecorded. See brine-run manage.doctor.`,
+    { cause: error },
   );
 }
 

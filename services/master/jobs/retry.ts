@@ -30,6 +30,8 @@ export async function retry(
   });
   if (known instanceof RequestError) return { undecidable: known.message };
   const { job, outcomes } = known;
+  if (job.orchestration)
+    throw new RequestError("refused", `Job ${jid} is an orchestration. Use state.orchestrate_resume ${jid}.`);
   const minions: string[] = [];
   const objections = new Map<string, string[]>();
   for (const [minion, outcome] of outcomes) {

@@ -85,9 +85,10 @@ export async function strikeOvertaken(connection: BusConnection, ledger: Ledger,
     );
 }
 
-/** An order to cancel or kill is safe at any time; a publication, a release or a verdict isn't. */
+/** An order to cancel or kill is safe at any time; a publication, a release, a verdict or an orchestration's step isn't. */
 function isStep({ subject, content }: Entry): boolean {
-  return "verdicts" in decodeEvent(subject, content).event;
+  const { event } = decodeEvent(subject, content);
+  return "verdicts" in event || event.type === "stepped" || event.type === "concluded";
 }
 
 function firstStoredAt({ subject, payload, time }: StoredMessage): number {

@@ -3,6 +3,7 @@ import type { CallRule, Principal, Role } from "../../../libs/protocol/index.ts"
 import { type Dict, dict, type Value } from "../../../libs/python/index.ts";
 import { deny } from "../access/refusals.ts";
 import { rulesOf, viewOf } from "../access/scope.ts";
+import { roleOf } from "../keys/roles.ts";
 import { policyOf } from "../policy/index.ts";
 import type { Term } from "../term.ts";
 import type { Answer } from "./runner.ts";
@@ -45,12 +46,6 @@ async function describeUser(term: Term, identity: Identity): Promise<Record<stri
     runners: Array.from(new Set(runners)).sort(),
     ...(rules.warnings.length > 0 && { without_effect: [...rules.warnings] }),
   };
-}
-
-function roleOf({ state, authority }: Term, name: string): Role | undefined {
-  const record = state.operators.get(name);
-  if (record) return record.state === "issued" ? record.role : undefined;
-  return name === authority.seeds.firstAdmin.name ? "admin" : undefined;
 }
 
 type Asked = Parameters<Answer<"access.rights">>[0];

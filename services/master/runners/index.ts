@@ -58,6 +58,7 @@ export function runnerRoutes(context: Omit<AnswerContext, "caller">, gate: Gate)
         );
       const host = {
         ...gate.requesterFor(principal),
+        awaitOrchestration: (jid: string) => context.orchestrator.resultOf(jid),
         answerOwn: masterAnswerer(ANSWERS, { ...context, caller: principal }),
       };
       const {

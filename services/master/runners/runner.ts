@@ -1,6 +1,7 @@
 import type { Principal } from "../../../libs/protocol/index.ts";
 import type { MasterAnswer, MasterRunnerName } from "../../../libs/runners/index.ts";
 import type { Strangers } from "../keys/strangers.ts";
+import type { Orchestrator } from "../orchestration/orchestrator.ts";
 import type { ClockSkews } from "../serving/greetings.ts";
 import type { Term } from "../term.ts";
 
@@ -8,6 +9,7 @@ export interface AnswerContext extends Term {
   readonly skews: ClockSkews;
   readonly caller: Principal;
   readonly strangers: Strangers;
+  readonly orchestrator: Orchestrator;
 }
 
 /** The work of a runner that libs/runners declares as the master's. */

@@ -4,6 +4,7 @@ import {
   JobState,
   type LogEntry,
   mayResume,
+  nextJid,
   RESUME_WINDOW_MS,
   TICKET_LIFE_MS,
 } from "../../../libs/protocol/index.ts";
@@ -27,7 +28,13 @@ export class JobTable {
   readonly #jobs = new Map<string, TrackedJob>();
   readonly #carried = new Set<TrackedJob>();
   #sweptAt = 0;
-  lastJid = "0";
+  #lastJid = "0";
+
+  /** One that no job or step in the log has, and that this term has not given out. */
+  reserveJid(now: number): string {
+    this.#lastJid = nextJid("master", now, this.#lastJid);
+    return this.#lastJid;
+  }
 
   get(jid: string): TrackedJob | undefined {
     return this.#jobs.get(jid);
@@ -55,7 +62,7 @@ export class JobTable {
   carryBefore(sequence: number): void {
     for (const job of this.#jobs.values()) {
       if (job.state.sequence >= sequence) return;
-      if (this.open.has(job) || isResumable(job)) this.#carried.add(job);
+      if (this.open.has(job) || this.#isAwaited(job) || isResumable(job)) this.#carried.add(job);
     }
   }
 
@@ -79,7 +86,19 @@ export class JobTable {
   #add(job: TrackedJob): void {
     const { jid } = job.state.published;
     this.#jobs.set(jid, job);
-    if (jid > this.lastJid) this.lastJid = jid;
+    this.#noteJid(jid);
+    for (const { child } of job.state.record?.values() ?? []) this.#noteJid(child);
+  }
+
+  #noteJid(jid = "0"): void {
+    if (jid > this.#lastJid) this.#lastJid = jid;
+  }
+
+  /** The job of a step that hasn't ended. Were it forgotten, a later master would publish it again. */
+  #isAwaited({ state: { published } }: TrackedJob): boolean {
+    if (published.cause?.kind !== "step") return false;
+    const record = this.#jobs.get(published.cause.jid)?.state.record;
+    return record !== undefined && !record.get(published.cause.key)?.sealedResult;
   }
 
   apply(entry: LogEntry<JobEvent>): TrackedJob | undefined {
@@ -90,6 +109,7 @@ export class JobTable {
       job = { state: new JobState({ ...entry, event }), lastStartAt: time, changedAt: time };
       this.#add(job);
     } else return undefined;
+    if (event.type === "stepped") this.#noteJid(event.child);
     if (event.type === "started") job.lastStartAt = time;
     if (this.open.has(job)) job.changedAt = time;
     if (job.state.isClosed) this.open.delete(job);
@@ -103,7 +123,7 @@ export class JobTable {
     this.#sweptAt = now;
     for (const [jid, job] of this.#jobs) {
       const quietMs = now - clock.toMonotonic(job.changedAt) - FORGET_MARGIN_MS;
-      if (this.open.has(job) || quietMs < TICKET_LIFE_MS) continue;
+      if (this.open.has(job) || quietMs < TICKET_LIFE_MS || this.#isAwaited(job)) continue;
       if (quietMs <= RESUME_WINDOW_MS && isResumable(job)) continue;
       this.#jobs.delete(jid);
       this.#carried.delete(job);

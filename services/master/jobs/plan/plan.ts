@@ -3,7 +3,8 @@ import type { Warrant } from "../../keys/retirement.ts";
 import type { LostTime } from "../../stalls.ts";
 
 export interface PlannedJob {
-  readonly published: Pick<Published, "timeoutSeconds" | "queueSeconds" | "batch"> & Warrant;
+  readonly published: Pick<Published, "timeoutSeconds" | "queueSeconds" | "batch" | "orchestration"> &
+    Warrant;
   readonly publishedAt: number;
   readonly runs: ReadonlyMap<string, Run>;
   readonly cancelledBy?: string | undefined;

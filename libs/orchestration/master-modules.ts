@@ -1,0 +1,39 @@
+import {
+  anyValue,
+  defineFunction,
+  type ExecutionModule,
+  type ModuleList,
+  text,
+  withDefault,
+} from "../execution/index.ts";
+import { runnerCall, runnerSignature } from "../modules/saltutil/runner.ts";
+import type { Value } from "../python/index.ts";
+import type { Conductor } from "./messages.ts";
+import { runFunction, state } from "./steps/jobs.ts";
+import { parallelRunners, runner, wheel } from "./steps/runners.ts";
+
+/** The modules that only an orchestration has, and those whose functions ask the master in place of a minion. */
+export function masterModules(conductor: Conductor): ModuleList {
+  const run = async (...[fun, args, kwargs]: ReturnType<typeof runnerCall>): Promise<Value> =>
+    (await conductor.runRunner(undefined, { fun, args, kwargs })).value;
+  const anyRunner = defineFunction({
+    doc: "Runs a function of brine-run, with the rights of the orchestration's steps.",
+    mode: "isolated",
+    ...runnerSignature,
+    run: (named, _context, surplus) => run(...runnerCall(named, surplus)),
+  });
+  const mine: ExecutionModule = {
+    get: defineFunction({
+      doc: "Reads the mine, as the runner mine.get does.",
+      mode: "isolated",
+      params: { tgt: anyValue, fun: anyValue, tgt_type: withDefault(text, "glob") },
+      run: ({ tgt, fun, tgt_type }) => run("mine.get", [tgt, fun, tgt_type], new Map()),
+    }),
+  };
+  const states = { state, function: runFunction, runner, wheel, parallel_runners: parallelRunners };
+  return {
+    salt: { states: async () => ({ states }) },
+    saltutil: { functions: async () => ({ functions: { runner: anyRunner, wheel: anyRunner } }) },
+    mine: { functions: async () => ({ functions: mine }) },
+  };
+}

@@ -1,0 +1,60 @@
+import { LogError } from "../../../libs/bus/index.ts";
+import { pause } from "../../../libs/platform/index.ts";
+import { RequestError } from "../../../libs/protocol/index.ts";
+import { reportFailure, type Term } from "../term.ts";
+
+const FIRST_PAUSE_MS = 250;
+const LONGEST_PAUSE_MS = 10_000;
+
+/** An outage of the log or the history says nothing about a step. */
+export function isOutage(error: unknown): boolean {
+  return error instanceof RequestError && (error.code === "unavailable" || error.cause instanceof LogError);
+}
+
+/** Tries `work` until it succeeds, fails for a lasting reason, or the signal fires. */
+export async function insist<Result>(
+  term: Term,
+  signal: AbortSignal,
+  task: string,
+  work: () => Promise<Result>,
+  isPassing: (error: unknown) => boolean = isOutage,
+): Promise<Result> {
+  for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
+    signal.throwIfAborted();
+    try {
+      return await work();
+    } catch (error) {
+      if (!isPassing(error)) throw error;
+      reportFailure(term, task, error);
+      await pause(term.clock, pauseMs, signal);
+    }
+  }
+}
+
+/** Lets work wait for the log to change certain jobs. */
+export class JobNews {
+  readonly #waiting = new Map<string, Set<() => void>>();
+
+  tell(jid: string): void {
+    for (const wake of this.#waiting.get(jid) ?? []) wake();
+  }
+
+  /** Resolves once `isOver` holds. It is asked now, and after each event of these jobs. */
+  until(jids: readonly string[], signal: AbortSignal, isOver: () => boolean): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const check = (): void => {
+        if (!signal.aborted && !isOver()) return;
+        signal.removeEventListener("abort", check);
+        for (const jid of jids) {
+          const others = this.#waiting.get(jid);
+          if (others?.delete(check) && others.size === 0) this.#waiting.delete(jid);
+        }
+        if (signal.aborted) reject(signal.reason);
+        else resolve();
+      };
+      for (const jid of jids) this.#waiting.set(jid, (this.#waiting.get(jid) ?? new Set()).add(check));
+      signal.addEventListener("abort", check);
+      check();
+    });
+  }
+}
