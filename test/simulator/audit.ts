@@ -1,4 +1,5 @@
 import { hasReturned, isOpen, provablyNeverRan } from "../../libs/protocol/index.ts";
+import { auditOrchestrations, readOrchestrations } from "./orchestrations.ts";
 
 /** Brine's invariants, checked against what really happened on the hosts. */
 
@@ -21,7 +22,9 @@ export function audit(fleet, jobs): string[] {
       const inspection = new Inspection(fleet, job);
       return inspection.problems().map((problem) => `${job.jid} (${job.kind}) ${problem}`);
     });
-  const known = new Set(jobs.map(({ jid }) => jid));
+  const projected = readOrchestrations(fleet.database);
+  problems.push(...auditOrchestrations(fleet, fleet.orchestrations, projected));
+  const known = new Set([...jobs.map(({ jid }) => jid), ...projected.jids]);
   for (const jid of fleet.database.jobs.keys())
     if (!known.has(jid)) problems.push(`${jid}: nobody published it`);
   return problems;

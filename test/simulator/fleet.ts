@@ -14,6 +14,7 @@ import { operate } from "../../services/minion/daemon.ts";
 import { Identity } from "../../services/minion/link/identity.ts";
 import { Dice } from "../support/dice.ts";
 import { SimDatabase } from "./database.ts";
+import { engineIn } from "./orchestrations.ts";
 import {
   authorityOn,
   BROKERS,
@@ -31,6 +32,9 @@ import { transportOf } from "./world/link.ts";
 import { Scheduler } from "./world/scheduler.ts";
 import { BrokerStore } from "./world/store.ts";
 
+/** A real seal's nonces would make two runs of a seed differ. */
+const NO_SEAL = { close: (bytes) => bytes, open: (bytes) => bytes };
+
 /** One seed's world: Brine's own masters, minions, projection and clients, each on a simulated host. */
 export class Fleet {
   readonly seed: number;
@@ -45,6 +49,7 @@ export class Fleet {
   /** Each closed outcome that the projection ever held. */
   readonly verdicts = [];
   readonly troubles = [];
+  readonly orchestrations = [];
   readonly brokerHost = new Host(this, "broker");
   readonly jobcacheHost = new Host(this, "jobcache");
   readonly masterHosts: Host[];
@@ -113,7 +118,16 @@ export class Fleet {
     const config = { lastGood, current: () => lastGood, refresh() {} };
     const ledgerFiles = new LedgerFiles("/master/ledger", platform, log);
     const authority = authorityOn(platform.clock);
-    const master = { ...platform, log, config, ledgerFiles, authority, pillarPool: {} };
+    const master = {
+      ...platform,
+      log,
+      config,
+      ledgerFiles,
+      authority,
+      pillarPool: {},
+      ownSeal: NO_SEAL,
+      runOrchestration: engineIn(this, process),
+    };
     const bus = { brokers: BROKERS, transport: transportOf(process) };
     this.#keepAlive(process, serveTerms(master, new MasterMetrics(), bus, new AbortController().signal));
   }
@@ -180,7 +194,7 @@ export class Fleet {
       transport: transportOf(process),
     });
     try {
-      return await work(client);
+      return await work(client, process);
     } finally {
       await client.close();
       process.die();

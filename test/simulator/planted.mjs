@@ -83,6 +83,14 @@ export const PLANTED = {
     seeds: "8",
     shows: "is still pending",
   },
+  "step-takes-a-new-jid": {
+    file: "services/master/orchestration/conductor.ts",
+    replace: 'this.record.lineOf(key)?.child ?? ""',
+    by: "state.jobs.reserveJid(this.#term.now())",
+    faults: "master crash$",
+    seeds: "1",
+    shows: "was repeated",
+  },
   "checkpoint-drops-open-jobs": {
     file: "services/master/upkeep/checkpoints.ts",
     replace: "jobs: state.jobs.snapshot(),",

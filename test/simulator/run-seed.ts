@@ -3,6 +3,7 @@ import { Dice } from "../support/dice.ts";
 import { audit } from "./audit.ts";
 import { FAULT_KINDS, inflict } from "./faults.ts";
 import { Fleet } from "./fleet.ts";
+import { drawOrchestrations, runOrchestration } from "./orchestrations.ts";
 import { admit, command, drawJob, runJob } from "./workload.ts";
 
 const STORM_MS = 40_000;
@@ -48,6 +49,10 @@ async function story(fleet: Fleet, jobs, allKinds: string[]): Promise<void> {
     jobs.push(job);
     failures(sometime(() => runJob(fleet, job)));
   }
+  const ownDice = new Dice(fleet.seed, "orchestrations");
+  fleet.orchestrations.push(...drawOrchestrations(fleet, ownDice));
+  for (const run of fleet.orchestrations)
+    failures(scheduler.sleep(ownDice.fraction() * 0.7 * STORM_MS).then(() => runOrchestration(fleet, run)));
   // With few kinds to a seed, each is met alone as well as in company.
   const kinds = dice.shuffled(allKinds).slice(0, dice.pick([1, 2, 3, 5, 8]));
   const faults = Array.from({ length: dice.between(2, 12) }, (_, at) =>

@@ -10,9 +10,10 @@ export function equip(world, process, minion, { uplink }) {
   function perform(job) {
     const [{ fun, args }] = job.order.calls;
     if (fun === "test.ping") return Promise.resolve({ value: true, retcode: 0, success: true });
-    const [durationMs, retcode, bytes] = args;
+    const [durationMs, retcode, bytes, label] = args;
     const effect = {
       jid: job.jid,
+      label,
       minion: minion.id,
       key: minion.key,
       process,

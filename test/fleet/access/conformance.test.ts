@@ -4,9 +4,7 @@ import { TestSandbox } from "../../support/sandbox.ts";
 import { Clients, codeOf, runJob, runOn } from "./support.ts";
 
 const { fleet, files, master } = conformance;
-const cases = conformance.cases
-  .filter(({ fun }) => fun !== "state.orchestrate")
-  .map((each) => ({ ...each, ...each.instead }));
+const cases = conformance.cases.map((each) => ({ ...each, ...each.instead }));
 const inForm = (form) => cases.filter((each) => each.form === form);
 const merged = (some) => Object.assign({}, ...some.map(({ acl }) => acl));
 const logins = [...inForm("external_auth"), ...cases.filter((each) => each.same_through_api)];
