@@ -56,13 +56,7 @@ const beginningSchema = v.variant("standing", [
 ]);
 export type Beginning = v.InferOutput<typeof beginningSchema>;
 
-const childRequestSchema = v.pick(publishRequest, [
-  "target",
-  "calls",
-  "timeoutSeconds",
-  "subset",
-  "batch",
-]);
+const childRequestSchema = v.pick(publishRequest, ["target", "calls", "timeoutSeconds", "subset", "batch"]);
 export type ChildRequest = v.InferOutput<typeof childRequestSchema>;
 
 const childJobSchema = v.object({

@@ -1,4 +1,4 @@
-import { parseArguments } from "../../arguments/index.ts";
+import { takeKeywords } from "../../arguments/index.ts";
 import {
   type ArgumentsOf,
   anyValue,
@@ -166,15 +166,9 @@ export const state = defineState({
   },
 });
 
-/** As in Salt, the text `key=value` among the arguments is a keyword. */
 function callOf(fun: string, given: readonly Value[], keywords: Dict): Call {
-  const call: Call = { fun, args: [], kwargs: new Map() };
-  for (const arg of given) {
-    const { kwargs } = parseArguments(typeof arg === "string" ? [arg] : []);
-    if (kwargs.size === 0 || !String(arg).includes("=")) call.args.push(arg);
-    else for (const [key, value] of kwargs) call.kwargs.set(key, value);
-  }
-  return { ...call, kwargs: new Map([...call.kwargs, ...keywords]) };
+  const { args, kwargs } = takeKeywords(given);
+  return { fun, args, kwargs: new Map([...kwargs, ...keywords]) };
 }
 
 export const runFunction = defineState({

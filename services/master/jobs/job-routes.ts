@@ -34,7 +34,11 @@ export function jobRoutes(term: Term, supervisor: Supervisor): Route[] {
           "refused",
           `${problem}. Nothing was published, since no job runs unrecorded. Free disk space there.`,
         );
-      return { jid: state.jobs.reserveJid(term.now()), expiresAt: term.now() + TICKET_LIFE_MS, takesKeys: true };
+      return {
+        jid: state.jobs.reserveJid(term.now()),
+        expiresAt: term.now() + TICKET_LIFE_MS,
+        takesKeys: true,
+      };
     }),
     route(publishJob, (request, caller) =>
       keyTurns.take(publicationName(request, caller), () => publish(term, request, caller)),
