@@ -58,7 +58,7 @@ export class JobFollower {
     this.#jid = typeof job === "string" ? job : job.jid;
     this.#options = options;
     this.#patienceMs = options.patienceMs ?? 30_000;
-    this.#told = new ToldJob(this.#jid, (updates, state) => options.onUpdates?.(updates, state));
+    this.#told = new ToldJob(this.#jid, (...heard) => options.onUpdates?.(...heard));
     this.#sources = new JobSources(session, watch, this.#jid, this.#told);
     if (typeof job !== "string") this.#sources.sequence = job.sequence;
   }

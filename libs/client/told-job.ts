@@ -1,3 +1,4 @@
+import type { Cursor } from "../bus/index.ts";
 import {
   hasReturned,
   isJobEntry,
@@ -34,7 +35,8 @@ export interface FollowedJob {
   readonly isClosed: boolean;
 }
 
-export type UpdateListener = (updates: RunUpdate[], job: FollowedJob) => Promise<void> | void;
+/** `entry` caused the updates. It is absent for those that come from the history. */
+export type UpdateListener = (updates: RunUpdate[], job: FollowedJob, entry?: Cursor) => Promise<void> | void;
 
 class Tally implements FollowedJob {
   readonly published: FollowedJob["published"];
@@ -124,7 +126,7 @@ export class ToldJob {
     if (this.#fold) this.#fold.apply(entry, collect);
     else if (event.type === "published") this.#fold = new JobState({ ...entry, event }, collect);
     this.#latestTime = Math.max(this.#latestTime, time);
-    return this.#tell(updates, isFirst);
+    return this.#tell(updates, isFirst, { sequence: entry.sequence, time });
   }
 
   /** Whether `adopt` would need the values of returns. */
@@ -156,8 +158,8 @@ export class ToldJob {
     return this.#tell(updates, isFirst);
   }
 
-  #tell(updates: RunUpdate[], isFirst: boolean): Promise<void> | void {
-    if (this.#told && (updates.length > 0 || isFirst)) return this.#listener?.(updates, this.#told);
+  #tell(updates: RunUpdate[], isFirst: boolean, entry?: Cursor): Promise<void> | void {
+    if (this.#told && (updates.length > 0 || isFirst)) return this.#listener?.(updates, this.#told, entry);
   }
 }
 

@@ -4,7 +4,7 @@ import type { Call, Lag, StoredJob } from "../../protocol/index.ts";
 import { type Dict, dict, type Value } from "../../python/index.ts";
 import type { RunnerContext } from "../runner.ts";
 
-export function warnOfLag({ warn }: RunnerContext, lag: Lag | undefined): void {
+export function warnOfLag({ warn }: Pick<RunnerContext, "warn">, lag: Lag | undefined): void {
   if (!lag) return;
   const behind = `${counted(lag.events, "event")} (${Math.ceil(lag.seconds)} s)`;
   warn(`The job cache lags the log by ${behind}, so this answer may be out of date.`);

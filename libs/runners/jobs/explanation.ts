@@ -16,22 +16,20 @@ export const explain = defineQuery({
     const job = await findJob(context, jid, { selection: true, minion: minion ?? "" });
     if (!job) return dict();
     const caused_by = job.cause && (await causesOf(job, context.host));
-    if (minion === undefined) return dict({ jid, caused_by, timeline: timeline(job, undefined) });
-    const run = job.runs.find((each) => each.minion === minion);
-    const group =
-      job.selection && reasonedGroups(job.selection).find(({ minions }) => minions.includes(minion));
-    const undrawn = group?.verdict && !run ? ", but --subset did not draw it" : "";
+    const { run, why, terms, timeline: moments } = explainRun(job, minion ?? "");
+    const timeline = moments.map(({ at, what }) => `${at} ${what}`);
+    if (minion === undefined) return dict({ jid, caused_by, timeline });
     return dict({
       jid,
       minion,
       caused_by,
       target: job.selection?.expanded,
       on_roster: run !== undefined,
-      why: group ? group.reason + undrawn : withoutReasoning(job, run),
-      terms: group?.lines.join("\n"),
+      why,
+      terms: terms?.join("\n"),
       outcome: run?.outcome,
       reason: run?.reason,
-      timeline: timeline(job, run),
+      timeline,
     });
   },
 });
@@ -39,7 +37,7 @@ export const explain = defineQuery({
 const MAX_CAUSES = 20;
 
 /** The nearest first, as far back as the history has them and the asker may see. */
-async function causesOf(job: FoundJob, host: Requester): Promise<string[]> {
+export async function causesOf(job: FoundJob, host: Requester): Promise<string[]> {
   const lines: string[] = [];
   for (let { cause } = job; cause && lines.length < MAX_CAUSES; ) {
     const from = cause.jid === undefined ? "" : `, from job ${cause.jid}`;
@@ -53,6 +51,16 @@ async function causesOf(job: FoundJob, host: Requester): Promise<string[]> {
   return lines;
 }
 
+/** The job must have been looked up with its selection. */
+export function explainRun(job: FoundJob, minion: string) {
+  const run = job.runs.find((each) => each.minion === minion);
+  const group =
+    job.selection && reasonedGroups(job.selection).find(({ minions }) => minions.includes(minion));
+  const undrawn = group?.verdict && !run ? ", but --subset did not draw it" : "";
+  const why = group ? group.reason + undrawn : withoutReasoning(job, run);
+  return { run, why, terms: group?.lines, timeline: timelineOf(job, run) };
+}
+
 function withoutReasoning({ schedule, isLocal }: FoundJob, run: StoredRun | undefined): string {
   if (isLocal)
     return run ? "brine-call ran it there" : "not selected: brine-call ran this job on another minion";
@@ -63,7 +71,7 @@ function withoutReasoning({ schedule, isLocal }: FoundJob, run: StoredRun | unde
   return "not selected: the target doesn't name it, or it was not an accepted minion then";
 }
 
-function timeline(job: FoundJob, run: StoredRun | undefined): string[] {
+function timelineOf(job: FoundJob, run: StoredRun | undefined): { at: string | null; what: string }[] {
   const moments: [number | undefined, string][] = [
     [job.publishedAt, `published by ${job.user}${job.sudoUser ? ` (sudo: ${job.sudoUser})` : ""}`],
     [run?.releasedAt, `sent, to start by ${isoTime(run?.startBy)}`],
@@ -75,5 +83,5 @@ function timeline(job: FoundJob, run: StoredRun | undefined): string[] {
     const later = moments.findIndex(([time = 0]) => time > at);
     moments.splice(later < 0 ? moments.length : later, 0, [at, `${user} ordered the job killed`]);
   }
-  return moments.flatMap(([time, what]) => (time === undefined ? [] : [`${isoTime(time)} ${what}`]));
+  return moments.flatMap(([time, what]) => (time === undefined ? [] : [{ at: isoTime(time), what }]));
 }

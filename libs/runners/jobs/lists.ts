@@ -1,13 +1,29 @@
 import { HISTORY_WAIT_MS } from "../../client/look-up.ts";
 import { oneOf, optional } from "../../execution/index.ts";
 import { OUTPUTTERS } from "../../output/index.ts";
-import { listActiveJobs, listJobs, RequestError } from "../../protocol/index.ts";
+import {
+  listActiveJobs,
+  listJobs,
+  type ReplyOf,
+  RequestError,
+  type Requester,
+  type RequestOf,
+} from "../../protocol/index.ts";
 import { dict } from "../../python/index.ts";
 import { defineQuery, defineRunner, unsupported } from "../runner.ts";
 import { describeJob, describeWithResults, findJob, warnOfLag } from "./description.ts";
 import { cutShort, globs, limit, time } from "./filters.ts";
 
 const outputter = optional(oneOf(...OUTPUTTERS));
+
+export async function askForJobs(
+  host: Requester,
+  request: RequestOf<typeof listJobs>,
+): Promise<ReplyOf<typeof listJobs>> {
+  const reply = await host.ask(listJobs, request, HISTORY_WAIT_MS);
+  if (reply.knowsAllFilters || !(request.minions ?? request.users ?? request.before)) return reply;
+  throw new RequestError("refused", "The jobcache is too old for that filter. Upgrade it.");
+}
 
 export const listAllJobs = defineRunner({
   doc:
@@ -38,12 +54,7 @@ export const listAllJobs = defineRunner({
       to: end_time,
       limit: named.limit,
     };
-    const { jobs, more, lag, knowsAllFilters } = await context.host.ask(listJobs, request, HISTORY_WAIT_MS);
-    if ((minions || users) && !knowsAllFilters)
-      throw new RequestError(
-        "refused",
-        "The jobcache is too old to filter by minion or by user. Upgrade it.",
-      );
+    const { jobs, more, lag } = await askForJobs(context.host, request);
     warnOfLag(context, lag);
     return {
       value: new Map(jobs.reverse().map((job) => [job.jid, describeJob(job)])),

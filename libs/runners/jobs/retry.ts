@@ -30,8 +30,9 @@ export const retry = defineRunner({
     if ("undecidable" in reply) throw new RequestError("unavailable", reply.undecidable);
     const { sequence, minions, leftOut } = reply;
     for (const group of leftOut) warn(`Left out, ${group.reason}: ${someOf(group.minions)}`);
-    if (sequence === undefined) return { value: dict(), failed: true, original: jid, job: undefined };
+    if (sequence === undefined)
+      return { value: dict(), failed: true, original: jid, leftOut, job: undefined };
     warn(`Retrying job ${jid} on ${counted(minions.length, "minion")}: ${someOf(minions)}`);
-    return { value: dict({ jid: newJid, minions }), original: jid, job: { jid: newJid, sequence } };
+    return { value: dict({ jid: newJid, minions }), original: jid, leftOut, job: { jid: newJid, sequence } };
   },
 });
