@@ -63,7 +63,13 @@ const ACCESS_KEYS = `publisher_acl publisher_acl_blacklist external_auth auth.pa
 
 /** The master, the jobcache and the operators' commands all read this. */
 export function loadMasterConfig(configDir: string): MasterConfig {
-  return buildConfig(configDir, "master", readConfigFiles(configDir, "master"), masterSettings, ACCESS_KEYS);
+  return buildConfig(
+    configDir,
+    "master",
+    readConfigFiles(configDir, "master"),
+    masterSettings,
+    `${ACCESS_KEYS} schedule`,
+  );
 }
 
 /** The keys that hold on every minion when the master sets them, as in Salt. */

@@ -34,7 +34,8 @@ export const minionSettings = {
   mine_interval: v.optional(v.pipe(secondsSetting, v.gtValue(0)), 60),
 };
 
-const MINION_KEYS = `grains grains_deep_merge mine_functions schedule backup_mode environment test pillar
+const MINION_KEYS = `grains grains_deep_merge mine_functions schedule beacons startup_states sls_list top_file
+  backup_mode environment test pillar
   state_queue lock_saltenv cmd_blacklist_glob cmd_whitelist_glob http_request_timeout hosts.file test.foo
   aliases.file iptables.save_filters
   postgres.host postgres.port postgres.user postgres.pass postgres.maintenance_db postgres.bins_dir postgres.timeout
@@ -87,6 +88,19 @@ function userName(): string {
   }
 }
 
+const STATE_FOLDER = "var/lib/brine/minion";
+
+/** Where a minion keeps what concerns its schedule and beacons. */
+export function dutyPaths(rootDir: string): Record<"folder" | "edits" | "cursors" | "refusals", string> {
+  const folder = join(rootDir, STATE_FOLDER, "duties");
+  return {
+    folder,
+    edits: join(folder, "edits"),
+    cursors: join(folder, "cursors"),
+    refusals: join(folder, "refusals"),
+  };
+}
+
 export function minionPaths({ pkiDir, rootDir }: Pick<MinionConfig, "pkiDir" | "rootDir">) {
   return {
     join: join(pkiDir, "join.json"),
@@ -95,6 +109,6 @@ export function minionPaths({ pkiDir, rootDir }: Pick<MinionConfig, "pkiDir" | "
     papers: join(pkiDir, "papers.json"),
     credential: join(pkiDir, "minion.creds"),
     /** The journal and the spool. Unlike `cachedir`, it must not be wiped. */
-    state: join(rootDir, "var/lib/brine/minion"),
+    state: join(rootDir, STATE_FOLDER),
   };
 }

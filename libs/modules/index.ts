@@ -14,6 +14,8 @@ export const modules: ModuleList = {
   apache_module: { states: () => import("./apache_module/states.ts") },
   apache_site: { states: () => import("./apache_site/states.ts") },
   archive: { functions: () => import("./archive/functions.ts"), states: () => import("./archive/states.ts") },
+  beacon: { states: () => import("./beacon/states.ts") },
+  beacons: { functions: () => import("./beacons/functions.ts") },
   cmd: { functions: () => import("./cmd/functions.ts"), states: () => import("./cmd/states.ts") },
   config: { pure: () => import("./config/pure.ts") },
   cp: { functions: () => import("./cp/functions.ts") },
@@ -102,6 +104,10 @@ export const modules: ModuleList = {
   saltutil: {
     functions: () => import("./saltutil/functions.ts"),
     inPillar: () => import("./saltutil/in-pillar.ts"),
+  },
+  schedule: {
+    functions: () => import("./schedule/functions.ts"),
+    states: () => import("./schedule/states.ts"),
   },
   selinux: { functions: () => import("./selinux/functions.ts"), states: () => import("./selinux/states.ts") },
   service: { functions: () => import("./service/functions.ts"), states: () => import("./service/states.ts") },

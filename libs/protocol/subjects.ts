@@ -37,6 +37,8 @@ export const families = {
   token: `${LOG}.fact.token`,
   join: `${LOG}.fact.join`,
   papers: `${LOG}.fact.papers`,
+  /** Ends in the name of an entry of the master's schedule. */
+  schedule: `${LOG}.fact.schedule`,
   command: `${ROOT}.command`,
   output: `${ROOT}.output`,
   /** A minion's requests to the master, and the API's: no operator's credential, however old, can hear these. */

@@ -57,6 +57,7 @@ const GRANTS: Record<RunnerName, RunnerGrant> = {
   "pillar.explain": "runner",
   "pillar.show_pillar": "runner",
   "pillar.show_top": "runner",
+  "schedule.list": "runner",
   "state.check": "runner",
   "state.event": "nobody",
   "state.orch": "runner",

@@ -95,6 +95,11 @@ const DECLARED = {
     right: "read",
     params: SHOWING,
   },
+  "schedule.list": {
+    doc: "The master's own schedule: each entry's next run, how its last one ended, and what it last missed.",
+    right: "read",
+    params: {},
+  },
   "state.check": {
     doc: "Compiles each minion's highstate, or the SLS files in mods, without running it, and counts what Brine lacks.",
     params: { ...TARGET, mods: optional(listOf(text)), saltenv: optional(text) },

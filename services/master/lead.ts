@@ -18,6 +18,7 @@ import { loginRoutes } from "./logins/routes.ts";
 import type { MasterMetrics } from "./metrics.ts";
 import { Orchestrator } from "./orchestration/orchestrator.ts";
 import { runnerRoutes } from "./runners/index.ts";
+import { keepSchedule } from "./schedule/index.ts";
 import { fileRoutes, keepGitFetched } from "./serving/files.ts";
 import { followerRoutes } from "./serving/followers.ts";
 import { type ClockSkews, greetingRoutes } from "./serving/greetings.ts";
@@ -31,7 +32,7 @@ import { Reconciler } from "./upkeep/reconcile.ts";
 import { keepLogTrimmed } from "./upkeep/trim.ts";
 
 /** Their subjects end in a name, but no minion writes them. */
-const MASTERS_RECORDS = new Set(["key", "operator", "token", "join", "papers"]);
+const MASTERS_RECORDS = new Set(["key", "operator", "token", "join", "papers", "schedule"]);
 
 /** Starts all that only the leading master does. It stops with the term. */
 export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
@@ -100,6 +101,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
   serveEnrolment(term, keyRing);
   deliverPapers(term, keyRing, dispatcher);
   keepGitFetched(term);
+  keepSchedule(term, gate);
   keepSummingUpRefusals(term);
   recordRotation(term).catch((error: unknown) => reportFailure(term, "Recording the rotation", error));
   keepLogTrimmed(term, () => metrics.countTrimRound());

@@ -64,6 +64,7 @@ export async function greetMaster(parts: Parts, line: Line, onAbsent: () => void
         grainsDigest: grainsDigest(host.grains()),
         wallClock: clock.wall(),
         ...host.environments,
+        refusedDuties: host.refusedDuties(),
       };
       const reply = await uplink.ask(greet, request, { timeoutMs: Math.min(5000 * (failures + 1), 30_000) });
       masterClock.learn(reply, askedAt);

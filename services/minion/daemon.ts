@@ -5,6 +5,8 @@ import { type MinionConfig, minionPaths } from "../../libs/config/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import { jittered, type Platform, pause, systemPlatform } from "../../libs/platform/index.ts";
 import { type Departure, daemonConnectionName, issuerOf } from "../../libs/protocol/index.ts";
+import { Automation } from "./automation/automation.ts";
+import { keepMineUpdated } from "./automation/mine-updates.ts";
 import { greetMaster, listenForCommands, sayLeaving, watchMaster } from "./connection-work.ts";
 import { askDeparture } from "./host/departure.ts";
 import { EventOutbox } from "./host/event-outbox.ts";
@@ -12,7 +14,6 @@ import { RemoteHost } from "./host/remote-host.ts";
 import { DispatchedJobs } from "./jobs/dispatched-jobs.ts";
 import { reportFate } from "./jobs/last-word.ts";
 import type { Parts } from "./jobs/parts.ts";
-import { readSchedule, type ScheduleEntry } from "./jobs/schedule-entries.ts";
 import { Scheduler } from "./jobs/scheduler.ts";
 import { endJobsWithHost, takeOver } from "./jobs/succession.ts";
 import { Workshop } from "./jobs/workshop.ts";
@@ -20,7 +21,6 @@ import { Identity } from "./link/identity.ts";
 import { MasterClock } from "./link/master-clock.ts";
 import { Uplink } from "./link/uplink.ts";
 import { forbidSiteModules } from "./runtime/index.ts";
-import { announceStart } from "./start-event.ts";
 import { Journal } from "./store/journal.ts";
 import { Spool } from "./store/spool.ts";
 import { claimStateFolder } from "./store/state-folder.ts";
@@ -59,7 +59,7 @@ export async function runMinion(
     platform: systemPlatform,
     equip,
     askDeparture,
-    onJoined: announceStart,
+    Automation,
   };
   await operate(setting, stop, onSettled);
 }
@@ -76,32 +76,31 @@ interface Setting {
   readonly platform: Platform;
   readonly equip: Equip;
   askDeparture(): Promise<Departure>;
-  /** Called once, when a master first answers. */
-  onJoined?(parts: Parts): void;
+  /** Without it, the minion does only what it is sent, and fills the mine. */
+  readonly Automation?: typeof Automation;
 }
 
 /** All of the minion that doesn't depend on the machine under it. */
 export async function operate(setting: Setting, stop: AbortSignal, onSettled?: () => void): Promise<void> {
-  const { config, identity, log } = setting;
   const [stopping, unlinking] = [new AbortController(), new AbortController()];
   setMaxListeners(0, stopping.signal);
   const parts = await assemble(setting, stopping.signal);
   const jobs = new DispatchedJobs(parts);
   await takeOver(parts, jobs);
   const scheduler = new Scheduler(parts, (name) => jobs.adoptedRunsOf(name));
+  const automation = setting.Automation && new setting.Automation(parts, scheduler);
   let settle = (): void => undefined;
   const settled = new Promise<void>((resolve) => {
     settle = resolve;
   }).then(onSettled);
-  void Promise.race([settled, pause(parts.clock, SCHEDULE_STARTS_WITHIN_MS, parts.signal)]).then(() => {
-    for (const entry of readSchedule(config.opts, (message) => log.error(message)))
-      void scheduler.keep(entry);
-  });
-  const linked = stayLinked(parts, identity, {
+  void Promise.race([settled, pause(parts.clock, SCHEDULE_STARTS_WITHIN_MS, parts.signal)]).then(() =>
+    automation?.begin(),
+  );
+  const linked = stayLinked(parts, setting.identity, {
     jobs,
     scheduler,
     settle,
-    onJoined: () => setting.onJoined?.(parts),
+    onJoined: () => automation?.joined(),
     signal: unlinking.signal,
   });
   try {
@@ -187,10 +186,7 @@ function stayLinked(
     if (hasJoined) return;
     hasJoined = true;
     onJoined();
-    if (!config.settings.mine_enabled) return;
-    const entry = mineUpdate(config.settings.mine_interval);
-    await scheduler.runOnce(entry);
-    void scheduler.keep(entry);
+    if (config.settings.mine_enabled) await keepMineUpdated(parts, scheduler);
   }
 
   return keepLinked({
@@ -233,18 +229,4 @@ function stayLinked(
     },
     onLoss: (error) => log.warn(`The connection was lost${error ? `: ${describeFailure(error)}` : ""}.`),
   });
-}
-
-function mineUpdate(minutes: number): ScheduleEntry {
-  const everyMs = minutes * 60_000;
-  const call = { fun: "mine.update", args: [], kwargs: new Map() };
-  return {
-    name: "mine_interval",
-    call,
-    everyMs,
-    splayMs: [0, everyMs / 20],
-    maxRunning: 1,
-    runsOnStart: false,
-    isRecorded: false,
-  };
 }

@@ -36,6 +36,7 @@ export function equip(world, process, minion, { uplink }) {
     host: {
       grains: () => grains,
       environments: {},
+      refusedDuties: () => undefined,
       site: { learn: () => undefined, ask: async () => undefined },
       recordGrains: () => uplink.record("grains", encode({ type: "grains", grains }), { timeoutMs: 5000 }),
     },

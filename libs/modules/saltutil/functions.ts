@@ -127,6 +127,9 @@ export const functions: ExecutionModule = {
   ),
   refresh_pillar,
   pillar_refresh: refresh_pillar,
+  refresh_beacons: action("Has the daemon read its beacons again.", {}, (_named, context) =>
+    context.call("schedule.reload").then(() => true),
+  ),
   refresh_grains: action(
     "Reads all grains afresh and reports them to the master. The pillar follows by itself.",
     { refresh_pillar: withDefault(flag, true), clean_pillar_cache: cleanPillarCache },

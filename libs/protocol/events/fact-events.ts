@@ -9,12 +9,16 @@ import { targetSchema, viaField } from "./job-events.ts";
 /** What a minion's configuration pins it to. Targets must see the pillar that its jobs do. */
 export const environmentFields = { pillarenv: v.optional(v.string()), saltenv: v.optional(v.string()) };
 
+/** Why entries of a minion's schedule, or its beacons, don't run. */
+export const refusedDutiesField = v.optional(namesField);
+
 export const grainsSchema = v.object({
   type: v.literal("grains"),
   grains: dictField,
   /** They take this many bytes, too many for the log. `grains` is then empty, and stands for nothing. */
   oversize: v.optional(countField),
   ...environmentFields,
+  refusedDuties: refusedDutiesField,
 });
 
 /** Grains are a minion's own claim, but for `id`, which is the one that its key was accepted under. */

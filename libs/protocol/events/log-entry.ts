@@ -33,6 +33,7 @@ import {
   scheduledSchema,
   startedSchema,
 } from "./run-events.ts";
+import { scheduleRecordSchema } from "./schedule-events.ts";
 
 type Of<Schema extends v.GenericSchema> = v.InferOutput<Schema>;
 
@@ -54,7 +55,7 @@ export type LogEvent =
   | MasterJobEvent
   | MinionEvent
   | Of<typeof keySchema | typeof operatorSchema | typeof tokenSchema>
-  | Of<typeof joinRecordSchema | typeof papersRecordSchema>
+  | Of<typeof joinRecordSchema | typeof papersRecordSchema | typeof scheduleRecordSchema>
   | Of<typeof refusedSchema | typeof rotationSchema>
   | Of<typeof leadingSchema | typeof observedSchema | typeof checkpointSchema>
   | { type: "connected"; connection: Connection }
@@ -117,6 +118,7 @@ const NAMED = new Map<string, EventSchemas>([
   [families.operator, byType(operatorSchema)],
   [families.token, byType(tokenSchema)],
   [families.join, byType(joinRecordSchema)],
+  [families.schedule, byType(scheduleRecordSchema)],
   [families.papers, byType(papersRecordSchema)],
 ]);
 
@@ -138,6 +140,7 @@ export function isRestorable(subject: string): boolean {
     subject === subjects.job ||
     subject.startsWith(`${families.key}.`) ||
     subject.startsWith(`${families.join}.`) ||
+    subject.startsWith(`${families.schedule}.`) ||
     subject.startsWith(`${families.operator}.`) ||
     subject.startsWith(`${families.token}.`)
   );

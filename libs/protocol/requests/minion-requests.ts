@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { environmentFields, mineEntrySchema } from "../events/fact-events.ts";
+import { environmentFields, mineEntrySchema, refusedDutiesField } from "../events/fact-events.ts";
 import { callSchema, targetSchema } from "../events/job-events.ts";
 import { instanceField } from "../events/run-events.ts";
 import {
@@ -104,7 +104,13 @@ export const readClock = method("ask", "clock", v.object({ wallClock: timeField 
 export const greet = method(
   "ask",
   "greet",
-  v.object({ instance: instanceField, grainsDigest: v.string(), wallClock: timeField, ...environmentFields }),
+  v.object({
+    instance: instanceField,
+    grainsDigest: v.string(),
+    wallClock: timeField,
+    ...environmentFields,
+    refusedDuties: refusedDutiesField,
+  }),
   v.object({ ...clockFields, wantsGrains: v.boolean(), conflict: v.boolean(), site }),
 );
 

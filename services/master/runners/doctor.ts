@@ -10,6 +10,7 @@ import { askProjection } from "../upkeep/trim.ts";
 import { checkCertificates, checkMinions, checkRoots, checkRotation } from "./doctor-upkeep.ts";
 import { type Finding, some } from "./finding.ts";
 import type { Answer, AnswerContext } from "./runner.ts";
+import { checkSchedules } from "./schedule.ts";
 
 const MAX_LAG_SECONDS = 30;
 const MAX_SKEW_SECONDS = 30;
@@ -175,6 +176,7 @@ export const doctor: Answer<"manage.doctor"> = async (_, context) => {
     unknown_minions: () => checkStrangers(context),
     clock_skew: () => checkClocks(context),
     fact_sizes: () => checkFactSizes(context),
+    schedules: () => checkSchedules(context),
     pillar: () => checkPillar(context),
   };
   const value: Dict = new Map();

@@ -17,6 +17,7 @@ import { cachedGrains, cachedMine, mineGet } from "./facts.ts";
 import { fileEnvironments, listing, updateFiles, updateGitPillar } from "./files.ts";
 import { cachedPillar, pillarCheck, pillarExplain, showPillar, showTop } from "./pillar.ts";
 import type { AnswerContext } from "./runner.ts";
+import { listSchedule } from "./schedule.ts";
 import { stateCheck } from "./state-check.ts";
 
 const ANSWERS = {
@@ -35,6 +36,7 @@ const ANSWERS = {
   "pillar.explain": pillarExplain,
   "pillar.show_pillar": showPillar,
   "pillar.show_top": showTop,
+  "schedule.list": listSchedule,
   "state.check": stateCheck,
 };
 

@@ -41,12 +41,13 @@ export function greetingRoutes(
       reconciler.expect(minion, request.instance);
       // After the reply, so that the minion knows the clock by the time that a dispatch arrives.
       term.clock.after(0, () => supervisor.offerOpenJobs(minion));
-      const { claimedGrains: grains, pillarenv, saltenv } = state.accepted.get(minion) ?? {};
+      const { claimedGrains: grains, pillarenv, saltenv, refusedDuties } = state.accepted.get(minion) ?? {};
       const isCurrent =
         grains &&
         digestOf(grains) === request.grainsDigest &&
         pillarenv === request.pillarenv &&
-        saltenv === request.saltenv;
+        saltenv === request.saltenv &&
+        refusedDuties?.join("\n") === request.refusedDuties?.join("\n");
       const conflict = (activeInstance(state.presence.of(minion)) ?? request.instance) !== request.instance;
       if (conflict)
         term.log.warn(`Conflict: two processes hold the key of ${minion}. Only the first gets jobs.`);

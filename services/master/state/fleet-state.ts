@@ -9,6 +9,7 @@ import {
   type PapersRecord,
   Presence,
   type PresenceChange,
+  type ScheduleRecord,
   type StoredMineEntry,
   type TokenRecord,
 } from "../../../libs/protocol/index.ts";
@@ -28,6 +29,7 @@ export interface AcceptedMinion {
   grainsSequence?: number;
   pillarenv?: string | undefined;
   saltenv?: string | undefined;
+  refusedDuties?: readonly string[] | undefined;
   mine?: readonly StoredMineEntry[];
   oversizeMine?: readonly string[] | undefined;
   mineSequence?: number;
@@ -52,6 +54,7 @@ export class FleetState {
   readonly tokens = new Map<string, { record: TokenRecord; sequence: number }>();
   readonly joinFiles = new Map<string, JoinRecord>();
   readonly papers = new Map<string, PapersRecord>();
+  readonly schedule = new Map<string, { record: ScheduleRecord; sequence: number }>();
   readonly accepted = new Map<string, AcceptedMinion>();
   readonly presence = new Presence();
   readonly jobs = new JobTable();
@@ -81,6 +84,7 @@ export class FleetState {
     else if (event.type === "token") this.tokens.set(name, { record: event, sequence });
     else if (event.type === "join") this.joinFiles.set(name, event);
     else if (event.type === "papers") this.papers.set(name, event);
+    else if (event.type === "schedule") this.schedule.set(name, { record: event, sequence });
     else if (event.type === "grains" && minion)
       Object.assign(minion, {
         grains: grainsOf(name, event),
@@ -89,6 +93,7 @@ export class FleetState {
         grainsSequence: sequence,
         pillarenv: event.pillarenv,
         saltenv: event.saltenv,
+        refusedDuties: event.refusedDuties,
       });
     else if (event.type === "mine" && minion)
       Object.assign(minion, { mine: event.entries, oversizeMine: event.oversize, mineSequence: sequence });

@@ -142,7 +142,15 @@ async function trimParts(
   await purge(term, everySubjectOf("part"), Math.min(before, sending, unprojected));
 }
 
-/** Drops old grains and mine events that later ones replaced, or whose key is gone. Key events are few, and stay. */
+/** Of the one event to keep, which is `fallback` if there is none; `undefined` for a subject that keeps them all. */
+function currentSequenceOn(subject: string, { state }: Term, fallback: number): number | undefined {
+  const name = nameIn(subject);
+  if (subject.startsWith(families.grains)) return state.accepted.get(name)?.grainsSequence ?? fallback;
+  if (subject.startsWith(families.mine)) return state.accepted.get(name)?.mineSequence ?? fallback;
+  return subject.startsWith(families.schedule) ? state.schedule.get(name)?.sequence : undefined;
+}
+
+/** Drops old grains, mine and schedule events that later ones replaced, or whose key is gone. Key events are few, and stay. */
 async function tidyFacts(term: Term, before: number): Promise<void> {
   const { untidySubjects } = term.followed;
   for (const [minion, { record, sequence }] of term.state.keys) {
@@ -155,10 +163,8 @@ async function tidyFacts(term: Term, before: number): Promise<void> {
     Math.max(TIDIED_PER_ROUND, term.state.accepted.size / 10),
   )) {
     untidySubjects.delete(subject);
-    const isGrains = subject.startsWith(families.grains);
-    if (!isGrains && !subject.startsWith(families.mine)) continue;
-    const minion = term.state.accepted.get(nameIn(subject));
-    const current = (isGrains ? minion?.grainsSequence : minion?.mineSequence) ?? before;
+    const current = currentSequenceOn(subject, term, before);
+    if (current === undefined) continue;
     await purge(term, subject, Math.min(current, before));
     if (current > before) untidySubjects.add(subject);
   }

@@ -1,6 +1,6 @@
 import { SerialQueue } from "../../../libs/async/index.ts";
 import { grainsDigest, MAX_MESSAGE_BYTES } from "../../../libs/bus/index.ts";
-import type { MinionConfig } from "../../../libs/config/index.ts";
+import { dutyPaths, type MinionConfig } from "../../../libs/config/index.ts";
 import {
   choosePillarenv,
   type Environments,
@@ -19,6 +19,7 @@ import { grainsFilePath, loadGrains } from "../../../libs/host/grains/index.ts";
 import { fetchPillar, readClock, readSharedSettings } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
 import type { Uplink } from "../link/uplink.ts";
+import { readRefusals } from "../store/refused-duties.ts";
 import { type AskMaster, askerOver, FAIL_FAST, oversizeOf, recordFacts } from "./ask-master.ts";
 import type { EventOutbox } from "./event-outbox.ts";
 import { RemoteFiles } from "./remote-files.ts";
@@ -47,6 +48,8 @@ export class RemoteHost implements MinionHost {
   readonly environments: Environments;
   jobs: JobDirectory | undefined;
   outbox: EventOutbox | undefined;
+  /** Hears each pillar that is fetched for the minion's own environment. */
+  onPillar: ((pillar: Dict) => void) | undefined;
   readonly #config: MinionConfig;
   readonly #uplink: Uplink;
   readonly #ask: AskMaster;
@@ -95,7 +98,12 @@ export class RemoteHost implements MinionHost {
 
   /** Grains that are too large are recorded as unknown, so that no target goes by older ones. It then says so. */
   async #record(): Promise<string | undefined> {
-    const event = { type: "grains" as const, grains: this.#grains, ...this.environments };
+    const event = {
+      type: "grains" as const,
+      grains: this.#grains,
+      ...this.environments,
+      refusedDuties: this.refusedDuties(),
+    };
     const oversize = oversizeOf(event);
     await recordFacts(this.#uplink, oversize ? { ...event, grains: new Map(), oversize } : event);
     if (!oversize) return undefined;
@@ -105,6 +113,10 @@ export class RemoteHost implements MinionHost {
       "or with grains.delkey.";
     this.#warn(problem);
     return problem;
+  }
+
+  refusedDuties(): string[] | undefined {
+    return readRefusals(dutyPaths(this.#config.rootDir).refusals);
   }
 
   async recordGrains(): Promise<void> {
@@ -171,6 +183,7 @@ export class RemoteHost implements MinionHost {
     });
     if (!pillar) throw new ExecutionError("The master sent no pillar.");
     this.#pillar = { digest, pillar };
+    if (pillarenv === this.environments.pillarenv) this.onPillar?.(pillar);
     return pillar;
   };
 

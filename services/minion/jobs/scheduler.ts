@@ -1,17 +1,26 @@
 import { describeFailure } from "../../../libs/bus/index.ts";
-import { pause } from "../../../libs/platform/index.ts";
-import { encode, nextJid, type RunResult, type Scheduled } from "../../../libs/protocol/index.ts";
+import { type Call, encode, nextJid, type RunResult, type Scheduled } from "../../../libs/protocol/index.ts";
 import { MAX_BACKLOG } from "../store/spool.ts";
 import { ActiveJob } from "./active-job.ts";
 import type { Parts } from "./parts.ts";
 import { encodeResult } from "./results.ts";
-import type { ScheduleEntry } from "./schedule-entries.ts";
 
-/** Runs the minion's own recurring jobs, with or without a master. */
+/** A job that the minion begins by itself. */
+export interface OwnRun {
+  readonly name: string;
+  readonly call: Call;
+  /** What the log shows in place of `call`. */
+  readonly recordedCall?: Call | undefined;
+  readonly maxRunning: number;
+  readonly isRecorded: boolean;
+}
+
+/** Runs the minion's own jobs, with or without a master. */
 export class Scheduler {
   readonly #parts: Parts;
   readonly #adoptedRunsOf: (name: string) => number;
-  readonly #work = new Set<Promise<unknown>>();
+  /** The runs in progress, each with its name. */
+  readonly #work = new Map<Promise<unknown>, string>();
   #lastJid = "0";
   #lastComplaint = "";
 
@@ -20,37 +29,29 @@ export class Scheduler {
     this.#parts = parts;
   }
 
-  /** Keeps the entry until the minion stops. A run that is missed is not made up for. */
-  async keep(entry: ScheduleEntry): Promise<void> {
-    const { clock, random, signal } = this.#parts;
-    const [from, to] = entry.splayMs;
-    let running = 0;
-    for (
-      let due = clock.monotonic() + (entry.runsOnStart ? 0 : entry.everyMs);
-      ;
-      due = Math.max(due + entry.everyMs, clock.monotonic())
-    ) {
-      const startAt = due + from + random.fraction() * (to - from);
-      await pause(clock, startAt - clock.monotonic(), signal);
-      if (signal.aborted) return;
-      if (running + this.#adoptedRunsOf(entry.name) >= entry.maxRunning) continue;
-      running++;
-      void this.runOnce(entry).then(() => running--);
-    }
-  }
-
-  /** Never rejects. */
-  async runOnce(entry: ScheduleEntry): Promise<void> {
-    const work = this.#run(entry).catch((error: unknown) =>
-      this.#complain(`"${entry.name}" was not run: ${describeFailure(error)}`),
+  /** Does nothing while `maxRunning` runs are going. `onBegin` is awaited just before the function starts. Never rejects. */
+  async run(own: OwnRun, onBegin?: () => Promise<void>): Promise<void> {
+    const { name } = own;
+    const running = Array.from(this.#work.values()).filter((each) => each === name).length;
+    if (running + this.#adoptedRunsOf(name) >= own.maxRunning) return;
+    const work = this.#run(own, onBegin).catch((error: unknown) =>
+      this.#complain(`"${name}" was not run: ${describeFailure(error)}`),
     );
-    this.#work.add(work);
+    this.#work.set(work, name);
     await work;
     this.#work.delete(work);
   }
 
+  /** Puts runs that never began on record, as one failed job. It is in the spool when this returns. */
+  recordMissed(own: OwnRun, value: string): void {
+    this.#complain(`"${own.name}": ${value}`);
+    if (!own.isRecorded) return;
+    const { jid, record } = this.#open(own);
+    void this.#parts.spool.put(jid, "return", encode(record({ value, retcode: 1, success: false })));
+  }
+
   async drained(): Promise<void> {
-    await Promise.all(this.#work);
+    await Promise.all(this.#work.keys());
   }
 
   #complain(text: string): void {
@@ -58,12 +59,9 @@ export class Scheduler {
     this.#lastComplaint = text;
   }
 
-  async #run({ name, call, isRecorded }: ScheduleEntry): Promise<void> {
-    const { clock, masterClock, workshop, journal, spool, config } = this.#parts;
-    if (isRecorded && spool.backlog >= MAX_BACKLOG)
-      throw new Error(`${MAX_BACKLOG} events are waiting for the log`);
-    await this.#parts.host.site.ask();
-    const mode = await workshop.modeOf([call]);
+  /** Gives a run its jid, and the event that tells of it. */
+  #open({ name, call, recordedCall = call }: OwnRun): { jid: string; record(result: RunResult): Scheduled } {
+    const { masterClock } = this.#parts;
     const startedAt = masterClock.now();
     const jid = nextJid("minion", startedAt, this.#lastJid);
     this.#lastJid = jid;
@@ -71,10 +69,21 @@ export class Scheduler {
       type: "scheduled",
       jid,
       name,
-      call,
+      call: recordedCall,
       startedAt,
       ...result,
     });
+    return { jid, record };
+  }
+
+  async #run(own: OwnRun, onBegin?: () => Promise<void>): Promise<void> {
+    const { name, call, isRecorded } = own;
+    const { clock, workshop, journal, spool, config } = this.#parts;
+    if (isRecorded && spool.backlog >= MAX_BACKLOG)
+      throw new Error(`${MAX_BACKLOG} events are waiting for the log`);
+    await this.#parts.host.site.ask();
+    const mode = await workshop.modeOf([call]);
+    const { jid, record } = this.#open(own);
     const needsSlot = mode !== "quick" && isRecorded;
     if (needsSlot && !(await workshop.slots.take(0)))
       throw new Error(`${workshop.slots.limit} jobs are running (process_count_max)`);
@@ -86,6 +95,7 @@ export class Scheduler {
           jid,
           encode({ ...record({ value: null, retcode: 1, success: false }), interrupted: true }),
         );
+      await onBegin?.();
       const job = new ActiveJob(
         {
           jid,

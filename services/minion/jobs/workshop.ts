@@ -22,6 +22,8 @@ export class Workshop implements JobDirectory {
   readonly slots: Slots;
   /** Finds a job that the minion has been sent, and has yet to start. */
   findWaiting: ((jid: string) => ActiveJob | undefined) | undefined;
+  /** Counts the jobs that apply states, for the beacons that rest meanwhile. */
+  readonly stateRuns = { begun: 0, ended: 0 };
   readonly #host: RemoteHost;
   readonly #daemon: Daemon;
   /** Holds a folder for each job that can outlive this daemon. */
@@ -62,7 +64,10 @@ export class Workshop implements JobDirectory {
   ): Promise<RunResult> {
     this.#running.set(job.jid, { job, mode });
     job.log = (level, message) => this.#daemon.log[level]({ jid: job.jid }, message);
+    const isStateRun = job.order.calls.some(({ fun }) => fun.startsWith("state."));
+    if (isStateRun) this.stateRuns.begun++;
     const result = await job.supervise(work, elapsedMs);
+    if (isStateRun) this.stateRuns.ended++;
     this.#running.delete(job.jid);
     return result;
   }

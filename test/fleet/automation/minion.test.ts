@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { subjectOf } from "../../../libs/protocol/index.ts";
 import { dict } from "../../../libs/python/index.ts";
 import { until } from "../../support/commands.ts";
 import { TestSandbox } from "../../support/sandbox.ts";
-import { firedBy } from "./fired.ts";
+import { eventsOn, firedBy } from "./fired.ts";
 
 const files = {
   "states/announce.sls": `
@@ -11,12 +12,29 @@ same: {test.succeed_without_changes: [fire_event: deploy/same]}
 state/sent: {event.send: [data: {a: 1}, b: 2]}
 state/woken: {event.wait: [watch: [changes]]}
 state/asleep: {event.wait: [watch: [same]]}`,
+  "states/boot.sls": "boot/applied: event.send",
+  "states/duties.sls": `
+nightly: {schedule.present: [function: event.send, job_args: [duty/nightly], cron: '0 0 29 2 *', timezone: UTC]}
+memusage: {beacon.present: [percent: 0%, run_once: true, save: true]}`,
+  "pillar/top.sls": "base: {'*': [data]}",
+  "pillar/data.sls": "{}",
 };
 let sandbox: TestSandbox;
 
 beforeAll(async () => {
-  const fleet = [{ id: "web01", grains: { role: "web" }, config: { start_event_grains: ["role"] } }];
-  sandbox = await TestSandbox.up({ fleet, files });
+  const beacons = {
+    diskusage: [{ "/": "0%" }, { interval: 3600 }],
+    load: [{ averages: { "1m": [9000, 9001], "5m": [9000, 9001], "15m": [9000, 9001] } }, { interval: 3600 }],
+  };
+  const config = { start_event_grains: ["role"], startup_states: "sls", sls_list: ["boot"], beacons };
+  const master = { schedule: { envs: { function: "fileserver.envs", days: 1, run_on_start: true } } };
+  sandbox = await TestSandbox.up({
+    fleet: [{ id: "web01", grains: { role: "web" }, config }],
+    files,
+    master,
+  });
+  // No other state run may begin until the one at start-up has ended.
+  await until(async () => (await scheduled("startup_states")).length > 0);
 }, 240_000);
 afterAll(() => sandbox?.destroy());
 
@@ -26,6 +44,67 @@ const fired = (prefix, count = 1) =>
     const events = await firedBy(sandbox, "web01", prefix);
     return events.length >= count && events;
   }, `${count} events under ${prefix}`);
+const scheduled = async (name) =>
+  (await eventsOn(sandbox, subjectOf("return", "web01"))).filter((event) => event.name === name);
+const diagnosis = async () => (await sandbox.runJson("manage.doctor")).schedules;
+
+test("startup_states are applied, and the config's beacons send Salt's tags and fields", async () => {
+  expect(await scheduled("startup_states")).toMatchObject([{ success: true, call: { fun: "state.sls" } }]);
+  await fired("boot/applied");
+  const events = await fired("salt/beacon/", 2);
+  expect(Object.fromEntries(events.map(({ tag, data }) => [tag, [...data.keys()]]))).toEqual({
+    "salt/beacon/web01/diskusage/": ["diskusage", "mount", "id"],
+    "salt/beacon/web01/load/": ["1m", "5m", "15m", "id"],
+  });
+});
+
+test("states add an entry and a beacon, which the daemon takes up, and the module changes them", async () => {
+  const changes = async (...argv) =>
+    Object.values(await on("state.apply", "duties", ...argv)).map(({ result, changes }) => [result, changes]);
+  const added = (result) => [
+    [result, { nightly: "added" }],
+    [result, { memusage: "added" }],
+  ];
+  expect(await changes("test=True")).toEqual(added(null));
+  expect(await changes()).toEqual(added(true));
+  expect(await changes()).toEqual([
+    [true, {}],
+    [true, {}],
+  ]);
+  await fired("salt/beacon/web01/memusage/");
+  expect((await on("schedule.show_next_fire_time", "nightly")).next_fire_time).toMatch(/-02-29T00:00:00$/);
+  expect((await sandbox.call("web01", "schedule.run_job", "nightly")).code).toBe(0);
+  await fired("duty/nightly");
+  expect((await on("schedule.add", "bad", "function=test.ping", "when=teatime")).comment).toMatch(
+    /'when' must be/,
+  );
+  await on("schedule.disable_job", "nightly");
+  expect(await on("schedule.list", "return_yaml=False")).toMatchObject({ nightly: { enabled: false } });
+  await on("beacons.delete", "load");
+  expect(Object.keys(await on("beacons.list", "return_yaml=False"))).toEqual(["diskusage", "memusage"]);
+});
+
+test("a pillar's entry runs with its arguments kept out of the log, and a refused one shows in the doctor", async () => {
+  const good = { function: "test.sleep", args: [0.001], days: 1, run_on_start: true };
+  sandbox.write(
+    "pillar/data.sls",
+    JSON.stringify({ schedule: { good, bad: { ...good, returner: "mysql" } } }),
+  );
+  await on("saltutil.refresh_pillar");
+  const run = await until(async () => (await scheduled("good"))[0]);
+  expect(run).toMatchObject({ success: true, call: { args: ["<from pillar>"] } });
+  await until(async () => !(await diagnosis()).ok);
+  expect((await diagnosis()).detail).toMatch(/^web01: .*"bad" won't run: Brine lacks 'returner'/);
+  sandbox.write("pillar/data.sls", "{}");
+  await on("saltutil.refresh_pillar");
+  await until(async () => (await diagnosis()).ok);
+});
+
+test("the master runs its own schedule, and keeps its place in the log", async () => {
+  await until(async () => (await sandbox.runJson("schedule.list")).envs.outcome === "succeeded");
+  const records = await eventsOn(sandbox, subjectOf("schedule", "envs"));
+  expect(records.map(({ lastRun }) => lastRun.outcome)).toEqual([undefined, "succeeded"]);
+});
 
 test("event.send puts its data in the log, and refuses the master's tags and too much data", async () => {
   expect(await on("event.send", "app/deployed", '{"version": "2.5"}', "by=ann", "with_grains=[role]")).toBe(

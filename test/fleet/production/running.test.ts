@@ -72,7 +72,7 @@ test("the schedule heeds splay and maxrunning, and its runs are jobs in SQL", as
     tick: { function: "test.echo", args: ["tock"], seconds: 0.1, splay: 0.05 },
     slow: { function: "cmd.run", args: [slow], seconds: 0.1, maxrunning: 2 },
     splayed: { function: "test.ping", seconds: 0.1, splay: { start: 3000, end: 3600 } },
-    cron: { function: "test.ping", cron: "* * * * *" },
+    cron: { function: "test.ping", cron: "61 * * * *" },
   };
   sandbox.write("minions/plain/minion.d/schedule.conf", JSON.stringify({ schedule }));
   await sandbox.stop("minion-plain");

@@ -1,7 +1,7 @@
-import { describeFailure } from "../../libs/bus/index.ts";
-import { startTagOf } from "../../libs/protocol/index.ts";
-import { pythonStr } from "../../libs/python/index.ts";
-import type { Parts } from "./jobs/parts.ts";
+import { describeFailure } from "../../../libs/bus/index.ts";
+import { startTagOf } from "../../../libs/protocol/index.ts";
+import { pythonStr } from "../../../libs/python/index.ts";
+import type { Parts } from "../jobs/parts.ts";
 
 /** Call it once, when the minion is ready for the jobs that a reactor may answer with. Never rejects. */
 export async function announceStart({ config, host, instance, clock, outbox, log }: Parts): Promise<void> {

@@ -1,0 +1,4 @@
+export * from "./cursors.ts";
+export * from "./due.ts";
+export * from "./entries.ts";
+export { formatTime } from "./times.ts";
