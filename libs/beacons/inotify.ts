@@ -29,7 +29,7 @@ const change = oneOf(
   ...(["moved_from", "moved_to", "delete_self", "move_self"] as const),
 );
 type Change = Exclude<ReturnType<typeof change.convert>, symbol>;
-type Traits = Pick<Stats, "ino" | "size" | "mtimeMs" | "ctimeMs"> & { isFolder: boolean };
+type Traits = Pick<Stats, "ino" | "mode" | "size" | "mtimeMs" | "ctimeMs"> & { isFolder: boolean };
 
 const MAX_PATHS = 100_000;
 
@@ -50,7 +50,7 @@ function changesBetween(before: Traits | undefined, after: Traits | undefined, i
   if (before.ino !== after.ino) return [["moved_to", "modify", "close_write", "create"]];
   // A folder's times follow its content, which has events of its own.
   if (before.mtimeMs !== after.mtimeMs || before.size !== after.size) return after.isFolder ? [] : written;
-  return before.ctimeMs === after.ctimeMs ? [] : [["attrib"]];
+  return before.ctimeMs === after.ctimeMs && before.mode === after.mode ? [] : [["attrib"]];
 }
 
 function exclusion(given: Value): (path: string) => boolean {
@@ -71,6 +71,8 @@ class WatchedTree {
   readonly #known = new Map<string, Traits>();
   readonly #watchers = new Map<string, FSWatcher>();
   readonly #touched = new Set<string>();
+  /** What this look and the two before it found gone. The news of that may still be on its way. */
+  #gone: Set<string>[] = [];
   #hasLooked = false;
 
   constructor(root: string, given: Dict) {
@@ -83,6 +85,7 @@ class WatchedTree {
   async look(): Promise<Reading[]> {
     const paths = new Set([this.#root, ...this.#touched]);
     this.#touched.clear();
+    this.#gone = [new Set(), ...this.#gone.slice(0, 2)];
     const readings: Reading[] = [];
     try {
       // The list grows as new folders are found.
@@ -101,6 +104,8 @@ class WatchedTree {
     const isRoot = path === this.#root;
     const before = this.#known.get(path);
     const after = await (isRoot ? stat : lstat)(path).then(traitsOf, () => undefined);
+    if (!before && !after && this.#gone.some((gone) => gone.has(path))) return [];
+    if (!after) this.#gone[0]?.add(path);
     if (after) this.#known.set(path, after);
     else this.#known.delete(path);
     if (this.#known.size > MAX_PATHS) throw new Error(`It would have to watch over ${MAX_PATHS} paths.`);
@@ -121,7 +126,7 @@ class WatchedTree {
 
   /** Watches a folder afresh, or stops, and adds to `paths` the names that it has gained or lost. */
   async #watch(folder: string, exists: boolean, paths: Set<string>): Promise<void> {
-    this.#watchers.get(folder)?.close();
+    const former = this.#watchers.get(folder);
     this.#watchers.delete(folder);
     const names = new Set<string>();
     try {
@@ -135,6 +140,9 @@ class WatchedTree {
       }
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
+    } finally {
+      // Only now, so that no news is lost in between.
+      former?.close();
     }
     for (const path of names) if (!this.#known.has(path)) paths.add(path);
     if (!this.#hasLooked) return;
@@ -156,8 +164,8 @@ class WatchedTree {
 }
 
 function traitsOf(stats: Stats): Traits {
-  const { ino, size, mtimeMs, ctimeMs } = stats;
-  return { ino, size, mtimeMs, ctimeMs, isFolder: stats.isDirectory() };
+  const { ino, mode, size, mtimeMs, ctimeMs } = stats;
+  return { ino, mode, size, mtimeMs, ctimeMs, isFolder: stats.isDirectory() };
 }
 
 export function inotify(given: Dict): Sensor {
