@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
-const SLOW = /test\/(fleet|releases|simulator|services\/jobcache|cli)\//;
+const SLOW = /test\/(fleet|hosts|releases|simulator|services\/jobcache|cli)\//;
 
 /** Tests that mostly wait on real servers start first, so that the run doesn't end on one of them alone. */
 class SlowFirst extends BaseSequencer {

@@ -25,6 +25,7 @@ export const HOST_PACKAGES = [
 /** Sets of those packages that are installed once and cached. A host can boot with one of them. */
 export const HOST_LAYERS = {
   mariadb: ["mariadb-server"],
+  nginx: ["nginx"],
   postgresql: ["postgresql"],
   web: ["apache2", "nginx", "python3-pip", "python3-venv", "virtualenv"],
 };

@@ -41,27 +41,16 @@ export class Host extends ScratchFolder {
     host.write("hosts", "127.0.0.1 localhost\n");
     host.write("resolv.conf", "nameserver 127.0.0.1\n");
     host.write("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
-    await host.useOwnNames();
+    await host.sh(
+      "for f in hosts resolv.conf nsswitch.conf; do [ ! -e /etc/$f ] || mount --bind $f /etc/$f; done",
+    );
     return host;
   }
 
-  async useOwnNames(): Promise<void> {
-    await this.sh(
-      "for f in hosts resolv.conf nsswitch.conf; do [ ! -e /etc/$f ] || mount --bind $f /etc/$f; done",
-    );
-  }
-
-  get pid(): number {
-    return this.#holder?.child.pid ?? process.pid;
-  }
-
-  /** Where the test finds a path as this host sees it. */
-  outside(path: string): string {
-    return `/proc/${this.pid}/root${path}`;
-  }
-
   start(argv: readonly string[], env: NodeJS.ProcessEnv = {}): Running {
-    const entry = this.#holder ? ["nsenter", `-t${this.pid}`, "--net", "--mount", "env", "-C", this.dir] : [];
+    const entry = this.#holder
+      ? ["nsenter", `-t${this.#holder.child.pid}`, "--net", "--mount", "env", "-C", this.dir]
+      : [];
     const command = argv[0]?.startsWith("brine")
       ? [process.execPath, binOf(argv[0], this.root), ...argv.slice(1)]
       : argv;
