@@ -158,7 +158,7 @@ test("systemd takes the units, even from a folder with an awkward name", async (
   await host.must("brine-minion", "join", "master/join.json", "-c", dir, "--id", "m");
   await stop(broker);
   const units = readdirSync(`${dir}/systemd`).map((name) => `${dir}/systemd/${name}`);
-  expect(units).toHaveLength(4);
+  expect(units).toHaveLength(5);
   const { code, output } = await host.run("systemd-analyze", "verify", ...units);
   expect([code, output.split("\n").filter((line) => line.includes("brine-"))]).toEqual([0, []]);
   expect(host.read("a b%c$d/systemd/brine-master.service")).toContain('/a b%%c$$d"\n');
