@@ -20,6 +20,9 @@ export function runAsOperator<Result extends RunnerResult>(
     ask: (method, request, timeoutMs) => operator.client.ask(method, request, timeoutMs),
     follow: (job, following) => operator.client.follow(job, following),
     listenToEvents: (...listening) => operator.client.listenToEvents(...listening),
+    get isRestricted() {
+      return operator.client.isRestricted;
+    },
   };
   const onWarning = (text: string): void => operator.terminal.warn(text);
   return runRunner(runner, call, host, { onWarning, hint: operator.hint, ...options });

@@ -1,6 +1,6 @@
 import { InvalidArgumentsError, moduleOf, UnknownFunctionError } from "../../libs/execution/index.ts";
 import { isOrchestration } from "../../libs/orchestration/calls.ts";
-import { RUNNERS, runUnderRules, siteRunner } from "../../libs/runners/index.ts";
+import { RUNNERS, runnerDoc, runUnderRules, siteRunner } from "../../libs/runners/index.ts";
 import { ExitError, UsageError } from "../errors.ts";
 import { EXIT } from "../exit.ts";
 import { readInvocation, unparsedNames } from "../invocation.ts";
@@ -8,7 +8,6 @@ import { asOperator, type Operator } from "../operator.ts";
 import { atMostOne, checkSeconds } from "../option-checks.ts";
 import { runnerArguments } from "../run/arguments.ts";
 import { BRINE_RUN } from "../run/command-line.ts";
-import { runnerDoc } from "../run/docs.ts";
 import { showRunner } from "../run/show.ts";
 
 export async function main(argv: string[]): Promise<number> {

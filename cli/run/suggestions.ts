@@ -1,7 +1,6 @@
-import { RUNNERS } from "../../libs/runners/index.ts";
+import { offeredParameters, RUNNERS } from "../../libs/runners/index.ts";
 import type { Typed } from "../command-line.ts";
 import { minionIds, recentJids } from "../shell/suggestions.ts";
-import { offeredParameters } from "./docs.ts";
 
 export async function forBrineRun(typed: Typed): Promise<string[]> {
   const [fun, ...args] = typed.words;

@@ -128,6 +128,8 @@ export function buildConfig<Entries extends typeof commonSettings & v.ObjectEntr
       if (effect && isTruthy(opts.get(key)))
         return `Brine doesn't support the key "${key}" in ${file}; ${effect} until it is removed.`;
       if (known.has(key) || key.startsWith("out.table.") || GIT_KEY.test(key)) return [];
+      // SaltGUI reads these through config.values.
+      if (role === "master" && key.startsWith("saltgui_")) return [];
       return `Brine ignores the key "${key}" in ${file}; only config.get sees it.`;
     }),
     watched: files.watched,

@@ -9,6 +9,7 @@ export * from "./events/orchestration-events.ts";
 export * from "./events/presence-events.ts";
 export * from "./events/run-events.ts";
 export * from "./events/schedule-events.ts";
+export * from "./events/tagged-events.ts";
 export * from "./fields.ts";
 export * from "./folds/job.ts";
 export { rosterOf } from "./folds/orchestration.ts";

@@ -17,6 +17,7 @@ export const subjects = {
   observed: `${LOG}.presence.observed`,
   presence: `${LOG}.presence.*`,
   facts: `${LOG}.fact.>`,
+  tagged: `${LOG}.tagged`,
   enrol: `${ROOT}.enrol`,
   /** Answered by the leading master only. */
   leader: `${ROOT}.service.leader`,
@@ -39,6 +40,8 @@ export const families = {
   papers: `${LOG}.fact.papers`,
   /** Ends in the name of an entry of the master's schedule. */
   schedule: `${LOG}.fact.schedule`,
+  /** Ends in the jid of a runner that nobody waits for. */
+  runner: `${LOG}.runner`,
   command: `${ROOT}.command`,
   output: `${ROOT}.output`,
   /** A minion's requests to the master, and the API's: no operator's credential, however old, can hear these. */

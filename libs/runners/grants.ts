@@ -18,6 +18,10 @@ const GRANTS: Record<RunnerName, RunnerGrant> = {
   "cache.grains": "runner",
   "cache.mine": "runner",
   "cache.pillar": "runner",
+  "config.values": "wheel",
+  "doc.runner": "runner",
+  "doc.wheel": "runner",
+  "event.send": "runner",
   "fileserver.dir_list": "runner",
   "fileserver.envs": "runner",
   "fileserver.file_list": "runner",
@@ -53,13 +57,14 @@ const GRANTS: Record<RunnerName, RunnerGrant> = {
   "manage.up": "runner",
   "manage.versions": "runner",
   "mine.get": "runner",
+  "minions.connected": "wheel",
   "pillar.check": "runner",
   "pillar.explain": "runner",
   "pillar.show_pillar": "runner",
   "pillar.show_top": "runner",
   "schedule.list": "runner",
   "state.check": "runner",
-  "state.event": "nobody",
+  "state.event": "anyone",
   "state.orch": "runner",
   "state.orch_show_sls": "runner",
   "state.orchestrate": "runner",
@@ -77,10 +82,10 @@ export function grantOf(fun: string): RunnerGrant | undefined {
 
 /**
  * The runner as a user must run it: in the master, which judges it by its name and arguments. One for a single job,
- * or for an orchestration, stays with the caller, so that it can stream; the master judges each of its requests.
+ * an orchestration or events stays with the caller, so that it can stream; the master judges each of its requests.
  */
 export function runUnderRules(fun: string, runner: Runner): Runner {
-  if (grantOf(fun) === "job" || isOrchestration(fun)) return runner;
+  if (grantOf(fun) === "job" || isOrchestration(fun) || fun === "state.event") return runner;
   return {
     ...runner,
     run: (args, kwargs, { host, timeoutSeconds }) =>

@@ -1,6 +1,7 @@
+export { offeredParameters, runnerDoc } from "./docs.ts";
 export { grantOf, runUnderRules } from "./grants.ts";
 export type { MasterAnswer, MasterRunnerName } from "./on-master.ts";
-export { masterAnswerer, siteRunner } from "./on-master.ts";
+export { masterAnswerer, mayShowPillar, siteRunner } from "./on-master.ts";
 export { RUNNERS } from "./registry.ts";
 export {
   type Runner,

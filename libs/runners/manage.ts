@@ -88,6 +88,13 @@ export const present = defineQuery({
   },
 });
 
+export const connected = defineQuery({
+  doc: "The minions that are connected, under the name of Salt's wheel function.",
+  right: "read",
+  params: {},
+  run: async (_, context) => listed(await minionsIn(context, { tgt: "*", tgt_type: "glob" }), true, false),
+});
+
 export const versions = defineQuery({
   doc: "Minions by how their version compares with this installation's.",
   right: "read",

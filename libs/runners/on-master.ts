@@ -39,6 +39,13 @@ const DECLARED = {
   "cache.grains": { doc: "The grains that each minion last reported.", right: "read", params: TARGET },
   "cache.mine": { doc: "All of each minion's entries in the mine.", right: "read", params: TARGET },
   "cache.pillar": { doc: "Each minion's pillar, as targets see it now.", params: TARGET, right: "operate" },
+  "config.values": {
+    doc: "The master's settings that web interfaces read, such as nodegroups. It leaves out all others.",
+    right: "read",
+    params: {},
+  },
+  "doc.runner": { doc: "The documentation of the runners that @runner grants.", right: "read", params: {} },
+  "doc.wheel": { doc: "The documentation of the runners that @wheel grants.", right: "read", params: {} },
   "fileserver.dir_list": {
     doc: "The folders that salt:// serves.",
     right: "read",
@@ -110,6 +117,10 @@ const DECLARED = {
 } satisfies Record<string, Declaration>;
 
 export type MasterRunnerName = keyof typeof DECLARED;
+
+export function mayShowPillar(fun: string): boolean {
+  return (DECLARED as Record<string, Declaration>)[fun]?.right === "operate";
+}
 
 /** The master's side of one of them. */
 export type MasterAnswer<Name extends MasterRunnerName, Context> = (

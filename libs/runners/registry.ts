@@ -1,4 +1,5 @@
 import { auditList } from "./audit.ts";
+import { send } from "./events/send.ts";
 import { event } from "./events/watch.ts";
 import { cancel, follow } from "./jobs/control.ts";
 import { explain } from "./jobs/explanation.ts";
@@ -6,13 +7,14 @@ import { active, lastRun, listAllJobs } from "./jobs/lists.ts";
 import { exitSuccess, listJob, lookupJid, outcomes, printJob } from "./jobs/lookups.ts";
 import { retry } from "./jobs/retry.ts";
 import * as key from "./keys/runners.ts";
-import { down, present, status, up, versions } from "./manage.ts";
+import { connected, down, present, status, up, versions } from "./manage.ts";
 import { type MasterRunnerName, masterRunners } from "./on-master.ts";
 import { type OrchestrationName, orchestrationRunners } from "./orchestrate.ts";
 import type { Runner } from "./runner.ts";
 
 const LISTED = [
   ["audit.list", auditList],
+  ["event.send", send],
   ["jobs.active", active],
   ["jobs.cancel", cancel],
   ["jobs.exit_success", exitSuccess],
@@ -41,6 +43,7 @@ const LISTED = [
   ["manage.status", status],
   ["manage.up", up],
   ["manage.versions", versions],
+  ["minions.connected", connected],
   ["state.event", event],
 ] as const;
 

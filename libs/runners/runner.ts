@@ -24,6 +24,8 @@ type LogAccess = Pick<BrineClient, "follow" | "listenToEvents">;
 
 /** Where a runner runs. A `BrineClient` is one. Runners that stream also need its access to the log. */
 export interface RunnerHost extends Requester, Partial<LogAccess> {
+  /** It can't hear the log, and gets events from the master. */
+  readonly isRestricted?: boolean;
   /** Only in the master: does the work of a runner that every other host forwards to it. */
   answerOwn?(fun: string, args: readonly Value[], kwargs: Dict): Promise<RunnerResult>;
   /** Only in the master, which has no `follow`: waits for an orchestration's result. */

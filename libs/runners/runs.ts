@@ -1,17 +1,9 @@
-import type { Call } from "../protocol/index.ts";
-import { type Dict, dict, type Value } from "../python/index.ts";
+import type { RunnerRun } from "../protocol/index.ts";
+import { type Dict, dict } from "../python/index.ts";
 import { grantOf } from "./grants.ts";
 import { saltCall } from "./jobs/description.ts";
 
 /** A runner's run, as Salt's API and events show it. */
-
-export interface RunnerRun {
-  readonly jid: string;
-  readonly user: string;
-  readonly call: Call;
-  /** Absent until it has ended. */
-  readonly result?: { readonly value: Value; readonly success: boolean } | undefined;
-}
 
 export function kindOfRunner(fun: string): "runner" | "wheel" {
   return grantOf(fun) === "wheel" ? "wheel" : "runner";
@@ -21,7 +13,7 @@ export function runTag(fun: string, jid: string): string {
   return `salt/${kindOfRunner(fun) === "wheel" ? "wheel" : "run"}/${jid}`;
 }
 
-export function describeRun({ jid, user, call, result }: RunnerRun): Dict {
+export function describeRun({ jid, user, call, result }: Omit<RunnerRun, "type">): Dict {
   const kind = kindOfRunner(call.fun);
   return dict({
     fun: `${kind}.${call.fun}`,

@@ -2,6 +2,8 @@ import { serve } from "../../libs/bus/index.ts";
 import { everySubjectOf, nameIn } from "../../libs/protocol/index.ts";
 import { Gate } from "./access/gate.ts";
 import { announceChange, keepSummingUpRefusals, recordRotation } from "./access/record.ts";
+import { RecentItems } from "./feed/recent.ts";
+import { feedRoutes } from "./feed/routes.ts";
 import { Dispatcher } from "./jobs/dispatcher.ts";
 import { jobRoutes } from "./jobs/job-routes.ts";
 import { KillCourier } from "./jobs/kill-courier.ts";
@@ -32,7 +34,7 @@ import { Reconciler } from "./upkeep/reconcile.ts";
 import { keepLogTrimmed } from "./upkeep/trim.ts";
 
 /** Their subjects end in a name, but no minion writes them. */
-const MASTERS_RECORDS = new Set(["key", "operator", "token", "join", "papers", "schedule"]);
+const MASTERS_RECORDS = new Set(["key", "operator", "token", "join", "papers", "schedule", "runner"]);
 
 /** Starts all that only the leading master does. It stops with the term. */
 export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
@@ -52,7 +54,9 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
   const budget = new ReturnBudget(term);
   const courier = new KillCourier(term, dispatcher);
   const orchestrator = new Orchestrator(term, supervisor);
-  followed.listener = (entry, applied, { payload }) => {
+  const recent = new RecentItems(term);
+  followed.listener = (entry, applied, message) => {
+    const { payload } = message;
     const { event, name, time } = entry;
     if (event.type === "leading" && event.epoch !== term.epoch) throw new FencedError();
     if (name !== "" && !MASTERS_RECORDS.has(event.type))
@@ -63,6 +67,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     supervisor.observe(entry, applied);
     courier.observe(entry, applied);
     orchestrator.observe(entry, applied);
+    recent.observe(entry, message);
   };
   connection.subscribe(everySubjectOf("output"), {
     callback(error, message) {
@@ -85,6 +90,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     ...budget.routes(),
     ...receiptRoutes(term),
     ...followerRoutes(term),
+    ...feedRoutes(term, recent),
     ...loginRoutes(term),
   ];
   const gate = new Gate(term, routes);

@@ -34,6 +34,7 @@ import {
   startedSchema,
 } from "./run-events.ts";
 import { scheduleRecordSchema } from "./schedule-events.ts";
+import { runnerRunSchema, taggedSchema } from "./tagged-events.ts";
 
 type Of<Schema extends v.GenericSchema> = v.InferOutput<Schema>;
 
@@ -58,6 +59,7 @@ export type LogEvent =
   | Of<typeof joinRecordSchema | typeof papersRecordSchema | typeof scheduleRecordSchema>
   | Of<typeof refusedSchema | typeof rotationSchema>
   | Of<typeof leadingSchema | typeof observedSchema | typeof checkpointSchema>
+  | Of<typeof taggedSchema | typeof runnerRunSchema>
   | { type: "connected"; connection: Connection }
   | { type: "disconnected"; connection: Connection; reason: string }
   /** A part of a large event, or an event from a later version. */
@@ -104,6 +106,7 @@ const UNNAMED = new Map<string, EventSchemas>([
     subjects.job,
     byType(publishedSchema, advancedSchema, cancelledSchema, steppedSchema, concludedSchema, leadingSchema),
   ],
+  [subjects.tagged, byType(taggedSchema)],
   [subjects.observed, byType(observedSchema)],
   [subjects.checkpoint, byType(checkpointSchema)],
   [subjects.refusal, byType(refusedSchema)],
@@ -112,6 +115,7 @@ const UNNAMED = new Map<string, EventSchemas>([
 const NAMED = new Map<string, EventSchemas>([
   [families.run, byType(leavingSchema, startedSchema, declinedSchema, interruptedSchema, firedSchema)],
   [families.return, byType(returnedSchema, scheduledSchema)],
+  [families.runner, byType(runnerRunSchema)],
   [families.grains, byType(grainsSchema)],
   [families.mine, byType(mineSchema)],
   [families.key, byType(keySchema)],

@@ -9,7 +9,7 @@ export const FOLLOW_WAIT_MS = 10_000;
 /** Twice the jobs that may be open, since a request that its follower gave up still waits its time. */
 const MAX_FOLLOWS_PER_CALLER = 20_000;
 
-const cursorSchema = v.object({ sequence: countField, time: timeField });
+export const cursorSchema = v.object({ sequence: countField, time: timeField });
 const contentFields = { subject: v.string(), payload: bytesField };
 
 /** The entries that changed a job after the cursor, in the log's order. It waits while there are none. */

@@ -76,6 +76,12 @@ const storedRunSchema = v.object({
 });
 export type StoredRun = v.InferOutput<typeof storedRunSchema>;
 
+export const foundJobSchema = v.object({
+  ...jobFields,
+  runs: v.array(storedRunSchema),
+  selection: v.optional(selectionSchema),
+});
+
 /** One job, with a run for each roster minion, in the order of their ids. */
 export const lookUpJob = method(
   "history",
@@ -95,9 +101,7 @@ export const lookUpJob = method(
   v.object({
     ...freshnessFields,
     /** Absent when the jid is unknown. */
-    job: v.optional(
-      v.object({ ...jobFields, runs: v.array(storedRunSchema), selection: v.optional(selectionSchema) }),
-    ),
+    job: v.optional(foundJobSchema),
   }),
 );
 

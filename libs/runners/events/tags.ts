@@ -2,9 +2,10 @@ import type { LiveEvent } from "../../client/index.ts";
 import { type Connection, parseDaemonName } from "../../protocol/index.ts";
 import { saltCall } from "../jobs/description.ts";
 
-export type Tagged = [tag: string, data: Record<string, unknown>];
+/** A tag lacks its first part, unless its sender chose it. */
+export type Tagged = [tag: string, data: Record<string, unknown>, isWhole?: true];
 
-/** A log event under tags and field names like Salt's. Tags lack their first part; `holders` names keys' minions. */
+/** A log event under tags and field names like Salt's. `holders` names keys' minions. */
 export function tagged({ name: id, event }: LiveEvent, holders: ReadonlyMap<string, string>): Tagged[] {
   const presence = (change: string, connection: Connection, reason?: string): Tagged[] => {
     const minion =
@@ -63,6 +64,8 @@ export function tagged({ name: id, event }: LiveEvent, holders: ReadonlyMap<stri
     case "operator":
     case "join":
       return [[`${type}/${id}`, { id, state: event.state, by: event.by }]];
+    case "tagged":
+      return [[event.tag, Object.fromEntries(event.data), true]];
     case "unreadable":
       return [[type, { id, ...fields }]];
     default:

@@ -3,6 +3,7 @@ import { WRAPPING_LEVELS } from "../../output/format-output.ts";
 import { listKeys } from "../../protocol/index.ts";
 import { compilePythonRegex, fromPlain, globMatches } from "../../python/index.ts";
 import { assertStreams, defineRunner, type RunnerContext, unsupported } from "../runner.ts";
+import { followFeed } from "./feed.ts";
 import { type Tagged, tagged } from "./tags.ts";
 
 /** Streams each event as `{tag, data}`. */
@@ -24,14 +25,19 @@ export const event = defineRunner({
     const prefix = /^\^?salt\b/.test(tagmatch) ? "salt/" : "brine/";
     const matches = tagMatcher(tagmatch);
     let remaining = count;
-    await listen(context, ([suffix, fields]) => {
-      const tag = prefix + suffix;
+    const tell = (tag: string, data: unknown): boolean => {
       if (!matches(tag)) return true;
-      const present = Object.entries(fields).filter(([, value]) => value !== undefined);
-      const data = { ...Object.fromEntries(present), _stamp: new Date().toISOString() };
       if (!quiet) context.onValue?.(fromPlain({ tag, data }, -WRAPPING_LEVELS), { pretty });
       return --remaining !== 0;
-    });
+    };
+    if (context.host.isRestricted)
+      await followFeed(context, (tag, data) => tell(tag.replace(/^salt\/(?=job\/)/, prefix), data));
+    else
+      await listen(context, ([tag, fields, isWhole]) => {
+        const present = Object.entries(fields).filter(([, value]) => value !== undefined);
+        const data = { ...Object.fromEntries(present), _stamp: new Date().toISOString() };
+        return tell(isWhole ? tag : prefix + tag, data);
+      });
     return { value: null };
   },
 });

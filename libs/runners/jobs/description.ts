@@ -1,6 +1,6 @@
-import { type FoundJob, type JobParts, lookUp, UnknownJobError } from "../../client/look-up.ts";
+import { type FoundJob, isJid, type JobParts, lookUp, UnknownJobError } from "../../client/look-up.ts";
 import { counted } from "../../output/index.ts";
-import type { Call, Lag, StoredJob } from "../../protocol/index.ts";
+import { type Call, type Lag, lookUpRunnerRun, type StoredJob } from "../../protocol/index.ts";
 import { type Dict, dict, type Value } from "../../python/index.ts";
 import type { RunnerContext } from "../runner.ts";
 
@@ -10,13 +10,19 @@ export function warnOfLag({ warn }: Pick<RunnerContext, "warn">, lag: Lag | unde
   warn(`The job cache lags the log by ${behind}, so this answer may be out of date.`);
 }
 
+/** A runner that nobody waited for has a jid too. Only the master knows of it, and history must work without one. */
+async function findRunnerRun({ host }: RunnerContext, jid: string): Promise<FoundJob | undefined> {
+  if (!isJid(jid)) return undefined;
+  return (await host.ask(lookUpRunnerRun, { jid }).catch(() => undefined))?.job;
+}
+
 /** Warns when the jid is unknown or the answer may be stale. */
 export async function findJob(
   context: RunnerContext,
   jid: string,
   parts: JobParts,
 ): Promise<FoundJob | undefined> {
-  const { job, lag } = await lookUp(context.host, jid, parts);
+  const { job = await findRunnerRun(context, jid), lag } = await lookUp(context.host, jid, parts);
   warnOfLag(context, lag);
   if (!job) context.warn(new UnknownJobError(jid).message);
   return job;

@@ -83,7 +83,7 @@ function admitOnly(server: FastifyInstance, addresses: readonly string[]): void 
 
 function addRoute(server: FastifyInstance, api: Api, route: ApiRoute): void {
   const [method = "", path = ""] = route.name.split(" ");
-  const right = ROUTE_RIGHTS[route.name] as RouteRight;
+  const right = ROUTE_RIGHTS[route.name];
   const isOpenHook = right === "hook" && api.settings.webhook_disable_auth;
   const needsToken = right !== "anyone" && right !== "password" && !isOpenHook;
   const tokenOf = (request: FastifyRequest): string | undefined =>

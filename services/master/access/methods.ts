@@ -73,6 +73,12 @@ const RIGHTS: { [Name in OperatorMethod]: MethodRight<RequestOf<Protocol[Name]>,
     revokeJoinFile: "nobody",
     revokeOperator: "nobody",
     revokeTokens: "nobody",
+    sendEvent: "runner",
+    sendOpenHook: "nobody",
+
+    // These two cut their answers to the user's `sightOf`.
+    lookUpRunnerRun: (_request, { proceed }) => proceed(),
+    readFeed: (_request, { proceed }) => proceed(),
 
     // Its job is judged by `screenJob`.
     async checkCall({ runner }, { term, user, rules, proceed }) {

@@ -4,6 +4,7 @@ import type { Term } from "../term.ts";
 import { isVisible, standingOf } from "./history.ts";
 import { jidIn } from "./jobs.ts";
 import { deny } from "./refusals.ts";
+import { findRunnerRun } from "./runner-runs.ts";
 
 /** Judges a user's call of a runner, and gives the principal that the runner then acts as. */
 export async function admitToRunner(term: Term, user: User, rules: Rules, call: Call): Promise<User> {
@@ -22,6 +23,7 @@ export async function admitToRunner(term: Term, user: User, rules: Rules, call: 
   if (grant === "anyone") return acting;
   if (isGranted) return { ...acting, grantedRunner: fun };
   if (grant === "job" && isVisible(await standingOf(term, user, jidIn(call)))) return acting;
+  if (grant === "job" && (await findRunnerRun(term, user, jidIn(call)))) return acting;
   const detail = rulesForRunner(rules, kind, fun).length > 0 ? " with these arguments" : "";
   const why = `no rule under @${kind} or @${fun.split(".")[0]} in ${sourceOfRules(user)} grants it`;
   throw deny(user, attempt, `run ${fun}${detail}`, why);

@@ -11,7 +11,9 @@ import {
 } from "../../../libs/protocol/index.ts";
 import type { Gate } from "../access/gate.ts";
 import { checkJob } from "../jobs/check.ts";
+import { configValues, documentation } from "./about.ts";
 import { accessRights } from "./access-rights.ts";
+import { backgroundRoutes } from "./background.ts";
 import { doctor } from "./doctor.ts";
 import { cachedGrains, cachedMine, mineGet } from "./facts.ts";
 import { fileEnvironments, listing, updateFiles, updateGitPillar } from "./files.ts";
@@ -25,6 +27,9 @@ const ANSWERS = {
   "cache.grains": cachedGrains,
   "cache.mine": cachedMine,
   "cache.pillar": cachedPillar,
+  "config.values": configValues,
+  "doc.runner": documentation("runner"),
+  "doc.wheel": documentation("wheel"),
   "fileserver.dir_list": listing("directories"),
   "fileserver.envs": fileEnvironments,
   "fileserver.file_list": listing("files"),
@@ -98,6 +103,7 @@ export function runnerRoutes(context: Omit<AnswerContext, "caller">, gate: Gate)
   context.pillarPool.runRunner = async (call) => (await import("./site-runners.ts")).runForPillar(call, run);
   return [
     ...(["read", "operate", "administer"] as const).map((right) => route(runOnMaster(right), run)),
+    ...backgroundRoutes(context, gate, check),
     route(checkCall, async ({ job, runner }, caller) => {
       if (job) await checkJob(context, job, caller);
       if (runner) await check(runner, caller);

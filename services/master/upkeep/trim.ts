@@ -26,7 +26,8 @@ const HISTORY = [
   subjects.job,
   subjects.presence,
   subjects.refusal,
-  ...(["run", "return"] as const).map(everySubjectOf),
+  subjects.tagged,
+  ...(["run", "return", "runner"] as const).map(everySubjectOf),
 ];
 /** The parts of a large event of the master's lie a little before it. */
 const PARTS_MARGIN = 1000;

@@ -1,6 +1,6 @@
-import type { Parameter } from "../../libs/execution/index.ts";
-import { pythonRepr } from "../../libs/python/index.ts";
-import { type Runner, unsupported } from "../../libs/runners/index.ts";
+import type { Parameter } from "../execution/index.ts";
+import { pythonRepr } from "../python/index.ts";
+import { type Runner, unsupported } from "./runner.ts";
 
 export function offeredParameters(runner: Runner): [string, Parameter<unknown>][] {
   return Object.entries(runner.params).filter(([, parameter]) => parameter !== unsupported);
