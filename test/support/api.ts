@@ -75,4 +75,37 @@ export class TestApi {
     if (status !== 200) throw new Error(`${command.fun} was answered with ${status}: ${text}`);
     return body.return[0];
   }
+
+  /** Opens `/events`. `events` grows by `{id, tag, data}`; `ended` resolves when the server has ended it. */
+  async stream(token, { path = "/events", headers = {} } = {}) {
+    const closing = new AbortController();
+    const response = await fetch(this.url + path, {
+      signal: closing.signal,
+      headers: { Connection: "close", ...(token && { "X-Auth-Token": token }), ...headers },
+    });
+    const stream = {
+      status: response.status,
+      headers: Object.fromEntries(response.headers),
+      events: [],
+      lastId: undefined,
+      ended: undefined,
+      close: () => closing.abort(),
+      /** Waits for the first event with this tag. */
+      heard: (tag) => until(() => stream.events.find((event) => event.tag === tag), `the event ${tag}`),
+    };
+    const read = async () => {
+      let rest = "";
+      for await (const text of response.body.pipeThrough(new TextDecoderStream())) {
+        const frames = (rest + text).split("\n\n");
+        rest = frames.pop();
+        for (const frame of frames) {
+          const { id, data } = Object.fromEntries(frame.split("\n").map((line) => line.split(/: (.*)/)));
+          stream.lastId = id ?? stream.lastId;
+          if (data) stream.events.push({ id, ...JSON.parse(data) });
+        }
+      }
+    };
+    stream.ended = read().catch(() => undefined);
+    return stream;
+  }
 }

@@ -16,10 +16,10 @@ import {
 } from "../../../libs/protocol/index.ts";
 import { configForUsers } from "../access/scope.ts";
 import { tokenInForce } from "../access/tokens.ts";
-import { assertRoomForEvents } from "../room/events.ts";
 import type { Term } from "../term.ts";
 import { readBacklog } from "./backlog.ts";
 import type { RecentItems } from "./recent.ts";
+import { assertRoomForEvents } from "./room.ts";
 
 const isHook = (tag: string): boolean => `${tag}/`.startsWith(`${HOOK_TAG}/`);
 

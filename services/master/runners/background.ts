@@ -16,7 +16,7 @@ import {
 import { pythonStr } from "../../../libs/python/index.ts";
 import type { Gate } from "../access/gate.ts";
 import { findRunnerRun } from "../access/runner-runs.ts";
-import { assertRoomForEvents } from "../room/events.ts";
+import { assertRoomForEvents } from "../feed/room.ts";
 import { reportFailure, type Term } from "../term.ts";
 
 const MAX_RUNNING = 64;

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import conformance from "../../conformance/acl.json" with { type: "json" };
+import { TestApi } from "../../support/api.ts";
 import { TestSandbox } from "../../support/sandbox.ts";
 import { Clients, codeOf, runJob, runOn } from "./support.ts";
 
@@ -11,6 +12,7 @@ const logins = [...inForm("external_auth"), ...cases.filter((each) => each.same_
 
 let sandbox: TestSandbox;
 let clients: Clients;
+let api: TestApi;
 const credentials = {};
 
 beforeAll(async () => {
@@ -19,6 +21,9 @@ beforeAll(async () => {
     fleet,
     files: { ...files, passwords },
     master: {
+      timeout: 60,
+      rest_cherrypy: { disable_ssl: true },
+      netapi_enable_clients: master.netapi_enable_clients,
       nodegroups: master.nodegroups,
       publisher_acl_blacklist: master.publisher_acl_blacklist,
       publisher_acl: merged(inForm("publisher_acl")),
@@ -26,6 +31,7 @@ beforeAll(async () => {
     },
   });
   clients = new Clients(sandbox);
+  api = await TestApi.of(sandbox);
   for (const { user } of inForm("publisher_acl"))
     credentials[user] ??= user === "root" ? [] : await clients.issue(user);
 });
@@ -52,6 +58,14 @@ test.for(logins)("a login: $name", async ({ user, client, target, tgt_type, fun,
   const code = await codeOf(work);
   await perform(rest.after);
   expect(code).toBe(rest.allowed ? "done" : "denied");
+});
+
+test.for(logins)("the API: $name", async ({ user, client, target, tgt_type, fun, args, kwargs, ...rest }) => {
+  await perform(rest.before);
+  const json = [{ client, tgt: target, tgt_type, fun, arg: args, kwarg: kwargs }];
+  const { status } = await api.request("POST", "/", { token: await api.logIn(user), json });
+  await perform(rest.after);
+  expect(status).toBe(rest.allowed ? 200 : 401);
 });
 
 test.for(inForm("publisher_acl"))("the command: $name", async ({ user, target, fun, args, allowed }) => {

@@ -118,12 +118,12 @@ describe.for(Object.keys(ways))("a developer who may restart one service on two 
     expect(await Promise.all(attempts.map(codeOf))).toEqual(attempts.map(() => "denied"));
   });
 
-  test("is refused every runner but the one that explains their rights", async () => {
+  test("is refused every runner but those that show them only their own", async () => {
     const open = [];
     for (const fun of RUNNERS.keys())
       if ((await codeOf(runOn(dev(), fun, {}, grantOf(fun) === "job" ? [secretJid] : []))) !== "denied")
         open.push(fun);
-    expect(open).toEqual(["access.rights"]);
+    expect(open).toEqual(["state.event", "access.rights"]);
     expect(await runOn(dev(), "access.rights")).toMatchObject({
       user: "dev",
       functions: [{ target: "L@web1,web2", minions: ["web1", "web2"], may_run: ["app.restart 'shop'"] }],
@@ -151,7 +151,7 @@ describe.for(Object.keys(ways))("a developer who may restart one service on two 
       ...ping,
     };
     const answered = {};
-    for (const method of METHODS.filter((each) => each !== protocol.logOut && each !== protocol.logIn)) {
+    for (const method of METHODS.filter((each) => each !== protocol.logOut && each.family !== "login")) {
       const reply = await dev()
         .ask(method, request)
         .catch((error) => error);
@@ -159,12 +159,14 @@ describe.for(Object.keys(ways))("a developer who may restart one service on two 
     }
     expect(answered).toEqual({
       epoch: { epoch: expect.any(String) },
+      feed: { cursor: expect.any(Object), events: [], revoked: [], hasGap: false },
       follow: { epoch: expect.any(String), standing: "unknown" },
       job: { asOf: expect.any(Number), isFiltered: true, lag: answered.job.lag },
       "job-message": {},
       locate: {},
       login: expect.objectContaining(way === "login" ? { user: "dev" } : { code: "refused" }),
       resolve: expect.objectContaining({ matched: ["web1", "web2"] }),
+      "runner-run": {},
       ticket: expect.objectContaining({ jid: expect.any(String) }),
     });
     expect(textOf(answered)).not.toMatch(/vault|hunter2/);
@@ -235,7 +237,9 @@ test("the broker lets a restricted credential, and the API's, use one subject an
 });
 
 test("the API's credential may do nothing in its own name", async () => {
-  const methods = [...METHODS, protocol.runOnMaster("read")].filter((each) => each !== protocol.logIn);
+  const methods = [...METHODS, protocol.runOnMaster("read")].filter((each) => each.family !== "login");
+  const hook = { tag: protocol.HOOK_TAG, data: new Map() };
+  expect(await codeOf(clients.api.ask(protocol.sendOpenHook, hook))).toBe("unauthenticated");
   for (const method of methods)
     await expect(clients.api.ask(method, {}), method.name).rejects.toThrow(
       /lacks the right|doesn't know the request/,

@@ -1,7 +1,7 @@
 import { readStreamInfo } from "../../../libs/bus/index.ts";
 import { RequestError } from "../../../libs/protocol/index.ts";
+import { HIGH_WATER } from "../room/log-room.ts";
 import type { Term } from "../term.ts";
-import { HIGH_WATER } from "./log-room.ts";
 
 /** Below the mark for jobs, so that no flood of hooks can keep a job from being published. */
 const HIGH_WATER_FOR_EVENTS = HIGH_WATER - 0.1;
