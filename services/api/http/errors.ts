@@ -1,3 +1,4 @@
+import { InvalidArgumentsError } from "../../../libs/execution/index.ts";
 import { RequestError } from "../../../libs/protocol/index.ts";
 
 /** A refusal of the API's own. The message names the cause and the remedy. */
@@ -36,6 +37,8 @@ export interface Failure {
 export function describeRefusal(error: unknown): Failure | undefined {
   if (error instanceof RequestError)
     return { status: STATUS_OF_CODE[error.code], return: error.message, code: error.code };
+  if (error instanceof InvalidArgumentsError)
+    return { status: 400, return: `The request is not valid: ${error.message}.` };
   const status = error instanceof Error && "statusCode" in error ? Number(error.statusCode) : 500;
   return status < 500 ? { status, return: (error as Error).message } : undefined;
 }

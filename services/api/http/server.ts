@@ -4,7 +4,7 @@ import accepts from "@fastify/accepts";
 import cors from "@fastify/cors";
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import type { BrineClient } from "../../../libs/client/index.ts";
-import { readLogin } from "../../../libs/protocol/index.ts";
+import { RequestError, readLogin } from "../../../libs/protocol/index.ts";
 import { answerTypeFor, type Body, NO_BODY, readBodies, sendData } from "./bodies.ts";
 import { findToken, noToken } from "./caller.ts";
 import { describeRefusal, HttpError } from "./errors.ts";
@@ -105,7 +105,8 @@ function addRoute(server: FastifyInstance, api: Api, route: ApiRoute): void {
         return type ? sendData(reply, type, result) : reply;
       } catch (error) {
         // The master hasn't seen the token yet, and a bad one is the first thing to tell.
-        if (error instanceof HttpError && needsToken) await exchange.client.ask(readLogin, {});
+        if (needsToken && !(error instanceof RequestError) && describeRefusal(error))
+          await exchange.client.ask(readLogin, {});
         throw error;
       }
     },

@@ -1,10 +1,5 @@
 import { typeWord } from "../../../libs/arguments/index.ts";
-import {
-  type ArgumentsOf,
-  bindArguments,
-  InvalidArgumentsError,
-  type ParameterList,
-} from "../../../libs/execution/index.ts";
+import { type ArgumentsOf, bindArguments, type ParameterList } from "../../../libs/execution/index.ts";
 import { type Dict, isDict } from "../../../libs/python/index.ts";
 import type { Body } from "../http/bodies.ts";
 import { badRequest } from "../http/errors.ts";
@@ -36,11 +31,5 @@ export function readFields<P extends ParameterList>(params: P, fields: Dict): Ar
   const given = Array.from(fields).filter(
     ([name, value]) => typeof name === "string" && Object.hasOwn(params, name) && value !== null,
   );
-  try {
-    return bindArguments({ params }, [], new Map(given)).named;
-  } catch (error) {
-    throw error instanceof InvalidArgumentsError
-      ? badRequest(`The request is not valid: ${error.message}.`)
-      : error;
-  }
+  return bindArguments({ params }, [], new Map(given)).named;
 }

@@ -1,7 +1,9 @@
 import type { BrineClient } from "../../../libs/client/index.ts";
 import { flag, text, withDefault } from "../../../libs/execution/index.ts";
-import { type Call, nextJid, readLogin, startRunner } from "../../../libs/protocol/index.ts";
+import { isOrchestration } from "../../../libs/orchestration/calls.ts";
+import { nextJid, readLogin, startRunner } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
+import { RUNNERS, type RunnerResult, runRunner } from "../../../libs/runners/index.ts";
 import { askMasterToRun } from "../../../libs/runners/on-master.ts";
 import { describeRun, kindOfRunner, runTag, saltStamp } from "../../../libs/runners/runs.ts";
 import { badRequest } from "../http/errors.ts";
@@ -18,7 +20,7 @@ const FIELDS = { fun: text, full_return: withDefault(flag, false) };
 /** Every other field is a keyword of the function. */
 const NOT_KEYWORDS = new Set<unknown>([...Object.keys(FIELDS), "arg", "args", "kwarg", "timeout"]);
 
-export function readMasterCommand(kind: MasterClient, fields: Dict, { warn }: Exchange): Command {
+export function readMasterCommand(kind: MasterClient, fields: Dict, { warn, signal }: Exchange): Command {
   const { fun, full_return } = readFields(FIELDS, fields);
   const home = kindOfRunner(fun);
   if (!kind.startsWith(home)) throw badRequest(`The client ${kind} has no function '${fun}'.`);
@@ -27,11 +29,28 @@ export function readMasterCommand(kind: MasterClient, fields: Dict, { warn }: Ex
   const sent = { fun, args, kwargs: new Map([...keywords, ...kwargs]) };
   const call = withKeywordsFromText(sent);
 
+  let jid = nextJid("master", Date.now());
+  const onJid = (ofJob: string): void => {
+    jid = ofJob;
+  };
+  // It is a job, so it is followed from here, through any change of master.
+  const orchestration = isOrchestration(fun) ? RUNNERS.get(fun) : undefined;
+
+  function runToEnd(client: BrineClient): Promise<RunnerResult> {
+    if (orchestration) return runRunner(orchestration, call, client, { signal, onJid });
+    return askMasterToRun(client, "read", call, undefined);
+  }
+
+  async function start(client: BrineClient): Promise<unknown> {
+    if (orchestration) await runRunner(orchestration, call, client, { isAsync: true, onJid });
+    else onJid((await client.ask(startRunner, call, 60_000)).jid);
+    return { tag: runTag(fun, jid), jid };
+  }
+
   async function runNow(client: BrineClient): Promise<unknown> {
-    const { value, failed, warnings = [] } = await askMasterToRun(client, "read", call, undefined);
+    const { value, failed, warnings = [] } = await runToEnd(client);
     for (const warning of warnings) warn(warning);
     if (home === "runner" && !full_return) return value;
-    const jid = nextJid("master", Date.now());
     const { user } = await client.ask(readLogin, {});
     const data = describeRun({ jid, user, call, result: { value, success: !failed } });
     const tag = home === "wheel" ? runTag(fun, jid) : `${runTag(fun, jid)}/ret`;
@@ -41,11 +60,6 @@ export function readMasterCommand(kind: MasterClient, fields: Dict, { warn }: Ex
   return {
     check: { runner: call },
     checkAsSent: call.args.length === args.length ? undefined : { runner: sent },
-    run: async (client) => [await (kind === home ? runNow(client) : start(client, call))],
+    run: async (client) => [await (kind === home ? runNow(client) : start(client))],
   };
-}
-
-async function start(client: BrineClient, call: Call): Promise<unknown> {
-  const { jid } = await client.ask(startRunner, call, 60_000);
-  return { tag: runTag(call.fun, jid), jid };
 }

@@ -4,7 +4,7 @@ import { kindOfRunner } from "../../../libs/runners/runs.ts";
 import type { Term } from "../term.ts";
 import { rulesOf, viewOf } from "./scope.ts";
 
-export type Job = Pick<Published, "jid" | "user" | "via" | "calls" | "roster">;
+export type Job = Pick<Published, "jid" | "user" | "via" | "calls" | "roster" | "orchestration">;
 
 /** Which events someone may see. */
 export interface Sight {

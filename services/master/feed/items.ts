@@ -21,7 +21,7 @@ export interface Stretch {
 export const MAX_STRETCH = 500;
 
 const TOLD = new Set<LogEvent["type"]>([
-  ...(["published", "returned", "scheduled", "runner", "tagged", "fired"] as const),
+  ...(["published", "returned", "concluded", "scheduled", "runner", "tagged", "fired"] as const),
   ...(["key", "token", "connected", "disconnected", "observed"] as const),
 ]);
 
@@ -30,6 +30,8 @@ export function itemOf(entry: LogEntry, message: StoredMessage): Item | undefine
   const { subject, sequence, time, payload } = message;
   // A copy, since the payload is a view of all that came off the socket with it.
   const kept =
-    "value" in entry.event ? { subject, sequence, time, payload: Buffer.from(payload) } : undefined;
+    "value" in entry.event && entry.name !== ""
+      ? { subject, sequence, time, payload: Buffer.from(payload) }
+      : undefined;
   return { sequence, time, entry, message: kept };
 }

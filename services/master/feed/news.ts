@@ -1,14 +1,18 @@
 import { joinWhole, readMessage, type StoredMessage } from "../../../libs/bus/index.ts";
+import { asRunnerResult } from "../../../libs/orchestration/calls.ts";
 import {
   type Connection,
+  encode,
   type Fired,
   hasReturned,
   type KeyRecord,
   type LogEntry,
   lookUpJob,
+  MASTER_NAME,
   type Published,
   parseDaemonName,
   RequestError,
+  type RunnerRun,
   type RunResult,
   type Scheduled,
   scheduledAsJob,
@@ -53,10 +57,12 @@ export async function newsOf(
   const { event, name } = item.entry;
   switch (event.type) {
     case "published":
-      return jobNews(event);
-    case "returned": {
-      const job = await jobOfReturn(term, item.entry, event.jid, past);
-      return job === undefined || job === UNTELLABLE ? job : returnNews(term, item, job, event);
+      return event.orchestration ? orchestrationNews(event) : jobNews(event);
+    case "returned":
+    case "concluded": {
+      const job = await jobOfReturn(term, { ...item.entry, name: name || MASTER_NAME }, event.jid, past);
+      if (job === undefined || job === UNTELLABLE) return job;
+      return job.orchestration ? orchestrationNews(job, event) : returnNews(term, item, job, event);
     }
     case "scheduled":
       return returnNews(
@@ -66,11 +72,7 @@ export async function newsOf(
         event,
       );
     case "runner":
-      return shown(
-        `${runTag(event.call.fun, event.jid)}/${event.result ? "ret" : "new"}`,
-        describeRun(event),
-        (sight) => sight.run(event),
-      );
+      return runNews(event, (sight) => sight.run(event));
     case "tagged":
       return shown(event.tag, event.data, (sight) => sight.isOwn(event) || sight.allEvents);
     case "fired":
@@ -96,6 +98,24 @@ function jobNews(job: Published): News {
   const minions = roster.filter((minion) => !missing.has(minion));
   const data = { jid, tgt_type: target.type, tgt: target.expr, user, ...saltCall(calls), minions };
   return shown(`salt/job/${jid}/new`, dict({ ...data, missing: [...missing] }), (sight) => sight.job(job));
+}
+
+/** In Salt it is a runner, and no job. */
+function orchestrationNews(job: Job, returned?: RunResult): News | undefined {
+  const {
+    jid,
+    user,
+    calls: [call],
+  } = job;
+  if (!call) return undefined;
+  const ending = returned && asRunnerResult(call.fun, returned);
+  const fits = !ending || encode(ending.value).length <= MAX_VALUE_BYTES;
+  const result = ending && { value: fits ? ending.value : TRIMMED, success: !ending.failed };
+  return runNews({ jid, user, call, result }, (sight) => sight.job(job));
+}
+
+function runNews(run: Omit<RunnerRun, "type">, isSeen: (sight: Sight) => boolean): News {
+  return shown(`${runTag(run.call.fun, run.jid)}/${run.result ? "ret" : "new"}`, describeRun(run), isSeen);
 }
 
 async function lookUpPast(term: Term, jid: string) {

@@ -48,9 +48,9 @@ export class RecentItems {
     }
     const item = itemOf(entry, message);
     if (!item) return;
-    // A large one's payload is only its head.
-    const isInParts = entry.event.type === "tagged" || entry.event.type === "published";
-    const bytes = BYTES_AROUND_A_PAYLOAD + (isInParts ? encode(entry.event) : message.payload).length;
+    // The payload of a large event of the master's is only its head.
+    const mayBeInParts = entry.name === "";
+    const bytes = BYTES_AROUND_A_PAYLOAD + (mayBeInParts ? encode(entry.event) : message.payload).length;
     this.#held.push({ item, bytes });
     this.#bytes += bytes;
     if (this.#bytes > MAX_BYTES) this.#dropOlderHalf();

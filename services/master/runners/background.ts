@@ -1,7 +1,9 @@
 import { type Route, route } from "../../../libs/bus/index.ts";
+import { isOrchestration, MASTER_ID } from "../../../libs/orchestration/calls.ts";
 import {
   type Call,
   encode,
+  type LogEntry,
   lookUpRunnerRun,
   outcomeOfResult,
   PART_BYTES,
@@ -13,7 +15,6 @@ import {
   subjectOf,
   takeTicket,
 } from "../../../libs/protocol/index.ts";
-import { pythonStr } from "../../../libs/python/index.ts";
 import type { Gate } from "../access/gate.ts";
 import { findRunnerRun } from "../access/runner-runs.ts";
 import { assertRoomForEvents } from "../feed/room.ts";
@@ -66,7 +67,7 @@ export function backgroundRoutes(
     }),
     route(lookUpRunnerRun, async ({ jid }, caller) => {
       const found = await findRunnerRun(term, caller, jid);
-      return { job: found && (await asJob(term, found)) };
+      return { job: found && (await asJob(found)) };
     }),
   ];
 }
@@ -75,7 +76,7 @@ async function assertLoggable(call: Call, caller: Principal): Promise<void> {
   const { mayShowPillar, RUNNERS } = await import("../../../libs/runners/index.ts");
   // For a role, its lookups would put the masked secrets back.
   const mayUnmask = caller.kind !== "user" && RUNNERS.get(call.fun)?.right === "history";
-  if (mayShowPillar(call.fun) || mayUnmask)
+  if (mayShowPillar(call.fun) || isOrchestration(call.fun) || mayUnmask)
     throw new RequestError(
       "refused",
       `The result of ${call.fun} may hold pillar, which the log must not. Wait for it instead, with the client runner.`,
@@ -88,13 +89,10 @@ async function assertLoggable(call: Call, caller: Principal): Promise<void> {
 }
 
 /** As Salt keeps one: a job on the master's id, whose return is the event's data. */
-async function asJob(
-  term: Term,
-  { event, sequence, time }: NonNullable<Awaited<ReturnType<typeof findRunnerRun>>>,
-) {
+async function asJob({ event, sequence, time }: LogEntry<RunnerRun>) {
   const { describeRun, kindOfRunner, saltStamp } = await import("../../../libs/runners/runs.ts");
   const { jid, user, via, call, result } = event;
-  const minion = pythonStr(term.config.lastGood.opts.get("id") ?? "master");
+  const minion = MASTER_ID;
   const ending = result && { success: result.success, retcode: Number(!result.success), value: null };
   const value = encode(describeRun(event).set("_stamp", saltStamp(time)));
   const run = ending

@@ -6,7 +6,7 @@ import { TestSandbox } from "../../support/sandbox.ts";
 
 const cases = conformance.cases
   .map((each, at, all) => ({ ...each, ...each.instead, followsSleep: all[at - 1]?.after !== undefined }))
-  .filter(({ name, skip }) => !skip && name !== "runner-orchestrate");
+  .filter(({ skip }) => !skip);
 
 const sandbox = new TestSandbox();
 let api: TestApi;

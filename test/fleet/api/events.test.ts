@@ -131,6 +131,20 @@ test("a runner in the background is looked up by its own user, and by none whose
   expect((await lookUp(tokens.dev)).status).toBe(401);
 });
 
+test("an orchestration in the background is told as a runner, and its jid finds its result", async () => {
+  sandbox.write("states/quiet.sls", "nothing:\n  test.nop\n");
+  const stream = await open(tokens.ann);
+  const { jid, tag } = await api.run(tokens.ann, {
+    client: "runner_async",
+    fun: "state.orchestrate",
+    mods: "quiet",
+  });
+  const { data } = await stream.heard(`${tag}/ret`);
+  expect(data).toMatchObject({ fun: "runner.state.orchestrate", success: true, return: { retcode: 0 } });
+  expect(tagsOf(stream)).toEqual([`salt/run/${jid}/new`, `salt/run/${jid}/ret`]);
+  expect((await api.request("GET", `/jobs/${jid}`, { token: tokens.ann })).text).toContain("test_|-nothing");
+});
+
 test("a large return is left out of its event", async () => {
   const stream = await open(tokens.ann);
   const { jid } = await runJob(sandbox.client, "web1", "cmd.run", "head -c 1100000 /dev/zero | tr '\\0' x");
