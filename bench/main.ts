@@ -4,6 +4,7 @@ import { runProgram } from "../cli/exit.ts";
 import { parseCommandLine, UsageError } from "../cli/parser.ts";
 import { BrineFleet } from "./brine-fleet.ts";
 import { type Bench, type Finding, figure, type Row } from "./row.ts";
+import { api } from "./rows/api.ts";
 import { down, fleetCommand, fleetPing, ping, state } from "./rows/commands.ts";
 import { lookup, projection, queries } from "./rows/history.ts";
 import { pillar, target } from "./rows/master-work.ts";
@@ -18,6 +19,7 @@ const ROWS: readonly Row[] = [
   ...[queries, projection, lookup],
   ...[scale, beside, target, pillar, restart],
   flat,
+  api,
 ];
 /** Salt's cache is still all but empty for its look-up, and its fleet grows last. */
 const SALT_ROWS = [target, pillar, memory, lookup, ping, state, down, fleetPing, fleetCommand];

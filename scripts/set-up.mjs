@@ -39,7 +39,7 @@ const TEST_PACKAGES = {
   python3: "test -x /usr/bin/python3",
   "python3-msgpack": "/usr/bin/python3 -c 'import msgpack'",
   rpm: "command -v rpmbuild",
-  "salt-pepper": "command -v pepper",
+  "salt-pepper": "command -v salt-pepper",
   slapd: "command -v slapd",
   systemd: "command -v systemd-analyze",
   tzdata: "test -e /usr/share/zoneinfo/Asia/Tokyo",

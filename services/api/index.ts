@@ -13,6 +13,7 @@ import {
 } from "../../libs/config/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import { buildServer } from "./http/server.ts";
+import { StreamLimits } from "./http/stream-limits.ts";
 import { allRoutes } from "./routes.ts";
 
 interface Surroundings {
@@ -30,7 +31,7 @@ export async function runApi(
   const stopped = once(signal, "abort");
   const credentialFile = masterPaths(config).apiCredential;
   const client = new BrineClient({ configDir: config.configDir, credentialFile });
-  const api = { settings, client, log };
+  const api = { settings, client, log, streams: new StreamLimits(settings) };
   const server = buildServer(
     api,
     allRoutes(api),

@@ -6,5 +6,11 @@ import { loginRoutes } from "./salt/login-routes.ts";
 import { pageRoutes } from "./salt/page-routes.ts";
 
 export function allRoutes(api: Api): ApiRoute[] {
-  return [...loginRoutes(api), ...commandRoutes(api), ...ownRoutes(api), ...eventRoutes(api), ...pageRoutes(api)];
+  return [
+    ...loginRoutes(api),
+    ...commandRoutes(api),
+    ...ownRoutes(api),
+    ...eventRoutes(api),
+    ...pageRoutes(api),
+  ];
 }

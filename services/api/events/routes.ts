@@ -2,7 +2,8 @@ import { HOOK_TAG, sendOpenHook, VERSION } from "../../../libs/protocol/index.ts
 import { type Dict, dict, isTruthy } from "../../../libs/python/index.ts";
 import { askMasterToRun } from "../../../libs/runners/on-master.ts";
 import type { Api, ApiRoute, Exchange } from "../http/route.ts";
-import { EventStreams } from "./streams.ts";
+import { SharedPolls } from "./polls.ts";
+import { sendEvents } from "./stream.ts";
 
 const CREDENTIAL_HEADERS = new Set(["x-auth-token", "cookie", "authorization", "proxy-authorization"]);
 
@@ -19,7 +20,7 @@ function headersOf({ request }: Exchange): Dict {
 
 export function eventRoutes(api: Api): ApiRoute[] {
   const { webhook_url, webhook_disable_auth } = api.settings;
-  const streams = new EventStreams(api);
+  const polls = new SharedPolls();
 
   async function hook(exchange: Exchange): Promise<unknown> {
     const { body, params } = exchange;
@@ -41,15 +42,15 @@ export function eventRoutes(api: Api): ApiRoute[] {
     {
       name: "GET /events",
       sendsItself: true,
-      takesTokenInQuery: true,
-      handle: (exchange) => streams.open(exchange),
+      isStream: true,
+      handle: (exchange) => sendEvents(polls, exchange),
     },
     { name: "POST /hook", path: webhook_url, handle: hook },
     { name: "POST /hook/*", path: `${webhook_url}/*`, handle: hook },
     {
       name: "GET /stats",
       handle: () => ({
-        Brine: { Version: VERSION, Uptime: Math.floor(process.uptime()), Streams: streams.count },
+        Brine: { Version: VERSION, Uptime: Math.floor(process.uptime()), Streams: api.streams.count },
       }),
     },
   ];

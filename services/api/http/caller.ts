@@ -28,7 +28,7 @@ function siteOf({ headers, host }: FastifyRequest): "own" | "other" | undefined 
 }
 
 function tokenSentOnPurpose({ headers, query }: FastifyRequest, route: ApiRoute): string | undefined {
-  const { token, salt_token } = (route.takesTokenInQuery ? query : {}) as Record<string, unknown>;
+  const { token, salt_token } = (route.isStream ? query : {}) as Record<string, unknown>;
   const bearer = /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
   return [headers["x-auth-token"], bearer, token, salt_token].find(
     (each): each is string => typeof each === "string" && each !== "",

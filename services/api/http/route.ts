@@ -4,12 +4,14 @@ import type { ApiConfig } from "../../../libs/config/index.ts";
 import type { Logger } from "../../../libs/logging/index.ts";
 import type { Body } from "./bodies.ts";
 import type { RouteName } from "./rights.ts";
+import type { StreamLimits } from "./stream-limits.ts";
 
 /** What lasts as long as the process. */
 export interface Api {
   readonly settings: ApiConfig;
   /** With the API's own credential, which can only log users in and act for their tokens. */
   readonly client: BrineClient;
+  readonly streams: StreamLimits;
   readonly log: Logger;
 }
 
@@ -35,8 +37,8 @@ export interface ApiRoute {
   readonly sendsItself?: boolean;
   /** A GET that runs a job, which is therefore guarded against other sites as a POST is. */
   readonly publishes?: boolean;
-  /** The token may be in the query too, since a browser's `EventSource` can set no header. */
-  readonly takesTokenInQuery?: boolean;
+  /** It counts against `max_streams`. Its token may be in the query, since a browser's `EventSource` can set no header. */
+  readonly isStream?: boolean;
   /** Gives plain data or Brine's values. It refuses by throwing a `RequestError` or an `HttpError`. */
   handle(exchange: Exchange): unknown;
 }

@@ -100,6 +100,7 @@ function addRoute(server: FastifyInstance, api: Api, route: ApiRoute): void {
       const type = route.sendsItself ? undefined : answerTypeFor(request);
       const exchange = exchangeOf(api, request, reply, needsToken ? tokenOf(request) : undefined);
       if (right === "login") await exchange.client.ask(readLogin, {});
+      if (route.isStream) api.streams.admit(await exchange.client.ask(readLogin, {}), exchange.signal);
       try {
         const result = await route.handle(exchange);
         return type ? sendData(reply, type, result) : reply;

@@ -83,7 +83,7 @@ export function operation<
   const route: ApiRoute = {
     name,
     sendsItself: streams,
-    takesTokenInQuery: streams,
+    isStream: streams,
     async handle(exchange) {
       try {
         return await handle(read(exchange), exchange);

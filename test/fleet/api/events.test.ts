@@ -47,30 +47,42 @@ async function open(token, lastId, server = api) {
 
 const hook = (name, token = tokens.ann, options = {}) =>
   api.request("POST", `/hook/${name}`, { token, json: {}, ...options });
-const tagsOf = (stream) => stream.events.map(({ tag }) => tag);
+/** Without the comings and goings, which a busy machine may add to. */
+const tagsOf = (stream) =>
+  stream.events.map(({ tag }) => tag).filter((tag) => !/^salt.(presence|minion)/.test(tag));
 const restart = async () => (await runJob(sandbox.client, "web1", "app.restart", "shop")).jid;
 const eventsOf = (jid) => [`salt/job/${jid}/new`, `salt/job/${jid}/ret/web1`];
 
 test("a developer who may restart one service can do and read nothing else, by any route", async () => {
   const { jid } = await runJob(sandbox.client, "*", "test.echo", "hunter2");
   const stream = await open(tokens.dev);
-  const job = { tgt: "*", target: "*", fun: "test.ping", calls: [{ fun: "test.ping" }] };
-  const served = [];
+  const ping = { client: "local", tgt: "*", fun: "test.ping" };
+  const bodies = {
+    "POST /": ping,
+    "POST /minions": ping,
+    "POST /v1/jobs": { target: "*", calls: [{ fun: "test.ping" }] },
+    "POST /v1/preview": { target: "*" },
+  };
+  const unrefused = {};
   for (const [name, right] of Object.entries(ROUTE_RIGHTS)) {
     const [method, pattern] = name.split(" ");
     const path = pattern.replace(":jid", jid).replace(/:\w+|\*/g, "vault");
+    const bodyFor = (token) => (name === "POST /run" ? { ...ping, token } : (bodies[name] ?? {}));
     const ask = (token) =>
-      api.request(method, path, {
-        token,
-        json: method === "POST" ? { client: "local", ...job, token } : undefined,
-      });
-    if (right !== "anyone") expect((await ask()).status, `${name} with no token`).toBe(401);
-    if (name === "GET /events" || name === "POST /logout") continue;
+      api.request(method, path, { token, json: method === "POST" ? bodyFor(token) : undefined });
+    if (right !== "anyone" && name !== "POST /v1/login")
+      expect((await ask()).status, `${name} with no token`).toBe(401);
+    if (name === "GET /events" || name.endsWith("/logout")) continue;
     const { status, text } = await ask(tokens.dev);
     expect(text, name).not.toMatch(/vault|hunter2/);
-    if (status < 400 && right !== "anyone") served.push(name);
+    if (right !== "anyone" && ![401, 403, 404].includes(status)) unrefused[name] = status;
   }
-  expect(served).toEqual(["GET /stats"]);
+  expect(unrefused).toEqual({
+    "GET /stats": 200,
+    "GET /v1/login": 200,
+    "POST /v1/login": 400,
+    "POST /v1/preview": 200,
+  });
 
   await runJob(sandbox.client, "web1", "test.echo", "hunter2");
   await runJob(sandbox.client, "*", "app.restart", "shop");
@@ -196,9 +208,8 @@ test("a stream outlasts the master, and resumes on another server with each even
   jids.push(await restart());
   const all = jids.flatMap(eventsOf);
   for (const stream of [lasting, resumed]) await stream.heard(all.at(-1));
-  const ofJobs = (stream) => tagsOf(stream).filter((tag) => tag.startsWith("salt/job/"));
-  expect([ofJobs(lasting), ofJobs(resumed)]).toEqual([all, all.slice(1)]);
-  expect(resumed.events[0].data).toMatchObject({ fun: "app.restart", return: "restarted shop" });
+  expect([tagsOf(lasting), tagsOf(resumed)]).toEqual([all, all.slice(1)]);
+  expect((await resumed.heard(all[1])).data).toMatchObject({ fun: "app.restart", return: "restarted shop" });
 });
 
 test("presence and keys reach those whose rules cover them", async () => {
@@ -207,7 +218,9 @@ test("presence and keys reach those whose rules cover them", async () => {
   expect((await ann.heard("salt/key")).data).toMatchObject({ id: "vault", act: "delete" });
   await until(() => ann.events.some(({ tag, data }) => tag === "salt/auth" && data.act === "pend"));
   await sandbox.stop("minion-web1");
-  expect((await dev.heard("salt/presence/change")).data).toMatchObject({ new: [], lost: ["web1"] });
+  await until(() =>
+    dev.events.some(({ tag, data }) => tag === "salt/presence/change" && data.lost[0] === "web1"),
+  );
   expect(JSON.stringify(dev.events)).not.toContain("vault");
 });
 

@@ -41,7 +41,7 @@ describe("Debian's pepper", () => {
   async function pepper(...argv) {
     const login = ["-u", api.url, "-a", "file", "--username", "ann", "--password", "pw"];
     const env = { PATH: "/usr/bin:/bin", HOME: sandbox.dir };
-    return JSON.parse((await promisify(execFile)("pepper", [...login, ...argv], { env })).stdout);
+    return JSON.parse((await promisify(execFile)("salt-pepper", [...login, ...argv], { env })).stdout);
   }
 
   test("targets by grain and by list, and types its keywords", async () => {
