@@ -148,6 +148,7 @@ describe.for(Object.keys(ways))("a developer who may restart one service on two 
       target: { type: "glob", expr: "*" },
       calls: [ping],
       job: { target: { type: "glob", expr: "*" }, calls: [ping] },
+      call: { ...ping, fun: "state.orchestrate", args: ["deploy"] },
       ...ping,
     };
     const answered = {};
