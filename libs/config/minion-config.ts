@@ -28,7 +28,7 @@ export const minionSettings = {
   /** Salt's "no limit", -1 or 0, means Brine's own bound. */
   process_count_max: v.optional(v.pipe(v.number(), v.integer(), v.minValue(-1)), -1),
   module_dirs: v.optional(v.union([v.string(), v.array(v.string())])),
-  start_event_grains: v.optional(v.array(v.string()), []),
+  start_event_grains: v.optional(v.array(v.string())),
   mine_enabled: v.optional(v.boolean(), true),
   /** In minutes, as in Salt. */
   mine_interval: v.optional(v.pipe(secondsSetting, v.gtValue(0)), 60),

@@ -5,7 +5,7 @@ import type { Parts } from "../jobs/parts.ts";
 
 /** Call it once, when the minion is ready for the jobs that a reactor may answer with. Never rejects. */
 export async function announceStart({ config, host, instance, clock, outbox, log }: Parts): Promise<void> {
-  const wanted = config.settings.start_event_grains;
+  const wanted = config.settings.start_event_grains ?? [];
   const grains = new Map([...host.grains()].filter(([name]) => wanted.includes(pythonStr(name))));
   const data = `Minion ${config.id} started at ${new Date(clock.wall()).toISOString()}`;
   await outbox
