@@ -42,3 +42,8 @@ describe("what a program loads at start", () => {
     expect(startUpSources("pillar-worker").some((source) => RENDERER.test(source))).toBe(true);
   });
 });
+
+it("a minion starts without the code for a schedule and for beacons", () => {
+  const unused = /croner|libs\/(schedule|beacons|duties)\//;
+  expect(startUpSources("brine-minion").filter((source) => unused.test(source))).toEqual([]);
+});

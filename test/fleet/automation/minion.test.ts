@@ -139,3 +139,10 @@ test("brine-call sends with a broker and without, and a new connection brings no
     { tag: "salt/minion/web01/start", grains: dict({ role: "web" }) },
   ]);
 });
+
+test("the master's new term has not run its entry again, and the history has set nothing aside", async () => {
+  expect(await eventsOn(sandbox, subjectOf("schedule", "envs"))).toHaveLength(2);
+  await until(async () =>
+    /; 0 set aside/.test((await sandbox.runJson("manage.doctor")).projection_lag.detail),
+  );
+});

@@ -32,6 +32,7 @@ const WHEN_UNSET = {
   master: "the join file's brokers",
   master_port: "the join file's",
   master_finger: "none",
+  start_event_grains: "none",
   retry_dns_count: "no limit",
   module_dirs: "none",
   python_timeout: "20 for imports, grains, pillar and checks; else none",
