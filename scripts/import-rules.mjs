@@ -17,7 +17,8 @@ export const LIBRARIES = {
   access: "python protocol targeting",
   bus: "platform python protocol",
   audit: "protocol bus",
-  client: "async platform python protocol output config bus",
+  secrets: "async platform python protocol bus",
+  client: "async platform python protocol output config bus secrets",
   execution: "python",
   template: "python yaml",
   child: "async python protocol execution",
@@ -31,7 +32,7 @@ export const LIBRARIES = {
   states: "python protocol execution child host roots sls",
   modules: "fingerprint platform python protocol yaml execution host sls states schedule beacons duties",
   site: "python protocol yaml config execution child host roots sls states modules",
-  pillar: "async fingerprint python protocol yaml execution child host roots sls modules site",
+  pillar: "async fingerprint python protocol yaml execution child host roots sls modules site secrets",
   orchestration: "python protocol arguments config execution child host roots states modules site",
   runners: "platform python protocol targeting output client execution orchestration",
 };

@@ -61,6 +61,11 @@ export class Seal {
     this.#key = key;
   }
 
+  /** A key for one purpose, which tells nothing of this one. */
+  keyFor(purpose: string): Buffer {
+    return createHmac("sha256", this.#key).update(purpose).digest();
+  }
+
   /** `binding` says what the message is for, such as one process or one request; it opens for nothing else. */
   close(message: Uint8Array, binding: string): Buffer {
     const nonce = freshNonce();

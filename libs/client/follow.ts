@@ -1,5 +1,5 @@
 import { pause } from "../platform/index.ts";
-import { locateJob, RequestError } from "../protocol/index.ts";
+import { isMasked, locateJob, RequestError, STAYS_MASKED } from "../protocol/index.ts";
 import { JobSources, unlessAborted } from "./job-sources.ts";
 import { RevokedError } from "./line.ts";
 import { isJid, UnknownJobError } from "./look-up.ts";
@@ -19,7 +19,7 @@ export interface JobLocation {
 export interface FollowOptions {
   /** Hears each change of a run, grouped by the event that caused it. Following waits for a promise that it gives. */
   onUpdates?(...heard: Parameters<UpdateListener>): Promise<void> | void;
-  /** Hears that the bus or the master has gone away, while the client waits for it. */
+  /** Hears that the bus or the master has gone away, while the client waits for it; and that a return stays masked. */
   onNotice?(text: string): void;
   /** How long to wait for a bus or a master that has gone away. */
   readonly patienceMs?: number;
@@ -49,6 +49,7 @@ export class JobFollower {
   #spell = new AbortController();
   #master: MasterStanding | undefined;
   #silentMs = 0;
+  #hasToldOfMasks = false;
   #awaySince: number | undefined;
 
   constructor(session: Session, watch: MasterWatch, job: JobLocation | string, options: FollowOptions) {
@@ -58,7 +59,13 @@ export class JobFollower {
     this.#jid = typeof job === "string" ? job : job.jid;
     this.#options = options;
     this.#patienceMs = options.patienceMs ?? 30_000;
-    this.#told = new ToldJob(this.#jid, (...heard) => options.onUpdates?.(...heard));
+    this.#told = new ToldJob(this.#jid, (updates, ...rest) => {
+      if (!this.#hasToldOfMasks && updates.some(({ result }) => isMasked(result))) {
+        this.#hasToldOfMasks = true;
+        options.onNotice?.(STAYS_MASKED);
+      }
+      return options.onUpdates?.(updates, ...rest);
+    });
     this.#sources = new JobSources(session, watch, this.#jid, this.#told);
     if (typeof job !== "string") this.#sources.sequence = job.sequence;
   }

@@ -7,10 +7,12 @@ import {
   type StoredMessage,
 } from "../bus/index.ts";
 import {
+  type DecodedEvent,
   decodeEvent,
   entryOf,
   FOLLOW_WAIT_MS,
   followJob,
+  isMasked,
   type LogEntry,
   type ReplyOf,
 } from "../protocol/index.ts";
@@ -74,8 +76,12 @@ export class JobSources {
         const message = content ? { sequence, time, ...content } : await this.#read(sequence);
         return message?.time === time ? message : undefined;
       });
-      for (const message of await unlessAborted(Promise.all(messages), signal)) {
-        const entry = message && (await this.#decode(message));
+      const read = await unlessAborted(Promise.all(messages), signal);
+      // Their keys are asked for together.
+      const heads = read.map((message) => message && this.#decodeHead(message));
+      for (const [index, message] of read.entries()) {
+        const head = heads[index];
+        const entry = message && head && (await this.#decode(message, head));
         signal.throwIfAborted();
         if (!message || !entry) return false;
         this.#masterCursor = this.#logCursor = cursorAt(message);
@@ -92,11 +98,28 @@ export class JobSources {
     return readMessage(await this.#session.connection(), { seq: sequence });
   }
 
-  async #decode(message: StoredMessage): Promise<LogEntry | undefined> {
-    const head = decodeEvent(message.subject, message.payload);
+  #decodeHead({ subject, payload }: StoredMessage): DecodedEvent {
+    const head = decodeEvent(subject, payload);
+    if (isMasked(head.event) && this.#session.mayReveal)
+      void this.#session.revealer().then((revealer) => revealer.expect(head.event));
+    return head;
+  }
+
+  /** Gives a promise only if the entry must wait: for its secrets, or for its minion's live output. */
+  #revealed(entry: LogEntry): LogEntry | Promise<LogEntry> {
+    const session = this.#session;
+    const output = session.waitingOutput.get(entry.name);
+    if (!output && !(session.mayReveal && isMasked(entry.event))) return entry;
+    const opening = session.revealer().then((revealer) => revealer.event(entry.event));
+    return Promise.all([opening, output]).then(([event]) => ({ ...entry, event }));
+  }
+
+  async #decode(message: StoredMessage, head: DecodedEvent): Promise<LogEntry | undefined> {
     const isWanted = head.overflow && !this.#told.hasReturnOf(head.name);
     const whole = isWanted ? await joinWhole((part) => this.#read(part), message, head) : head;
-    return whole.event.type === "unreadable" ? undefined : entryOf(message.sequence, message.time, whole);
+    return whole.event.type === "unreadable"
+      ? undefined
+      : this.#revealed(entryOf(message.sequence, message.time, whole));
   }
 
   /**
@@ -124,7 +147,9 @@ export class JobSources {
       skips: (message) => !mentionsJob(message),
       onEntry: async (entry, message) => {
         this.#masterCursor = undefined;
-        telling = this.#told.apply(entry);
+        const shown = this.#revealed(entry);
+        telling =
+          shown instanceof Promise ? shown.then((each) => this.#told.apply(each)) : this.#told.apply(shown);
         if (this.#told.hasFold) this.#logCursor = cursorAt(message);
         await telling;
         if (isEnough(isCurrent)) reader.stop();

@@ -3,6 +3,7 @@ import { pause } from "../platform/index.ts";
 import {
   decode,
   everySubjectOf,
+  isMasked,
   type LogEvent,
   nameIn,
   type Output,
@@ -78,6 +79,7 @@ export function listenToOutput(
   onOutput: (minion: string, output: Output) => void,
   onDeaf?: OnDeaf,
 ): Promise<void> {
+  const waiting = session.waitingOutput;
   return listen(session, everySubjectOf("output"), signal, onDeaf, (subject, payload) => {
     let output: Output;
     try {
@@ -85,7 +87,15 @@ export function listenToOutput(
     } catch {
       return;
     }
-    onOutput(nameIn(subject), output);
+    const minion = nameIn(subject);
+    const earlier = waiting.get(minion);
+    if (!earlier && !isMasked(output)) return onOutput(minion, output);
+    const opening = session.revealer().then((revealer) => revealer.output(output));
+    const told = Promise.all([opening, earlier]).then(([opened]) => {
+      if (waiting.get(minion) === told) waiting.delete(minion);
+      if (!signal.aborted) onOutput(minion, opened);
+    });
+    waiting.set(minion, told);
   });
 }
 
@@ -112,7 +122,9 @@ export function listenToEvents(
           name: "",
           event: { type: "unreadable", problem: error.message } as const,
         }));
-      if (event.type !== "ignored" && !signal.aborted) onEvent({ subject, name, event });
+      const shown =
+        isMasked(event) && session.mayReveal ? await (await session.revealer()).event(event) : event;
+      if (event.type !== "ignored" && !signal.aborted) onEvent({ subject, name, event: shown });
     });
   });
 }

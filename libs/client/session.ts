@@ -1,6 +1,7 @@
 import { ask, type BusConnection, NoServiceError } from "../bus/index.ts";
 import { type Clock, pause } from "../platform/index.ts";
-import { type Method, sudoUserIn } from "../protocol/index.ts";
+import { type HistoryReply, holdsMasks, type Method, sudoUserIn } from "../protocol/index.ts";
+import type { Revealer } from "../secrets/revealer.ts";
 import { closedError, type Line } from "./line.ts";
 
 /** Long enough for a standby to take over, or for a service to find a restarted broker. */
@@ -10,8 +11,11 @@ const SERVICE_PATIENCE_MS = 4000;
 export class Session {
   readonly line: Line;
   readonly clock: Clock;
+  /** By minion: the telling of its last live output, while that waits for a key. Its return must not overtake it. */
+  readonly waitingOutput = new Map<string, Promise<void>>();
   readonly #token: string | undefined;
   #closed = false;
+  #revealer: Promise<Revealer> | undefined;
 
   constructor(line: Line, token?: string) {
     this.line = line;
@@ -25,6 +29,18 @@ export class Session {
 
   connection(): Promise<BusConnection> {
     return this.#closed ? Promise.reject(closedError()) : this.line.connection();
+  }
+
+  /** Whether it may have masked secrets put back. Those who may read the log may operate. */
+  get mayReveal(): boolean {
+    return this.line.mayReadLog;
+  }
+
+  revealer(): Promise<Revealer> {
+    this.#revealer ??= import("../secrets/revealer.ts").then(
+      ({ Revealer }) => new Revealer(this, this.clock),
+    );
+    return this.#revealer;
   }
 
   /** Asks once, over a connection that `connection` gave. */
@@ -48,7 +64,10 @@ export class Session {
     const giveUpAt = this.clock.monotonic() + SERVICE_PATIENCE_MS;
     for (;;) {
       try {
-        return await this.askOver(await this.connection(), method, request, timeoutMs);
+        const reply = await this.askOver(await this.connection(), method, request, timeoutMs);
+        if (method.family !== "history" || !this.mayReveal || !holdsMasks(reply as HistoryReply))
+          return reply;
+        return await (await this.revealer()).history(reply as Reply & HistoryReply);
       } catch (error) {
         if (!(error instanceof NoServiceError) || this.clock.monotonic() > giveUpAt) throw error;
         await pause(this.clock, 100);

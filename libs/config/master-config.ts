@@ -39,6 +39,8 @@ export const masterSettings = {
   minion_event_rate: v.optional(v.pipe(countSetting, v.minValue(1)), 200),
   /** Patterns of minions' ids, each with the patterns of the mine names that they may read. */
   mine_get: v.optional(v.record(v.string(), v.array(v.string()))),
+  /** Globs for the keys of pillar and arguments whose values are secret. They replace the default ones. */
+  secret_keys: v.optional(v.array(v.string())),
   /** How long a login lasts. */
   token_expire: v.optional(v.pipe(secondsSetting, v.gtValue(0), v.maxValue(366 * DAY_SECONDS)), 43_200),
   /** So many failed logins, of one name from one address, shut it out for `login_lockout_seconds`. */

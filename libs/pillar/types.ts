@@ -25,7 +25,11 @@ export interface PillarFailure {
   readonly message: string;
 }
 
-type OrFailure<Success> = (Success | { readonly error: PillarFailure }) & { readonly warnings: string[] };
+/** `decrypted` is what of the data came from gpg. */
+type OrFailure<Success> = (
+  | (Success & { readonly decrypted?: string[] })
+  | { readonly error: PillarFailure }
+) & { readonly warnings: string[] };
 
 /** The pillar is shared with the cache and with other minions: copy before changing. */
 export type PillarResult = OrFailure<{ readonly pillar: Dict }>;

@@ -16,6 +16,7 @@ export { rosterOf } from "./folds/orchestration.ts";
 export * from "./folds/presence.ts";
 export * from "./folds/run.ts";
 export * from "./jid.ts";
+export * from "./masked.ts";
 export * from "./outcome.ts";
 export * from "./requests/api-requests.ts";
 export * from "./requests/follow-requests.ts";

@@ -21,6 +21,8 @@ export interface GpgCache {
   /** What gpg made of each block: the plain bytes, or why it failed and until when that answer stands. */
   readonly blocks: BoundedCache<string, Buffer | { problem: string; keyring: string; expiresAt: number }>;
   onRun?(): void;
+  /** Hears what each block holds, whether gpg ran or not. */
+  onPlain?(plain: Buffer): void;
 }
 
 const BEGIN = "-----BEGIN PGP MESSAGE-----";
@@ -64,6 +66,7 @@ function decryptText(text: string, keys: readonly Value[], settings: GpgSettings
       const place = keys.length > 0 ? ` under ${keys.map(pythonStr).join(":")}` : "";
       throw new GpgError(`the PGP message${place} cannot be decrypted: ${plain}`);
     }
+    if (typeof plain !== "string") cache?.onPlain?.(plain);
     parts.push(Buffer.from(text.slice(done, begin)), typeof plain === "string" ? Buffer.from(block) : plain);
     done = end + END.length;
   }

@@ -27,6 +27,7 @@ import { type ClockSkews, greetingRoutes } from "./serving/greetings.ts";
 import { mineRoutes } from "./serving/mine.ts";
 import { pillarRoutes } from "./serving/pillar.ts";
 import { receiptRoutes } from "./serving/receipts.ts";
+import { secretRoutes } from "./serving/secrets.ts";
 import { FencedError } from "./state/master-writer.ts";
 import { reportFailure, type Term } from "./term.ts";
 import { COST, FloodGuard } from "./upkeep/flood-guard.ts";
@@ -85,6 +86,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     ...joinFileRoutes(term, accounts),
     ...papersRoutes(term),
     ...pillarRoutes(term),
+    ...secretRoutes(term),
     ...mineRoutes(term, floodGuard),
     ...fileRoutes(term),
     ...budget.routes(),

@@ -16,6 +16,8 @@ import type { MasterMetrics } from "./metrics.ts";
 import { RefusalBudget } from "./refusal-budget.ts";
 import { stopRestoredJobs } from "./restore/stop-jobs.ts";
 import { LogRoom, quotaProblem, RAISE_QUOTA } from "./room/log-room.ts";
+import { FleetSecrets } from "./secrets/fleet-secrets.ts";
+import { pillarSourceOf } from "./serving/secrets.ts";
 import { Stalls } from "./stalls.ts";
 import { FollowedLog, MASTER_INBOX } from "./state/followed-log.ts";
 import type { Master, Term } from "./term.ts";
@@ -92,6 +94,10 @@ async function runTerm(
       refusals: new RefusalBudget(),
       followed,
       state: followed.state,
+      secrets: new FleetSecrets(
+        master,
+        pillarSourceOf(() => term),
+      ),
       signal: ending.signal,
     };
     await writeBack(term, ledger);

@@ -8,6 +8,7 @@ import type { LedgerFiles } from "./ledger/files.ts";
 import type { LiveConfig } from "./live-config.ts";
 import type { RefusalBudget } from "./refusal-budget.ts";
 import type { LogRoom } from "./room/log-room.ts";
+import type { FleetSecrets } from "./secrets/fleet-secrets.ts";
 import type { Stalls } from "./stalls.ts";
 import type { FleetState } from "./state/fleet-state.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
@@ -38,6 +39,7 @@ export interface Term extends Master {
   readonly followed: FollowedLog;
   readonly state: FleetState;
   readonly writer: MasterWriter;
+  readonly secrets: FleetSecrets;
   readonly signal: AbortSignal;
   /** It outlasts the term, since a long stall ends one. */
   readonly stalls: Stalls;

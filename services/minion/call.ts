@@ -4,7 +4,7 @@ import { connectToAny, describeFailure } from "../../libs/bus/index.ts";
 import { type MinionConfig, minionPaths } from "../../libs/config/index.ts";
 import { ExecutionError, type MinionHost } from "../../libs/execution/index.ts";
 import type { PillarLog } from "../../libs/pillar/types.ts";
-import { systemClock, systemDisk } from "../../libs/platform/index.ts";
+import { systemClock, systemDisk, systemPlatform } from "../../libs/platform/index.ts";
 import { type Call, nextJid, RequestError } from "../../libs/protocol/index.ts";
 import { fileRootsOf } from "../../libs/roots/index.ts";
 import { EventOutbox } from "./host/event-outbox.ts";
@@ -14,6 +14,7 @@ import { Identity } from "./link/identity.ts";
 import { Uplink } from "./link/uplink.ts";
 import { encodeCall } from "./record-call.ts";
 import { type CallResult, createLocalHost, executeCall } from "./runtime/index.ts";
+import { MinionSecrets } from "./store/secrets.ts";
 
 /** These do their work with no broker too. */
 const SENDS_EVENT = /^event\.(send|fire_master)$/;
@@ -44,19 +45,25 @@ async function execute(options: CallOptions): Promise<CallResult> {
   const job = { jid: nextJid("minion", startedAt), signal };
   if (options.local || config.settings.file_client === "local")
     return executeCall(await localHost(options), job, call);
-  const uplink = await connect(options);
+  const identity = await Identity.load(config);
+  const uplink = await connect(options, identity);
+  const secrets = new MinionSecrets({ config, identity, uplink, platform: systemPlatform, signal });
   try {
     const host = await RemoteHost.create(config, uplink, Date.now);
-    host.outbox = outboxOver(uplink, options);
+    host.secrets = secrets;
+    host.outbox = outboxOver(uplink, secrets, options);
+    const learning =
+      options.isRecorded || SENDS_EVENT.test(call.fun) ? secrets.prepare([call], "") : undefined;
     if (await needsMasterSettings([call])) await host.syncSettings();
     const result = await executeCall(host, job, call);
     const durationMs = performance.timeOrigin + performance.now() - startedAt;
     const killed = signal.aborted ? describeFailure(signal.reason) : undefined;
+    await learning;
     if (options.isRecorded && !result.unknownFunction)
       await record(
         options,
         uplink,
-        encodeCall({ jid: job.jid, call, startedAt, durationMs, killed, result }),
+        encodeCall({ jid: job.jid, call, startedAt, durationMs, killed, result }, secrets),
       );
     return result;
   } finally {
@@ -68,7 +75,11 @@ async function execute(options: CallOptions): Promise<CallResult> {
 async function record(options: CallOptions, first: Uplink, event: Uint8Array): Promise<void> {
   let uplink = first;
   try {
-    if (!uplink.line) uplink = await connect({ ...options, signal: AbortSignal.timeout(RECORD_WAIT_MS) });
+    if (!uplink.line)
+      uplink = await connect(
+        { ...options, signal: AbortSignal.timeout(RECORD_WAIT_MS) },
+        await Identity.load(options.config),
+      );
     await uplink.record("return", event, { timeoutMs: RECORD_WAIT_MS });
   } catch (error) {
     options.log.warn(`The call ran, but may be missing from the job history: ${describeFailure(error)}`);
@@ -78,9 +89,9 @@ async function record(options: CallOptions, first: Uplink, event: Uint8Array): P
 }
 
 /** What the log doesn't take is left to the daemon, and so is all that follows, to keep the order. */
-function outboxOver(uplink: Uplink, { config }: CallOptions): EventOutbox {
+function outboxOver(uplink: Uplink, secrets: MinionSecrets, { config }: CallOptions): EventOutbox {
   let isSpooling = false;
-  return new EventOutbox(config.id, systemClock, async (serial, event) => {
+  return new EventOutbox(config.id, systemClock, secrets, async (serial, event) => {
     try {
       if (!isSpooling) return await uplink.record("run", event, { timeoutMs: 5000 });
     } catch (error) {
@@ -111,8 +122,7 @@ function localHost({ config, log }: CallOptions): Promise<MinionHost> {
 }
 
 /** A connection of its own, which presence doesn't count, so it works whether or not the daemon is running. */
-async function connect({ config, call, signal }: CallOptions): Promise<Uplink> {
-  const identity = await Identity.load(config);
+async function connect({ config, call, signal }: CallOptions, identity: Identity): Promise<Uplink> {
   const onStanding = (advice: string): never => {
     throw new Error(advice);
   };

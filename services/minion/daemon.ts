@@ -22,6 +22,7 @@ import { MasterClock } from "./link/master-clock.ts";
 import { Uplink } from "./link/uplink.ts";
 import { forbidSiteModules } from "./runtime/index.ts";
 import { Journal } from "./store/journal.ts";
+import { MinionSecrets } from "./store/secrets.ts";
 import { Spool } from "./store/spool.ts";
 import { claimStateFolder } from "./store/state-folder.ts";
 
@@ -42,13 +43,14 @@ export async function runMinion(
   forbidSiteModules();
   const identity = await Identity.load(config);
   claimStateFolder(minionPaths(config).state);
-  const equip: Equip = async ({ uplink, masterClock, signal }) => {
+  const equip: Equip = async ({ uplink, masterClock, secrets, signal }) => {
     const host = await RemoteHost.create(
       config,
       uplink,
       () => masterClock.now(),
       (message) => log.warn(message),
     );
+    host.secrets = secrets;
     host.watchGrains(signal);
     return { host, workshop: new Workshop(host, { config, uplink, log, signal }) };
   };
@@ -66,7 +68,7 @@ export async function runMinion(
 
 /** Makes the parts that look at this host and run things on it. */
 type Equip = (
-  link: Pick<Parts, "uplink" | "masterClock" | "signal">,
+  link: Pick<Parts, "uplink" | "masterClock" | "secrets" | "signal">,
 ) => Promise<Pick<Parts, "host" | "workshop">>;
 
 interface Setting {
@@ -130,13 +132,21 @@ async function assemble(
   const folder = minionPaths(config).state;
   const uplink = new Uplink(config.id, identity.seal, platform.clock);
   const masterClock = new MasterClock(uplink, platform.clock);
-  const equipment = await equip({ uplink, masterClock, signal });
+  const secrets = new MinionSecrets({
+    config,
+    identity,
+    uplink,
+    platform,
+    log,
+    signal,
+  });
+  const equipment = await equip({ uplink, masterClock, secrets, signal });
   const journal = new Journal(join(folder, "journal"), platform.disk);
-  const spool: Spool = new Spool(join(folder, "spool"), uplink, log, platform, (jid) => {
+  const spool: Spool = new Spool(join(folder, "spool"), uplink, log, platform, secrets, (jid) => {
     if (issuerOf(jid) === "master") void reportFate(spool, jid, journal.fateOf(jid));
   });
   const instance = platform.random.id();
-  const outbox = new EventOutbox(config.id, platform.clock, (serial, event) =>
+  const outbox = new EventOutbox(config.id, platform.clock, secrets, (serial, event) =>
     spool.putInTurn(serial, event),
   );
   equipment.host.outbox = outbox;
@@ -150,6 +160,7 @@ async function assemble(
     journal,
     spool,
     outbox,
+    secrets,
     log,
     signal,
   };

@@ -124,7 +124,7 @@ export class Fleet {
       config,
       ledgerFiles,
       authority,
-      pillarPool: {},
+      pillarPool: { hasSources: () => false },
       ownSeal: NO_SEAL,
       runOrchestration: engineIn(this, process),
     };

@@ -2,6 +2,7 @@ import { ExecutionError } from "../../execution/index.ts";
 import { decode, dictField, encode, validate } from "../../protocol/index.ts";
 import type { Dict } from "../../python/index.ts";
 import { TimeLimitError, withTimeLimit } from "../../python/index.ts";
+import { decryptedIn } from "../../secrets/rules.ts";
 import { type SlsCache, SlsError } from "../../sls/index.ts";
 import { compile, showTop } from "../compile.ts";
 import { explainKey } from "../explain.ts";
@@ -54,7 +55,10 @@ export async function answerOrder(order: Order, workshop: Workshop): Promise<Ans
         return rendered;
       },
     };
+    const plains = new Set<Buffer>();
+    workshop.cache.gpg.onPlain = (plain) => plains.add(plain);
     const result = await resultOf(order, context);
+    if (plains.size > 0) answer.decrypted = decryptedIn(result, plains);
     return { ...answer, entries: Array.from(result, (entry) => encode(entry)) };
   } catch (error) {
     if (!(error instanceof ExecutionError)) throw error;

@@ -17,10 +17,7 @@ const ENTRIES_PER_TURN = 200;
 export async function fingerprint(config: Dict, hashes: FileHashes): Promise<string> {
   const parts = [keyringState(keyringFolder(config))];
   try {
-    const folders = Object.entries(pillarFolders(config)).flatMap(([env, roots]) =>
-      roots.map((root) => root.replaceAll("__env__", env === "__env__" ? "*" : env)),
-    );
-    for (const entry of pillarRoots({ all: [...new Set(folders)] }).entries("all")) {
+    for (const entry of entriesOf(config)) {
       const state = entry.kind === "file" ? await stateOf(entry, hashes) : entry.kind;
       if (parts.push(`${entry.path}\0${entry.localPath}\0${state}`) % ENTRIES_PER_TURN === 0)
         await setImmediate();
@@ -31,6 +28,23 @@ export async function fingerprint(config: Dict, hashes: FileHashes): Promise<str
     return randomUUID();
   }
   return createHash("sha256").update(encode(config)).update(parts.join("\0")).digest("base64");
+}
+
+function entriesOf(config: Dict): Iterable<TreeEntry> {
+  const folders = Object.entries(pillarFolders(config)).flatMap(([env, roots]) =>
+    roots.map((root) => root.replaceAll("__env__", env === "__env__" ? "*" : env)),
+  );
+  return pillarRoots({ all: [...new Set(folders)] }).entries("all");
+}
+
+/** Roots that can't be surveyed may have some. */
+export function hasFiles(config: Dict): boolean {
+  try {
+    for (const { kind } of entriesOf(config)) if (kind === "file") return true;
+    return false;
+  } catch {
+    return true;
+  }
 }
 
 async function stateOf({ localPath }: TreeEntry, hashes: FileHashes): Promise<string> {

@@ -4,7 +4,7 @@ import { type Dict, isTruthy } from "../../python/index.ts";
 import { FileHashes } from "../../roots/index.ts";
 import { siteModulesOf } from "../site.ts";
 import type { PillarLog, PillarMinion, PillarOptions, PillarReport, PillarResult } from "../types.ts";
-import { fingerprint } from "./fingerprint.ts";
+import { fingerprint, hasFiles } from "./fingerprint.ts";
 import type { Answer, Question } from "./messages.ts";
 import { type CachedResult, Revision } from "./revision.ts";
 import { type RunMasterRunner, Scheduler } from "./scheduler.ts";
@@ -44,6 +44,13 @@ export class PillarPool {
   /** Differs after any change that could alter a pillar, other than to grains. It reveals nothing of the trees. */
   async revision(config: Dict): Promise<string> {
     return (await this.#currentRevision(config)).name;
+  }
+
+  /** False only where every pillar is surely empty. It starts no process. */
+  hasSources(config: Dict): boolean {
+    return (
+      ["ext_pillar", "pillar", "pillar_opts"].some((key) => isTruthy(config.get(key))) || hasFiles(config)
+    );
   }
 
   /** One result for each minion, in order. */
@@ -186,8 +193,8 @@ function lifetimeMs({ failure, isVolatile }: Answer): number {
 
 function resultOf<Success>(answer: Answer, name: (data: Dict) => Success, revision: Revision) {
   const data = revision.admit(answer);
-  const { failure, warnings } = answer;
-  if (!failure) return { ...name(data), warnings };
+  const { failure, warnings, decrypted } = answer;
+  if (!failure) return { ...name(data), warnings, ...(decrypted && { decrypted }) };
   const { runaway: _runaway, isTransient: _isTransient, ...error } = failure;
   return { error, warnings };
 }

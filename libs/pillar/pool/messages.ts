@@ -51,6 +51,8 @@ export type Failure = v.InferOutput<typeof failureSchema>;
 const answerSchema = v.object({
   /** Each top-level key with its value, encoded as a pair, so that the master can share equal ones. */
   entries: v.array(bytesField),
+  /** What gpg decrypted of them. */
+  decrypted: v.optional(namesField),
   failure: v.optional(failureSchema),
   /** It depends on more than the revision and the grains. */
   isVolatile: v.optional(v.boolean()),

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { dictField, jidField, timeField, valueField } from "../fields.ts";
+import { bytesField, dictField, jidField, timeField, valueField } from "../fields.ts";
 
 /** The most that a minion's event may take, encoded. */
 export const MAX_FIRED_BYTES = 64 * 1024;
@@ -12,6 +12,8 @@ export const firedSchema = v.object({
   id: v.pipe(v.string(), v.regex(/^[\w-]{1,64}$/)),
   tag: v.string(),
   data: valueField,
+  /** The secrets that are masked in the tag and the data, sealed for the master. */
+  sealed: v.optional(bytesField),
   /** By the minion's own account; it may have waited in the spool since. */
   firedAt: timeField,
   /** The job that sent it. */

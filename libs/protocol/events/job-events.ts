@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import {
+  bytesField,
   countField,
   dictField,
   jidField,
@@ -113,6 +114,8 @@ export const publishedSchema = v.object({
   sudoUser: v.optional(v.string()),
   /** Several make a compound command, whose return is keyed by function. */
   calls: v.pipe(v.array(callSchema), v.minLength(1)),
+  /** The secrets that are masked in the arguments, sealed for the master. */
+  sealedCalls: v.optional(bytesField),
   target: targetSchema,
   roster: namesField,
   selection: v.optional(selectionSchema),

@@ -177,7 +177,14 @@ export function decodeWithoutValue(subject: string, payload: Uint8Array): Decode
 export function withUnshowableValue({ name, event }: DecodedEvent, problem: string): DecodedEvent {
   if (!("value" in event))
     return { name, event: event.type === "unreadable" ? event : { type: "unreadable", problem } };
-  return { name, event: { ...event, value: `The return can't be shown: ${problem.replace(/\.$/, "")}.` } };
+  return {
+    name,
+    event: {
+      ...event,
+      sealed: undefined,
+      value: `The return can't be shown: ${problem.replace(/\.$/, "")}.`,
+    },
+  };
 }
 
 function decodeMessage(
@@ -207,7 +214,7 @@ function decodeMessage(
     if (joined)
       return {
         name,
-        event: validate(schema, name ? { ...head, value: decode(joined) } : decode(joined)),
+        event: validate(schema, name ? { ...head, ...fromParts(head, decode(joined)) } : decode(joined)),
         ...mark,
       };
     const overflow = validate(overflowSchema, head.overflow);
@@ -225,6 +232,12 @@ function checkedFired(minion: string, head: unknown, payload: Uint8Array): Fired
   const refusal = refusalOfTag(minion, event.tag);
   if (refusal) throw new TypeError(refusal);
   return event;
+}
+
+/** A seal that is too large for the head is in the parts, which then hold a pair. */
+function fromParts(head: object, content: unknown): { value: unknown; sealed?: unknown } {
+  if (!("paired" in head) || !Array.isArray(content)) return { value: content };
+  return { value: content[0], sealed: content[1] };
 }
 
 function decodeAdvisory(subject: string, payload: Uint8Array): LogEvent {

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import {
+  bytesField,
   countField,
   int32Field,
   jidField,
@@ -52,6 +53,8 @@ const resultFields = {
   outputter: v.optional(noteField),
   durationMs: v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(1e12))),
   value: valueField,
+  /** The secrets that are masked in the value, sealed for the master. */
+  sealed: v.optional(bytesField),
 };
 
 export type RunResult = v.InferOutput<v.ObjectSchema<typeof resultFields, undefined>>;
@@ -72,6 +75,7 @@ export const scheduledSchema = v.object({
   /** Present for `brine-call`. */
   caller: v.optional(v.object({ sudoUser: v.optional(nameField) })),
   call: callSchema,
+  sealedCalls: v.optional(bytesField),
   startedAt: timeField,
   /** The process died mid-run; the result's fields then mean nothing. */
   interrupted: v.optional(v.boolean()),

@@ -162,16 +162,17 @@ export function scheduledAsJob(
       ? { user: `brine-call@${minion}`, sudoUser: caller.sudoUser, isLocal: true }
       : { user: `schedule@${minion}`, schedule: event.name }),
     calls: [event.call],
+    sealedCalls: event.sealedCalls,
     target: { type: "list", expr: [minion] },
     roster: [minion],
     timeoutSeconds: 0,
     release: { minions: [minion], startBy: startedAt },
     verdicts: [],
   };
-  const { retcode, success, killed, outputter, durationMs, value } = event;
+  const { retcode, success, killed, outputter, durationMs, value, sealed } = event;
   const ending: RunEvent = event.interrupted
     ? { type: "interrupted", jid }
-    : { type: "returned", jid, retcode, success, killed, outputter, durationMs, value };
+    : { type: "returned", jid, retcode, success, killed, outputter, durationMs, value, sealed };
   return [
     { ...entry, time: startedAt, name: "", event: published },
     { ...entry, time: Math.min(startedAt + (durationMs ?? 0), entry.time), event: ending },

@@ -71,7 +71,12 @@ const storedRunSchema = v.object({
   interrupted: v.optional(v.boolean()),
   /** Only with `returns`, and only where the minion returned. */
   result: v.optional(
-    v.object({ value: storedValueField, success: v.boolean(), outputter: v.optional(v.string()) }),
+    v.object({
+      value: storedValueField,
+      success: v.boolean(),
+      outputter: v.optional(v.string()),
+      sealed: v.optional(bytesField),
+    }),
   ),
 });
 export type StoredRun = v.InferOutput<typeof storedRunSchema>;

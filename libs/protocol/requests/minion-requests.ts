@@ -55,6 +55,10 @@ const dispatchSchema = v.object({
   /** A larger return needs `askForRoom`. Without it there is no limit. */
   returnBytes: v.optional(countField),
   site,
+  /** The digest of the minion's secrets. One that holds another asks for them. A ping has none. */
+  secrets: v.optional(v.string()),
+  /** What the master masked in the arguments, which the return may repeat. */
+  secretArguments: v.optional(namesField),
 });
 export type Dispatch = v.InferOutput<typeof dispatchSchema>;
 
@@ -87,11 +91,13 @@ export const commandSchema = v.variant("type", [
 ]);
 export type Command = v.InferOutput<typeof commandSchema>;
 
-/** Live output, for `--stream`. It is not logged, and not sealed. */
+/** Live output, for `--stream`. It is not logged. */
 export const outputSchema = v.object({
   jid: jidField,
   stream: v.picklist(["stdout", "stderr"]),
   bytes: bytesField,
+  /** The secrets that are masked in the bytes, sealed for the master. */
+  sealed: v.optional(bytesField),
 });
 export type Output = v.InferOutput<typeof outputSchema>;
 
@@ -146,6 +152,18 @@ export const askToStart = method(
   v.object({ isRenewed: v.boolean(), blame: v.optional(v.string()) }),
 );
 
+/** The secret values of a minion's pillar, and the globs for secret keys. */
+export const secretListSchema = v.object({ digest: v.string(), keys: namesField, values: namesField });
+export type SecretList = v.InferOutput<typeof secretListSchema>;
+
+/** With no `secrets`, those that the minion holds are current. */
+export const fetchSecrets = method(
+  "ask",
+  "secrets",
+  v.object({ heldDigest: v.string() }),
+  v.object({ secrets: v.optional(secretListSchema) }),
+);
+
 export const fetchPillar = method(
   "ask",
   "pillar",
@@ -153,9 +171,11 @@ export const fetchPillar = method(
     heldDigest: v.optional(v.string()),
     pillarenv: v.optional(v.string()),
     recompile: v.optional(v.boolean()),
+    /** The digest of the secrets that it holds. If this pillar has others, the reply has them. */
+    heldSecrets: v.optional(v.string()),
   }),
   /** With no pillar, the one that the minion holds is current. */
-  v.object({ digest: v.string(), pillar: v.optional(dictField) }),
+  v.object({ digest: v.string(), pillar: v.optional(dictField), secrets: v.optional(secretListSchema) }),
 );
 
 /** The master's keys that shape a state run or a match, such as `nodegroups`. */

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { roleField } from "../events/fact-events.ts";
 import { callSchema, selectionSchema, targetSchema } from "../events/job-events.ts";
 import {
+  bytesField,
   countField,
   dictField,
   jidField,
@@ -199,6 +200,16 @@ export const revokeOperator = method(
   "revoke-operator",
   v.object({ name: v.string() }),
   nothing,
+);
+
+export const MAX_SEAL_KEYS = 1000;
+
+/** The keys that open what was masked under these labels, in order. Only operators and admins can hear the reply. */
+export const fetchSealKeys = method(
+  "operate",
+  "seal-keys",
+  v.pipe(v.array(bytesField), v.maxLength(MAX_SEAL_KEYS)),
+  v.array(bytesField),
 );
 
 const runnerRequest = v.object({ fun: v.string(), args: v.array(valueField), kwargs: dictField });

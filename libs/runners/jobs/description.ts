@@ -1,6 +1,13 @@
 import { type FoundJob, isJid, type JobParts, lookUp, UnknownJobError } from "../../client/look-up.ts";
 import { counted } from "../../output/index.ts";
-import { type Call, type Lag, lookUpRunnerRun, type StoredJob } from "../../protocol/index.ts";
+import {
+  type Call,
+  holdsMasks,
+  type Lag,
+  lookUpRunnerRun,
+  STAYS_MASKED,
+  type StoredJob,
+} from "../../protocol/index.ts";
 import { type Dict, dict, type Value } from "../../python/index.ts";
 import type { RunnerContext } from "../runner.ts";
 
@@ -25,6 +32,7 @@ export async function findJob(
   const { job = await findRunnerRun(context, jid), lag } = await lookUp(context.host, jid, parts);
   warnOfLag(context, lag);
   if (!job) context.warn(new UnknownJobError(jid).message);
+  else if (parts.returns && holdsMasks({ job })) context.warn(STAYS_MASKED);
   return job;
 }
 

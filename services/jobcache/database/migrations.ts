@@ -224,6 +224,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   ),
   "0005-audit": audit,
   "0006-orchestrations": orchestrations,
+  "0007-sealed-returns": statements("alter table brine_private.returns add column sealed bytea;"),
 };
 
 /** The tables in which a job has rows, by `jid`. */

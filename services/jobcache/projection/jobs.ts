@@ -49,7 +49,7 @@ export async function projectJobs(db: Db, batch: readonly LogEntry[], withCopies
 
 function* statements(jobs: BatchJob[], returns: TakenReturn[], withCopies: boolean): Generator<Statement> {
   yield* jobStatements(jobs, withCopies);
-  const rows = returns.map(({ job: { jid }, minion, result: { success, outputter, value } }) => {
+  const rows = returns.map(({ job: { jid }, minion, result: { success, outputter, value, sealed } }) => {
     return {
       jid,
       minion,
@@ -57,9 +57,20 @@ function* statements(jobs: BatchJob[], returns: TakenReturn[], withCopies: boole
       outputter,
       value: withCopies ? jsonCopy(value) : NO_COPY,
       raw: encode(value),
+      sealed,
     };
   });
-  yield insertion("returns", RETURN_COLUMNS, rows);
+  // Each binary column sends all of a statement's bytes once more, so only the rows that need a second have it.
+  yield insertion(
+    "returns",
+    RETURN_COLUMNS,
+    rows.filter(({ sealed }) => !sealed),
+  );
+  yield insertion(
+    "returns",
+    { ...RETURN_COLUMNS, sealed: "bytea" },
+    rows.filter(({ sealed }) => sealed),
+  );
   if (withCopies) yield* stateStatements(returns);
 }
 

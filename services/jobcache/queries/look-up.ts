@@ -65,7 +65,9 @@ async function findResults(db: Db, request: Request): Promise<Map<string, Stored
   const returns = sql`brine_private.returns where ${rowsAskedFor(request)}`;
   const [size] = await rowsOf(
     db,
-    sql<{ bytes: number | null }>`select sum(octet_length(raw))::float8 as bytes from ${returns}`,
+    sql<{
+      bytes: number | null;
+    }>`select sum(octet_length(raw) + coalesce(octet_length(sealed), 0))::float8 as bytes from ${returns}`,
   );
   const bytes = size?.bytes ?? 0;
   if (bytes > MAX_RETURNED_BYTES) {
@@ -77,14 +79,20 @@ async function findResults(db: Db, request: Request): Promise<Map<string, Stored
   }
   const rows = await rowsOf(
     db,
-    sql<{ minion: string; success: boolean; outputter: string | null; raw: Uint8Array }>`
-      select minion, success, outputter, raw from ${returns}`,
+    sql<{
+      minion: string;
+      success: boolean;
+      outputter: string | null;
+      raw: Uint8Array;
+      sealed: Uint8Array | null;
+    }>`
+      select minion, success, outputter, raw, sealed from ${returns}`,
   );
   // The asker decodes the value.
   return new Map(
-    rows.map(({ minion, success, outputter, raw }) => [
+    rows.map(({ minion, success, outputter, raw, sealed }) => [
       minion,
-      { value: raw, success, outputter: outputter ?? undefined },
+      { value: raw, success, outputter: outputter ?? undefined, sealed: sealed ?? undefined },
     ]),
   );
 }

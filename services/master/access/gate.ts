@@ -11,6 +11,9 @@ import {
   Denial,
   decode,
   encode,
+  fetchSealKeys,
+  type HistoryReply,
+  holdsMasks,
   type Principal,
   RequestError,
   type Requester,
@@ -18,6 +21,7 @@ import {
   type User,
   validate,
 } from "../../../libs/protocol/index.ts";
+import { Revealer } from "../../../libs/secrets/revealer.ts";
 import { policyOf } from "../policy/index.ts";
 import { historyOf } from "../requester.ts";
 import type { Term } from "../term.ts";
@@ -82,7 +86,10 @@ export class Gate implements RequestGate {
       ask: async (method, request, timeoutMs) => {
         if (method.family === "history" && principal.kind !== "user") {
           authorize(principal, { right: method.family });
-          return historyOf(this.#term).ask(method, request, timeoutMs);
+          const reply = await historyOf(this.#term).ask(method, request, timeoutMs);
+          if (!principal.rights.includes(fetchSealKeys.family) || !holdsMasks(reply as HistoryReply))
+            return reply;
+          return new Revealer(this.requesterFor(principal)).history(reply as typeof reply & HistoryReply);
         }
         return validate(
           method.reply,

@@ -54,6 +54,7 @@ const RIGHTS: { [Name in OperatorMethod]: MethodRight<RequestOf<Protocol[Name]>,
   {
     askJobcacheStatus: "nobody",
     changeKeys: "runner",
+    fetchSealKeys: "nobody",
     issueJoinFile: "nobody",
     issueOperator: "nobody",
     issueToken: "nobody",

@@ -1,6 +1,7 @@
 import { commandBinding } from "../../../libs/bus/index.ts";
 import {
   type Command,
+  type Dispatch,
   encode,
   type JobState,
   parseDaemonName,
@@ -8,12 +9,15 @@ import {
   type TargetRequest,
 } from "../../../libs/protocol/index.ts";
 import type { Seals } from "../keys/seals.ts";
+import { mayShowSecrets } from "../secrets/fleet-secrets.ts";
 import { siteSummaryOf } from "../site-summary.ts";
-import type { Term } from "../term.ts";
+import { reportFailure, type Term } from "../term.ts";
 import type { FloodGuard } from "../upkeep/flood-guard.ts";
 import { offerOf } from "./plan/offers.ts";
 import type { Circumstances } from "./plan/plan.ts";
 import { unaskedBytes } from "./return-budget.ts";
+
+type Work = Pick<Dispatch, "calls" | "secretArguments">;
 
 /** Each minion gets a copy of the target only to show it, so a long list is cut short. */
 const MAX_SHOWN_TARGET = 1024;
@@ -27,6 +31,7 @@ export class Dispatcher {
   readonly #term: Term;
   readonly #seals: Seals;
   readonly #floodGuard: FloodGuard;
+  readonly #unsealed = new WeakMap<JobState, Work | undefined>();
 
   constructor(term: Term, seals: Seals, floodGuard: FloodGuard) {
     this.#term = term;
@@ -37,10 +42,12 @@ export class Dispatcher {
   /** Sends each of `minions` what `offerOf` says, if anything. */
   offer(job: JobState, minions: Iterable<string>, circumstances: Circumstances): void {
     const { epoch, now: sentAt } = circumstances;
-    const { jid, calls, user, target, jobTimeoutSeconds, stream } = job.published;
+    const { jid, user, target, jobTimeoutSeconds, stream } = job.published;
+    const work = this.#workOf(job);
+    if (!work) return;
     const order = {
       jid,
-      calls,
+      ...work,
       user,
       target: shortened(target),
       epoch,
@@ -56,14 +63,33 @@ export class Dispatcher {
       const { instance, ...kind } = offer;
       const startBy = job.runs.get(minion)?.startBy ?? 0;
       const saltenv = this.#term.state.accepted.get(minion)?.saltenv;
-      const key = `${startBy} ${Object.values(kind)} ${saltenv}`;
+      const secrets = mayShowSecrets(work.calls) ? this.#term.secrets.digestFor(minion) : undefined;
+      const key = `${startBy} ${Object.values(kind)} ${saltenv} ${secrets}`;
       const payload =
         payloads.get(key) ??
-        encode({ ...kind, ...order, startBy, site: siteSummaryOf(this.#term, saltenv) } satisfies Command);
+        encode({
+          ...kind,
+          ...order,
+          startBy,
+          secrets,
+          site: siteSummaryOf(this.#term, saltenv),
+        } satisfies Command);
       payloads.set(key, payload);
       this.#floodGuard.credit(minion);
       this.#send(minion, instance, payload);
     }
+  }
+
+  /** A job whose arguments can't be unsealed goes to nobody, and its window closes. */
+  #workOf(job: JobState): Work | undefined {
+    if (!job.published.sealedCalls) return { calls: job.published.calls };
+    try {
+      if (!this.#unsealed.has(job)) this.#unsealed.set(job, this.#term.secrets.forDispatch(job.published));
+    } catch (error) {
+      this.#unsealed.set(job, undefined);
+      reportFailure(this.#term, "A dispatch", error);
+    }
+    return this.#unsealed.get(job);
   }
 
   /** Every process that holds the minion's key gets it, since it harms none that lacks the job. */

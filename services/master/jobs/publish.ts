@@ -28,7 +28,10 @@ const MAX_OPEN_JOBS = 10_000;
 type Publication = ReplyOf<typeof publishJob>;
 
 /** What only the master itself can say of a job: why it publishes it, and for a user who came which way. */
-export type Provenance = Pick<Published, "cause" | "via" | "sudoUser">;
+export type Provenance = Pick<Published, "cause" | "via" | "sudoUser"> & {
+  /** Those that its arguments may hold. */
+  readonly secrets?: Iterable<string>;
+};
 
 /** For a jid from `reserveJid` that the master has put on record, so that any master can publish under it. */
 export function ownTicket(jid: string): Ticket {
@@ -82,7 +85,7 @@ async function publishFirst(
   term: Term,
   request: RequestOf<typeof publishJob>,
   caller: Principal,
-  { cause, via, sudoUser = caller.sudoUser }: Provenance,
+  { cause, via, secrets, sudoUser = caller.sudoUser }: Provenance,
 ): Promise<Publication> {
   const { ticket, subset, batch, prefersMasterTimeout, idempotencyKey, ...options } = request;
   const ownTimeout = prefersMasterTimeout ? undefined : options.timeoutSeconds;
@@ -100,6 +103,7 @@ async function publishFirst(
   const unknown = subset === undefined ? roster.unknown : [];
   const job = {
     ...options,
+    ...(await term.secrets.conceal(ticket.jid, options.calls, minions, secrets)),
     ...narrowed(warrant, minions),
     via: caller.kind === "user" ? caller.via : via,
     cause,

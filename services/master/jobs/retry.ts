@@ -1,4 +1,5 @@
 import {
+  type Call,
   isOpen,
   type Outcome,
   type Principal,
@@ -7,7 +8,9 @@ import {
   RequestError,
   type RequestOf,
   type retryJob,
+  type StoredJob,
 } from "../../../libs/protocol/index.ts";
+import { argumentsOf, MASK, textsIn } from "../../../libs/secrets/index.ts";
 import type { Term } from "../term.ts";
 import { Attempts } from "./attempts.ts";
 import { publish } from "./publish.ts";
@@ -47,7 +50,7 @@ export async function retry(
   const request = {
     ticket,
     target: { type: "list", expr: minions },
-    calls: job.calls,
+    calls: callsToRepeat(term, job),
     // A scheduled job has a timeout of 0.
     timeoutSeconds: timeoutSeconds ?? (job.timeoutSeconds || undefined),
     queueSeconds: job.queueSeconds,
@@ -57,6 +60,16 @@ export async function retry(
     retryOf: jid,
   };
   return { sequence: (await publish(term, request, caller)).sequence, minions, leftOut };
+}
+
+/** An older jobcache drops the seal, and the masks must never run in the secrets' place. */
+function callsToRepeat(term: Term, job: StoredJob): Call[] {
+  const texts = job.sealedCalls ? [] : textsIn(argumentsOf(job.calls));
+  if (!texts.some((text) => text.includes(MASK))) return term.secrets.realCalls(job);
+  throw new RequestError(
+    "refused",
+    `The arguments of job ${job.jid} hold ${MASK}, and the history lacks what that stands for. Publish it anew.`,
+  );
 }
 
 function objectionTo(outcome: Outcome, also: readonly Outcome[]): string | undefined {

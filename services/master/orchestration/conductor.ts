@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { isOrchestration } from "../../../libs/orchestration/calls.ts";
 import type {
   Action,
+  Answer,
   Beginning,
   ChildJob,
   ChildRequest,
@@ -14,6 +15,7 @@ import {
   type Call,
   type JobState,
   MASTER_NAME,
+  type MaskedResult,
   type Principal,
   RequestError,
   runOnMaster,
@@ -31,6 +33,7 @@ import { insist, type JobNews } from "./patience.ts";
 import { PLAN_KEY, StepRecord } from "./record.ts";
 import { resultOf, returnsOf } from "./returns.ts";
 import { principalOf } from "./rights.ts";
+import { RunSecrets } from "./run-secrets.ts";
 import { startOrchestrationJob } from "./start.ts";
 
 export interface Stage {
@@ -39,6 +42,8 @@ export interface Stage {
   readonly gate: Gate;
   readonly news: JobNews;
 }
+
+export type MaskedAnswer = Answer & MaskedResult;
 
 const INTERRUPTED =
   "The master stopped or lost the lead while this ran on its host, so it may have done all, some or none of its " +
@@ -52,6 +57,7 @@ const keyOf = ({ key, number }: Pick<Action, "key" | "number">): string => `${ke
 /** Carries out what one engine asks for, so that nothing is done twice however often an engine asks. */
 export class JobConductor implements Conductor {
   readonly record: StepRecord;
+  readonly #secrets: RunSecrets;
   readonly #stage: Stage;
   readonly #term: Term;
   readonly #job: JobState;
@@ -60,14 +66,22 @@ export class JobConductor implements Conductor {
   /** The signal fires when the engine is gone. */
   constructor(stage: Stage, job: JobState, signal: AbortSignal) {
     this.record = new StepRecord(stage.term, job, signal);
+    this.#secrets = new RunSecrets(stage.term, job.published, this.record);
     this.#stage = stage;
     this.#term = stage.term;
     this.#job = job;
     this.#signal = signal;
   }
 
-  keepPlan(plan: Uint8Array): Promise<void> {
+  async keepPlan(plan: Uint8Array): Promise<void> {
+    await this.#secrets.keep();
     return this.record.end(PLAN_KEY, plan);
+  }
+
+  /** The engine's answer as the log is to hold it. */
+  conceal({ value: real, retcode }: Answer): MaskedAnswer {
+    const { value, cuts } = this.#secrets.masker.mask(real);
+    return { value, retcode, sealed: this.#term.secrets.seal(this.#job.published.jid, cuts) };
   }
 
   async begin({ key, name }: Step, actsHere: boolean): Promise<Beginning> {
@@ -76,12 +90,15 @@ export class JobConductor implements Conductor {
     const stop = this.#whyStopped();
     if (stop !== undefined)
       return { standing: "stopped", reason: `Neither this step nor any later one was run: ${stop}.` };
-    await this.record.begin(key, { step: name });
+    await this.record.begin(key, { step: this.#secrets.hideName(name) });
     return { standing: "new" };
   }
 
-  end({ key, name }: Step, summary: StepSummary, result: Uint8Array): Promise<void> {
-    return this.record.end(key, result, { step: name, summary });
+  async end({ key, name }: Step, summary: StepSummary, result: Uint8Array): Promise<void> {
+    const secrets = this.#secrets;
+    await secrets.keep();
+    const shown = { ...summary, comment: secrets.hide(summary.comment) };
+    return this.record.end(key, result, { step: secrets.hideName(name), summary: shown });
   }
 
   async runJob(action: Action, request: ChildRequest): Promise<ChildJob> {
@@ -96,7 +113,9 @@ export class JobConductor implements Conductor {
   }
 
   returnsOf(jid: string): Promise<Map<string, Value>> {
-    return this.#insist(`Reading the returns of job ${jid}`, () => returnsOf(this.#term, jid));
+    return this.#insist(`Reading the returns of job ${jid}`, () =>
+      returnsOf(this.#term, jid, this.#secrets.read),
+    );
   }
 
   async runRunner(action: Action | undefined, call: Call): Promise<RunnerAnswer> {
@@ -109,13 +128,16 @@ export class JobConductor implements Conductor {
     this.#assertGoing();
     await this.record.begin(key);
     const { value, failed } = await this.#askRunner(call);
+    await this.#secrets.keep();
     await this.record.end(key, { value, failed });
     return { value, failed };
   }
 
-  #askRunner(call: Call): Promise<RunnerAnswer> {
+  async #askRunner(call: Call): Promise<RunnerAnswer> {
     const principal = principalOf(this.#term, this.#job.published);
-    return this.#stage.gate.requesterFor(principal).ask(runOnMaster("read"), call);
+    const answer = await this.#stage.gate.requesterFor(principal).ask(runOnMaster("read"), call);
+    this.#secrets.noteAnswer(answer.value);
+    return answer;
   }
 
   async #runNested(action: Action | undefined, call: Call): Promise<RunnerAnswer> {
@@ -125,7 +147,7 @@ export class JobConductor implements Conductor {
       startOrchestrationJob(this.#term, { ticket: ownTicket(jid), call }, principal, provenance),
     );
     const { value, failed } = await this.#insist(`Reading the result of job ${jid}`, () =>
-      resultOf(this.#term, jid),
+      resultOf(this.#term, jid, this.#secrets.read),
     );
     return { value, failed, jid };
   }
@@ -137,19 +159,20 @@ export class JobConductor implements Conductor {
   ): Promise<{ jid: string; child: JobState | undefined; published: Reply | undefined }> {
     const { state } = this.#term;
     const key = keyOf(action);
+    const step = this.#secrets.hideName(action.name);
     if (!this.record.lineOf(key)) {
       this.#assertGoing();
-      await this.record.begin(key, { step: action.name, child: state.jobs.reserveJid(this.#term.now()) });
+      await this.record.begin(key, { step, child: state.jobs.reserveJid(this.#term.now()) });
     }
     const jid = this.record.lineOf(key)?.child ?? "";
     const { jid: parent, via, sudoUser } = this.#job.published;
-    const cause = { kind: "step", jid: parent, key: action.key, id: action.name.id } as const;
+    const cause = { kind: "step", jid: parent, key: action.key, id: step.id } as const;
     const published = await this.#insist(`Publishing job ${jid}`, async () => {
       if (state.jobs.get(jid)) return undefined;
       this.#assertGoing();
       const principal = principalOf(this.#term, this.#job.published);
       if (principal.kind !== "user") authorize(principal, { right: "operate" });
-      return publishAs(jid, principal, { cause, via, sudoUser });
+      return publishAs(jid, principal, { cause, via, sudoUser, secrets: this.#secrets.masker.secrets });
     });
     const child = state.jobs.get(jid)?.state;
     if (child) await this.#seeOut(child);

@@ -1,14 +1,14 @@
 import { setMaxListeners } from "node:events";
 import { type Route, route } from "../../../libs/bus/index.ts";
 import { declarationOf, SHOW } from "../../../libs/orchestration/calls.ts";
-import type { Answer, Order } from "../../../libs/orchestration/messages.ts";
+import type { Order } from "../../../libs/orchestration/messages.ts";
 import { pause } from "../../../libs/platform/index.ts";
 import {
   bytesField,
-  callSchema,
   type JobState,
   type LogEntry,
   MASTER_NAME,
+  type Principal,
   RequestError,
   startOrchestration,
 } from "../../../libs/protocol/index.ts";
@@ -16,12 +16,12 @@ import type { Gate } from "../access/gate.ts";
 import type { Supervisor } from "../jobs/supervisor.ts";
 import type { Applied } from "../state/fleet-state.ts";
 import { reportFailure, type Term } from "../term.ts";
-import { isActionKey, JobConductor, type Stage } from "./conductor.ts";
+import { isActionKey, JobConductor, type MaskedAnswer, type Stage } from "./conductor.ts";
 import { insist, JobNews } from "./patience.ts";
 import { PLAN_KEY } from "./record.ts";
 import { resultOf } from "./returns.ts";
 import { isConfined } from "./rights.ts";
-import { unseal } from "./sealing.ts";
+import { callOf, maySeeSecrets } from "./run-secrets.ts";
 import { startOrchestrationJob } from "./start.ts";
 
 /** An engine may die with its master, or of a passing want of memory. The record makes another try safe. */
@@ -67,7 +67,7 @@ export class Orchestrator {
   }
 
   /** Waits for an orchestration that the master holds. */
-  async resultOf(jid: string): ReturnType<typeof resultOf> {
+  async resultOf(jid: string, caller: Principal): ReturnType<typeof resultOf> {
     const { state, signal } = this.#term;
     await this.#news
       .until([jid], signal, () => state.jobs.get(jid)?.state.isClosed !== false)
@@ -77,7 +77,11 @@ export class Orchestrator {
           `The master's term has ended. Job ${jid} goes on under the next.`,
         );
       });
-    return resultOf(this.#term, jid);
+    return resultOf(
+      this.#term,
+      jid,
+      (result) => (maySeeSecrets(caller) ? this.#term.secrets.open(result) : result).value,
+    );
   }
 
   #admit(): void {
@@ -102,12 +106,13 @@ export class Orchestrator {
   async #drive(stage: Stage, job: JobState): Promise<void> {
     const term = this.#term;
     const { jid, calls } = job.published;
-    const { value, retcode } = await this.#answerOf(stage, job);
+    const { value, sealed, retcode } = await this.#answerOf(stage, job);
     const { cancelledBy } = job;
     const conclusion = {
       type: "concluded",
       jid,
       value,
+      sealed,
       retcode,
       success: retcode === 0,
       killed: retcode !== 0 && cancelledBy !== undefined ? `${cancelledBy} cancelled the job` : undefined,
@@ -117,7 +122,7 @@ export class Orchestrator {
     await insist(term, term.signal, `Concluding job ${jid}`, write, () => true);
   }
 
-  async #answerOf(stage: Stage, job: JobState): Promise<Answer> {
+  async #answerOf(stage: Stage, job: JobState): Promise<MaskedAnswer> {
     const term = this.#term;
     if (job.cancelledBy !== undefined && !job.record?.has(PLAN_KEY))
       return { value: [`No step was run: ${job.cancelledBy} cancelled the orchestration.`], retcode: 1 };
@@ -133,7 +138,7 @@ export class Orchestrator {
     }
   }
 
-  async #runEngine(stage: Stage, job: JobState): Promise<Answer> {
+  async #runEngine(stage: Stage, job: JobState): Promise<MaskedAnswer> {
     const term = this.#term;
     term.signal.throwIfAborted();
     const [ending, killing] = [new AbortController(), new AbortController()];
@@ -148,7 +153,9 @@ export class Orchestrator {
           .until([job.published.jid], ending.signal, () => job.isKilled === true)
           .then(() => killing.abort(), end);
       const order = await this.#orderFor(job, conductor);
-      return await term.runOrchestration(order, conductor, { killed: killing.signal, ended: ending.signal });
+      return conductor.conceal(
+        await term.runOrchestration(order, conductor, { killed: killing.signal, ended: ending.signal }),
+      );
     } finally {
       term.signal.removeEventListener("abort", end);
       end();
@@ -157,7 +164,7 @@ export class Orchestrator {
 
   async #orderFor({ published }: JobState, conductor: JobConductor): Promise<Order> {
     const term = this.#term;
-    const { jid, orchestration, retryOf } = published;
+    const { jid, retryOf } = published;
     const plan = conductor.record.resultOf(PLAN_KEY, bytesField);
     const resumed =
       plan === undefined && retryOf !== undefined ? await conductor.returnsOf(retryOf) : undefined;
@@ -168,7 +175,7 @@ export class Orchestrator {
       );
     return {
       jid,
-      call: unseal(term, jid, "call", orchestration?.sealedCall ?? new Uint8Array(), callSchema),
+      call: callOf(term, published),
       opts: term.config.lastGood.opts,
       isConfined: isConfined(term, published),
       plan,

@@ -30,7 +30,7 @@ export async function startOrchestrationJob(
   term: Term,
   { ticket, call: asked }: { ticket: Ticket; call: Call },
   caller: Principal,
-  { cause, via, sudoUser = caller.sudoUser }: Provenance = {},
+  { cause, via, secrets, sudoUser = caller.sudoUser }: Provenance = {},
 ): Promise<{ sequence: number }> {
   const { jid } = ticket;
   const { sequence = 0 } = await publishOnce(term, ticket, async () => {
@@ -51,7 +51,7 @@ export async function startOrchestrationJob(
       jid,
       ...warrantFor(term.state, caller.name, []),
       via: user?.via ?? via,
-      calls: [withoutPillar(call)],
+      ...(await term.secrets.conceal(jid, [withoutPillar(call)], [], secrets)),
       target: { type: "list", expr: [] },
       roster: [],
       verdicts: [],

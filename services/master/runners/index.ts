@@ -65,7 +65,7 @@ export function runnerRoutes(context: Omit<AnswerContext, "caller">, gate: Gate)
         );
       const host = {
         ...gate.requesterFor(principal),
-        awaitOrchestration: (jid: string) => context.orchestrator.resultOf(jid),
+        awaitOrchestration: (jid: string) => context.orchestrator.resultOf(jid, principal),
         answerOwn: masterAnswerer(ANSWERS, { ...context, caller: principal }),
       };
       const {

@@ -1,12 +1,13 @@
 import { choosePillarenv } from "../../../libs/execution/index.ts";
 import type { PillarMinion, PillarOptions, PillarReport } from "../../../libs/pillar/types.ts";
 import { RequestError } from "../../../libs/protocol/index.ts";
-import { type Dict, dict } from "../../../libs/python/index.ts";
+import { type Dict, dict, type Value } from "../../../libs/python/index.ts";
 import type { RunnerResult } from "../../../libs/runners/index.ts";
+import { Masker, secretsIn } from "../../../libs/secrets/index.ts";
 import { asPillarMinion, compilePillars, noGrainsProblem } from "../targets/pillars.ts";
 import type { Term } from "../term.ts";
 import { minionsToCheck, selectMinions } from "./facts.ts";
-import type { Answer } from "./runner.ts";
+import type { Answer, AnswerContext } from "./runner.ts";
 
 /** As in Salt, `*` stands for a minion with no grains. */
 function minionNamed(term: Term, id: string): PillarMinion {
@@ -22,10 +23,16 @@ function minionNamed(term: Term, id: string): PillarMinion {
   );
 }
 
-function reported(result: PillarReport): RunnerResult {
+/** A rule can grant a user these runners, but not the secrets. `more` are those that no key in the data marks. */
+function shownTo({ caller, secrets }: AnswerContext, data: Dict, more: readonly string[] = []): Value {
+  if (caller.kind !== "user") return data;
+  return new Masker([...more, ...secretsIn(data, secrets.isSecretKey)]).mask(data).value;
+}
+
+function reported(term: AnswerContext, result: PillarReport, more: readonly string[] = []): RunnerResult {
   if ("error" in result)
     throw new RequestError("refused", `The pillar failed to render: ${result.error.message}`);
-  return { value: result.report };
+  return { value: shownTo(term, result.report, [...more, ...(result.decrypted ?? [])]) };
 }
 
 function environmentOf(opts: Dict, named: Parameters<typeof showPillar>[0]): PillarOptions {
@@ -42,27 +49,36 @@ export const showPillar: Answer<"pillar.show_pillar"> = async (named, term, { kw
     const known = term.state.accepted.get(id);
     const grains = new Map([...(known?.grains ?? dict({ id, fqdn: id })), ...given]);
     const minion = { id, grains, grainsRevision: "", pillarenv: known?.pillarenv };
-    return reported(await term.pillarPool.preview(opts, minion, options));
+    return reported(term, await term.pillarPool.preview(opts, minion, options));
   }
   const [result] = await term.pillarPool.compile(opts, [minionNamed(term, id)], options);
-  return reported(result && "error" in result ? result : { report: result?.pillar ?? dict(), warnings: [] });
+  return reported(
+    term,
+    result && "error" in result ? result : { warnings: [], ...result, report: result?.pillar ?? dict() },
+  );
 };
 
 export const showTop: Answer<"pillar.show_top"> = async (named, term) => {
   const { opts } = term.config.current();
   const minion = minionNamed(term, named.minion ?? "*");
-  return reported(await term.pillarPool.showTop(opts, minion, environmentOf(opts, named)));
+  return reported(term, await term.pillarPool.showTop(opts, minion, environmentOf(opts, named)));
 };
 
-export const pillarExplain: Answer<"pillar.explain"> = async ({ minion, key }, term) =>
-  reported(await term.pillarPool.explain(term.config.current().opts, minionNamed(term, minion), key));
+export const pillarExplain: Answer<"pillar.explain"> = async ({ minion, key }, term) => {
+  const result = await term.pillarPool.explain(term.config.current().opts, minionNamed(term, minion), key);
+  const isUnderSecretKey = "report" in result && key.split(":").some(term.secrets.isSecretKey);
+  return reported(term, result, isUnderSecretKey ? secretsIn(result.report, (name) => name === "value") : []);
+};
 
 export const cachedPillar: Answer<"cache.pillar"> = async (target, term) => {
   const minions = await selectMinions(term, target);
   const results = await compilePillars(term, minions);
   return {
     value: new Map(
-      minions.map(({ id }, at) => [id, results[at]?.pillar ?? `ERROR: ${results[at]?.problem}`]),
+      minions.map(({ id }, at) => {
+        const { pillar, decrypted, problem } = results[at] ?? {};
+        return [id, pillar ? shownTo(term, pillar, decrypted) : `ERROR: ${problem}`];
+      }),
     ),
     failed: results.some(({ pillar }) => !pillar),
   };

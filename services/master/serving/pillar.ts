@@ -20,15 +20,19 @@ export function pillarRoutes(term: Term): Route[] {
     return digest;
   };
   return [
-    route(fetchPillar, async ({ heldDigest, pillarenv, recompile }, { name: minion }) => {
+    route(fetchPillar, async ({ heldDigest, heldSecrets, pillarenv, recompile }, { name: minion }) => {
       if (recompile) term.pillarPool.forget(minion);
       const { result, index } = pillarenv
         ? { result: await compile([minion], pillarenv), index: 0 }
         : await compileTogether(minion);
-      const { pillar, problem } = result[index] ?? {};
+      const { pillar, decrypted, problem } = result[index] ?? {};
       if (!pillar) throw new RequestError("refused", `${minion}: ${problem}`);
       const digest = digestOf(pillar);
-      return digest === heldDigest ? { digest } : { digest, pillar };
+      const list = term.secrets.listOf({ pillar, decrypted });
+      if (!pillarenv || pillarenv === term.state.accepted.get(minion)?.pillarenv)
+        term.secrets.note(minion, list);
+      const secrets = (heldSecrets ?? list.digest) === list.digest ? undefined : list;
+      return { digest, pillar: digest === heldDigest ? undefined : pillar, secrets };
     }),
   ];
 }

@@ -6,6 +6,8 @@ import type { Term } from "../term.ts";
 export interface CompiledPillar {
   /** Absent when it can't be compiled; `problem` then says why, with no value of it. */
   readonly pillar?: Dict;
+  /** What of it came from gpg. */
+  readonly decrypted?: readonly string[];
   readonly problem?: string;
   readonly warnings: readonly string[];
 }

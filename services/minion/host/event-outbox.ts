@@ -1,6 +1,7 @@
 import { ExecutionError } from "../../../libs/execution/index.ts";
 import { type Clock, pause } from "../../../libs/platform/index.ts";
 import { encode, type Fired, MAX_FIRED_BYTES, nextJid, refusalOfTag } from "../../../libs/protocol/index.ts";
+import type { MinionSecrets } from "../store/secrets.ts";
 
 /** Senders are slowed to this, which is well under `minion_event_rate`. A large event counts as several. */
 const MS_PER_EVENT = 10;
@@ -14,11 +15,13 @@ type Carrier = (serial: string, event: Uint8Array) => Promise<void>;
 export class EventOutbox {
   readonly #minion: string;
   readonly #clock: Clock;
+  readonly #secrets: MinionSecrets;
   readonly #carry: Carrier;
   #lastSerial = "0";
   #paidUntil = Number.NEGATIVE_INFINITY;
 
-  constructor(minion: string, clock: Clock, carry: Carrier) {
+  constructor(minion: string, clock: Clock, secrets: MinionSecrets, carry: Carrier) {
+    this.#secrets = secrets;
     this.#minion = minion;
     this.#clock = clock;
     this.#carry = carry;
@@ -29,7 +32,9 @@ export class EventOutbox {
     const refusal = refusalOfTag(this.#minion, fields.tag);
     if (refusal) throw new ExecutionError(refusal);
     const clock = this.#clock;
-    const event = encode({ type: "fired", ...fields, firedAt: clock.wall() } satisfies Fired);
+    if (this.#secrets.asking) await this.#secrets.asking;
+    const masked = this.#secrets.maskEvent(nextJid("minion", clock.wall()), fields);
+    const event = encode({ type: "fired", ...fields, ...masked, firedAt: clock.wall() } satisfies Fired);
     if (event.length > MAX_FIRED_BYTES) {
       throw new ExecutionError(
         `The event takes ${event.length} bytes, and the limit is ${MAX_FIRED_BYTES}. Send less data.`,

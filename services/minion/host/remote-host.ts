@@ -20,6 +20,7 @@ import { fetchPillar, readClock, readSharedSettings } from "../../../libs/protoc
 import type { Dict } from "../../../libs/python/index.ts";
 import type { Uplink } from "../link/uplink.ts";
 import { readRefusals } from "../store/refused-duties.ts";
+import type { MinionSecrets } from "../store/secrets.ts";
 import { type AskMaster, askerOver, FAIL_FAST, oversizeOf, recordFacts } from "./ask-master.ts";
 import type { EventOutbox } from "./event-outbox.ts";
 import { RemoteFiles } from "./remote-files.ts";
@@ -50,6 +51,7 @@ export class RemoteHost implements MinionHost {
   outbox: EventOutbox | undefined;
   /** Hears each pillar that is fetched for the minion's own environment. */
   onPillar: ((pillar: Dict) => void) | undefined;
+  secrets: MinionSecrets | undefined;
   readonly #config: MinionConfig;
   readonly #uplink: Uplink;
   readonly #ask: AskMaster;
@@ -176,11 +178,17 @@ export class RemoteHost implements MinionHost {
     recompile,
   }: PillarChoice = {}): Promise<Dict> => {
     const held = this.#pillar;
-    const { digest, pillar = held?.pillar } = await this.#ask(fetchPillar, {
+    const {
+      digest,
+      pillar = held?.pillar,
+      secrets,
+    } = await this.#ask(fetchPillar, {
       heldDigest: held?.digest,
       pillarenv,
       recompile,
+      heldSecrets: this.secrets?.digest,
     });
+    if (secrets) this.secrets?.learn(secrets);
     if (!pillar) throw new ExecutionError("The master sent no pillar.");
     this.#pillar = { digest, pillar };
     if (pillarenv === this.environments.pillarenv) this.onPillar?.(pillar);

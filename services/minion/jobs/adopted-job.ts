@@ -109,13 +109,15 @@ export class AdoptedJob {
   }
 
   #send(result: RunResult): Promise<void> {
-    const { journal, spool } = this.#parts;
+    const { journal, spool, secrets } = this.#parts;
     const { jid, cause } = this.job;
     if (this.#hasVanished && cause === undefined)
       return reportInterrupted(this.#parts, jid, this.#interruption);
     const event = this.#isScheduled
       ? { ...validate(scheduledSchema, decode(this.#interruption)), interrupted: undefined, ...result }
       : { type: "returned" as const, jid, ...result };
-    return spool.put(jid, "return", encodeResult(event), { onSafe: journal.end(jid, fateOfResult(result)) });
+    return spool.put(jid, "return", encodeResult(event, secrets), {
+      onSafe: journal.end(jid, fateOfResult(result)),
+    });
   }
 }

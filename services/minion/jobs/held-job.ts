@@ -162,19 +162,21 @@ export class HeldJob {
 
   /** Runs the job and sends its return. It counts as running until then, so that a reconnect doesn't leave it lost. */
   async #run(mode: RunMode): Promise<void> {
-    const { clock, workshop, uplink, spool, journal } = this.#parts;
+    const { clock, workshop, uplink, spool, journal, secrets } = this.#parts;
     const { job } = this;
-    const output = this.#dispatch.stream ? new LiveOutput(uplink, job.jid) : undefined;
+    const learning = secrets.prepare(job.order.calls, this.#dispatch.secrets, this.#dispatch.secretArguments);
+    const output = this.#dispatch.stream ? new LiveOutput(this.#parts, job.jid, learning) : undefined;
     job.onOutput = output?.write;
     this.voice.isRunning = true;
     try {
       const slow = clock.after(SLOW_AFTER_MS, () => void this.voice.sayRunning(uplink.line));
       const result = await workshop.run(job, mode);
+      if (learning) await learning;
       slow.cancel();
-      output?.flush();
+      output?.end();
       // A large result took long to decode, and takes as long to encode. In between, the broker's pings are answered.
       if (mode === "isolated") await pause(clock, BREATHER_MS);
-      const event = encodeResult({ type: "returned", jid: job.jid, ...result });
+      const event = encodeResult({ type: "returned", jid: job.jid, ...result }, secrets);
       const unaskedBytes = this.#dispatch.returnBytes ?? Number.POSITIVE_INFINITY;
       if (mode === "quick" && isLargeReturn(event, unaskedBytes)) void this.voice.sayRunning(uplink.line);
       else if (mode === "quick" && (await this.#returnUnspooled(event))) return;

@@ -6,6 +6,7 @@ import type { RemoteHost } from "../host/remote-host.ts";
 import type { MasterClock } from "../link/master-clock.ts";
 import type { Uplink } from "../link/uplink.ts";
 import type { Journal } from "../store/journal.ts";
+import type { MinionSecrets } from "../store/secrets.ts";
 import type { Spool } from "../store/spool.ts";
 import type { Workshop } from "./workshop.ts";
 
@@ -21,6 +22,7 @@ export interface Parts extends Platform {
   readonly journal: Journal;
   readonly spool: Spool;
   readonly outbox: EventOutbox;
+  readonly secrets: MinionSecrets;
   readonly log: Logger;
   /** Fires when the minion is told to stop. */
   readonly signal: AbortSignal;

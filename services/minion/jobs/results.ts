@@ -1,6 +1,7 @@
 import { encode, MAX_EVENT_BYTES, type MinionEvent, type RunResult } from "../../../libs/protocol/index.ts";
 import { dict, float, isDict, type Value } from "../../../libs/python/index.ts";
 import type { CallResult } from "../runtime/index.ts";
+import type { MinionSecrets } from "../store/secrets.ts";
 
 /** Adds how the job ended to what it had put out by then. In a state run's return, that is a last, failed state. */
 export function withEnding({ value, outputter }: CallResult, name: string, text: string): Value {
@@ -28,11 +29,11 @@ export function describeUnsendable(problem: string): string {
   return `The job ran, but its return can't be sent: ${problem}`;
 }
 
-/** Encodes an event that holds a result. A value that can't travel is replaced by a failure that says why. */
-export function encodeResult(event: MinionEvent & RunResult): Uint8Array {
+/** Masks and encodes an event that holds a result. A value that can't travel is replaced by a failure that says why. */
+export function encodeResult(event: Extract<MinionEvent, RunResult>, secrets: MinionSecrets): Uint8Array {
   let problem: string;
   try {
-    const bytes = encode(event);
+    const bytes = encode(secrets.maskResult(event));
     if (bytes.length <= MAX_EVENT_BYTES) return bytes;
     problem = `it takes ${bytes.length} bytes, and the limit is ${MAX_EVENT_BYTES}`;
   } catch (error) {

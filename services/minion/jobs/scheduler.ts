@@ -69,7 +69,7 @@ export class Scheduler {
       type: "scheduled",
       jid,
       name,
-      call: recordedCall,
+      ...this.#parts.secrets.maskCall(jid, recordedCall),
       startedAt,
       ...result,
     });
@@ -78,10 +78,11 @@ export class Scheduler {
 
   async #run(own: OwnRun, onBegin?: () => Promise<void>): Promise<void> {
     const { name, call, isRecorded } = own;
-    const { clock, workshop, journal, spool, config } = this.#parts;
+    const { clock, workshop, journal, spool, secrets, config } = this.#parts;
     if (isRecorded && spool.backlog >= MAX_BACKLOG)
       throw new Error(`${MAX_BACKLOG} events are waiting for the log`);
-    await this.#parts.host.site.ask();
+    // No dispatch tells it whether the secrets have changed, so it asks.
+    await Promise.all([this.#parts.host.site.ask(), isRecorded && secrets.prepare([call], "")]);
     const mode = await workshop.modeOf([call]);
     const { jid, record } = this.#open(own);
     const needsSlot = mode !== "quick" && isRecorded;
@@ -107,7 +108,7 @@ export class Scheduler {
         clock,
       );
       const result = await workshop.run(job, mode, needsSlot);
-      if (isRecorded) void spool.put(jid, "return", encodeResult(record(result)), { onSafe: end });
+      if (isRecorded) void spool.put(jid, "return", encodeResult(record(result), secrets), { onSafe: end });
       else if (!result.success) this.#complain(`"${name}" failed. Run ${call.fun} by hand to see why.`);
       job.release();
     } catch (error) {

@@ -63,7 +63,11 @@ export class Workshop implements JobDirectory {
     elapsedMs?: number,
   ): Promise<RunResult> {
     this.#running.set(job.jid, { job, mode });
-    job.log = (level, message) => this.#daemon.log[level]({ jid: job.jid }, message);
+    job.log = (level, message) =>
+      this.#daemon.log[level](
+        { jid: job.jid },
+        String(this.#host.secrets?.masker.mask(message).value ?? message),
+      );
     const isStateRun = job.order.calls.some(({ fun }) => fun.startsWith("state."));
     if (isStateRun) this.stateRuns.begun++;
     const result = await job.supervise(work, elapsedMs);

@@ -4,6 +4,7 @@ import {
   type Credential,
   connectTo,
   connectToEnrol,
+  ExchangeKey,
   enrol,
   fingerprint,
   formatBroker,
@@ -143,6 +144,10 @@ export class Identity {
     } catch {
       return undefined;
     }
+  }
+
+  get exchangeKey(): Uint8Array {
+    return new ExchangeKey(this.#key).publicKey;
   }
 
   get fingerprint(): string {

@@ -11,12 +11,24 @@ const CHOKED_AFTER_MS = 12_000;
 /** Parts that are younger than this have not been trimmed. */
 const SURELY_KEPT_MS = 2000;
 const MAX_SETBACKS = 3;
+const MAX_SEAL_IN_HEAD_BYTES = 256 * 1024;
+/** How msgpack begins an array of two. */
+const PAIR = Uint8Array.of(0x92);
 
 export interface LargeReturn {
   readonly jid: string;
   readonly event: Uint8Array;
   /** Beyond this size, it needs room from the master. */
   readonly unaskedBytes: number;
+}
+
+/** A large seal goes into the parts, behind the value, as the second of a pair. */
+function split(event: Uint8Array): { head: object; content: Uint8Array } {
+  const { head, value } = splitValue(event);
+  const { sealed, ...rest } = head;
+  if (!(sealed instanceof Uint8Array) || sealed.length <= MAX_SEAL_IN_HEAD_BYTES)
+    return { head, content: value };
+  return { head: { ...rest, paired: true }, content: Buffer.concat([PAIR, value, encode(sealed)]) };
 }
 
 /** Sends returns that need room in the log, or time on the link. One that is broken off goes on where it stopped. */
@@ -72,7 +84,7 @@ export class LargeReturns {
     earlier: Progress | undefined,
   ): Promise<Receipt> {
     const { clock } = this.#inquirer.platform;
-    const { head, value: content } = splitValue(event);
+    const { head, content } = split(event);
     const parts = earlier ? await this.#stillStored(line, content, earlier) : [];
     const progress = { broker: brokerIdOf(line), parts };
     const began = clock.monotonic();

@@ -9,6 +9,7 @@ import { SMALL_EVENT_BYTES } from "../link/pace.ts";
 import type { Line, Uplink } from "../link/uplink.ts";
 import { hasDigest, withDigest, withoutDigest } from "./checked-file.ts";
 import { LargeReturns } from "./large-returns.ts";
+import type { MinionSecrets } from "./secrets.ts";
 import { SentEvents } from "./sent-events.ts";
 import { WithheldReturns } from "./withheld-returns.ts";
 
@@ -81,6 +82,7 @@ export class Spool {
     uplink: Uplink,
     log: Logger,
     platform: Platform,
+    secrets: MinionSecrets,
     onTorn: (jid: string) => void,
   ) {
     const { disk } = platform;
@@ -92,7 +94,7 @@ export class Spool {
     this.#log = log;
     this.#sent = new SentEvents(join(folder, "sent"), { uplink, platform }, log);
     this.#largeReturns = new LargeReturns(join(folder, "parts"), { uplink, platform });
-    this.#withheld = new WithheldReturns(join(folder, "withheld"), platform);
+    this.#withheld = new WithheldReturns(join(folder, "withheld"), platform, secrets);
     this.#chores = [
       this.#chore((line) => this.#recall(line)),
       this.#chore((line) => this.#sendBacklog(line, "small")),

@@ -3,6 +3,7 @@ import { describeFailure } from "../../../libs/bus/index.ts";
 import type { Platform, Timer } from "../../../libs/platform/index.ts";
 import { decodeValue, encode, splitValue } from "../../../libs/protocol/index.ts";
 import { dumpJson, type Value } from "../../../libs/python/index.ts";
+import type { MinionSecrets } from "./secrets.ts";
 
 const KEEP_DAYS = 7;
 const KEEP_MEBIBYTES = 512;
@@ -13,9 +14,11 @@ const NAME = /^\d{20}-(\d+)\.(txt|json)$/;
 export class WithheldReturns {
   readonly #folder: string;
   readonly #platform: Platform;
+  readonly #secrets: MinionSecrets;
   #sweepTimer: Timer | undefined;
 
-  constructor(folder: string, platform: Platform) {
+  constructor(folder: string, platform: Platform, secrets: MinionSecrets) {
+    this.#secrets = secrets;
     this.#folder = folder;
     this.#platform = platform;
     platform.disk.makeFolder(folder);
@@ -25,16 +28,17 @@ export class WithheldReturns {
   /** Keeps the event's value, and gives an event with the same outcome whose value says why, and where it is. */
   async standInFor(event: Uint8Array, reason: string): Promise<{ standIn: Uint8Array; notice: string }> {
     const { head, value } = splitValue(event);
-    const whereabouts = await this.#keep(String(head.jid), decodeValue(value)).then(
+    const whereabouts = await this.#keep(head, decodeValue(value)).then(
       (path) =>
         `The whole is on the minion, in ${path}, for ${KEEP_DAYS} days or until later ones take ${KEEP_MEBIBYTES} MiB.`,
       (error: unknown) => `The minion could not keep it either: ${describeFailure(error)}.`,
     );
     const notice = `The job ran, but its return of ${event.length} bytes is not stored: ${reason}. ${whereabouts}`;
-    return { standIn: encode({ ...head, outputter: undefined, value: notice }), notice };
+    return { standIn: encode({ ...head, outputter: undefined, sealed: undefined, value: notice }), notice };
   }
 
-  async #keep(jid: string, value: Value): Promise<string> {
+  async #keep({ jid, sealed }: Record<string, unknown>, masked: Value): Promise<string> {
+    const value = sealed instanceof Uint8Array ? this.#secrets.unmask(masked, sealed) : masked;
     const { disk } = this.#platform;
     const isText = typeof value === "string";
     const content = Buffer.from(isText ? value : dumpJson(value, { ensureAscii: false }));

@@ -1,44 +1,11 @@
-import { execFileSync, spawnSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync } from "node:fs";
-import { join, relative } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { encrypted, filesHolding, hasGpg, stopGpgAgent, tablesHolding } from "../../support/leaks.ts";
 import { TestSandbox } from "../../support/sandbox.ts";
 import { lines, reached, rowsOf, withFiles } from "./support.ts";
 
-const hasGpg = ["gpg", "gpg-agent"].every((program) => spawnSync(program, ["--version"]).status === 0);
 const [PLAIN, ENCRYPTED, RETURNED] = ["plain-7f3a9c", "encrypted-51be02", "returned-c40d18"];
 
 let sandbox: TestSandbox;
-
-function encrypt(text: string): string {
-  mkdirSync(sandbox.path("gpgkeys"), { mode: 0o700 });
-  const gpg = (input: string, ...args: string[]) =>
-    execFileSync("gpg", ["--homedir", sandbox.path("gpgkeys"), "--batch", "--quiet", ...args], {
-      input,
-      stdio: "pipe",
-    }).toString();
-  gpg("", "--passphrase", "", "--quick-generate-key", "Pillar", "future-default");
-  return gpg(text, "--armor", "--auto-key-locate", "local", "--encrypt", "--recipient", "Pillar");
-}
-
-/** Every file of the sandbox that holds the text, but for the pillar tree itself. */
-function filesHolding(text: string): string[] {
-  return readdirSync(sandbox.dir, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map((entry) => relative(sandbox.dir, join(entry.parentPath, entry.name)))
-    .filter((path) => !path.startsWith("pillar/") && readFileSync(sandbox.path(path)).includes(text));
-}
-
-async function tablesHolding(text: string): Promise<string[]> {
-  const found: string[] = [];
-  for (const { tablename } of await sandbox.sql(
-    "select tablename from pg_tables where schemaname = 'brine_private'",
-  )) {
-    const rows = JSON.stringify(await sandbox.sql(`select t::text from brine_private.${tablename} as t`));
-    if (rows.includes(text) || rows.includes(Buffer.from(text).toString("hex"))) found.push(tablename);
-  }
-  return found;
-}
 
 beforeAll(async () => {
   sandbox = await TestSandbox.up({
@@ -55,14 +22,10 @@ beforeAll(async () => {
       "pillar/extra.sls": "",
     },
   });
-  if (hasGpg)
-    sandbox.write(
-      "pillar/vault.sls",
-      `#!yaml|gpg\ntoken: |\n${encrypt(ENCRYPTED).replace(/^(?=.)/gm, "  ")}`,
-    );
+  if (hasGpg) sandbox.write("pillar/vault.sls", `#!yaml|gpg\ntoken: ${encrypted(sandbox, ENCRYPTED)}`);
 });
 afterAll(async () => {
-  if (sandbox && hasGpg) spawnSync("gpgconf", ["--homedir", sandbox.path("gpgkeys"), "--kill", "gpg-agent"]);
+  if (sandbox) stopGpgAgent(sandbox);
   await sandbox?.destroy();
 });
 
@@ -126,11 +89,11 @@ test("a secret that no job returned is in no store and no log", async () => {
   const jid = await sandbox.publish("web1", "pillar.get", "shown");
   await sandbox.closed(jid);
   await rowsOf(sandbox, "select value from brine.returns where jid = $1", [jid]);
-  expect(await tablesHolding(RETURNED)).not.toEqual([]);
-  expect(filesHolding(RETURNED)).toContainEqual(expect.stringContaining("broker"));
+  expect(await tablesHolding(sandbox, RETURNED)).not.toEqual([]);
+  expect(filesHolding(sandbox, RETURNED)).toContainEqual(expect.stringContaining("broker"));
   expect(sandbox.read("log/master.log")).toContain("vault.sls");
   for (const secret of [PLAIN, ENCRYPTED]) {
-    expect(await tablesHolding(secret)).toEqual([]);
-    expect(filesHolding(secret)).toEqual([]);
+    expect(await tablesHolding(sandbox, secret)).toEqual([]);
+    expect(filesHolding(sandbox, secret)).toEqual([]);
   }
 });
