@@ -1,6 +1,6 @@
 import { connectToParent, onCall } from "../child/index.ts";
 import { sharedSettings } from "../config/index.ts";
-import { ExecutionError } from "../execution/index.ts";
+import { ExecutionError, type MinionHost } from "../execution/index.ts";
 import { loadGrains } from "../host/grains/index.ts";
 import { modules } from "../modules/index.ts";
 import { dict, isDict, pythonStr } from "../python/index.ts";
@@ -50,8 +50,10 @@ async function contextFor(order: Order, conductor: Conductor, signal: AbortSigna
     { id: MASTER_ID, grains, pillar: dict(), opts },
     { files: fileRootsOf(order.opts) },
   );
+  const fireEvent: MinionHost["fireEvent"] = async ({ tag, data }) =>
+    void (await conductor.runRunner(undefined, { fun: "event.send", args: [tag, data], kwargs: new Map() }));
   return createContext(
-    host,
+    { ...host, fireEvent },
     { jid, signal, run: isConfined ? refuseCommand : undefined },
     {
       modules: { ...(isConfined ? confinedModules(modules) : modules), ...masterModules(conductor) },

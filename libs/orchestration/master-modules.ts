@@ -9,6 +9,7 @@ import {
 import { runnerCall, runnerSignature } from "../modules/saltutil/runner.ts";
 import type { Value } from "../python/index.ts";
 import type { Conductor } from "./messages.ts";
+import { waitForEvent } from "./steps/events.ts";
 import { runFunction, state } from "./steps/jobs.ts";
 import { parallelRunners, runner, wheel } from "./steps/runners.ts";
 
@@ -30,7 +31,14 @@ export function masterModules(conductor: Conductor): ModuleList {
       run: ({ tgt, fun, tgt_type }) => run("mine.get", [tgt, fun, tgt_type], new Map()),
     }),
   };
-  const states = { state, function: runFunction, runner, wheel, parallel_runners: parallelRunners };
+  const states = {
+    state,
+    function: runFunction,
+    runner,
+    wheel,
+    parallel_runners: parallelRunners,
+    wait_for_event: waitForEvent,
+  };
   return {
     salt: { states: async () => ({ states }) },
     saltutil: { functions: async () => ({ functions: { runner: anyRunner, wheel: anyRunner } }) },

@@ -7,6 +7,7 @@ import {
   dictField,
   jidField,
   mapField,
+  namesField,
   OUTCOMES,
   publishRequest,
   type StepSummary,
@@ -72,6 +73,17 @@ export type ChildJob = v.InferOutput<typeof childJobSchema>;
 const runnerAnswerSchema = v.object({ value: valueField, failed: v.boolean(), jid: v.optional(jidField) });
 export type RunnerAnswer = v.InferOutput<typeof runnerAnswerSchema>;
 
+const waitSchema = v.object({
+  tag: v.string(),
+  ids: namesField,
+  idField: v.string(),
+  timeoutSeconds: v.number(),
+});
+export type Wait = v.InferOutput<typeof waitSchema>;
+
+const waitResultSchema = v.object({ seen: namesField, hasGap: v.boolean() });
+export type WaitResult = v.InferOutput<typeof waitResultSchema>;
+
 /** The master, as an engine sees it. What a call records is in the log before it resolves. */
 export interface Conductor {
   keepPlan(plan: Uint8Array): Promise<void>;
@@ -84,6 +96,8 @@ export interface Conductor {
   returnsOf(jid: string): Promise<Map<string, Value>>;
   /** A template's call is no action, and is not recorded. */
   runRunner(action: Action | undefined, call: Call): Promise<RunnerAnswer>;
+  /** Resolves once an event has come from each id, or the time is up. */
+  waitForEvents(action: Action, wait: Wait): Promise<WaitResult>;
 }
 
 export const CONDUCTOR = new RemoteObject<Conductor>("conductor", {
@@ -93,6 +107,7 @@ export const CONDUCTOR = new RemoteObject<Conductor>("conductor", {
   runJob: [v.tuple([actionSchema, childRequestSchema]), childJobSchema],
   returnsOf: [v.tuple([jidField]), mapField(valueField)],
   runRunner: [v.tuple([maybe(actionSchema), callSchema]), runnerAnswerSchema],
+  waitForEvents: [v.tuple([actionSchema, waitSchema]), waitResultSchema],
 });
 
 /** Runs an order's states. `killed` ends what runs on the master's host, and `ended` the engine itself. */

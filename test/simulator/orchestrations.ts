@@ -12,6 +12,8 @@ import {
 
 /** Orchestrations: a scripted engine on the master's real record, their operators, and their audit. */
 
+const KEEPS_A_MASTER_AWAY = /^master (crash|power loss|partition|stall|delay|full disk)/;
+
 /** A third of the seeds have them, which keeps the others as cheap as they are. */
 export function drawOrchestrations(fleet, dice) {
   const ids = fleet.minions.map(({ id }) => id);
@@ -110,6 +112,9 @@ function problemsOf(fleet, { jid, steps, askedAt, isConfirmed, killAfterMs }, wo
   const troubled = (kinds) => fleet.troubles.some(({ kind, to }) => kinds.test(kind) && askedAt < to);
   // A restore undoes the record everywhere.
   if (troubled(/broker restore/)) return [];
+  // Only the master that wrote the lost steps may have them, and the other goes on when that one stays away.
+  if (fleet.masterHosts.length > 1 && troubled(/lost tail/) && troubled(KEEPS_A_MASTER_AWAY) && words)
+    return [];
   const effects = steps.map((_, at) => fleet.effects.filter(({ label }) => label === `${jid} ${at}`));
   if (!words) return isConfirmed || effects.flat().length > 0 ? ["has no result"] : [];
   return steps.flatMap(({ roster = [MASTER_NAME] }, at) => {

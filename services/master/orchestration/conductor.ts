@@ -9,6 +9,8 @@ import type {
   Conductor,
   RunnerAnswer,
   Step,
+  Wait,
+  WaitResult,
 } from "../../../libs/orchestration/messages.ts";
 import {
   authorize,
@@ -18,6 +20,7 @@ import {
   type MaskedResult,
   type Principal,
   RequestError,
+  readFeed,
   runOnMaster,
   type StepSummary,
   valueField,
@@ -35,6 +38,7 @@ import { resultOf, returnsOf } from "./returns.ts";
 import { principalOf } from "./rights.ts";
 import { RunSecrets } from "./run-secrets.ts";
 import { startOrchestrationJob } from "./start.ts";
+import { waitForEvents } from "./waiting.ts";
 
 export interface Stage {
   readonly term: Term;
@@ -115,6 +119,22 @@ export class JobConductor implements Conductor {
   returnsOf(jid: string): Promise<Map<string, Value>> {
     return this.#insist(`Reading the returns of job ${jid}`, () =>
       returnsOf(this.#term, jid, this.#secrets.read),
+    );
+  }
+
+  waitForEvents(action: Action, wait: Wait): Promise<WaitResult> {
+    const [term, job] = [this.#term, this.#job];
+    const feed = () => this.#stage.gate.requesterFor(principalOf(term, job.published));
+    return waitForEvents(
+      {
+        term,
+        job,
+        record: this.record,
+        poll: (after) => this.#insist("Reading events", () => feed().ask(readFeed, { after })),
+        assertGoing: () => this.#assertGoing("The wait was given up"),
+      },
+      keyOf(action),
+      wait,
     );
   }
 
@@ -201,9 +221,9 @@ export class JobConductor implements Conductor {
     return withdrawalOf(this.#term.state, published, MASTER_NAME);
   }
 
-  #assertGoing(): void {
+  #assertGoing(consequence = "It was not run"): void {
     const stop = this.#whyStopped();
-    if (stop !== undefined) throw new RequestError("refused", `It was not run: ${stop}.`);
+    if (stop !== undefined) throw new RequestError("refused", `${consequence}: ${stop}.`);
   }
 
   #insist<Result>(task: string, work: () => Promise<Result>): Promise<Result> {

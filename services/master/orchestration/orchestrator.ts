@@ -27,6 +27,8 @@ import { startOrchestrationJob } from "./start.ts";
 /** An engine may die with its master, or of a passing want of memory. The record makes another try safe. */
 const ENGINE_TRIES = 3;
 const PAUSE_AFTER_DEATH_MS = 2000;
+/** For another master to connect, and to write back steps that only its ledger has. */
+const HOLD_AFTER_BROKER_MS = 10_000;
 
 /** Drives every open orchestration to its close, from wherever its record has got to. */
 export class Orchestrator {
@@ -106,6 +108,7 @@ export class Orchestrator {
   async #drive(stage: Stage, job: JobState): Promise<void> {
     const term = this.#term;
     const { jid, calls } = job.published;
+    if (this.#mayLackSteps(job)) await pause(term.clock, HOLD_AFTER_BROKER_MS, term.signal);
     const { value, sealed, retcode } = await this.#answerOf(stage, job);
     const { cancelledBy } = job;
     const conclusion = {
@@ -120,6 +123,15 @@ export class Orchestrator {
     } as const;
     const write = async () => job.isClosed || term.writer.writeFenced(conclusion);
     await insist(term, term.signal, `Concluding job ${jid}`, write, () => true);
+  }
+
+  /** Whether a broker has gone since the job's last event, and may have taken the end of its record along. */
+  #mayLackSteps({ published: { jid } }: JobState): boolean {
+    const { jobs, presence } = this.#term.state;
+    const changedAt = jobs.get(jid)?.changedAt ?? 0;
+    return Array.from(presence.minions.values()).some(
+      ({ lastEnded }) => lastEnded?.brokerGone && lastEnded.at >= changedAt,
+    );
   }
 
   async #answerOf(stage: Stage, job: JobState): Promise<MaskedAnswer> {

@@ -6,9 +6,11 @@ import { until } from "../../support/commands.ts";
 import { TestSandbox } from "../../support/sandbox.ts";
 
 const ANY = "<any>";
-const cases = conformance.cases
-  .filter(({ name }) => !name.startsWith("wait-") && name !== "test-mode")
-  .map((each) => ({ ...each, ...each.instead, isSalts: !each.fault && !each.instead }));
+const cases = conformance.cases.map((each) => ({
+  ...each,
+  ...each.instead,
+  isSalts: !each.fault && !each.instead,
+}));
 
 let sandbox: TestSandbox;
 const placed = (text: string): string => text.replaceAll("{ROOT}", sandbox.dir);

@@ -107,6 +107,22 @@ test("a kill reaches the jobs of nested runs, and the commands on the master", a
   expect((await run(admin, "jobs.explain", [remote.__jid__])).caused_by).toHaveLength(2);
 });
 
+test("an event counts for one wait, and a wait that times out names who is missing", async () => {
+  const wait = (timeout) => ({
+    "salt.wait_for_event": [{ name: "app/*" }, { id_list: ["a", "b"] }, { timeout }],
+  });
+  const send = (id) => ({ "event.send": [{ name: "app/up" }, { data: { id } }] });
+  const steps = await stepsOf(
+    admin,
+    write(sandbox, "waits", { both: send(["a", "b"]), again: send("a"), first: wait(120), second: wait(0) }),
+  );
+  expect(resultsOf(steps)).toEqual({ both: true, again: true, first: true, second: false });
+  expect(steps.second).toMatchObject({
+    comment: "Timeout value reached.\nNo event came from: b",
+    changes: { minions_seen: ["a"] },
+  });
+});
+
 test("a template asks runners, and show_sls runs nothing", async () => {
   sandbox.write(
     "states/orch/show.sls",

@@ -21,6 +21,7 @@ describe.skipIf(lacksPostgres)("when the leading master is killed (needs Postgre
       migrate: onMinion("db", `${note("deploy", "migrate")}; ${migration.command}`, timeout, {
         unless: `grep -q migrate ${sandbox.path("deploy")}`,
       }),
+      ready: { "salt.wait_for_event": [{ name: "db/ready" }, { id_list: ["db"] }, timeout] },
       roll: onMinion("web", note("deploy", "roll"), timeout, { onchanges: ["migrate"] }),
     });
     const command = sandbox.spawn("brine-run", ["state.orchestrate", deploy, "--out=json"]);
@@ -35,6 +36,7 @@ describe.skipIf(lacksPostgres)("when the leading master is killed (needs Postgre
 
     // The run keeps to the files that it began with.
     write(sandbox, "deploy", { other: onMaster(note("deploy", "edited")) });
+    await sandbox.brine("-t", "120", "db", "event.send", "db/ready");
     await sandbox.kill("master");
     const { steps } = await finish(client, interrupted);
     migration.open();
@@ -42,7 +44,7 @@ describe.skipIf(lacksPostgres)("when the leading master is killed (needs Postgre
     const { code, stdout, stderr } = await command.done;
     expect(code, stdout + stderr).toBe(0);
     const deployed = byId(JSON.parse(stdout).data.master);
-    expect(resultsOf(deployed)).toEqual({ prepare: true, migrate: true, roll: true });
+    expect(resultsOf(deployed)).toEqual({ prepare: true, migrate: true, ready: true, roll: true });
     expect(sandbox.read("deploy")).toBe("prepare\nmigrate\nroll\n");
     expect(stderr).toContain(`step roll (salt.function) runs as job ${deployed.roll.__jid__}`);
 
