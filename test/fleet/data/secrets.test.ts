@@ -57,9 +57,7 @@ test("a secret that no job returned is in no store and no log", async () => {
     token: ENCRYPTED,
   });
   expect(await sandbox.runJson("pillar.explain", "web1", "token")).toMatchObject({ value: ENCRYPTED });
-  expect((await sandbox.call("web1", "--no-return-event", "pillar.get", "token")).stdout).toContain(
-    ENCRYPTED,
-  );
+  expect((await sandbox.call("web1", "pillar.get", "token")).stdout).toContain(ENCRYPTED);
   expect(await reached(sandbox, "-C", "I@password:plain* and J@token:enc")).toEqual(["web1"]);
   expect(await sandbox.returns("web1", "mine.update")).toEqual({ web1: true });
   for (const [name, text] of Object.entries(BROKEN_STATES)) {
