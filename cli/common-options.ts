@@ -32,6 +32,10 @@ export const ARGUMENT_OPTIONS = {
   "args-stdin": { type: "flag", describe: "Read more options and arguments from standard input, one a line" },
 } as const;
 
+export const LINK_OPTION = {
+  "link-salt-names": { type: "string", describe: "Link salt, salt-call and the rest, in this folder" },
+} as const;
+
 /** What ends the options of `brine-call`. */
 export const HOST_OPTIONS = { ...CONFIG_OPTION, ...LOG_OPTION, ...VERSIONS_OPTION } as const;
 

@@ -17,6 +17,7 @@ export const HOST_PACKAGES = [
   "python3",
   "python3-pip",
   "python3-venv",
+  "ruby",
   "sudo",
   "tzdata",
   "virtualenv",

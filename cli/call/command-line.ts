@@ -1,5 +1,5 @@
 import type { CommandLine } from "../command-line.ts";
-import { ARGUMENT_OPTIONS, HOST_OPTIONS, UNSUPPORTED_EVERYWHERE } from "../common-options.ts";
+import { ARGUMENT_OPTIONS, HOST_OPTIONS, LINK_OPTION, UNSUPPORTED_EVERYWHERE } from "../common-options.ts";
 import type { OptionValues } from "../parser.ts";
 import { OUTPUT_OPTIONS } from "../terminal/output-options.ts";
 
@@ -11,6 +11,7 @@ const OPTIONS = {
   "retcode-passthrough": { type: "flag", describe: "Exit with the function's own retcode" },
   grains: { type: "flag", alias: ["g"], describe: "Show this host's grains" },
   doc: { type: "flag", alias: ["d", "documentation"], describe: "Describe all functions, or those named" },
+  ...LINK_OPTION,
   metadata: { type: "flag", describe: "Also show the function, the id and the retcode" },
   id: { type: "string", describe: "Use this minion id" },
   master: { type: "string", describe: "Use this broker's address" },
@@ -35,7 +36,7 @@ export const BRINE_CALL: CommandLine<typeof OPTIONS> = {
   unsupported: {
     ...UNSUPPORTED_EVERYWHERE,
     "--proxyid": "Brine has no proxy minions.",
-    "--states-dir": "Brine runs only its built-in state functions.",
+    "--states-dir": "Set states_dirs in the config file.",
     "--set-metadata": "A call is not a job, and is never recorded.",
     "--skip-grains": "Grains take only milliseconds here; leave it out.",
   },

@@ -1,5 +1,10 @@
 import type { CommandLine } from "../command-line.ts";
-import { ARGUMENT_OPTIONS, OPERATOR_OPTIONS, UNSUPPORTED_EVERYWHERE } from "../common-options.ts";
+import {
+  ARGUMENT_OPTIONS,
+  LINK_OPTION,
+  OPERATOR_OPTIONS,
+  UNSUPPORTED_EVERYWHERE,
+} from "../common-options.ts";
 import type { OptionValues } from "../parser.ts";
 import { OUTPUT_OPTIONS } from "../terminal/output-options.ts";
 
@@ -129,11 +134,7 @@ const OPTIONS = {
     choices: ["bash", "zsh"],
     describe: "Print a completion script",
   },
-  "link-salt-names": {
-    group: SHELL,
-    type: "string",
-    describe: "Link salt, salt-run and the rest, in this folder",
-  },
+  "link-salt-names": { ...LINK_OPTION["link-salt-names"], group: SHELL },
   ...ARGUMENT_OPTIONS,
   ...OPERATOR_OPTIONS,
 } as const;

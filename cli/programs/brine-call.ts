@@ -17,6 +17,8 @@ import { Terminal } from "../terminal/terminal.ts";
 
 export async function main(argv: string[]): Promise<number> {
   const { options, words } = await readInvocation(BRINE_CALL, argv);
+  const linkFolder = options["link-salt-names"];
+  if (linkFolder !== undefined) return (await import("../shell/salt-names.ts")).linkSaltNames(linkFolder);
   atMostOne(options, ["grains", "doc"]);
   checkSeconds(options, "timeout", "allowed");
   if (options.grains && words.length > 0)

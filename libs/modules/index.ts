@@ -41,6 +41,7 @@ export const modules: ModuleList = {
     functions: () => import("./firewalld/functions.ts"),
     states: () => import("./firewalld/states.ts"),
   },
+  gem: { functions: () => import("./gem/functions.ts"), states: () => import("./gem/states.ts") },
   git: { functions: () => import("./git/functions.ts"), states: () => import("./git/states.ts") },
   grains: {
     pure: () => import("./grains/pure.ts"),
@@ -100,6 +101,10 @@ export const modules: ModuleList = {
   postgres_tablespace: { states: () => import("./postgres_tablespace/states.ts") },
   postgres_user: { states: () => import("./postgres_user/states.ts") },
   ps: { functions: () => import("./ps/functions.ts") },
+  rabbitmq: { functions: () => import("./rabbitmq/functions.ts") },
+  rabbitmq_plugin: { states: () => import("./rabbitmq_plugin/states.ts") },
+  rabbitmq_user: { states: () => import("./rabbitmq_user/states.ts") },
+  rabbitmq_vhost: { states: () => import("./rabbitmq_vhost/states.ts") },
   random: { pure: () => import("./random/pure.ts") },
   saltutil: {
     functions: () => import("./saltutil/functions.ts"),
@@ -139,5 +144,6 @@ export const modules: ModuleList = {
     functions: () => import("./virtualenv/functions.ts"),
     states: () => import("./virtualenv/states.ts"),
   },
+  webutil: { functions: () => import("./webutil/functions.ts"), states: () => import("./webutil/states.ts") },
   zfs: { functions: () => import("./zfs/functions.ts"), states: () => import("./zfs/states.ts") },
 };

@@ -59,8 +59,8 @@ test("help, versions and the list of runners need no config", async () => {
 
 test("--link-salt-names links each name, again and again, and overwrites nothing", async () => {
   write("bin/salt-key", "real");
-  for (const _ of ["first", "again"]) {
-    const { code, stdout, stderr } = await runCommand("brine", ["--link-salt-names", join(dir, "bin")]);
+  for (const command of ["brine", "brine-call"]) {
+    const { code, stdout, stderr } = await runCommand(command, ["--link-salt-names", join(dir, "bin")]);
     expect([code, stdout.trim().split("\n").length, stderr]).toEqual([
       1,
       5,

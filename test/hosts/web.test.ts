@@ -108,6 +108,8 @@ describe("Apache", () => {
     await minion.converge("apache_site.disabled", { name: "default" });
     await minion.converge("apache_conf.disabled", { name: "security.conf" });
     await minion.converge("apache_conf.enabled", { name: "security" });
+    const several = await minion.converge("apache_module.enabled", { name: "proxy rewrite proxy_uwsgi" });
+    expect(several.changes).toEqual({ old: null, new: "proxy proxy_uwsgi" });
     expect(await minion.state("apache_site.enabled", { name: "nope" })).toMatchObject({
       result: false,
       comment: expect.stringContaining("does not exist"),
@@ -122,6 +124,29 @@ describe("Apache", () => {
     await host.sh(["htpasswd", "-vb", "/root/users", "ann", "p'w $x"]);
     expect(await host.read("/root/users")).not.toContain("bob");
   });
+
+  test("webutil keeps a user's password unless it is told to update it", async () => {
+    const ann = { name: "ann", htpasswd_file: "/root/kept", password: "one" };
+    await minion.converge("webutil.user_exists", ann);
+    expect((await minion.state("webutil.user_exists", { ...ann, password: "two" })).changes).toEqual({});
+    await minion.converge("webutil.user_exists", { ...ann, password: "two", update: true });
+    await host.sh("htpasswd -vb /root/kept ann two");
+    await minion.converge("webutil.user_absent", { name: "ann", htpasswd_file: "/root/kept" });
+    expect(await minion.call("webutil.verify", ["/root/kept", "ann", "two"])).toBe(false);
+  });
+});
+
+test("a gem is installed at a version that meets the requirement, and removed", async () => {
+  await host.install("ruby");
+  // gem looks in the working folder too, and is told of no other source.
+  await host.sh(`cd /root; echo ':sources: []' > .gemrc
+    for version in 1.0 2.0; do
+      echo "Gem::Specification.new('toy', '$version') { |s| s.summary = 'A toy'; s.authors = ['test'] }" > toy.gemspec
+      gem build toy.gemspec
+    done`);
+  await minion.converge("gem.installed", { name: "toy", version: "~> 1.0" });
+  expect(await minion.call("gem.list", ["to"])).toEqual({ toy: ["1.0"] });
+  await minion.converge("gem.removed", { name: "toy" });
 });
 
 test("nginx", async () => {

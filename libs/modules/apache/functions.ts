@@ -7,11 +7,12 @@ import {
   query,
   withDefault,
 } from "../../execution/index.ts";
-import { absolutePath, matching, probe, singleLine, writeHostFile } from "../../host/files/index.ts";
+import { absolutePath, singleLine, writeHostFile } from "../../host/files/index.ts";
 import { controlReport, findProgram, operand, runProgram } from "../../host/programs/index.ts";
 import { outputLines } from "../../host/system/index.ts";
 import { dict } from "../../python/index.ts";
 import { isEnabled, type PartKind, partName, switchPart } from "../common/apache.ts";
+import { HtpasswdEntry, hashOptions } from "../common/htpasswd.ts";
 import { configText, directives } from "./config-text.ts";
 
 const control = () => findProgram(["apache2ctl", "apachectl"], "Apache");
@@ -21,11 +22,6 @@ async function ask(context: ExecutionContext, option: string): Promise<string[]>
   return outputLines((await runProgram(context, { argv: [control(), option] })).stdout).map((line) =>
     line.trim(),
   );
-}
-
-async function htpasswd(context: ExecutionContext, args: string[], stdin = ""): Promise<string[]> {
-  const argv = [findProgram(["htpasswd"], "apache2-utils"), ...args];
-  return outputLines((await runProgram(context, { argv, stdin, mergeStderr: true })).stdout);
 }
 
 /** The parameter is named after the kind, as in `a2enmod mod=ssl`. */
@@ -84,15 +80,14 @@ export const functions: ExecutionModule = {
       pwfile: absolutePath,
       user: operand,
       password: singleLine,
-      opts: withDefault(matching("letters of htpasswd's options", /^[mBdsp25]*$/), ""),
+      opts: hashOptions,
     },
-    async ({ pwfile, user, password, opts }, context) =>
-      htpasswd(context, [`-i${opts}${(await probe(pwfile)) ? "" : "c"}`, pwfile, user], password),
+    (named, context) => new HtpasswdEntry(context, named).set(named.password, named.opts),
   ),
   userdel: action(
     "Removes a user from an htpasswd file.",
     { pwfile: absolutePath, user: operand },
-    ({ pwfile, user }, context) => htpasswd(context, ["-D", pwfile, user]),
+    (named, context) => new HtpasswdEntry(context, named).remove(),
   ),
   config: action(
     "Returns directives and sections as Apache's text, and writes it to a file unless edit=False.",

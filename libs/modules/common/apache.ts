@@ -1,4 +1,10 @@
-import type { ExecutionContext, StateFunction, StateModule } from "../../execution/index.ts";
+import {
+  type ExecutionContext,
+  listOf,
+  parameter,
+  type StateFunction,
+  type StateModule,
+} from "../../execution/index.ts";
 import { matching, probe, probeEntry } from "../../host/files/index.ts";
 import { findProgram, runProgram } from "../../host/programs/index.ts";
 import { dict } from "../../python/index.ts";
@@ -15,6 +21,11 @@ export type PartKind = keyof typeof KINDS;
 
 /** The programs would take `*` and `?` for wildcards. */
 export const partName = matching("the name of a site, module or conf", /^[^-/*?\s\0][^/*?\s\0]*$/);
+
+/** The programs split a name at its spaces, and trees rely on that. */
+const partNames = parameter(`${partName.expects}, or several with spaces between them`, (value) =>
+  listOf(partName).convert(typeof value === "string" ? value.trim().split(/ +/) : value),
+);
 
 const bare = (name: string) => name.replace(/\.(conf|load)$/, "");
 
@@ -43,15 +54,21 @@ export function partStates(kind: PartKind): StateModule {
   const define = (word: "enabled" | "disabled"): StateFunction =>
     definePlannedState({
       doc: `Makes sure that an Apache ${noun} is ${word}. It doesn't reload Apache.`,
-      params: { name: partName },
-      async plan({ name }, context) {
+      params: { name: partNames },
+      async plan({ name: names }, context) {
         const isOn = word === "enabled";
-        if ((await isEnabled(context, kind, name, !isOn)) === isOn) return `${name} already ${word}.`;
+        const wrong: string[] = [];
+        for (const each of names)
+          if ((await isEnabled(context, kind, each, !isOn)) !== isOn) wrong.push(each);
+        if (wrong.length === 0) return `${names.join(" ")} already ${word}.`;
+        const name = wrong.join(" ");
         return {
           due: `Apache ${noun} ${name} is set to be ${word}.`,
           done: `Apache ${noun} ${name} has been ${word}.`,
           changes: dict({ old: isOn ? null : name, new: isOn ? name : null }),
-          run: () => switchPart(context, kind, name, isOn),
+          async run() {
+            for (const each of wrong) await switchPart(context, kind, each, isOn);
+          },
         };
       },
     });

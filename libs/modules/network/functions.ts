@@ -138,6 +138,14 @@ export const functions: ExecutionModule = {
   ipaddrs6: ip_addrs6,
   subnets: defineSubnetList("inet", "IPv4"),
   subnets6: defineSubnetList("inet6", "IPv6"),
+  ifacestartswith: query(
+    "Lists the interfaces that have an IPv4 address with this beginning.",
+    { cidr: text },
+    ({ cidr }) =>
+      readInterfaces().flatMap(({ name, inet }) =>
+        inet.filter(({ address }) => address.startsWith(cidr)).map(({ label }) => label ?? name),
+      ),
+  ),
   get_hostname: query("Returns the host name.", {}, () => hostname()),
   get_fqdn: query(
     "Returns the full host name, as the hosts file gives it.",

@@ -7,9 +7,9 @@ const present = defineState({
   doc: "Keeps a host's key in a known-hosts file: the given key, the one with the given fingerprint, or those that the host offers.",
   params: { name: hostName, ...knownHostParams },
   strict: true,
-  async apply({ name: hostname, enc, hash_known_hosts, timeout, ...known }, context) {
-    if (known.key && known.fingerprint)
-      return { result: false, comment: 'Specify either "key" or "fingerprint", not both.' };
+  async apply({ name: hostname, enc, hash_known_hosts, timeout, ...given }, context) {
+    // A fingerprint chooses among the keys that the host offers. With a key, as in Salt, the host isn't asked.
+    const known = given.key ? { ...given, fingerprint: undefined } : given;
     const config = knownHostsName(known);
     if (context.test) {
       const status = await context.call("ssh.check_known_host", [], dict({ hostname, ...known }));

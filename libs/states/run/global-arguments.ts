@@ -55,7 +55,8 @@ const params = {
   runas: optional(text),
   umask: optional(umask),
   saltenv: optional(text),
-  __env__: optional(text),
+  // Salt takes anything here, and some trees mistake it for the environment variables.
+  __env__: optional(parameter("a value", pythonStr)),
   failhard: optional(flag),
   onfail_stop: optional(flag),
   reload_grains: withDefault(flag, false),

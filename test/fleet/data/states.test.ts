@@ -189,8 +189,8 @@ describe("the file server", () => {
 describe("brine-run state.check", () => {
   const LACKING = lines(
     "{% set nodes = salt['consul.list_nodes']() %}{% set now = salt['cmd.run']('date') %}",
-    "rails: gem.installed",
-    "puma: gem.installed",
+    "logs: lvm.lv_present",
+    "data: lvm.lv_present",
     "conf: {file.managed: [{name: /etc/app.conf}, {no_such_option: 1}]}",
   );
 
@@ -229,7 +229,7 @@ describe("brine-run state.check", () => {
             { message: expect.stringContaining("loop.sls"), count: 1, minions: ["db1"] },
           ],
           missing: {
-            functions: { "gem.installed": 4 },
+            functions: { "lvm.lv_present": 4 },
             arguments: {},
             template_calls: { "consul.list_nodes": 2, "renderer:mako": 2 },
           },

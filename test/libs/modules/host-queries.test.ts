@@ -8,6 +8,7 @@ test.each([
   ["network.ip_addrs", ["lo", true], expect.arrayContaining(["127.0.0.1"])],
   ["network.ip_addrs", ["lo"], expect.not.arrayContaining(["127.0.0.1"])],
   ["network.interfaces", [], { lo: { up: true, hwaddr: "00:00:00:00:00:00" } }],
+  ["network.ifacestartswith", ["127.0"], expect.arrayContaining(["lo"])],
   ["network.calc_net", ["10.1.2.3", "255.255.240.0"], "10.1.0.0/20"],
   ["network.ip_in_subnet", ["2001:db8::1", "2001:db8::/32"], true],
   ["network.ip_in_subnet", ["10.0.0.1", "::/0"], false],

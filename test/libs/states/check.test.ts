@@ -16,9 +16,9 @@ const files = {
 {{ salt['pillar.get']('name') }}: test.nop`,
   "states.sls": `
 touch <root>/applied: {cmd.run: [user: me, aggregate: true]}
-gems: {gem.installed: [names: [a, b]]}
+volumes: {lvm.lv_present: [names: [a, b]]}
 needy: {test.nop: [require: [file: ghost]]}
-call: {module.run: [gem.install: [x]]}
+call: {module.run: [lvm.lvcreate: [x]]}
 mode: {file.managed: [name: /x, makedirs: maybe, source: 'salt://t', template: jinja]}`,
   t: "{{ salt['etcd.get']('x') }}",
 };
@@ -32,7 +32,7 @@ const report = {
     expect.stringMatching(/state 'mode' .*states.sls.*'makedirs' must be/),
   ],
   missing: {
-    functions: { "gem.installed": 2, "module.run:gem.install": 1 },
+    functions: { "lvm.lv_present": 2, "module.run:lvm.lvcreate": 1 },
     arguments: { "cmd.run:aggregate": 1 },
     template_calls: {
       "consul.list_nodes": 2,

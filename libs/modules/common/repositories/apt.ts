@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { type ArgumentsOf, ExecutionError, flag, listOf, optional } from "../../../execution/index.ts";
-import { joinLines, matching, readLines } from "../../../host/files/index.ts";
+import { joinLines, matching, readLines, singleLine } from "../../../host/files/index.ts";
 import { type Dict, dict, isEqual } from "../../../python/index.ts";
 import { keyParams, planKey, sharedKeyPath } from "./apt-key.ts";
 import { type AptEntry, formatEntry, isSameSuite, overlaps, parseEntry } from "./apt-line.ts";
@@ -10,7 +10,8 @@ const word = matching("one word", /^[^\s#\]]+$/);
 const commaList = listOf(matching("words separated by commas", /^[\w/., -]+$/));
 
 export const aptParams = {
-  file: optional(matching("an absolute path that ends in .list", /^\/.*\.list$/)),
+  // Trees give this to the other tools too, with the ending of their files.
+  file: optional(singleLine),
   dist: optional(word),
   comps: optional(commaList),
   architectures: optional(commaList),
@@ -106,6 +107,8 @@ function settingsOf(entry: AptEntry): Dict {
 
 export async function planAptRepository(request: AptRequest, context: PlanContext): Promise<RepositoryPlan> {
   if (request.clean_file && !request.file) throw new ExecutionError("clean_file needs the file argument.");
+  if (request.file !== undefined && !/^\/.*\.list$/.test(request.file))
+    throw new ExecutionError("'file' must be an absolute path that ends in .list, or apt won't read it.");
   let wanted = wantedEntry(request);
   const lists = await readLists(request.file);
   const related = [...lists].flatMap(([path, lines]) =>

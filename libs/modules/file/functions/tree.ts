@@ -7,8 +7,10 @@ import {
   ExecutionError,
   type ExecutionModule,
   flag,
+  INVALID,
   integer,
   optional,
+  parameter,
   withDefault,
 } from "../../../execution/index.ts";
 import {
@@ -168,6 +170,12 @@ function foldersUnder(path: string): string[] {
   return [...inner.flatMap(foldersUnder), path];
 }
 
+/** As a state's `check_cmd`, to keep a backup, `file.copy` gets the new file's path in the place of `recurse`. */
+const offOrCandidate = withDefault(
+  parameter(flag.expects, (value) => absolutePath.convert(value) !== INVALID || flag.convert(value)),
+  false,
+);
+
 export const treeFunctions: ExecutionModule = {
   mkdir: action(
     "Makes a folder and its parents.",
@@ -218,7 +226,7 @@ export const treeFunctions: ExecutionModule = {
   ),
   copy: action(
     "Copies a file with its mode and owner. A folder takes recurse=True, and is merged into dst unless remove_existing=True.",
-    { src: absolutePath, dst: absolutePath, recurse: off, remove_existing: off },
+    { src: absolutePath, dst: absolutePath, recurse: offOrCandidate, remove_existing: off },
     ({ src, dst, recurse, remove_existing }) =>
       explaining(`Could not copy '${src}' to '${dst}'`, copy(src, dst, recurse, remove_existing)),
   ),

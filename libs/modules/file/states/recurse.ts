@@ -52,7 +52,7 @@ const FORWARDED = [
 export const recurse = defineState({
   doc: "Keeps a copy of a salt:// folder.",
   aliases: { owner: "user" },
-  lacks: { ...managed.lacks, mode: null, sym_mode: null },
+  lacks: { ...managed.lacks, mode: null },
   templateVariables: true,
   params: {
     name: text,
@@ -61,6 +61,8 @@ export const recurse = defineState({
     ...ownerParams,
     dir_mode: optional(fileMode),
     file_mode: optional(modeOrKeep),
+    // A link has no mode on Linux. As in Salt, this is for the folders that are made for one.
+    sym_mode: optional(fileMode),
     ...templateParams,
     force_symlinks: withDefault(flag, false),
     replace: withDefault(flag, true),
@@ -142,6 +144,7 @@ export const recurse = defineState({
         user: args.user,
         group: args.group,
         makedirs: true,
+        mode: args.sym_mode === undefined ? undefined : formatMode(args.sym_mode),
         force: args.force_symlinks,
       });
       parts.set(name, await attempt(() => symlink.apply(link, context)));

@@ -108,8 +108,22 @@ test("keep_symlinks makes links of links, dangling ones too, and clean spares th
   const links = { file: "d/a", folder: "d", dangling: "/no/such" };
   for (const [name, target] of Object.entries(links))
     symlinkSync(target, join(host.dir, "states/tree", name));
-  await host.converge("file.recurse", { source: "salt://tree", keep_symlinks: true, clean: true });
+  await host.converge("file.recurse", {
+    source: "salt://tree",
+    keep_symlinks: true,
+    sym_mode: 640,
+    clean: true,
+  });
   expect(Object.keys(links).map((name) => readlinkSync(host.at(`f/${name}`)))).toEqual(Object.values(links));
+});
+
+test("file.copy takes the path that check_cmd adds to its command", async () => {
+  const host = await scratchHost({ old: "kept" });
+  await host.context.call("file.copy", [host.at("old"), host.at("backup"), host.at("candidate")]);
+  expect(await host.context.call("file.read", [host.at("backup")])).toBe("kept");
+  await expect(host.context.call("file.copy", [host.at("old"), host.at("b"), "maybe"])).rejects.toThrow(
+    "True or False",
+  );
 });
 
 test.each([

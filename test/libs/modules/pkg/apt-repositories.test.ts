@@ -28,6 +28,11 @@ it("adds a PPA with its key, and removes both", async () => {
   expect(await machine.shell("find /etc/apt/sources.list.d /etc/apt/trusted.gpg.d -type f")).toBe("");
 });
 
+it("refuses a file that apt would not read", async () => {
+  const repo = { name: "deb http://example.invalid/ jammy main", file: "/etc/apt/sources.list.d/a.repo" };
+  expect((await machine.state("pkgrepo.managed", repo)).comment).toContain("ends in .list");
+});
+
 it.each([
   ["list", "deb http://ppa.launchpad.net/team/tools/ubuntu/ jammy main"],
   ["sources", "Types: deb\nURIs: https://ppa.launchpadcontent.net/team/tools/ubuntu/\nSuites: jammy"],

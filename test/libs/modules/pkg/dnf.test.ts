@@ -77,7 +77,12 @@ describe("with the real dnf and rpm", () => {
 
   it("adds a repository, then changes one of its options", async () => {
     const repo = { name: "test", humanname: "Test", baseurl: "file:///var/rpms", gpgcheck: 0 };
-    await machine.converge("pkgrepo.managed", repo);
+    // Trees give apt's `file` to dnf too, and take `__env__` for the environment variables.
+    await machine.converge("pkgrepo.managed", {
+      ...repo,
+      file: "/etc/yum.repos.d/test.repo",
+      __env__: [{ A: "b" }],
+    });
     expect((await machine.converge("pkgrepo.managed", { ...repo, priority: 5 })).changes).toEqual({
       priority: { old: null, new: "5" },
     });

@@ -23,6 +23,7 @@ it("hashes a given key for a port, in a file that is the user's", async () => {
     port: 2222,
     key,
     enc: "ssh-ed25519",
+    fingerprint: "00:11",
   });
   expect(await keysFor("[git.invalid]:2222", "/home/ann/.ssh/known_hosts")).toEqual([key]);
   expect(await machine.shell("cd /home/ann/.ssh; stat -c '%U %a' . known_hosts; cut -c-3 known_hosts")).toBe(
