@@ -3,7 +3,7 @@ import { runMaster } from "../../services/master/index.ts";
 import { CONFIG_OPTION, LOG_OPTION } from "../common-options.ts";
 import { parseCommandLine, UsageError } from "../parser.ts";
 import { runService } from "../service.ts";
-import { INIT_OPTIONS, ROTATE_OPTIONS, refuseOptions } from "../setup/options.ts";
+import { CHECK_SALT_OPTIONS, INIT_OPTIONS, ROTATE_OPTIONS, refuseOptions } from "../setup/options.ts";
 
 const BRINE_MASTER = {
   name: "brine-master",
@@ -11,12 +11,14 @@ const BRINE_MASTER = {
 
 With no command, runs a master in the foreground.
 
+check-salt [DIR]: tells which minions of the Salt master in /etc/salt, or DIR, would run whole
 init: sets a fleet up, renews its files, or grows it to a cluster
 backup FILE: saves the log, keys, config, roots and history, while all runs
 restore FILE: sets this host up from a backup
 rotate begin, rotate status, rotate finish: replace the signing keys and the CA`,
-  options: { ...CONFIG_OPTION, ...LOG_OPTION, ...INIT_OPTIONS, ...ROTATE_OPTIONS },
+  options: { ...CONFIG_OPTION, ...LOG_OPTION, ...INIT_OPTIONS, ...ROTATE_OPTIONS, ...CHECK_SALT_OPTIONS },
   examples: [
+    ["brine-master check-salt", "On a Salt master: rank what stands in the way of a move"],
     ["brine-master init --host brine.example.com", "Write keys, certificates, the join file and units"],
     ["brine-master init --cluster a,b,c --postgres postgres://brine@db/brine", "The same for three brokers"],
     ["brine-master backup /var/backups/brine.tgz", "Back up, with no downtime"],
@@ -30,8 +32,15 @@ export async function main(argv: string[]): Promise<number> {
   const [verb, file] = words;
   if (command !== "rotate finish")
     refuseOptions(options, Object.keys(ROTATE_OPTIONS), "brine-master rotate finish");
+  if (verb !== "check-salt")
+    refuseOptions(options, Object.keys(CHECK_SALT_OPTIONS), "brine-master check-salt");
   if (command === "init") return (await import("../setup/init.ts")).init(configDir, options);
   if (verb !== "restore") refuseOptions(options, Object.keys(INIT_OPTIONS), "brine-master init");
+  if (verb === "check-salt") {
+    if (words.length > 2) throw new UsageError("check-salt takes one folder. Choose minions with --target.");
+    const { checkSaltCommand } = await import("../setup/check-salt.ts");
+    return checkSaltCommand(file ?? options["config-dir"] ?? "/etc/salt", options);
+  }
   if (verb === "backup" || verb === "restore") {
     if (!file || words.length > 2) throw new UsageError(`${verb} takes one file, such as brine-backup.tgz.`);
     if (verb === "backup") return (await import("../setup/backup.ts")).backUp(configDir, file);

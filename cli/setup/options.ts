@@ -1,4 +1,5 @@
 import { UsageError } from "../parser.ts";
+import { OUTPUT_OPTIONS } from "../terminal/output-options.ts";
 
 const group = "Options of init and restore (each is remembered for the next run):";
 
@@ -29,6 +30,14 @@ export const ROTATE_OPTIONS = {
     type: "flag",
     describe: "Go on although some minions or operators will be cut off",
   },
+} as const;
+
+const checkGroup = "Options of check-salt:";
+
+export const CHECK_SALT_OPTIONS = {
+  cache: { group: checkGroup, type: "string", describe: "Salt's cachedir (default: as its config says)" },
+  target: { group: checkGroup, type: "string", describe: "Check only the minions of this compound target" },
+  out: { ...OUTPUT_OPTIONS.out, group: checkGroup },
 } as const;
 
 /** Refuses options that only a subcommand reads. */

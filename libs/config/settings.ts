@@ -60,7 +60,8 @@ export interface Config<Settings> {
   readonly opts: Dict;
   readonly rootDir: string;
   readonly pkiDir: string;
-  /** One for each key that Brine ignores. */
+  readonly ignoredKeys: readonly string[];
+  /** One for each key that Brine ignores or refuses. */
   readonly warnings: readonly string[];
   readonly watched: readonly string[];
   /** The file that set each key. */
@@ -117,19 +118,25 @@ export function buildConfig<Entries extends typeof commonSettings & v.ObjectEntr
   const known = new Set([...Object.keys(entries), ...`${SHARED_KEYS} ${furtherKeys}`.split(/\s+/)]);
   // The master keeps nothing in a cache folder.
   if (role === "master") known.delete("cachedir");
+  const isRead = (key: string) =>
+    known.has(key) ||
+    key.startsWith("out.table.") ||
+    GIT_KEY.test(key) ||
+    // SaltGUI reads these through config.values.
+    (role === "master" && key.startsWith("saltgui_"));
+  const ignoredKeys = [...files.origins.keys()].filter((key) => !isRead(key));
   return {
     configDir,
     settings: settings as v.InferOutput<v.ObjectSchema<Entries, undefined>>,
     opts,
     rootDir,
     pkiDir: paths.pki_dir ? underRoot(paths.pki_dir) : join(configDir, "pki", role),
-    warnings: Array.from(files.origins).flatMap(([key, file]) => {
+    ignoredKeys,
+    warnings: ignoredKeys.map((key) => {
+      const file = files.origins.get(key);
       const effect = REFUSED_KEYS.get(key);
       if (effect && isTruthy(opts.get(key)))
         return `Brine doesn't support the key "${key}" in ${file}; ${effect} until it is removed.`;
-      if (known.has(key) || key.startsWith("out.table.") || GIT_KEY.test(key)) return [];
-      // SaltGUI reads these through config.values.
-      if (role === "master" && key.startsWith("saltgui_")) return [];
       return `Brine ignores the key "${key}" in ${file}; only config.get sees it.`;
     }),
     watched: files.watched,

@@ -15,10 +15,19 @@ export const checkMinion = childMethod(
     serving: dictField,
     mods: v.optional(namesField),
     saltenv: v.optional(v.string()),
+    /** The parent answers `readMine`. */
+    hasMine: v.optional(v.boolean()),
   }),
   dictField,
 );
 export type CheckOrder = v.InferOutput<typeof checkMinion.request>;
+
+export const readMine = childMethod(
+  "mine",
+  v.object({ type: v.string(), expr: v.union([v.string(), namesField]), name: v.string() }),
+  dictField,
+);
+export type MineQuestion = v.InferOutput<typeof readMine.request>;
 
 const countsSchema = v.record(v.string(), countField);
 export type Counts = v.InferOutput<typeof countsSchema>;
@@ -26,7 +35,7 @@ export type Counts = v.InferOutput<typeof countsSchema>;
 const findingsSchema = v.object({
   states: v.optional(countField),
   errors: v.array(v.string()),
-  /** Faults of the top files that Salt passes over too. */
+  /** What fails no state today, such as a fault of a top file that Salt passes over too. */
   warnings: v.optional(v.array(v.string())),
   missing: v.optional(
     v.object({ functions: countsSchema, arguments: countsSchema, template_calls: countsSchema }),

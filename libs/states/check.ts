@@ -15,6 +15,7 @@ import { type Chunk, NO_FUNCTION } from "./compile/chunks.ts";
 import { compileStates } from "./compile/compile.ts";
 import { describeState } from "./compile/high-data.ts";
 import { describeReference } from "./compile/references.ts";
+import { DOUBT, NOT_FOUND } from "./error-marks.ts";
 import { readStateSettings } from "./render/settings.ts";
 import { openStateTree, type StateTree } from "./render/state-tree.ts";
 import { describeAbsence } from "./run/absence.ts";
@@ -28,6 +29,8 @@ interface CheckRequest extends Facts {
   readonly catalog: Catalog;
   /** Runs a template's call on the minion. Without it, only pure functions are evaluated. */
   call?(name: string, args: Value[], kwargs: Dict): Promise<Value>;
+  /** Answers `mine.get` away from the minion. */
+  readonly getFromMine?: ((args: Value[], kwargs: Dict) => Promise<Value>) | undefined;
   /** SLS names to check in place of the highstate. */
   readonly mods?: readonly string[];
   readonly saltenv?: string;
@@ -37,7 +40,7 @@ interface CheckRequest extends Facts {
 const PLACEHOLDERS: [RegExp, () => Value][] = [
   [/^log\./, () => true],
   [/exists$|\.(is|has)_|\.(available|enabled|status|contains|search)$/, () => false],
-  [/retcode$/, () => 0],
+  [/(retcode|version_cmp)$/, () => 0],
   [/^cmd\.run_all$/, () => dict({ pid: 0, retcode: 0, stdout: "", stderr: "" })],
   [/ip_?addrs$/, () => ["192.0.2.1"]],
   [
@@ -45,6 +48,9 @@ const PLACEHOLDERS: [RegExp, () => Value][] = [
     () => new Map(),
   ],
 ];
+
+const COMMAND_ARGUMENTS = ["check_cmd", "onlyif", "unless"];
+const SALT_CALL = /(^|[\s;&|(`])salt-call\s/;
 
 /**
  * Renders and compiles a minion's highstate, runs no state, and counts what Brine lacks:
@@ -133,10 +139,11 @@ class Check {
     for (const chunk of chunks) await this.#inspect(chunk, settings.state_strict_arguments);
     for (const problem of (await this.#request.catalog.site?.checkGrains()) ?? []) this.#errors.add(problem);
     for (const name of this.#doubts) if (!this.#templateCalls.has(name)) this.#templateCalls.add(name);
+    const warnings = [...rendered.warnings, ...this.#saltCommandWarnings(chunks)];
     return dict({
       states: chunks.length,
       errors: [...this.#errors],
-      warnings: rendered.warnings.length > 0 ? rendered.warnings : undefined,
+      warnings: warnings.length > 0 ? warnings : undefined,
       missing: dict({
         functions: this.#functions.commonestFirst(),
         arguments: this.#arguments.commonestFirst(),
@@ -144,6 +151,19 @@ class Check {
       }),
       ignored: this.#ignored.commonestFirst(),
       not_evaluated: this.#notEvaluated.commonestFirst(),
+    });
+  }
+
+  /** Such a command works while Salt is installed, and so may go unnoticed until it is removed. */
+  #saltCommandWarnings(chunks: readonly Chunk[]): string[] {
+    return chunks.flatMap((chunk) => {
+      const commands = [
+        chunk.module === "cmd" && chunk.name,
+        ...COMMAND_ARGUMENTS.map((key) => chunk.args.get(key)),
+      ];
+      if (!commands.flat().some((command) => typeof command === "string" && SALT_CALL.test(command)))
+        return [];
+      return `The ${describeState(chunk)} runs salt-call. Without Salt, its host needs: brine-call --link-salt-names /usr/local/bin`;
     });
   }
 
@@ -159,6 +179,7 @@ class Check {
   #callImpure(name: string, args: Value[], kwargs: Dict): Value | Promise<Value> {
     const exists = this.#listed.has(name);
     if (exists && this.#request.call) return this.#request.call(name, args, kwargs);
+    if (name === "mine.get" && this.#request.getFromMine) return this.#request.getFromMine(args, kwargs);
     (exists ? this.#notEvaluated : this.#templateCalls).add(name);
     if (!exists) this.#noteAbsence("modules", name);
     this.#standIns.add(name);
@@ -179,7 +200,7 @@ class Check {
       if (!(error instanceof SlsError)) throw error;
       if (error.missing) this.#templateCalls.add(`${error.missing.kind}:${error.missing.name}`);
       if (error.missing || this.#standIns.size === 0) throw error;
-      const doubt = `(perhaps because a placeholder stood for ${[...this.#standIns].join(", ")})`;
+      const doubt = `${DOUBT} ${[...this.#standIns].join(", ")})`;
       throw new SlsError(error.file, error.line, `${error.reason} ${doubt}`);
     }
   }
@@ -243,6 +264,6 @@ class Check {
   }
 
   #lose(chunk: Chunk, kind: string, reference: string): void {
-    this.#errors.add(`The ${kind} of ${describeState(chunk)} was not found: ${reference}`);
+    this.#errors.add(`The ${kind} of ${describeState(chunk)} ${NOT_FOUND} ${reference}`);
   }
 }

@@ -4,6 +4,7 @@ export { runCheckWorker } from "./check-worker.ts";
 export { type Chunk, tagOf } from "./compile/chunks.ts";
 export { compileStates } from "./compile/compile.ts";
 export { type HighData, highDataValue, readHighData } from "./compile/high-data.ts";
+export * from "./error-marks.ts";
 export * from "./operations.ts";
 export { invoke, type Purpose, type StateCall } from "./run/invoke.ts";
 export { describeRuns, takeTurn } from "./run/lock.ts";

@@ -5,6 +5,7 @@ import type { Logger } from "../../libs/logging/index.ts";
 import { serveMetrics } from "../../libs/metrics/index.ts";
 import { PillarPool } from "../../libs/pillar/pool/index.ts";
 import { systemPlatform } from "../../libs/platform/index.ts";
+import type { SaltCheckRequest, SaltReport } from "./from-salt/check.ts";
 import { watchRoots } from "./health/roots.ts";
 import { LedgerFiles } from "./ledger/files.ts";
 import { claimLedgerFolder } from "./ledger/folder.ts";
@@ -12,6 +13,13 @@ import { LiveConfig } from "./live-config.ts";
 import { MasterMetrics } from "./metrics.ts";
 import { serveTerms } from "./serve-terms.ts";
 import type { Master } from "./term.ts";
+
+export type { SaltReport };
+
+/** Tells which of a Salt master's minions would run whole. A running master never loads this. */
+export async function checkSalt(request: SaltCheckRequest): Promise<SaltReport> {
+  return (await import("./from-salt/check.ts")).checkSalt(request);
+}
 
 /** Runs a master, leading or standing by, until the signal fires. */
 export async function runMaster(config: MasterConfig, log: Logger, signal: AbortSignal): Promise<void> {

@@ -1,4 +1,5 @@
 import { compileGlob, isDict, pythonStr, type Value } from "../../python/index.ts";
+import { NOTHING_TO_EXTEND } from "../error-marks.ts";
 import { type Declaration, describeOrigin, describeState, type HighData, type Origin } from "./high-data.ts";
 import { REQUISITE_KEYWORDS } from "./keywords.ts";
 
@@ -41,7 +42,7 @@ export function exclusionTest(
 
 export function cannotExtend(id: string, origin: Origin): string {
   return (
-    `Cannot extend ID '${id}' in '${origin.env ?? "base"}:${origin.sls ?? "base"}'. It is not part of the high state.\n` +
+    `${NOTHING_TO_EXTEND} '${id}' in '${origin.env ?? "base"}:${origin.sls ?? "base"}'. It is not part of the high state.\n` +
     `Correct the ID in ${describeOrigin(origin)}, or include the SLS that declares it.`
   );
 }

@@ -1,12 +1,13 @@
 import type { Catalog } from "../../execution/index.ts";
 import { type Chunk, NO_FUNCTION } from "../compile/chunks.ts";
 import { describeState } from "../compile/high-data.ts";
+import { UNDECLARED } from "../error-marks.ts";
 
 /** Why the catalog has no function for this state. */
 export function describeAbsence(chunk: Chunk, { site }: Catalog): string {
   const { module, fun, origin } = chunk;
   if (fun === NO_FUNCTION) {
-    return `No function declared for '${module}' of ${describeState(chunk)}. If it is an argument, indent it and start it with '- '.`;
+    return `${UNDECLARED} '${module}' of ${describeState(chunk)}. If it is an argument, indent it and start it with '- '.`;
   }
   const full = `${module}.${fun}`;
   const absence = origin.sls

@@ -1,12 +1,12 @@
 import { type Dict, dict } from "../../../libs/python/index.ts";
 import type { CheckFindings, Counts } from "../../../libs/states/index.ts";
 
-const KINDS = ["functions", "arguments", "template_calls"] as const;
+export const KINDS = ["functions", "arguments", "template_calls"] as const;
 const MAX_NAMED_MINIONS = 20;
 const MAX_MESSAGES = 1000;
 const FURTHER_ERRORS = `Further errors, beyond the first ${MAX_MESSAGES} different ones. Check fewer minions to see them.`;
 
-const naming = (ids: string[]) => ({ count: ids.length, minions: ids.slice(0, MAX_NAMED_MINIONS) });
+export const naming = (ids: string[]) => ({ count: ids.length, minions: ids.slice(0, MAX_NAMED_MINIONS) });
 
 /** Adds up what the check of each minion found. */
 export class MigrationReport {
@@ -42,6 +42,14 @@ export class MigrationReport {
     }
   }
 
+  get warnings(): string[] {
+    return [...this.#warnings];
+  }
+
+  totalsOf(kind: "ignored" | "not_evaluated"): Counts {
+    return Object.fromEntries(this.#commonestFirst(kind));
+  }
+
   toValue(): Dict {
     const errors = [...this.#errors]
       .sort(([, a], [, b]) => b.size - a.size)
@@ -52,7 +60,7 @@ export class MigrationReport {
       states: this.#states,
       without_states: dict(naming(this.#withoutStates)),
       errors,
-      warnings: this.#warnings.size > 0 ? [...this.#warnings] : undefined,
+      warnings: this.#warnings.size > 0 ? this.warnings : undefined,
       missing: new Map(KINDS.map((kind) => [kind, this.#commonestFirst(kind)])),
       ignored: this.#commonestFirst("ignored"),
       not_evaluated: this.#commonestFirst("not_evaluated"),
@@ -65,7 +73,7 @@ export class MigrationReport {
     this.#counts.set(kind, totals);
   }
 
-  #commonestFirst(kind: string): Dict {
+  #commonestFirst(kind: string): Map<string, number> {
     return new Map([...(this.#counts.get(kind) ?? [])].sort(([a, m], [b, n]) => n - m || (a < b ? -1 : 1)));
   }
 }

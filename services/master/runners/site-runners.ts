@@ -25,6 +25,8 @@ const FOR_PILLAR =
   `mine.get cache.grains cache.mine manage.up manage.down manage.status manage.present manage.versions
   fileserver.envs fileserver.file_list fileserver.dir_list`.split(/\s+/);
 
+export const NO_PILLAR_TARGETS = "a pillar can't choose minions by their pillar. Target them by id or grain";
+
 /** Runs one of the site's Python runners in an interpreter of its own. Those that it calls have its caller's rights. */
 export function runSiteRunner(term: Term, { fun, args, kwargs }: Call, principal: Principal, run: Run) {
   return withSiteRunner(term, fun, principal, run, async (context) => {
@@ -79,6 +81,6 @@ export async function runForPillar(call: Call, run: Run): Promise<Value> {
     return (await run(call, PILLAR)).value;
   } catch (error) {
     if (!(error instanceof RequestError) || !error.message.includes("matches on pillar")) throw error;
-    throw new ExecutionError("a pillar can't choose minions by their pillar. Target them by id or grain");
+    throw new ExecutionError(NO_PILLAR_TARGETS);
   }
 }

@@ -12,7 +12,7 @@ import { StateChecker } from "./state-checker.ts";
 
 const LIMIT_MINUTES = 50;
 const MAX_AT_ONCE = 2;
-const MINIONS_PER_PILLAR_BATCH = 100;
+export const MINIONS_PER_PILLAR_BATCH = 100;
 const OUT_OF_TIME: CheckFindings = {
   errors: [`Not checked: the time limit of ${LIMIT_MINUTES} minutes was reached. Name fewer minions.`],
 };
@@ -69,7 +69,7 @@ async function checkAll(
 }
 
 /** The master doesn't know a minion's own configuration, so templates see the defaults in its place. */
-function minionSettings(opts: Dict): Dict {
+export function minionSettings(opts: Dict): Dict {
   return new Map([
     ...dict({ root_dir: "/", cachedir: "/var/cache/brine/minion", file_client: "remote" }),
     ...Array.from(opts).filter(([key]) => SERVING_KEYS.includes(String(key))),

@@ -1,6 +1,20 @@
-import { ChannelClosedError, type Child, describeExit, startChild } from "../../../libs/child/index.ts";
+import {
+  ChannelClosedError,
+  type Child,
+  describeExit,
+  onCall,
+  startChild,
+} from "../../../libs/child/index.ts";
 import { programArgv } from "../../../libs/config/index.ts";
-import { type CheckFindings, type CheckOrder, checkMinion, findingsOf } from "../../../libs/states/index.ts";
+import type { Dict } from "../../../libs/python/index.ts";
+import {
+  type CheckFindings,
+  type CheckOrder,
+  checkMinion,
+  findingsOf,
+  type MineQuestion,
+  readMine,
+} from "../../../libs/states/index.ts";
 
 const HEAP_LIMIT_MIB = 512;
 const MINION_LIMIT_MS = 60_000;
@@ -8,10 +22,12 @@ const MINION_LIMIT_MS = 60_000;
 /** Checks one minion at a time in a child process, and starts another after one that it had to end. */
 export class StateChecker {
   readonly #signal: AbortSignal;
+  readonly #readMine: ((question: MineQuestion) => Dict) | undefined;
   #child: Child | undefined;
 
-  /** The signal kills the process. */
-  constructor(signal: AbortSignal) {
+  /** The signal kills the process. Without a mine to read, `mine.get` gets a placeholder. */
+  constructor(signal: AbortSignal, mine?: (question: MineQuestion) => Dict) {
+    this.#readMine = mine;
     this.#signal = signal;
   }
 
@@ -20,7 +36,7 @@ export class StateChecker {
     this.#child ??= startChild(
       process.execPath,
       [`--max-old-space-size=${HEAP_LIMIT_MIB}`, ...programArgv("state-check")],
-      { signal: this.#signal },
+      { signal: this.#signal, handlers: this.#readMine ? [onCall(readMine, this.#readMine)] : [] },
     );
     const { channel, exited } = this.#child;
     let isLate = false;
@@ -29,7 +45,7 @@ export class StateChecker {
       this.close();
     }, MINION_LIMIT_MS);
     try {
-      return findingsOf(await channel.call(checkMinion, order));
+      return findingsOf(await channel.call(checkMinion, { ...order, hasMine: this.#readMine !== undefined }));
     } catch (error) {
       let problem = `The check failed: ${error}`;
       if (isLate)
