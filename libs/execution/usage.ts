@@ -3,7 +3,10 @@ import type { Signature } from "./signature.ts";
 
 /** A function's signature, then its documentation. */
 export function usageOf(name: string, definition: Signature & { doc?: string }): string {
-  const { params, varargs, varkwargs, doc = "" } = definition;
+  return `${signatureOf(name, definition)}\n\n${definition.doc ?? ""}`;
+}
+
+export function signatureOf(name: string, { params, varargs, varkwargs }: Signature): string {
   const required: string[] = [];
   const optional: string[] = [];
   for (const [key, { fallback }] of Object.entries(params)) {
@@ -11,5 +14,5 @@ export function usageOf(name: string, definition: Signature & { doc?: string }):
     else required.push(key);
   }
   const shown = [...required, varargs && `*${varargs}`, ...optional, varkwargs && `**${varkwargs}`];
-  return `${name}(${shown.filter(Boolean).join(", ")})\n\n${doc}`;
+  return `${name}(${shown.filter(Boolean).join(", ")})`;
 }

@@ -7,8 +7,12 @@ export function offeredParameters(runner: Runner): [string, Parameter<unknown>][
 }
 
 export function runnerDoc(fun: string, runner: Runner): string {
+  return `${runner.doc}\n\n${runnerUsage(fun, runner)}`;
+}
+
+export function runnerUsage(fun: string, runner: Runner): string {
   const parameters = offeredParameters(runner).map(([name, { fallback }]) =>
     fallback ? `[${name}=${pythonRepr(fallback.shown)}]` : name.toUpperCase(),
   );
-  return `${runner.doc}\n\n${["brine-run", fun, ...parameters].join(" ")}`;
+  return ["brine-run", fun, ...parameters].join(" ");
 }

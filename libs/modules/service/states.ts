@@ -154,6 +154,7 @@ async function restart(named: Activity, context: StateContext): Promise<StateRes
 
 function atBoot(wanted: boolean) {
   return defineState({
+    doc: `Makes sure that a unit ${wanted ? "starts" : "doesn't start"} at boot. It doesn't start or stop it now.`,
     lacks: { no_block: false, unmask: false, unmask_runtime: false, root: null },
     params: { name: unitName },
     async apply({ name }, context) {
@@ -171,6 +172,7 @@ function atBoot(wanted: boolean) {
 
 function masking(wanted: boolean) {
   return defineState({
+    doc: `${wanted ? "Masks a unit, so that nothing can start it" : "Lifts a unit's mask"}. runtime=True means a mask that ends at the next boot.`,
     strict: true,
     params: { name: unitName, runtime: off },
     async apply({ name, runtime }, context) {
@@ -194,12 +196,14 @@ function masking(wanted: boolean) {
 
 export const states: StateModule = {
   running: defineState({
+    doc: "Keeps a unit running. A watched change restarts it, or reloads it with reload=True.",
     lacks: { enabled: null, root: null },
     params: runningParams,
     apply: (named, context) => setActive(true, named, context),
     react: restart,
   }),
   dead: defineState({
+    doc: "Keeps a unit stopped.",
     lacks: { enabled: null, root: null, unmask: false, unmask_runtime: false },
     params: activityParams,
     apply: (named, context) => setActive(false, named, context),

@@ -19,6 +19,7 @@ function askForReboot(timeoutSeconds: number, context: StateContext): StateResul
 
 export const states: StateModule = {
   reboot: defineState({
+    doc: "Reboots the host after the run's last state: if packages need it, after a watched change, or always with only_on_pending_reboot=False.",
     strict: true,
     params: { name: text, only_on_pending_reboot: withDefault(flag, true), timeout: rebootTimeout },
     async apply({ only_on_pending_reboot, timeout }, context) {
