@@ -1,5 +1,4 @@
 // The pages of docs/reference, made from the definitions of the functions, states and runners.
-import { runnerUsage } from "../cli/run/docs.ts";
 import {
   type ArgumentRules,
   moduleOf,
@@ -8,7 +7,7 @@ import {
   signatureOf,
 } from "../libs/execution/index.ts";
 import { modules } from "../libs/modules/index.ts";
-import { RUNNERS } from "../libs/runners/index.ts";
+import { RUNNERS, runnerUsage } from "../libs/runners/index.ts";
 
 interface Entry {
   readonly name: string;
@@ -66,7 +65,7 @@ export async function referencePages(): Promise<Record<string, string>> {
     "states.md": page(
       "State functions",
       "Each also takes the requisites and global arguments in [States](../states.md). An argument that is not supported\n" +
-        "fails the state, unless its value is `None` or Salt's default.",
+        "fails the state, unless its value is `None` or Salt's default. [Orchestration](../orchestration.md) has the `salt.*` states.",
       Array.from(await catalog.listStates(), (each) => ({
         ...ofDefinition(each),
         notes: stateNotes(each[1]),

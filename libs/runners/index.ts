@@ -1,4 +1,4 @@
-export { offeredParameters, runnerDoc } from "./docs.ts";
+export { offeredParameters, runnerDoc, runnerUsage } from "./docs.ts";
 export { grantOf, runUnderRules } from "./grants.ts";
 export type { MasterAnswer, MasterRunnerName } from "./on-master.ts";
 export { masterAnswerer, mayShowPillar, siteRunner } from "./on-master.ts";
