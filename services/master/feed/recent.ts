@@ -5,7 +5,7 @@ import type { Term } from "../term.ts";
 import { type Item, itemOf, MAX_STRETCH, type Stretch } from "./items.ts";
 
 /** News waits this long for more. So it costs a job's own follower nothing, and all polls end at the same places. */
-const GATHER_MS = 50;
+const GATHER_MS = 100;
 const KEPT_AFTER_LAST_POLL_MS = 60_000;
 const MAX_BYTES = 16 * 1024 * 1024;
 const BYTES_AROUND_A_PAYLOAD = 512;
