@@ -8,7 +8,7 @@ test("docs/reference is what the definitions give", async () => {
   const pages = await referencePages();
   expect(pages["functions.md"]).toContain("- `test.ping()`");
   expect(pages["states.md"]).toMatch(/- `service\.running\(name, .*\n.*Not supported: `enabled`/);
-  expect(pages["runners.md"]).toContain("- `brine-run jobs.explain JID MINION`");
+  expect(pages["runners.md"]).toContain("- `brine-run jobs.outcomes JID");
   for (const [file, text] of Object.entries(pages))
     expect(readFileSync(join(PACKAGE_ROOT, "docs/reference", file), "utf8"), "Run npm run docs").toBe(text);
 });
