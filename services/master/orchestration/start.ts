@@ -51,7 +51,12 @@ export async function startOrchestrationJob(
       jid,
       ...warrantFor(term.state, caller.name, []),
       via: user?.via ?? via,
-      ...(await term.secrets.conceal(jid, [withoutPillar(call)], [], secrets)),
+      ...(await term.secrets.conceal(
+        jid,
+        [cause?.kind === "event" ? call : withoutPillar(call)],
+        [],
+        secrets,
+      )),
       target: { type: "list", expr: [] },
       roster: [],
       verdicts: [],
@@ -112,7 +117,7 @@ async function callToResume(term: Term, jid: string, caller: Principal): Promise
   return unseal(term, jid, "call", job.orchestration.sealedCall, callSchema);
 }
 
-/** The history shows which keys the pillar had, and none of their values. */
+/** The history shows which keys the pillar had, and none of their values. A reaction's comes from an event in the log. */
 function withoutPillar({ fun, args, kwargs }: Call): Call {
   const names = Object.keys(declarationOf(fun)?.params ?? {});
   const shown = (name: Value | undefined, value: Value): Value =>
