@@ -15,6 +15,7 @@ import {
   subjectOf,
   takeTicket,
 } from "../../../libs/protocol/index.ts";
+import { Masker, secretsInCalls } from "../../../libs/secrets/index.ts";
 import type { Gate } from "../access/gate.ts";
 import { findRunnerRun } from "../access/runner-runs.ts";
 import { assertRoomForEvents } from "../feed/room.ts";
@@ -32,7 +33,8 @@ export function backgroundRoutes(
   check: (call: Call, caller: Principal) => Promise<void>,
 ): Route[] {
   let running = 0;
-  const record = (run: RunnerRun): Promise<number> => term.writer.write(subjectOf("runner", run.jid), run);
+  const record = (run: RunnerRun): Promise<number> =>
+    term.writer.write(subjectOf("runner", run.jid), masked(term, run));
 
   async function finish(run: RunnerRun, caller: Principal): Promise<void> {
     const result = await gate
@@ -70,6 +72,16 @@ export function backgroundRoutes(
       return { job: found && (await asJob(found)) };
     }),
   ];
+}
+
+/** Nothing is sealed beside it: only the API starts these, and its users may not see secrets. */
+function masked({ secrets }: Term, { call, result, ...run }: RunnerRun): RunnerRun {
+  const masker = new Masker(secretsInCalls([call], secrets.isSecretKey));
+  return {
+    ...run,
+    call: masker.maskCalls([call]).value[0] ?? call,
+    result: result && { ...result, value: masker.mask(result.value).value },
+  };
 }
 
 async function assertLoggable(call: Call, caller: Principal): Promise<void> {

@@ -3,7 +3,13 @@ import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { connect, credsAuthenticator } from "nats";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import type { BrineClient } from "../../../libs/client/index.ts";
-import { fetchSealKeys, listJobs, runOnMaster } from "../../../libs/protocol/index.ts";
+import {
+  fetchSealKeys,
+  listJobs,
+  lookUpRunnerRun,
+  runOnMaster,
+  startRunner,
+} from "../../../libs/protocol/index.ts";
 import { fromPlain, toPlain } from "../../../libs/python/index.ts";
 import { until } from "../../support/commands.ts";
 import { encrypted, filesHolding, hasGpg, stopGpgAgent, tablesHolding } from "../../support/leaks.ts";
@@ -22,6 +28,7 @@ const SECRETS = {
   queued: "queued-keyword-10fe",
   called: "brine-call-keyword-42d7",
   orchestrated: "orchestration-pillar-c5e7",
+  runner: "runner-argument-0b94",
   custom: "custom-key-6e29",
 };
 const MASK = "[masked]";
@@ -41,7 +48,7 @@ async function bothViews(fun, ...args) {
 }
 
 beforeAll(async () => {
-  const rules = { dev: ["pillar.*", { "@runner": ["pillar.*", "cache.pillar"] }] };
+  const rules = { dev: ["pillar.*", { "@runner": ["pillar.*", "cache.pillar", "event.send"] }] };
   sandbox = await TestSandbox.up({
     fleet: [{ id: "web", config: { log_level: "debug" } }],
     master: {
@@ -144,6 +151,21 @@ test("no rule gives a restricted credential or a login a secret", async () => {
     expect(JSON.stringify(shown)).not.toMatch(new RegExp(`${SECRETS.password}|${SECRETS.gpg}`));
     expect(await codeOf(user.ask(fetchSealKeys, []))).toBe("denied");
   }
+});
+
+test("a runner that nobody waits for has its arguments masked", async () => {
+  const user = await clients.logIn("dev");
+  const call = {
+    fun: "event.send",
+    args: ["salt/job/x"],
+    kwargs: fromPlain({ data: { token: SECRETS.runner } }),
+  };
+  const { jid } = await user.ask(startRunner, call);
+  const job = await until(async () => {
+    const found = (await user.ask(lookUpRunnerRun, { jid })).job;
+    return found.closed && found;
+  });
+  expect(toPlain(job.calls[0].kwargs)).toEqual({ data: { token: MASK } });
 });
 
 test("an edit of the pillar, or of secret_keys, holds for the next job and its arguments", async () => {
