@@ -25,7 +25,7 @@ const pidsOf = (host: TestHost, units: string[]) =>
 const keysOf = (host: TestHost) => host.sh("find /etc/brine/pki -type f | sort | xargs sha256sum");
 const answers = () => until(() => master.sh("brine web01 test.ping"), "web01 to answer");
 const publish = async (...argv: string[]) =>
-  /\d{20}/.exec(await master.sh(["brine", "--async", "web01", ...argv]))[0];
+  /\d{20}/.exec(await master.sh(["brine", "--async", "-t", "120", "web01", ...argv]))[0];
 const outcomeOf = (jid: string) =>
   until(async () => {
     const { stdout } = await master.run(["brine-run", "--out=json", "jobs.outcomes", jid]);

@@ -3,7 +3,10 @@ import { which } from "../../../libs/host/system/index.ts";
 import type { Call } from "../../../libs/protocol/index.ts";
 
 /** Their functions run commands that may take long, or that restart the minion. */
-const RUNS_COMMANDS = /^(cmd\.(?!run_bg$)|(archive|git|pkg|service|system|user)\.)/;
+const COMMAND_MODULES = new Set(
+  `acme apache archive cmd docker gem git locale mount mysql nginx npm pip pkg postgres rabbitmq service system user
+  virtualenv zfs`.split(/\s+/),
+);
 const RUNS_ONE_COMMAND = /^cmd\.(run|shell|run_all|run_stdout|run_stderr|retcode)$/;
 /** These need nothing of the daemon while the command runs, and a shell passes them on unchanged. */
 const PLAIN_OPTIONS = new Set(["cwd", "ignore_retcode", "redirect_stderr", "rstrip", "success_retcodes"]);
@@ -20,8 +23,12 @@ export function placeOf(
   isJournalled: boolean,
 ): "daemon" | "shell" | "process" {
   if (mode === "isolated") return "process";
-  if (!isJournalled || !calls.some(({ fun }) => RUNS_COMMANDS.test(fun))) return "daemon";
+  if (!isJournalled || !calls.some(runsCommands)) return "daemon";
   return calls.length === 1 && calls.every(isPlainCommand) && which("setsid") ? "shell" : "process";
+}
+
+function runsCommands({ fun }: Call): boolean {
+  return COMMAND_MODULES.has(fun.slice(0, fun.indexOf("."))) && fun !== "cmd.run_bg";
 }
 
 function isPlainCommand({ fun, args, kwargs }: Call): boolean {
