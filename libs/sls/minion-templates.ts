@@ -16,7 +16,7 @@ import {
   traverse,
   type Value,
 } from "../python/index.ts";
-import { HOST_FILTERS, renderTemplate, type TemplateHost, type TemplateOptions } from "../template/index.ts";
+import { HOST_FILTERS, PrintGuard, renderTemplate, type TemplateHost, type TemplateOptions } from "../template/index.ts";
 import { decodeText } from "../yaml/index.ts";
 import { asSlsError } from "./errors.ts";
 import { renderSls, type SlsSource } from "./render.ts";
@@ -99,14 +99,22 @@ export class MinionTemplates {
     source: SlsSource,
     variables?: Dict,
     renderer = this.#slsSettings.renderer,
+    guard?: PrintGuard,
   ): Promise<Value> {
     const host = await this.#hostFor(source.text, source.saltenv, variables);
     return renderSls(source, {
       ...host,
+      guard,
       settings: { ...this.#slsSettings, renderer },
       renderPython: (...given) => this.#renderPython(...given),
       whyAbsent: this.#whyAbsent,
     });
+  }
+
+  /** As `renderSls`, for untrusted variables: what the template prints can add no YAML. */
+  async renderGuarded(source: SlsSource, variables: Dict): Promise<Value> {
+    const guard = new PrintGuard();
+    return guard.restore(await this.renderSls(source, variables, undefined, guard));
   }
 
   /** Makes the site's code in these environments count from here on. */

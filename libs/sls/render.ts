@@ -76,6 +76,7 @@ function templateHost(source: SlsSource, host: SlsHost): TemplateHost {
     noteDifference: host.noteDifference,
     callFunction: (name, args, kwargs) => host.callFunction(name, args, kwargs),
     options: host.settings.template,
+    guard: host.guard,
   };
 }
 

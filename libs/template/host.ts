@@ -1,4 +1,5 @@
 import type { Dict, Value } from "../python/index.ts";
+import type { PrintGuard } from "./guard.ts";
 
 export interface TemplateOptions {
   trimBlocks?: boolean;
@@ -22,4 +23,6 @@ export interface TemplateHost {
   /** Runs `salt['a.b'](…)` and `salt.a.b(…)`. */
   callFunction(name: string, args: Value[], kwargs: Dict): Value | Promise<Value>;
   options?: TemplateOptions;
+  /** For a template that prints untrusted data. The result then has its tokens. */
+  guard?: PrintGuard | undefined;
 }

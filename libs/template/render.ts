@@ -10,7 +10,7 @@ function start(run: Rendering<CompiledTemplate>, source: string, path: string): 
     // Jinja drops a template's final newline, and Salt puts it back for the outermost one.
     after(
       renderPage(run, run.compile(source, path)),
-      (page) => page.text() + (source.endsWith("\n") ? "\n" : ""),
+      (page) => (run.host.guard?.shield(page.text()) ?? page.text()) + (source.endsWith("\n") ? "\n" : ""),
     ),
   );
 }

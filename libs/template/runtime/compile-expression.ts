@@ -134,7 +134,12 @@ export function compileText(
   setting: Setting,
   escapes: boolean,
 ): (scope: Scope) => Eventual<string> {
-  return withOperand(node, node.line, setting, escapes && !isMarkup(node) ? escapeHtml : str);
+  const show = escapes && !isMarkup(node) ? escapeHtml : str;
+  return withOperand(node, node.line, setting, (item, scope) => {
+    const text = show(item);
+    scope.page.run.host.guard?.notePrinted(item, text);
+    return text;
+  });
 }
 
 /** Evaluates one operand, then goes on at this line. */
@@ -270,6 +275,8 @@ export function compileApplication(
         return hostFunction(run, onHost).call([subject, ...args], kwargs);
       if (!builtin) throw unavailable(kind, name);
       if (hasUnstableSeed(name, args, kwargs)) run.host.noteDifference?.(`filter:${name}:text seed`);
+      const guard = kind === "filter" && run.host.guard;
+      if (guard) return guard.filter(name, subject, (given) => invoke(label, builtin, given, args, kwargs));
       return invoke(label, builtin, subject, args, kwargs);
     });
 }

@@ -46,10 +46,11 @@ function compileBody(statements: Statement[], place: Place): Executor {
 function compileStatement(node: Statement, place: Place): Executor {
   switch (node.type) {
     case "text":
-      return (_, output) => output.write(node.text);
+      return (_, output) => output.write(node.text, true);
     case "print": {
       const text = compileText(node.value, place, place.escapes);
-      return (scope, output) => after(text(scope), (printed) => output.write(printed));
+      const isOwn = isLiteral(node.value);
+      return (scope, output) => after(text(scope), (printed) => output.write(printed, isOwn));
     }
     case "do":
       return withOperand(node.value, node.line, place, () => undefined);
@@ -90,6 +91,12 @@ function compileStatement(node: Statement, place: Place): Executor {
     case "block":
       return compileBlock(node, place);
   }
+}
+
+/** Whether it gives only what stands in the template, as `"," if not loop.last` does. */
+function isLiteral(node: Expression): boolean {
+  if (node.type !== "conditional") return node.type === "constant";
+  return isLiteral(node.whenTrue) && (!node.whenFalse || isLiteral(node.whenFalse));
 }
 
 function assign(target: AssignmentTarget, item: Item, scope: Scope): undefined {
@@ -141,8 +148,8 @@ function compileFor(node: StatementOf<"for">, place: Place): Executor {
   const runLoop = (subject: Item, outer: Scope, output: Output, depth: number): Eventual<Jump> => {
     outer.at(node.line);
     const recurse = (inner: Item) => {
-      const nested = new Output();
-      return outer.page.run.descend(() => after(runLoop(inner, outer, nested, depth + 1), () => nested.text));
+      const nested = new Output(outer.page.run);
+      return outer.page.run.descend(() => after(runLoop(inner, outer, nested, depth + 1), () => nested.finish()));
     };
     const all = iterate(subject);
     const isLazy = test !== undefined && !node.looksAhead;
@@ -176,10 +183,10 @@ function compileCapture(node: StatementOf<"capture">, place: Place): Executor {
   const body = compileBody(node.body, place);
   const filters = node.filters.map((filter) => compileApplication("filter", filter, place));
   return (scope, output) => {
-    const captured = new Output();
+    const captured = new Output(scope.page.run);
     return after(body(scope.child(), captured), (jump) => {
       if (jump) return jump;
-      let result: Eventual<Item> = captured.text;
+      let result: Eventual<Item> = captured.finish();
       for (const apply of filters) result = after<Item, Item>(result, (item) => apply(item, scope));
       return after<Item, Jump>(result, (item) =>
         node.target ? assign(node.target, item, scope) : output.write(str(item)),

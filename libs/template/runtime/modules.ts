@@ -35,8 +35,8 @@ export class TemplateModule extends TemplateObject {
 }
 
 export function capture(body: Executor, scope: Scope): Eventual<string> {
-  const output = new Output();
-  return after(body(scope, output), () => output.text);
+  const output = new Output(scope.page.run);
+  return after(body(scope, output), () => output.finish());
 }
 
 export function renderPage(
@@ -45,7 +45,7 @@ export function renderPage(
   outer?: Scope,
 ): Eventual<TemplateModule> {
   const page = new Page(run, outer);
-  const output = new Output();
+  const output = new Output(run);
   page.lineage.push(template);
   const rendered = run.descend(() =>
     firstResult(page.lineage, ({ body, path }, level) => {
@@ -54,7 +54,7 @@ export function renderPage(
       return body(page.topScope(path), output);
     }),
   );
-  return after(rendered, () => new TemplateModule(page, output.text));
+  return after(rendered, () => new TemplateModule(page, output.finish()));
 }
 
 export interface FoundTemplate {

@@ -1,3 +1,4 @@
+import type { PrintGuard } from "../guard.ts";
 import { checkTextLength, spendOnText } from "../limits.ts";
 import type { Eventual } from "../pending.ts";
 import type { Item } from "../values/item.ts";
@@ -22,15 +23,28 @@ export interface LoadedTemplate extends CompiledTemplate {
 }
 
 export class Output {
-  text = "";
   /** After `extends`, a template's own output is dropped. */
   isMuted = false;
+  readonly #guard: PrintGuard | undefined;
+  #text = "";
+  #shielded = "";
 
-  write(text: string): undefined {
+  constructor(run: Rendering<CompiledTemplate>) {
+    this.#guard = run.host.guard;
+  }
+
+  /** `isOwn` is for text that stands in the template itself. */
+  write(text: string, isOwn = false): undefined {
     if (this.isMuted) return;
-    checkTextLength(this.text.length + text.length);
+    checkTextLength(this.#text.length + text.length);
     spendOnText(text.length);
-    this.text += text;
+    this.#text += text;
+    if (this.#guard) this.#shielded += isOwn ? text : this.#guard.shield(text);
+  }
+
+  finish(): string {
+    this.#guard?.noteComposed(this.#text, this.#shielded);
+    return this.#text;
   }
 }
 
