@@ -9,6 +9,7 @@ import { down, fleetCommand, fleetPing, ping, state } from "./rows/commands.ts";
 import { lookup, projection, queries } from "./rows/history.ts";
 import { pillar, target } from "./rows/master-work.ts";
 import { flat, memory } from "./rows/memory.ts";
+import { reactor } from "./rows/reactor.ts";
 import { beside, restart, scale } from "./rows/scale.ts";
 import { Run } from "./run.ts";
 import { SaltFleet } from "./salt-fleet.ts";
@@ -18,6 +19,7 @@ const ROWS: readonly Row[] = [
   ...[memory, ping, state, down, fleetPing, fleetCommand],
   ...[queries, projection, lookup],
   ...[scale, beside, target, pillar, restart],
+  reactor,
   flat,
   api,
 ];

@@ -34,6 +34,7 @@ export const LIBRARIES = {
   site: "python protocol yaml config execution child host roots sls states modules",
   pillar: "async fingerprint python protocol yaml execution child host roots sls modules site secrets",
   orchestration: "python protocol arguments config execution child host roots states modules site",
+  reactor: "python protocol arguments execution child host sls modules site orchestration",
   runners: "platform python protocol targeting output client execution orchestration",
 };
 

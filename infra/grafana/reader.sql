@@ -49,3 +49,12 @@ grant select (jid, minion, position, published_at, sls, label, fun, result, chan
 
 -- Not problem, which may quote the event.
 grant select (sequence, logged_at, subject) on brine.set_aside to brine_reader;
+
+-- Not an event's data, a reaction's detail, or a step's state_id and comment.
+grant select (event_id, tag, source, minion, "user", jid, logged_at, fired_at, sequence)
+  on brine.events to brine_reader;
+grant select (id, file, name, fun, target, outcome, jid, decided_at, ended_at, event_id, tag, minion, event_at,
+    event_sequence, note)
+  on brine.reactions to brine_reader;
+grant select (jid, label, fun, sls, outcome, began_at, ended_at, changed, child_jids)
+  on brine.orchestration_steps to brine_reader;

@@ -1,2 +1,3 @@
 export * from "./batched.ts";
+export * from "./limiter.ts";
 export * from "./serial-queue.ts";

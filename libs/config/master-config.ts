@@ -13,6 +13,34 @@ import {
 
 const DAY_SECONDS = 86_400;
 
+const REACTOR_FORM = "Expected a list in which each item maps a tag's glob to a list of files";
+const reactorFile = v.pipe(
+  v.string(REACTOR_FORM),
+  v.regex(/^(salt:\/)?\//, "Expected salt:// and a path, or an absolute path"),
+);
+const reactorSetting = v.pipe(
+  v.array(
+    v.pipe(
+      v.custom<Record<string, unknown>>((item) => !Array.isArray(item), REACTOR_FORM),
+      v.record(
+        v.string(),
+        v.pipe(
+          v.unknown(),
+          v.transform((files) => [files ?? []].flat()),
+          v.array(reactorFile),
+        ),
+        REACTOR_FORM,
+      ),
+    ),
+    REACTOR_FORM,
+  ),
+  v.transform((items) =>
+    items.flatMap((item) =>
+      Object.entries(item).flatMap(([pattern, files]) => files.map((file) => ({ pattern, file }))),
+    ),
+  ),
+);
+
 export const masterSettings = {
   ...commonSettings,
   auto_accept: v.optional(v.boolean(), false),
@@ -48,6 +76,12 @@ export const masterSettings = {
   login_lockout_seconds: v.optional(v.pipe(secondsSetting, v.gtValue(0)), 300),
   /** Further orchestrations wait until one of these has ended. */
   max_orchestrations: v.optional(v.pipe(countSetting, v.minValue(1)), 32),
+  reactor: v.optional(reactorSetting),
+  /** The longest chain of reactions, each answering what the one before it did. */
+  reactor_max_depth: v.optional(v.pipe(countSetting, v.minValue(1)), 10),
+  /** Actions a minute, for each reactor file: in all, and in answer to its own reactions. */
+  reactor_max_rate: v.optional(v.pipe(countSetting, v.minValue(1)), 60_000),
+  reactor_max_loop_rate: v.optional(countSetting, 100),
   metrics_host: v.optional(v.string(), "127.0.0.1"),
   master_metrics_port: v.optional(portSetting),
   jobcache_metrics_port: v.optional(portSetting),

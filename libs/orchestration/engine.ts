@@ -1,15 +1,14 @@
 import { connectToParent, onCall } from "../child/index.ts";
 import { sharedSettings } from "../config/index.ts";
 import { ExecutionError, type MinionHost } from "../execution/index.ts";
-import { loadGrains } from "../host/grains/index.ts";
 import { modules } from "../modules/index.ts";
-import { dict, isDict, pythonStr } from "../python/index.ts";
-import { fileRootsOf } from "../roots/index.ts";
-import { createContext, type JobContext, serverHost } from "../site/index.ts";
+import { isDict } from "../python/index.ts";
+import { createContext, type JobContext } from "../site/index.ts";
 import { compileStates, highDataValue, refusal, runStates, Session } from "../states/index.ts";
-import { declarationOf, MASTER_ID, SHOW } from "./calls.ts";
+import { declarationOf, SHOW } from "./calls.ts";
 import { confinedModules, refuseCommand } from "./confinement.ts";
 import { Journal } from "./journal.ts";
+import { masterHost } from "./master-host.ts";
 import { masterModules } from "./master-modules.ts";
 import { type Answer, CONDUCTOR, type Conductor, type Order, orchestrate } from "./messages.ts";
 import { packPlan, readCall, successesIn, unpackPlan } from "./plan.ts";
@@ -42,14 +41,8 @@ async function runEngine(order: Order, conductor: Conductor, signal: AbortSignal
 
 async function contextFor(order: Order, conductor: Conductor, signal: AbortSignal): Promise<JobContext> {
   const { jid, isConfined } = order;
-  const configDir = pythonStr(order.opts.get("config_dir") ?? "/etc/brine");
   // The master's other settings may hold passwords.
-  const opts = isConfined ? sharedSettings(order.opts) : order.opts;
-  const grains = await loadGrains({ id: MASTER_ID, opts, configDir });
-  const host = serverHost(
-    { id: MASTER_ID, grains, pillar: dict(), opts },
-    { files: fileRootsOf(order.opts) },
-  );
+  const host = await masterHost(order.opts, isConfined ? sharedSettings(order.opts) : order.opts);
   const fireEvent: MinionHost["fireEvent"] = async ({ tag, data }) =>
     void (await conductor.runRunner(undefined, { fun: "event.send", args: [tag, data], kwargs: new Map() }));
   return createContext(

@@ -1,5 +1,6 @@
 export * from "./codec.ts";
 export * from "./events/audit-events.ts";
+export * from "./events/event-id.ts";
 export * from "./events/fact-events.ts";
 export * from "./events/fired-events.ts";
 export * from "./events/job-events.ts";
@@ -7,6 +8,7 @@ export type { CarriedJob } from "./events/job-snapshot.ts";
 export * from "./events/log-entry.ts";
 export * from "./events/orchestration-events.ts";
 export * from "./events/presence-events.ts";
+export * from "./events/reaction-events.ts";
 export * from "./events/run-events.ts";
 export * from "./events/schedule-events.ts";
 export * from "./events/tagged-events.ts";

@@ -3,6 +3,7 @@ import {
   bindArguments,
   flag,
   listOf,
+  mapping,
   oneOf,
   optional,
   type Signature,
@@ -106,6 +107,19 @@ const DECLARED = {
     doc: "The master's own schedule: each entry's next run, how its last one ended, and what it last missed.",
     right: "read",
     params: {},
+  },
+  "reactor.list": {
+    doc: "The reactors in force: each glob of tags, with its files.",
+    right: "read",
+    params: {},
+  },
+  "reactor.test": {
+    doc:
+      "Renders the reactors for an event with this tag and data, shows their actions, and runs none of them.\n" +
+      "With minion, the data is wrapped as that minion's event.send would be.",
+    params: { tag: text, data: optional(mapping), minion: optional(text) },
+    // A template may call functions on the master, and print secrets.
+    right: "operate",
   },
   "state.check": {
     doc: "Compiles each minion's highstate, or the SLS files in mods, without running it, and counts what Brine lacks.",

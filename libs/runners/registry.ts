@@ -10,6 +10,7 @@ import * as key from "./keys/runners.ts";
 import { connected, down, present, status, up, versions } from "./manage.ts";
 import { type MasterRunnerName, masterRunners } from "./on-master.ts";
 import { type OrchestrationName, orchestrationRunners } from "./orchestrate.ts";
+import { reactorHistory } from "./reactions.ts";
 import type { Runner } from "./runner.ts";
 
 const LISTED = [
@@ -44,6 +45,7 @@ const LISTED = [
   ["manage.up", up],
   ["manage.versions", versions],
   ["minions.connected", connected],
+  ["reactor.history", reactorHistory],
   ["state.event", event],
 ] as const;
 

@@ -16,7 +16,13 @@ import {
   traverse,
   type Value,
 } from "../python/index.ts";
-import { HOST_FILTERS, PrintGuard, renderTemplate, type TemplateHost, type TemplateOptions } from "../template/index.ts";
+import {
+  HOST_FILTERS,
+  PrintGuard,
+  renderTemplate,
+  type TemplateHost,
+  type TemplateOptions,
+} from "../template/index.ts";
 import { decodeText } from "../yaml/index.ts";
 import { asSlsError } from "./errors.ts";
 import { renderSls, type SlsSource } from "./render.ts";

@@ -1,5 +1,5 @@
-import type { TemplateOptions } from "./host.ts";
 import { checkTextLength } from "./limits.ts";
+import type { TemplateOptions } from "./options.ts";
 import { compileTemplate } from "./runtime/compile-statement.ts";
 import type { CompiledTemplate } from "./runtime/scope.ts";
 import { parseTemplate } from "./syntax/statement-parser.ts";

@@ -1,10 +1,6 @@
 import type { Dict, Value } from "../python/index.ts";
 import type { PrintGuard } from "./guard.ts";
-
-export interface TemplateOptions {
-  trimBlocks?: boolean;
-  lstripBlocks?: boolean;
-}
+import type { TemplateOptions } from "./options.ts";
 
 /** All that a template can reach outside itself. */
 export interface TemplateHost {

@@ -13,6 +13,8 @@ const ROWS_PER_STEP = 5000;
 const AGEING = [
   ["presence", "disconnected_at"],
   ["set_aside", "logged_at"],
+  ["events", "logged_at"],
+  ["reactions", "decided_at"],
 ] as const;
 
 /**

@@ -11,6 +11,7 @@ import { LedgerFiles } from "./ledger/files.ts";
 import { claimLedgerFolder } from "./ledger/folder.ts";
 import { LiveConfig } from "./live-config.ts";
 import { MasterMetrics } from "./metrics.ts";
+import { openRendererProcess } from "./reactor/renderer-process.ts";
 import { serveTerms } from "./serve-terms.ts";
 import type { Master } from "./term.ts";
 
@@ -38,6 +39,7 @@ export async function runMaster(config: MasterConfig, log: Logger, signal: Abort
     ownSeal: authority.exchangeKey.sealWith(authority.exchangeKey.publicKey),
     runOrchestration: async (...given) =>
       (await import("./orchestration/engine-process.ts")).runInProcess(...given),
+    openRenderer: openRendererProcess,
     log,
     ledgerFiles,
   };

@@ -19,6 +19,7 @@ import { Seals } from "./keys/seals.ts";
 import { loginRoutes } from "./logins/routes.ts";
 import type { MasterMetrics } from "./metrics.ts";
 import { Orchestrator } from "./orchestration/orchestrator.ts";
+import { Reactor } from "./reactor/reactor.ts";
 import { runnerRoutes } from "./runners/index.ts";
 import { keepSchedule } from "./schedule/index.ts";
 import { fileRoutes, keepGitFetched } from "./serving/files.ts";
@@ -47,6 +48,9 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     keyRing.suspend(minion).catch((error: unknown) => reportFailure(term, `Cutting off ${minion}`, error));
   });
   const reconciler = new Reconciler(term, (strangers) => accounts.turnAway(strangers));
+  const reactor = new Reactor(term);
+  // Before anything is served, so that no reactor misses what this term causes.
+  await reactor.configureOrReport();
   // No job may be decided on presence or keys from before an outage.
   await Promise.all([reconciler.run(), accounts.push()]);
 
@@ -69,6 +73,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     courier.observe(entry, applied);
     orchestrator.observe(entry, applied);
     recent.observe(entry, message);
+    reactor.observe();
   };
   connection.subscribe(everySubjectOf("output"), {
     callback(error, message) {
@@ -96,7 +101,9 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     ...loginRoutes(term),
   ];
   const gate = new Gate(term, routes);
-  routes.push(...runnerRoutes({ ...term, skews, strangers: accounts.strangers, orchestrator }, gate));
+  routes.push(
+    ...runnerRoutes({ ...term, skews, strangers: accounts.strangers, reactor, orchestrator }, gate),
+  );
   serve(connection, routes, {
     gate,
     admitMinion(minion, bytes) {
@@ -106,6 +113,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     onError: (error) => reportFailure(term, "A request", error),
   });
   orchestrator.begin(gate);
+  reactor.begin(gate);
   serveEnrolment(term, keyRing);
   deliverPapers(term, keyRing, dispatcher);
   keepGitFetched(term);

@@ -6,6 +6,12 @@ import { policyOf } from "./policy/index.ts";
 
 const warningsOf = (config: MasterConfig): string[] => [...config.warnings, ...policyOf(config).warnings];
 
+export class BrokenConfigError extends RequestError {
+  constructor(problem: string) {
+    super("refused", `The master's configuration can't be read, so nothing was done. ${problem}`);
+  }
+}
+
 /** The master's configuration, read again whenever one of its files has changed. */
 export class LiveConfig {
   /** The last one that loaded. Upkeep goes on with it while an edit is broken. */
@@ -25,10 +31,7 @@ export class LiveConfig {
   current(): MasterConfig {
     this.refresh();
     if (this.#problem === undefined) return this.lastGood;
-    throw new RequestError(
-      "refused",
-      `The master's configuration can't be read, so nothing was done. ${this.#problem}`,
-    );
+    throw new BrokenConfigError(this.#problem);
   }
 
   refresh(): void {

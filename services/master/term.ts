@@ -4,6 +4,7 @@ import type { Logger } from "../../libs/logging/index.ts";
 import type { Engine } from "../../libs/orchestration/messages.ts";
 import type { PillarPool } from "../../libs/pillar/pool/index.ts";
 import type { Platform, Timer } from "../../libs/platform/index.ts";
+import type { OpenRenderer } from "../../libs/reactor/messages.ts";
 import type { LedgerFiles } from "./ledger/files.ts";
 import type { LiveConfig } from "./live-config.ts";
 import type { RefusalBudget } from "./refusal-budget.ts";
@@ -22,6 +23,7 @@ export interface Master extends Platform {
   /** For what only the fleet's masters may read. */
   readonly ownSeal: Pick<Seal, "close" | "open">;
   readonly runOrchestration: Engine;
+  readonly openRenderer: OpenRenderer;
   readonly log: Logger;
   /** Absent when the master may write no folder. */
   readonly ledgerFiles: LedgerFiles | undefined;

@@ -1,5 +1,6 @@
 import { hasReturned, isOpen, provablyNeverRan } from "../../libs/protocol/index.ts";
 import { auditOrchestrations, readOrchestrations } from "./orchestrations.ts";
+import { auditReactions } from "./reactions.ts";
 
 /** Brine's invariants, checked against what really happened on the hosts. */
 
@@ -23,7 +24,7 @@ export function audit(fleet, jobs): string[] {
       return inspection.problems().map((problem) => `${job.jid} (${job.kind}) ${problem}`);
     });
   const projected = readOrchestrations(fleet.database);
-  problems.push(...auditOrchestrations(fleet, fleet.orchestrations, projected));
+  problems.push(...auditOrchestrations(fleet, fleet.orchestrations, projected), ...auditReactions(fleet));
   const known = new Set([...jobs.map(({ jid }) => jid), ...projected.jids]);
   for (const jid of fleet.database.jobs.keys())
     if (!known.has(jid)) problems.push(`${jid}: nobody published it`);

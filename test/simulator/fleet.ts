@@ -25,6 +25,7 @@ import {
   masterConfig,
   minionConfig,
 } from "./papers.ts";
+import { hasReactors, REACTOR, rendererIn } from "./reactions.ts";
 import { equip } from "./workshop.ts";
 import { Broker } from "./world/broker.ts";
 import { Host } from "./world/host.ts";
@@ -50,6 +51,7 @@ export class Fleet {
   readonly verdicts = [];
   readonly troubles = [];
   readonly orchestrations = [];
+  readonly events = [];
   readonly brokerHost = new Host(this, "broker");
   readonly jobcacheHost = new Host(this, "jobcache");
   readonly masterHosts: Host[];
@@ -75,6 +77,7 @@ export class Fleet {
       return { id, key: keyOf(id), host: new Host(this, id) };
     });
     this.settings = dice.chance(0.3) ? { event_log_seconds: dice.pick([5, 30]) } : {};
+    if (hasReactors(seed)) this.settings.reactor = REACTOR;
   }
 
   onStored({ sequence, subject, data, storedAt }): void {
@@ -127,6 +130,7 @@ export class Fleet {
       pillarPool: { hasSources: () => false },
       ownSeal: NO_SEAL,
       runOrchestration: engineIn(this, process),
+      openRenderer: rendererIn(process),
     };
     const bus = { brokers: BROKERS, transport: transportOf(process) };
     this.#keepAlive(process, serveTerms(master, new MasterMetrics(), bus, new AbortController().signal));
@@ -148,7 +152,8 @@ export class Fleet {
       identity,
       log,
       platform,
-      equip: async (link) => equip(this, process, { ...minion }, link),
+      equip: async (link) =>
+        Object.assign(process, { equipment: equip(this, process, { ...minion }, link) }).equipment,
       askDeparture: async () => "stop",
     };
     const running = operate(setting, stopping.signal);

@@ -91,6 +91,14 @@ export const PLANTED = {
     seeds: "1",
     shows: "was repeated",
   },
+  "copy-of-an-event-counts": {
+    file: "services/master/state/decided-keys.ts",
+    replace: "this.#bySender.get(each)?.has(key)",
+    by: "each === key",
+    faults: "master crash$",
+    seeds: "1",
+    shows: "had its reaction run twice",
+  },
   "checkpoint-drops-open-jobs": {
     file: "services/master/upkeep/checkpoints.ts",
     replace: "jobs: state.jobs.snapshot(),",

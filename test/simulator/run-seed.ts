@@ -4,6 +4,7 @@ import { audit } from "./audit.ts";
 import { FAULT_KINDS, inflict } from "./faults.ts";
 import { Fleet } from "./fleet.ts";
 import { drawOrchestrations, runOrchestration } from "./orchestrations.ts";
+import { drawEvents, sendEvent } from "./reactions.ts";
 import { admit, command, drawJob, runJob } from "./workload.ts";
 
 const STORM_MS = 40_000;
@@ -53,6 +54,10 @@ async function story(fleet: Fleet, jobs, allKinds: string[]): Promise<void> {
   fleet.orchestrations.push(...drawOrchestrations(fleet, ownDice));
   for (const run of fleet.orchestrations)
     failures(scheduler.sleep(ownDice.fraction() * 0.7 * STORM_MS).then(() => runOrchestration(fleet, run)));
+  const eventDice = new Dice(fleet.seed, "events");
+  fleet.events.push(...drawEvents(fleet, eventDice));
+  for (const event of fleet.events)
+    failures(scheduler.sleep(eventDice.fraction() * 0.9 * STORM_MS).then(() => sendEvent(fleet, event)));
   // With few kinds to a seed, each is met alone as well as in company.
   const kinds = dice.shuffled(allKinds).slice(0, dice.pick([1, 2, 3, 5, 8]));
   const faults = Array.from({ length: dice.between(2, 12) }, (_, at) =>

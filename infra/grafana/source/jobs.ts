@@ -16,7 +16,10 @@ export const jobsBoard = () =>
       variable(
         "fun",
         "Function",
-        "select distinct fun from brine.jobs where $__timeFilter(published_at) order by fun limit 1000",
+        // Grafana would take a dollar sign in a chosen name for a macro. No function that exists has one.
+        `
+        select distinct fun from brine.jobs where $__timeFilter(published_at) and strpos(fun, chr(36)) = 0
+        order by fun limit 1000`,
       )
         .multi(true)
         .includeAll(true)

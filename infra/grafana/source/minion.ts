@@ -1,15 +1,20 @@
-import { bars, board, OUTCOME_COLORS, rows, timeline, variable } from "./parts.ts";
-import { NOTABLE_STATE, presenceTimeline, STATE_LABEL, STATE_STATUS, seconds } from "./shared-sql.ts";
+import { bars, board, OUTCOME_COLORS, rows, subject, timeline } from "./parts.ts";
+import {
+  NOTABLE_STATE,
+  presenceTimeline,
+  STATE_LABEL,
+  STATE_STATUS,
+  seconds,
+  THE_MINION,
+} from "./shared-sql.ts";
 
-const ITS_ROWS = "minion = '$minion' and $__timeFilter(published_at)";
+const ITS_ROWS = `minion = ${THE_MINION} and $__timeFilter(published_at)`;
 
 export const minionBoard = () =>
   board({
     uid: "brine-minion",
     title: "one minion",
-    variables: [
-      variable("minion", "Minion", "select minion from brine.minions order by minion").allowCustomValue(true),
-    ],
+    variables: [subject("minion", "Minion", "select minion from brine.minions order by minion")],
     panels: [
       rows(
         {
@@ -18,7 +23,7 @@ export const minionBoard = () =>
           sql: `
         select connected, since, reason, address, grains ->> 'os' as os, grains ->> 'osrelease' as release,
           grains ->> 'kernelrelease' as kernel
-        from brine.minions where minion = '$minion'`,
+        from brine.minions where minion = ${THE_MINION}`,
         },
         4,
       ),
@@ -26,7 +31,7 @@ export const minionBoard = () =>
         {
           title: "Presence",
           about: "When it was connected.",
-          sql: presenceTimeline("select '$minion'::text as minion"),
+          sql: presenceTimeline(`select ${THE_MINION} as minion`),
         },
         4,
       ),
@@ -49,7 +54,7 @@ export const minionBoard = () =>
           width: 10,
           sql: `
         select disconnected_at as disconnected, reason, connected_at as "connected since", address
-        from brine.presence where minion = '$minion' and $__timeFilter(disconnected_at)
+        from brine.presence where minion = ${THE_MINION} and $__timeFilter(disconnected_at)
         order by disconnected_at desc limit 200`,
         },
         8,

@@ -27,6 +27,16 @@ export const OUTCOME_COLORS: Record<Outcome, string> = {
   unknown_minion: "dark-yellow",
 };
 
+/** Those outcomes that a job's minion doesn't have. */
+const AUTOMATION_COLORS = {
+  published: "green",
+  no_minions: "yellow",
+  interrupted: "purple",
+  stopped: "orange",
+  would_act: "yellow",
+};
+export const REACTION_COLORS: Record<string, string> = { ...OUTCOME_COLORS, ...AUTOMATION_COLORS };
+
 const STATE_COLORS = { changed: "blue", "would change": "yellow", failed: "red" };
 
 interface PanelSpec {
@@ -94,7 +104,8 @@ export function rows(spec: PanelSpec, height = 9): table.PanelBuilder {
       { id: "links", value: [{ title: `Open this ${column === "jid" ? "job" : column}`, url }] },
     ]);
   }
-  for (const [column, colors] of Object.entries({ outcome: OUTCOME_COLORS, status: STATE_COLORS })) {
+  const outcomes = /brine\.(reactions|orchestration_steps)/.test(spec.sql) ? REACTION_COLORS : OUTCOME_COLORS;
+  for (const [column, colors] of Object.entries({ outcome: outcomes, status: STATE_COLORS })) {
     if (!selects(column)) continue;
     panel.overrideByName(column, [
       { id: "mappings", value: colorMapping(colors) },
@@ -149,6 +160,14 @@ export function variable(name: string, label: string, sql: string): dashboard.Qu
     .refresh(dashboard.VariableRefresh.OnTimeRangeChanged);
 }
 
+/**
+ * The one job or minion that a dashboard is about. Each refresh of a variable would replace a value that isn't among
+ * its options with the first of them, so this one is read only as the dashboard loads.
+ */
+export function subject(name: string, label: string, sql: string): dashboard.QueryVariableBuilder {
+  return variable(name, label, sql).allowCustomValue(true).refresh(dashboard.VariableRefresh.OnDashboardLoad);
+}
+
 interface BoardSpec {
   readonly uid: string;
   readonly title: string;
@@ -160,13 +179,16 @@ export function board({ uid, title, variables = [], panels }: BoardSpec): dashbo
   const others = new dashboard.DashboardLinkBuilder("Brine")
     .type(dashboard.DashboardLinkType.Dashboards)
     .tags(["brine"])
-    .keepTime(true);
+    .keepTime(true)
+    .build();
+  // The SDK's default hides the links in a menu.
+  delete others.placement;
   const built = new dashboard.DashboardBuilder(`Brine: ${title}`)
     .uid(uid)
     .tags(["brine"])
     .time({ from: "now-24h", to: "now" })
     .refresh("1m")
-    .link(others)
+    .link({ build: () => others })
     .variables([...variables]);
   for (const [at, panel] of panels.entries()) built.withPanel(panel.id(at + 1));
   return built.build();

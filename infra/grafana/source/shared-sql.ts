@@ -32,3 +32,10 @@ export const STATE_LABEL = "coalesce(label, '(hidden)') as state";
 export function seconds(interval: string): string {
   return `round(extract(epoch from ${interval})::numeric, 3)::float8`;
 }
+
+/** Grafana expands its macros after the variables, so a value reaches the SQL only percent-encoded. */
+export const THE_JID = `'\${jid:percentencode}'`;
+export const THE_MINION = `(select convert_from(string_agg(
+            case when length(part[1]) = 3 then decode(right(part[1], 2), 'hex') else convert_to(part[1], 'UTF8') end,
+            '' order by place), 'UTF8')
+          from regexp_matches('\${minion:percentencode}', '%..|.', 'g') with ordinality as parts (part, place))`;

@@ -25,6 +25,7 @@ import {
   leavingSchema,
   observedSchema,
 } from "./presence-events.ts";
+import { type Reacted, reactedSchema } from "./reaction-events.ts";
 import {
   concludedSchema,
   declinedSchema,
@@ -55,6 +56,7 @@ export type MinionEvent =
 export type LogEvent =
   | MasterJobEvent
   | MinionEvent
+  | Reacted
   | Of<typeof keySchema | typeof operatorSchema | typeof tokenSchema>
   | Of<typeof joinRecordSchema | typeof papersRecordSchema | typeof scheduleRecordSchema>
   | Of<typeof refusedSchema | typeof rotationSchema>
@@ -104,7 +106,15 @@ function byType(
 const UNNAMED = new Map<string, EventSchemas>([
   [
     subjects.job,
-    byType(publishedSchema, advancedSchema, cancelledSchema, steppedSchema, concludedSchema, leadingSchema),
+    byType(
+      publishedSchema,
+      advancedSchema,
+      cancelledSchema,
+      steppedSchema,
+      concludedSchema,
+      reactedSchema,
+      leadingSchema,
+    ),
   ],
   [subjects.tagged, byType(taggedSchema)],
   [subjects.observed, byType(observedSchema)],

@@ -14,6 +14,8 @@ export const causeSchema = v.variant("kind", [
     tag: v.string(),
     reaction: v.string(),
     jid: v.optional(jidField),
+    /** The reactor files that led to this job, its own last. */
+    chain: v.optional(namesField),
   }),
 ]);
 export type Cause = v.InferOutput<typeof causeSchema>;

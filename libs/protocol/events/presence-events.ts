@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { countField, timeField } from "../fields.ts";
 import { keyedJobSchema, killOrderSchema } from "./job-events.ts";
 import { carriedJobSchema } from "./job-snapshot.ts";
+import { reactorSnapshotSchema } from "./reaction-events.ts";
 import { instanceField } from "./run-events.ts";
 
 /** One connection to one broker. A key can hold several at once. */
@@ -59,6 +60,7 @@ export const checkpointSchema = v.object({
   kills: v.optional(v.array(killOrderSchema)),
   /** The jobs whose idempotency keys still hold. */
   keyedJobs: v.optional(v.array(keyedJobSchema)),
+  reactions: v.optional(reactorSnapshotSchema),
   /** As of `asOf`. */
   jobs: v.optional(v.array(carriedJobSchema)),
 });

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { dictField, jidField, valueField } from "../fields.ts";
+import { dictField, jidField, namesField, valueField } from "../fields.ts";
 import { callSchema } from "./job-events.ts";
 
 /** Events that the master logs on someone's word. `via` is as in a published job. */
@@ -11,6 +11,8 @@ export const taggedSchema = v.object({
   data: dictField,
   user: v.optional(v.string()),
   via: v.optional(v.string()),
+  /** The reactor files that led to it, earliest first. */
+  chain: v.optional(namesField),
 });
 export type TaggedEvent = v.InferOutput<typeof taggedSchema>;
 

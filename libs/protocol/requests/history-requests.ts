@@ -168,6 +168,39 @@ export const listAudit = method(
   v.object({ ...freshnessFields, records: v.array(auditRecordSchema), more: v.boolean() }),
 );
 
+export const storedReactionSchema = v.object({
+  jid: jidField,
+  file: v.string(),
+  name: v.optional(v.string()),
+  fun: v.optional(v.string()),
+  target: v.optional(v.string()),
+  note: v.optional(v.string()),
+  outcome: v.string(),
+  detail: v.optional(v.string()),
+  /** These four are the event's. */
+  tag: v.string(),
+  minion: v.optional(v.string()),
+  sequence: countField,
+  eventAt: timeField,
+});
+
+/** The newest reactions that pass every filter, newest first. */
+export const listReactions = method(
+  "history",
+  "reactions",
+  v.object({
+    tags: globsField,
+    files: globsField,
+    outcomes: globsField,
+    from: v.optional(timeField),
+    to: v.optional(timeField),
+    limit: limitField,
+    /** It leaves nothing out: the rule that grants the reactions grants them all. */
+    view: viewField,
+  }),
+  v.object({ ...freshnessFields, reactions: v.array(storedReactionSchema), more: v.boolean() }),
+);
+
 /** The jobs that are not closed, newest first. */
 export const listActiveJobs = method(
   "history",

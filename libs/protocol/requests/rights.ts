@@ -16,6 +16,8 @@ interface Named {
   /** A minion's id, or an operator's or a user's name. */
   readonly name: string;
   readonly rights: readonly Right[];
+  /** The reactor files that led to this request, so that a loop through its events is seen. */
+  readonly chain?: string[] | undefined;
   /** Who ran the command through sudo. It is the client's own word, so it grants nothing. */
   readonly sudoUser?: string | undefined;
 }

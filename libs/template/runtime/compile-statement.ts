@@ -149,7 +149,9 @@ function compileFor(node: StatementOf<"for">, place: Place): Executor {
     outer.at(node.line);
     const recurse = (inner: Item) => {
       const nested = new Output(outer.page.run);
-      return outer.page.run.descend(() => after(runLoop(inner, outer, nested, depth + 1), () => nested.finish()));
+      return outer.page.run.descend(() =>
+        after(runLoop(inner, outer, nested, depth + 1), () => nested.finish()),
+      );
     };
     const all = iterate(subject);
     const isLazy = test !== undefined && !node.looksAhead;

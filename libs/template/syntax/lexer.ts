@@ -1,5 +1,5 @@
 import { Fault } from "../errors.ts";
-import type { TemplateOptions } from "../host.ts";
+import type { TemplateOptions } from "../options.ts";
 
 export interface Token {
   type: "text" | "{{" | "}}" | "{%" | "%}" | "name" | "string" | "integer" | "float" | "operator" | "end";

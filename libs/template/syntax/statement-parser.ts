@@ -1,4 +1,4 @@
-import type { TemplateOptions } from "../host.ts";
+import type { TemplateOptions } from "../options.ts";
 import type { Application, AssignmentTarget, Expression, MacroDefinition, Statement } from "./ast.ts";
 import { ExpressionParser } from "./expression-parser.ts";
 import { tokenize } from "./lexer.ts";

@@ -215,6 +215,42 @@ const orchestrations = statements(`
   create index on brine_private.steps (began_at);
 `);
 
+const reactions = statements(`
+  create table brine_private.events (
+    sender text collate "C" not null,
+    id text collate "C" not null,
+    tag text not null,
+    sequence bigint not null,
+    logged_at timestamptz not null,
+    fired_at timestamptz,
+    "user" text,
+    jid text collate "C",
+    beacon text,
+    data jsonb not null,
+    primary key (sender, id)
+  );
+  create index on brine_private.events (logged_at);
+
+  create table brine_private.reactions (
+    jid text collate "C" primary key,
+    file text not null,
+    name text,
+    fun text,
+    target text,
+    note text,
+    outcome text not null,
+    detail text,
+    decided_at timestamptz not null,
+    ended_at timestamptz,
+    tag text not null,
+    sender text collate "C" not null,
+    event_id text collate "C" not null,
+    event_sequence bigint not null,
+    event_at timestamptz not null
+  );
+  create index on brine_private.reactions (decided_at);
+`);
+
 export const MIGRATIONS: Record<string, Migration> = {
   "0001-tables": tables,
   "0002-kill-orders": killOrders,
@@ -225,6 +261,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   "0005-audit": audit,
   "0006-orchestrations": orchestrations,
   "0007-sealed-returns": statements("alter table brine_private.returns add column sealed bytea;"),
+  "0008-reactions": reactions,
 };
 
 /** The tables in which a job has rows, by `jid`. */

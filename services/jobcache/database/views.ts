@@ -1,4 +1,4 @@
-import { OUTCOMES } from "../../../libs/protocol/index.ts";
+import { HOOK_TAG, OUTCOMES } from "../../../libs/protocol/index.ts";
 
 /** The SQL interface. A view may gain columns at its end, and never loses or reorders one. */
 
@@ -149,6 +149,52 @@ export const VIEWS: Record<string, View> = {
         `array(select child.jid from brine_private.jobs as child
           where child.cause_jid = steps.jid and child.cause_step = steps.key order by child.jid)`,
       ],
+    },
+  },
+  events: {
+    about: "One row for each event that a minion, a hook or event.send sent. data may hold secrets.",
+    from: "brine_private.events",
+    columns: {
+      event_id: ["Its name, which is the same for each copy in the log.", "sender || '/' || id"],
+      tag: "Its tag.",
+      source: [
+        "One of minion, beacon, hook and runner.",
+        `case when beacon is not null then 'beacon' when sender <> '' then 'minion'
+          when tag || '/' like '${HOOK_TAG}/%' then 'hook' else 'runner' end`,
+      ],
+      minion: ["The minion that sent it, if one did.", "nullif(sender, '')"],
+      user: "Who sent a hook or ran event.send; null for a hook that needed no login.",
+      jid: "The job that sent it, by its minion's word.",
+      logged_at: "When it entered the log.",
+      fired_at: "When its minion sent it, by that minion's clock.",
+      sequence: "Its sequence in the log.",
+      data: "What was sent.",
+    },
+  },
+  reactions: {
+    about:
+      "One row for each action of a reactor, each failed render and each stop by a limit. detail may hold secrets.",
+    from: "brine_private.reactions",
+    columns: {
+      id: ["Its id: 20 digits.", "jid"],
+      file: "The reactor's file, as the reactor key has it.",
+      name: "The action's id in that file.",
+      fun: "Its function, such as local.cmd.run.",
+      target: "The target of a local action.",
+      outcome: "One of pending, running, published, no_minions, succeeded, failed, interrupted and stopped.",
+      jid: ["The job that it published.", "case when outcome = 'published' then jid end"],
+      decided_at: "When its file had been rendered.",
+      ended_at: "When it published its job or ended; null until then.",
+      event_id: [
+        "Its event, which is in events unless it is about a job, a key or presence.",
+        "sender || '/' || event_id",
+      ],
+      tag: "The event's tag.",
+      minion: ["The minion that sent the event, if one did.", "nullif(sender, '')"],
+      event_at: "When the event entered the log.",
+      event_sequence: "The event's sequence in the log.",
+      detail: "Why it failed or was stopped, or a runner's warnings.",
+      note: "The action's keys that changed nothing.",
     },
   },
   minions: {

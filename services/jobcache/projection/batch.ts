@@ -7,6 +7,7 @@ import { setAsideEvent, storeSetAside } from "../database/set-aside.ts";
 import { projectAudit } from "./audit.ts";
 import { projectFleet } from "./fleet.ts";
 import { projectJobs } from "./jobs.ts";
+import { projectReactions } from "./reactions.ts";
 
 /**
  * A batch reads all that it needs from the database, and nothing is kept between batches. So a rollback
@@ -77,6 +78,7 @@ async function attempt(tx: Db, fed: readonly FedEntry[], withCopies: boolean): P
     await projectFleet(tx, entries);
     await projectAudit(tx, entries);
     await projectJobs(tx, entries, withCopies);
+    await projectReactions(tx, entries, withCopies);
   } catch (error) {
     if (!isRefusal(error)) throw error;
     refusal = error;

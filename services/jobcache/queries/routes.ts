@@ -7,6 +7,7 @@ import {
   listActiveJobs,
   listAudit,
   listJobs,
+  listReactions,
   lookUpJob,
   RequestError,
   type View,
@@ -19,6 +20,7 @@ import type { Projector } from "../projector.ts";
 import { findAudit } from "./audit.ts";
 import { findActiveJobs, findJobs } from "./list.ts";
 import { findJob } from "./look-up.ts";
+import { findReactions } from "./reactions.ts";
 
 /** These add up to less than an asker waits, so that it hears the cause. */
 const RETRY_MS = 250;
@@ -57,6 +59,7 @@ export function historyRoutes(connection: BusConnection, projector: Projector): 
     route(listJobs, (request) => answer(inView(findJobs, request))),
     route(listActiveJobs, (request) => answer(inView(findActiveJobs, request))),
     route(listAudit, (request) => answer(inView(findAudit, request))),
+    route(listReactions, (request) => answer(inView(findReactions, request))),
     route(askJobcacheStatus, async () => {
       const status = await projector.status();
       // Before the master has made the log there is nothing to lag behind.

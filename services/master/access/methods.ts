@@ -99,6 +99,12 @@ const RIGHTS: { [Name in OperatorMethod]: MethodRight<RequestOf<Protocol[Name]>,
       return proceed();
     },
 
+    async listReactions(_request, { term, user, rules, proceed }) {
+      if (user.grantedRunner !== "reactor.history")
+        await admitToRunner(term, user, rules, { fun: "reactor.history", args: [], kwargs: new Map() });
+      return proceed();
+    },
+
     async takeTicket(_request, { term, user, proceed }) {
       const ticket = await proceed();
       return { ...ticket, proof: proofOf(term, user, ticket) };

@@ -20,7 +20,7 @@ export interface Sight {
 
 const all = (): boolean => true;
 /** Every role may hear the log itself. */
-const OF_A_ROLE: Sight = { allEvents: true, keys: true, minion: all, job: all, run: all, isOwn: all };
+export const OF_A_ROLE: Sight = { allEvents: true, keys: true, minion: all, job: all, run: all, isOwn: all };
 
 /** What these give depends on who asks, so only the one who asked may see it. */
 const PERSONAL_RUNNER = /^(jobs|access|audit)\./;

@@ -20,9 +20,10 @@ import {
 } from "../../../libs/protocol/index.ts";
 import { type Dict, dict, isDict, type Value } from "../../../libs/python/index.ts";
 import { saltCall } from "../../../libs/runners/jobs/description.ts";
-import { describeRun, runTag } from "../../../libs/runners/runs.ts";
+import { describeRun } from "../../../libs/runners/runs.ts";
 import type { Job, Sight } from "../access/sight.ts";
 import { historyOf } from "../requester.ts";
+import { actOf, tagOf } from "../state/tags.ts";
 import type { Term } from "../term.ts";
 import type { Item } from "./items.ts";
 
@@ -41,8 +42,9 @@ const MAX_VALUE_BYTES = 1024 * 1024;
 const TRIMMED = "VALUE_TRIMMED";
 const HISTORY_WITHIN_MS = 5000;
 
-const shown = (tag: string, data: Dict, isSeen: (sight: Sight) => boolean): News => ({
-  tag,
+type Untagged = Omit<News, "tag">;
+
+const shown = (data: Dict, isSeen: (sight: Sight) => boolean): Untagged => ({
   dataFor: (sight) => (isSeen(sight) ? data : undefined),
 });
 
@@ -54,6 +56,17 @@ export async function newsOf(
   item: Item,
   past: PastJobs,
 ): Promise<News | typeof UNTELLABLE | undefined> {
+  const tag = tagOf(item.entry);
+  if (tag === undefined) return undefined;
+  const news = await untaggedNewsOf(term, item, past);
+  return news === undefined || news === UNTELLABLE ? news : { tag, ...news };
+}
+
+async function untaggedNewsOf(
+  term: Term,
+  item: Item,
+  past: PastJobs,
+): Promise<Untagged | typeof UNTELLABLE | undefined> {
   const { event, name } = item.entry;
   switch (event.type) {
     case "published":
@@ -74,7 +87,7 @@ export async function newsOf(
     case "runner":
       return runNews(event, (sight) => sight.run(event));
     case "tagged":
-      return shown(event.tag, event.data, (sight) => sight.isOwn(event) || sight.allEvents);
+      return shown(event.data, (sight) => sight.isOwn(event) || sight.allEvents);
     case "fired":
       return firedNews(name, event);
     case "key":
@@ -90,18 +103,18 @@ export async function newsOf(
   }
 }
 
-function jobNews(job: Published): News {
+function jobNews(job: Published): Untagged {
   const { jid, target, user, roster, calls, verdicts } = job;
   const missing = new Set(
     verdicts.flatMap((each) => (each.outcome === "unknown_minion" ? each.minions : [])),
   );
   const minions = roster.filter((minion) => !missing.has(minion));
   const data = { jid, tgt_type: target.type, tgt: target.expr, user, ...saltCall(calls), minions };
-  return shown(`salt/job/${jid}/new`, dict({ ...data, missing: [...missing] }), (sight) => sight.job(job));
+  return shown(dict({ ...data, missing: [...missing] }), (sight) => sight.job(job));
 }
 
 /** In Salt it is a runner, and no job. */
-function orchestrationNews(job: Job, returned?: RunResult): News | undefined {
+function orchestrationNews(job: Job, returned?: RunResult): Untagged | undefined {
   const {
     jid,
     user,
@@ -114,8 +127,8 @@ function orchestrationNews(job: Job, returned?: RunResult): News | undefined {
   return runNews({ jid, user, call, result }, (sight) => sight.job(job));
 }
 
-function runNews(run: Omit<RunnerRun, "type">, isSeen: (sight: Sight) => boolean): News {
-  return shown(`${runTag(run.call.fun, run.jid)}/${run.result ? "ret" : "new"}`, describeRun(run), isSeen);
+function runNews(run: Omit<RunnerRun, "type">, isSeen: (sight: Sight) => boolean): Untagged {
+  return shown(describeRun(run), isSeen);
 }
 
 async function lookUpPast(term: Term, jid: string) {
@@ -146,13 +159,12 @@ async function jobOfReturn(
   return counts ? found.job : undefined;
 }
 
-function returnNews(term: Term, { entry, message }: Item, job: Job, result: RunResult): News {
+function returnNews(term: Term, { entry, message }: Item, job: Job, result: RunResult): Untagged {
   const { jid, user } = job;
   const { fun, arg } = saltCall(job.calls);
   const { success, retcode, outputter, killed } = result;
   const fields = { id: entry.name, jid, fun, fun_args: arg, user, success, retcode, out: outputter, killed };
   return {
-    tag: `salt/job/${jid}/ret/${entry.name}`,
     dataFor: (sight) =>
       message && sight.job(job)
         ? valueIn(term, message).then((value) => dict({ ...fields, return: value }))
@@ -170,37 +182,32 @@ async function valueIn({ connection }: Term, message: StoredMessage): Promise<Va
   return bytes <= MAX_VALUE_BYTES && "value" in event ? event.value : TRIMMED;
 }
 
-function firedNews(id: string, { tag, data, beacon, grains }: Fired): News {
+function firedNews(id: string, { tag, data, beacon, grains }: Fired): Untagged {
   const fields =
     beacon !== undefined && isDict(data) ? new Map(data).set("id", id) : dict({ id, tag, data, grains });
   const isBareStart = tag === startTagOf(id) && !grains;
-  return shown(tag, fields, (sight) => sight.allEvents || (isBareStart && sight.minion(id)));
+  return shown(fields, (sight) => sight.allEvents || (isBareStart && sight.minion(id)));
 }
 
-/** A minion's own asking is `salt/auth`, and an admin's decision `salt/key`. */
-const KEY_ACTS: Partial<Record<string, [tag: string, act: string]>> = {
-  request: ["salt/auth", "pend"],
-  deny: ["salt/auth", "denied"],
-  accept: ["salt/key", "accept"],
-  reject: ["salt/key", "reject"],
-  delete: ["salt/key", "delete"],
-};
-
-function keyNews(id: string, { change, by }: KeyRecord): News | undefined {
-  const [tag, act] = KEY_ACTS[change?.action ?? ""] ?? [];
-  if (!tag) return undefined;
-  const data = dict({ id, act, result: act !== "denied", pub: change?.publicKey });
-  return shown(by === "auto_accept" ? "salt/auth" : tag, data, (sight) => sight.keys);
+function keyNews(id: string, record: KeyRecord): Untagged {
+  const act = actOf(record);
+  return shown(
+    dict({ id, act, result: act !== "denied", pub: record.change?.publicKey }),
+    (sight) => sight.keys,
+  );
 }
 
-function presenceNews({ state }: Term, opened: readonly Connection[], closed: readonly Connection[]): News {
+function presenceNews(
+  { state }: Term,
+  opened: readonly Connection[],
+  closed: readonly Connection[],
+): Untagged {
   const [came, went] = [opened, closed].map((connections) =>
     connections.flatMap(
       ({ name, publicKey }) => (parseDaemonName(name) && state.keyHolders.get(publicKey)) || [],
     ),
   );
   return {
-    tag: "salt/presence/change",
     dataFor(sight) {
       const [seen = [], lost = []] = [came, went].map((ids) => ids?.filter(sight.minion));
       return seen.length + lost.length > 0 ? dict({ new: seen, lost }) : undefined;

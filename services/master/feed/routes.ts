@@ -67,7 +67,12 @@ export function feedRoutes(term: Term, recent: RecentItems): Route[] {
       }
     }),
     route(sendEvent, (event, caller) =>
-      log({ ...event, user: caller.name, via: caller.kind === "user" ? caller.via : undefined }),
+      log({
+        ...event,
+        user: caller.name,
+        via: caller.kind === "user" ? caller.via : undefined,
+        chain: caller.chain,
+      }),
     ),
     route(sendOpenHook, (event) => {
       if (readApiConfig(configForUsers(term)).webhook_disable_auth && isHook(event.tag)) return log(event);

@@ -150,16 +150,22 @@ function refuseUnrecorded(error: unknown): never {
   );
 }
 
+/** A refusal that a later try may not meet. */
+export class NoRoomError extends RequestError {
+  constructor(message: string) {
+    super("refused", message);
+  }
+}
+
 function assertRoom(term: Term, info: StreamInfo): void {
   const fullness = term.room.measure(info);
   if (fullness >= HIGH_WATER) {
     const problem = `The event log is ${Math.floor(100 * fullness)}% full, and the rest is kept for returns`;
     const remedy = `${term.room.limit.remedy} Or lower event_log_seconds; see brine-run manage.doctor.`;
-    throw new RequestError("refused", `${problem}, so nothing was published. ${remedy}`);
+    throw new NoRoomError(`${problem}, so nothing was published. ${remedy}`);
   }
   if (term.state.jobs.open.size >= MAX_OPEN_JOBS) {
-    throw new RequestError(
-      "refused",
+    throw new NoRoomError(
       `${MAX_OPEN_JOBS} jobs are open, so nothing was published. Wait for some, or cancel some.`,
     );
   }

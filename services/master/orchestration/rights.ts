@@ -10,8 +10,9 @@ import { roleOf } from "../keys/roles.ts";
 import type { Term } from "../term.ts";
 
 /** On whose behalf an orchestration's steps act. A role and rules count as they are now. */
-export function principalOf(term: Term, { user: name, via, orchestration }: Published): Principal {
-  if (orchestration?.rights === "all") return { kind: "service", name, rights: RIGHTS_OF_ROLE.admin };
+export function principalOf(term: Term, { jid, user: name, via, orchestration }: Published): Principal {
+  if (orchestration?.rights === "all")
+    return { kind: "service", name, rights: RIGHTS_OF_ROLE.admin, chain: term.state.jobs.chainOf(jid) };
   if (orchestration?.rights === "role")
     return { kind: "operator", name, rights: RIGHTS_OF_ROLE[roleOf(term, name) ?? "restricted"] };
   return {

@@ -18,6 +18,7 @@ import { doctor } from "./doctor.ts";
 import { cachedGrains, cachedMine, mineGet } from "./facts.ts";
 import { fileEnvironments, listing, updateFiles, updateGitPillar } from "./files.ts";
 import { cachedPillar, pillarCheck, pillarExplain, showPillar, showTop } from "./pillar.ts";
+import { listReactors, testReactors } from "./reactor.ts";
 import type { AnswerContext } from "./runner.ts";
 import { listSchedule } from "./schedule.ts";
 import { stateCheck } from "./state-check.ts";
@@ -42,6 +43,8 @@ const ANSWERS = {
   "pillar.show_pillar": showPillar,
   "pillar.show_top": showTop,
   "schedule.list": listSchedule,
+  "reactor.list": listReactors,
+  "reactor.test": testReactors,
   "state.check": stateCheck,
 };
 

@@ -17,6 +17,7 @@ import type { Dict } from "../../../libs/python/index.ts";
 import { JobTable, type TrackedJob } from "./job-table.ts";
 import { KeyedJobs } from "./keyed-jobs.ts";
 import { KillOrders } from "./kill-orders.ts";
+import { Reactions } from "./reactions.ts";
 
 export interface AcceptedMinion {
   readonly id: string;
@@ -59,6 +60,7 @@ export class FleetState {
   readonly presence = new Presence();
   readonly jobs = new JobTable();
   readonly kills = new KillOrders();
+  readonly reactions = new Reactions(this.jobs);
   readonly keyedJobs = new KeyedJobs();
   /** The id that holds each public key, whatever its state. */
   readonly keyHolders = new Map<string, string>();

@@ -87,6 +87,7 @@ export class FollowedLog {
       for (const order of checkpoint.kills ?? []) state.kills.add(order);
       for (const job of checkpoint.keyedJobs ?? []) state.keyedJobs.add(job);
       state.jobs.restore(checkpoint.jobs ?? []);
+      if (checkpoint.reactions) state.reactions.restore(checkpoint.reactions);
     }
     const log = new FollowedLog(connection, ledger, state, facts, checkpoint);
     await log.catchUp();
@@ -125,6 +126,7 @@ export class FollowedLog {
         else if (overflow) this.neededParts.noteHead(entry.name, entry.sequence, overflow);
         if (entry.sequence <= asOf && (!isJobEntry(entry) || carried.has(entry.event.jid))) return;
         const applied = this.trails.record(entry, message, overflow, () => state.apply(entry));
+        if (entry.sequence > asOf) state.reactions.apply(entry, applied.presence);
         facts.count(message.subject, entry, state);
         this.listener?.(entry, applied, message);
       }),

@@ -40,6 +40,13 @@ export class JobTable {
     return this.#jobs.get(jid);
   }
 
+  /** The reactor files that led to a job, earliest first, as far as the master still holds its causes. */
+  chainOf(jid = ""): string[] | undefined {
+    const cause = this.#jobs.get(jid)?.state.published.cause;
+    if (cause?.kind === "step") return this.chainOf(cause.jid);
+    return cause?.kind === "event" ? cause.chain : undefined;
+  }
+
   /** Those that are an attempt at an earlier job. */
   get retries(): JobState[] {
     return Array.from(this.#jobs.values(), ({ state }) => state).filter(
@@ -86,11 +93,12 @@ export class JobTable {
   #add(job: TrackedJob): void {
     const { jid } = job.state.published;
     this.#jobs.set(jid, job);
-    this.#noteJid(jid);
-    for (const { child } of job.state.record?.values() ?? []) this.#noteJid(child);
+    this.noteJid(jid);
+    for (const { child } of job.state.record?.values() ?? []) this.noteJid(child);
   }
 
-  #noteJid(jid = "0"): void {
+  /** For a jid that the log holds in reserve. */
+  noteJid(jid = "0"): void {
     if (jid > this.#lastJid) this.#lastJid = jid;
   }
 
@@ -109,7 +117,7 @@ export class JobTable {
       job = { state: new JobState({ ...entry, event }), lastStartAt: time, changedAt: time };
       this.#add(job);
     } else return undefined;
-    if (event.type === "stepped") this.#noteJid(event.child);
+    if (event.type === "stepped") this.noteJid(event.child);
     if (event.type === "started") job.lastStartAt = time;
     if (this.open.has(job)) job.changedAt = time;
     if (job.state.isClosed) this.open.delete(job);

@@ -39,7 +39,7 @@ export class Checkpoints {
   /** Keeps a master's start short. */
   async writeIfDue(): Promise<void> {
     const { followed, state } = this.#term;
-    const due = Math.max(ENTRIES_BETWEEN_CHECKPOINTS, 10 * state.accepted.size);
+    const due = Math.max(ENTRIES_BETWEEN_CHECKPOINTS, 10 * state.accepted.size, state.reactions.waitingCount);
     if (followed.reader.position - followed.checkpointSequence <= due) return;
     state.jobs.carryBefore(followed.checkpointSequence);
     await this.#writes.run(() => this.#write());
@@ -95,6 +95,7 @@ export class Checkpoints {
       kills: state.kills.list(),
       keyedJobs: state.keyedJobs.list(),
       jobs: state.jobs.snapshot(),
+      reactions: state.reactions.snapshot(),
     });
     followed.checkpointSequence = asOf;
     this.#kept.push({ sequence, asOf, carried, at: clock.monotonic() });

@@ -86,7 +86,7 @@ export function keepLogTrimmed(term: Term, onRound: () => void): void {
   });
 }
 
-/** The first sequence to keep: nothing goes that is young or not yet projected. */
+/** The first sequence to keep: nothing goes that is young, not yet projected, or waiting for a reactor. */
 async function trimPoint(term: Term, projection: ProjectionStatus): Promise<number | undefined> {
   if (projection.sequence === 0) return undefined;
   const firstYoung = await firstSequenceSince(
@@ -94,7 +94,7 @@ async function trimPoint(term: Term, projection: ProjectionStatus): Promise<numb
     Math.min(term.now() - retentionMs(term), projection.time),
   );
   // The cursor's own entry stays, so that the jobcache can verify it.
-  const before = Math.min(firstYoung, projection.sequence);
+  const before = Math.min(firstYoung, projection.sequence, term.state.reactions.oldestSequence);
   const oldest = await firstSequenceSince(term, 0, subjects.job);
   const hasHistory = oldest < before || (await firstSequenceSince(term, 0, subjects.presence)) < before;
   return hasHistory || term.followed.untidySubjects.size > 0 ? before : undefined;

@@ -39,3 +39,11 @@ test("panels fill their rows", () => {
     expect(new Set(widths.values())).toEqual(new Set([24]));
   }
 });
+
+test("the one job or minion stays as chosen, and the links are in sight", () => {
+  const single = dashboards.flatMap(({ templating }) =>
+    (templating?.list ?? []).filter(({ multi }) => !multi),
+  );
+  expect(single.map(({ refresh }) => refresh)).toEqual([1, 1]);
+  expect(json).not.toContain("inControlsMenu");
+});

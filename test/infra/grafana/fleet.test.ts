@@ -2,8 +2,10 @@ import { readFileSync } from "node:fs";
 import pg from "pg";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { connectToEnrol, enrol, NKey, readJoinFile, sealWithMaster } from "../../../libs/bus/index.ts";
-import { changeKeys } from "../../../libs/protocol/index.ts";
+import { changeKeys, sendEvent } from "../../../libs/protocol/index.ts";
+import { dict } from "../../../libs/python/index.ts";
 import { VIEWS } from "../../../services/jobcache/database/views.ts";
+import { until } from "../../support/commands.ts";
 import { query, withLogin } from "../../support/postgres.ts";
 import { TestSandbox } from "../../support/sandbox.ts";
 import { dashboardQueries, expand, type Viewing } from "./queries.ts";
@@ -52,7 +54,12 @@ beforeAll(async () => {
   const from = new Date();
   sandbox = await TestSandbox.up({
     fleet: ["web01", "web02", "o'hara"],
-    files: { "states/site.sls": SITE_SLS },
+    master: { reactor: [{ "app/*": ["salt://note.sls", "salt://absent.sls"] }] },
+    files: {
+      "states/site.sls": SITE_SLS,
+      "states/note.sls": "note: runner.manage.present",
+      "states/orch.sls": "look:\n  salt.runner:\n    - name: manage.present\n",
+    },
   });
   await run("ping", "*", "test.ping");
   await run("command", "web*", "cmd.run", `echo ${SECRET}; exit 3`);
@@ -125,6 +132,32 @@ const statesOf = (rows: Record<string, unknown>[], minion: string) =>
   rows.filter((row) => row.minion === minion).map(({ state }) => state);
 
 const FLAPS = ["offline", "connected", "offline", "connected", "offline"];
+
+test("the manual's ten queries give the right rows", async () => {
+  const texts = Array.from(
+    readFile("docs/history.md").matchAll(/```sql\n(.*?)```/gs),
+    ([, text = ""]) => text,
+  );
+  const results = await Promise.all(texts.map((text) => query(ownerUrl, text)));
+  const [, , , , , , , , slow] = results;
+  slow?.sort((a, b) => String(a.fun).localeCompare(String(b.fun)));
+  const changed = { fun: "test.succeed_with_changes", name: SECRET };
+  expect(results).toMatchObject([
+    [{ minion: "o'hara", outcome: "not_connected" }],
+    [{ command: `echo ${SECRET}; exit 3`, outcome: "failed" }],
+    [{ minion: "web01", retcode: 3, value: SECRET }, { minion: "web02" }, { fun: "state.apply" }],
+    [{ minion: "o'hara", times: 2 }],
+    [{ minion: "new01", since: null }, { minion: "o'hara" }],
+    [{ minion: "o'hara", disconnects: 2 }],
+    [{ minion: "new01" }, { minion: "o'hara" }, { minion: "web02" }],
+    [
+      { minion: "web01", ...changed },
+      { minion: "web02", ...changed },
+    ],
+    [{ fun: "cmd.run", returns: 2 }, { returns: 3 }, { returns: 2 }, { fun: "test.ping", returns: 5 }],
+    [{ jid: jids.undecided, minion: "new01" }],
+  ]);
+});
 
 describe("dashboards", () => {
   test("fleet", async () => {
@@ -250,6 +283,31 @@ describe("dashboards", () => {
     ]);
   });
 
+  test("an id that looks like a macro stays text", async () => {
+    const minion = "é$__timeFilter(x)%41'";
+    expect(statesOf(await view("brine-minion/Presence", { minion }), minion)).toEqual(["offline"]);
+    expect(await view("brine-job/Job", { jid: minion })).toEqual([]);
+  });
+
+  test("automation", async () => {
+    const from = new Date();
+    await sandbox.client.ask(sendEvent, { tag: "app/done", data: dict({ word: SECRET }) });
+    await sandbox.runJson("state.orchestrate", "orch");
+    const ended = `select from brine.reactions where ended_at is not null
+      union all select from brine.orchestration_steps where ended_at is not null`;
+    await until(async () => (await sandbox.sql(ended)).length === 3, "the reactions and the step");
+    const shown = (title) => view(`brine-automation/${title}`, {}, { from, to: new Date() });
+    expect(await shown("Totals")).toEqual([
+      { events: 1, reactions: 2, "failed or stopped": 1, "under way": 0 },
+    ]);
+    expect(totals(await shown("Events"))).toEqual({ runner: 1 });
+    expect(totals(await shown("Reactions"))).toEqual({ succeeded: 1, failed: 1 });
+    expect(await shown("Busiest tags")).toMatchObject([{ tag: "app/done", events: 1 }]);
+    expect(await shown("Reactors in trouble")).toMatchObject([{ file: "salt://absent.sls", times: 1 }]);
+    expect((await shown("Recent reactions")).map(({ fun }) => fun)).toContain("runner.manage.present");
+    expect(await shown("Orchestration steps")).toMatchObject([{ step: "look", outcome: "succeeded" }]);
+  });
+
   test("no query was left out above", () => {
     expect([...unchecked]).toEqual([]);
   });
@@ -265,35 +323,9 @@ test("the role can read no column that holds an argument or a return, and can't 
       await expect(query(readerUrl, text)).rejects.toThrow("permission denied");
     }
   }
-  expect(secret).toEqual(["calls", "value", "raw", "state_id", "name", "comment", "changes"]);
+  expect(secret).toEqual(["calls", "value", "raw", "state_id", "name", "comment", "changes", "data"]);
   for (const text of ["select from brine_private.returns", "delete from brine.jobs"])
     await expect(query(readerUrl, text)).rejects.toThrow("permission denied");
-});
-
-test("the manual's ten queries give the right rows", async () => {
-  const texts = Array.from(
-    readFile("docs/history.md").matchAll(/```sql\n(.*?)```/gs),
-    ([, text = ""]) => text,
-  );
-  const results = await Promise.all(texts.map((text) => query(ownerUrl, text)));
-  const [, , , , , , , , slow] = results;
-  slow?.sort((a, b) => String(a.fun).localeCompare(String(b.fun)));
-  const changed = { fun: "test.succeed_with_changes", name: SECRET };
-  expect(results).toMatchObject([
-    [{ minion: "o'hara", outcome: "not_connected" }],
-    [{ command: `echo ${SECRET}; exit 3`, outcome: "failed" }],
-    [{ minion: "web01", retcode: 3, value: SECRET }, { minion: "web02" }, { fun: "state.apply" }],
-    [{ minion: "o'hara", times: 2 }],
-    [{ minion: "new01", since: null }, { minion: "o'hara" }],
-    [{ minion: "o'hara", disconnects: 2 }],
-    [{ minion: "new01" }, { minion: "o'hara" }, { minion: "web02" }],
-    [
-      { minion: "web01", ...changed },
-      { minion: "web02", ...changed },
-    ],
-    [{ fun: "cmd.run", returns: 2 }, { returns: 3 }, { returns: 2 }, { fun: "test.ping", returns: 5 }],
-    [{ jid: jids.undecided, minion: "new01" }],
-  ]);
 });
 
 test("the manual lists every view's columns", () => {

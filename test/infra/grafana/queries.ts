@@ -38,7 +38,15 @@ export interface Viewing {
 export function expand(sql: string, { from, to, intervalSeconds, variables }: Viewing): string {
   const escaped = (text: string): string => text.replaceAll("'", "''");
   const [start, end] = [from, to].map((time) => `'${time.toISOString()}'`);
+  const percentEncoded = (text: string): string =>
+    encodeURIComponent(text).replace(
+      /[!'()*]/g,
+      (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`,
+    );
   return sql
+    .replace(/\$\{(\w+):percentencode\}/g, (_, name: string) =>
+      percentEncoded(v.parse(v.string(), variables[name])),
+    )
     .replace(/\$([a-z]\w*)/g, (_, name: string) => {
       const value = variables[name];
       if (value === undefined) throw new Error(`No value for the variable ${name}.`);

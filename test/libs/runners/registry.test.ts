@@ -77,7 +77,7 @@ describe("from plain code", () => {
         .join(" "),
     ).toBe(
       "cache.pillar event.send jobs.cancel jobs.retry key.accept key.accept_dict key.delete key.delete_dict key.reject " +
-        "key.reject_dict pillar.explain pillar.show_pillar state.check state.orch state.orch_show_sls " +
+        "key.reject_dict pillar.explain pillar.show_pillar reactor.test state.check state.orch state.orch_show_sls " +
         "state.orchestrate state.orchestrate_high state.orchestrate_resume state.orchestrate_show_sls " +
         "state.orchestrate_single state.sls",
     );
