@@ -10,12 +10,11 @@ import { insist, isOutage } from "../orchestration/patience.ts";
 import { unseal } from "../orchestration/sealing.ts";
 import { startOrchestrationJob } from "../orchestration/start.ts";
 import { reportFailure } from "../term.ts";
-import { REACTOR, RESTORED, record, type Stage } from "./stage.ts";
+import { MAX_DETAIL_LENGTH, REACTOR, RESTORED, record, type Stage } from "./stage.ts";
 
 /** An operator's job waits for the log behind no more than these. */
 const JOBS_AT_ONCE = 32;
 const RUNNERS_AT_ONCE = 16;
-const MAX_DETAIL_LENGTH = 1000;
 
 const INTERRUPTED =
   "The master stopped or lost the lead while this ran, so it may have done all, some or none of its work. It is not run again.";

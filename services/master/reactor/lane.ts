@@ -15,7 +15,7 @@ import { reportFailure } from "../term.ts";
 import type { Actor } from "./actor.ts";
 import { type ReadEvent, readEvent } from "./events.ts";
 import { Limits } from "./limits.ts";
-import { record, type Stage } from "./stage.ts";
+import { MAX_DETAIL_LENGTH, record, type Stage } from "./stage.ts";
 
 const MAX_BATCH = 200;
 const READ_AT_ONCE = 20;
@@ -24,7 +24,6 @@ const MAX_BATCH_BYTES = 4 * 1024 * 1024;
 const MAX_BATCHES_UNDER_WAY = 32;
 /** Another file's template may have killed the process that they share. */
 const RENDER_TRIES = 3;
-const MAX_DETAIL_LENGTH = 1000;
 const MAX_TARGET_LENGTH = 1000;
 const WARN_EVERY_MS = 10_000;
 

@@ -16,6 +16,8 @@ export interface Stage {
 /** Reactions act for the master's configuration, whoever sent the event. */
 export const REACTOR: Principal = { kind: "service", name: "/reactor", rights: RIGHTS_OF_ROLE.admin };
 
+export const MAX_DETAIL_LENGTH = 1000;
+
 export const RESTORED =
   "The master was restored from a backup, and may have answered this event since that was made.";
 
