@@ -26,6 +26,8 @@ const WHEN_UNSET = {
   output: "the function's own",
   postgres: "the embedded database",
   mine_get: "all may read all",
+  reactor: "none",
+  secret_keys: "[a list of globs](secrets.md#what-is-secret)",
   master_metrics_port: "off",
   jobcache_metrics_port: "off",
   id: "the file `minion_id`, else the host's name",
