@@ -104,6 +104,7 @@ export class ToldJob {
   settle(): Promise<void> | void {
     if (!this.#mayHaveHeldBack) return;
     this.#mayHaveHeldBack = false;
+    this.#repeatsUntil = 0;
     return this.#tellBeyond(
       Array.from(this.#fold?.runs ?? [], ([minion, run]) => ({ minion, run })),
       false,

@@ -73,3 +73,13 @@ it("takes from history only what lies beyond, and then doesn't repeat that from 
     "a succeeded!",
   ]);
 });
+
+it("tells what follows a new start of the fold, though the log's clock has stepped back", () => {
+  const { told, heard, read } = follower();
+  const events = [published, started("a"), returned("b")];
+  read(events, 1000);
+  expect(read(events, 1000)).toEqual([]);
+  const [name, event] = lost("a");
+  told.apply({ sequence: 4, time: 5, name, event: { ...event, jid } });
+  expect(heard).toEqual(["a lost"]);
+});
