@@ -82,6 +82,8 @@ async function writeUnfinished(old) {
     `echo run >> ${old.path("ran")}`,
   );
   const spooled = await old.publish("web", "cmd.run", waitingFor(old, "gate"));
+  // The log says `running` before the minion has the broker's acknowledgement, without which it won't begin.
+  await until(() => old.read("gate.started"));
   await until(async () => (await old.outcomes(spooled)).web === "running");
   await until(async () => (await old.outcomes(queued)).late === "queued");
   await old.stop("broker");

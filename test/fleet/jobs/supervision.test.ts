@@ -34,6 +34,9 @@ exports.chatter = async function () {
   return (await this.run("readlink /proc/$$/fd/* | grep -c socket:")).stdout;
 };`;
 
+/** The limit counts from before the job's process starts, and that must have noted its pid by then. */
+const TIME_LIMIT = ["--job-timeout", "10"];
+
 const moduleDir = mkdtempSync(join(tmpdir(), "brine-modules-"));
 let sandbox: TestSandbox;
 
@@ -62,7 +65,7 @@ describe("a job's whole process group ends, and the outcome is killed with the c
       /SIGKILL/,
       inState,
     ],
-    ["at --job-timeout", ["--job-timeout", "2"], () => undefined, /time limit/],
+    ["at --job-timeout", TIME_LIMIT, () => undefined, /time limit/],
   ])("%s", async (title, options, end, cause, call = (command) => ["cmd.run", command]) => {
     const name = title.replace(/\W/g, "");
     const jid = await sandbox.publish("n1", ...call(stubborn(name)), ...options);
@@ -94,7 +97,7 @@ describe("a site module", () => {
 
   it.each([
     ["kill_job", [], kill, -9, /sent it SIGKILL/],
-    ["job-timeout", ["--job-timeout", "2"], () => undefined, -15, /time limit/],
+    ["job-timeout", TIME_LIMIT, () => undefined, -15, /time limit/],
   ])("sees its signal fire on %s, and may tidy up", async (name, options, end, retcode, cause) => {
     const reason = await killed("site.tidy", name, options, end, retcode);
     expect(reason).toMatch(cause);

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { until } from "../../support/commands.ts";
-import { gate } from "../../support/marks.ts";
+import { gate, marks } from "../../support/marks.ts";
 import { TestSandbox } from "../../support/sandbox.ts";
 import { storedBy } from "./stored.ts";
 
@@ -72,9 +72,11 @@ test("a large return waits for a master, and a restarted broker is not sent it a
 async function runWithTornReturn(name: string, editJournal: (text: string, jid: string) => string) {
   await until(async () => (await sandbox.returns("a", "test.ping")).a === true);
   const before = await lastSequence();
-  const ending = gate(sandbox, name);
-  const command = `${ending.command}; ${printing(9000)}; exit 3`;
+  const [begun, ending] = [marks(sandbox, name), gate(sandbox, name)];
+  const command = `${begun.command}; ${ending.command}; ${printing(9000)}; exit 3`;
   const jid = await sandbox.publish("a", "-t", "60", "cmd.run", command);
+  // The log says `running` before the minion has the broker's acknowledgement, without which it won't begin.
+  await until(() => begun.ran().length > 0);
   await until(async () => (await sandbox.outcomes(jid)).a === "running");
   await sandbox.stop("broker");
   ending.open();
