@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Authority } from "../../../libs/authority/index.ts";
+import { readMessage } from "../../../libs/bus/index.ts";
 import { listAudit, listKeys, logOut, subjects } from "../../../libs/protocol/index.ts";
 import { plainClient } from "../../support/bus.ts";
 import { runCommand, until } from "../../support/commands.ts";
@@ -133,6 +134,9 @@ test("the trail and an idempotency key outlast trimming, a rebuild and a restart
     timeoutSeconds: 60,
     idempotencyKey: "deploy 7",
   };
+  const bus = await plainClient(sandbox, "operator.creds");
+  // The flood is summed up once a minute. A sum that follows the job stays until there is another job to trim.
+  const lastRefusal = await readMessage(bus, { last_by_subj: subjects.refusal });
   const both = await Promise.all([sandbox.client.publish(request), sandbox.client.publish(request)]);
   expect(both.map(({ isRepeat }) => isRepeat).sort()).toEqual([true, undefined]);
   expect(both[0].job).toEqual(both[1].job);
@@ -140,14 +144,9 @@ test("the trail and an idempotency key outlast trimming, a rebuild and a restart
   const trail = () =>
     sandbox.sql("select * from brine.audit where action <> 'flood' order by at, action, detail");
   const before = await trail();
-  const bus = await plainClient(sandbox, "operator.creds");
-  const isGone = async (request) =>
-    (await bus.request("$JS.API.STREAM.MSG.GET.BRINE", JSON.stringify(request), { timeout: 60_000 })).json()
-      .error;
+  const isGone = async ({ sequence }) => !(await readMessage(bus, { seq: sequence }));
   sandbox.write("master.d/brief.conf", "event_log_seconds: 1\n");
-  await until(
-    async () => (await isGone({ last_by_subj: subjects.refusal })) && isGone({ seq: both[0].job.sequence }),
-  );
+  await until(async () => (await isGone(lastRefusal)) && isGone(both[0].job));
   await bus.close();
   await sandbox.sql("delete from brine.audit where action like 'key.%'");
   expect(await sandbox.spawn("brine-jobcache", ["rebuild"]).done).toMatchObject({ code: 0 });

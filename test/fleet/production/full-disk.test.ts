@@ -23,7 +23,7 @@ async function fleetWithSmall(folder: string) {
 }
 
 const touch = (name: string, ...rest: string[]) =>
-  host.brine("-t", "2", "m", "cmd.run", `touch ${host.path(name)}`, ...rest);
+  host.brine("-t", "60", "m", "cmd.run", `touch ${host.path(name)}`, ...rest);
 
 /** It runs the command once the file `go` exists. */
 async function startWaitingJob(command: string) {

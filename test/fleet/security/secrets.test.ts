@@ -38,7 +38,9 @@ let clients: Clients;
 let reader: BrineClient;
 let highstate: string;
 
-const returnOf = async (client, jid) => toPlain((await client.lookUp(jid)).job.runs[0].result.value);
+/** The history lags the log, and a look-up waits only a moment for it. */
+const returnOf = async (client, jid) =>
+  toPlain((await until(async () => (await client.lookUp(jid)).job.runs[0].result)).value);
 const run = async (client, fun, ...args) => (await runJob(client, "web", fun, ...args)).returns.web;
 
 /** What an admin sees live, and what a reader sees later. */
@@ -108,6 +110,7 @@ test("a highstate shows its secrets to an admin, live and later, and to no reade
   );
   expect(code).toBe(0);
   highstate = /\d{20}/.exec(stdout + stderr)[0];
+  await returnOf(reader, highstate);
   const [later, read] = await Promise.all([
     sandbox.run("jobs.list_job", highstate),
     sandbox.run("--credential", sandbox.path("bo.creds"), "jobs.list_job", highstate),
@@ -252,6 +255,8 @@ test("an adopted job, a later master, a retry and a schedule keep the secrets, a
   const adopted = await sandbox.publish("-t", "60", "web", "cmd.run", command);
   await until(() => existsSync(sandbox.path("host/begun")));
   await sandbox.stop("minion-web");
+  // Or the next job is sent, and stays open for all of its timeout.
+  await until(async () => (await runOn(sandbox.client, "manage.down")).length === 1);
 
   const calls = [{ fun: "test.arg", kwargs: fromPlain({ password: SECRETS.queued }) }];
   const { job: missed } = await sandbox.client.publish({ target: "web", calls, timeoutSeconds: 60 });
