@@ -21,6 +21,7 @@ const TEST_PACKAGES = {
   bzip2: "command -v bzip2",
   "createrepo-c": "command -v createrepo_c",
   cron: "command -v crontab",
+  curl: "command -v curl",
   debootstrap: "command -v debootstrap",
   dnf: "command -v dnf",
   git: "command -v git",

@@ -6,20 +6,22 @@ import type { TestHost } from "./host.ts";
 
 /** Reads the operator's manual, and types its commands on test hosts. */
 
-export const MANUAL = ["operations", "backup", "rotation", "jobs"]
-  .map((page) => readFileSync(join(PACKAGE_ROOT, "docs", `${page}.md`), "utf8"))
-  .join("");
+export function readPage(name: string): string {
+  return readFileSync(join(PACKAGE_ROOT, "docs", `${name}.md`), "utf8");
+}
+
+export const MANUAL = ["operations", "backup", "rotation", "jobs"].map(readPage).join("");
 
 /** What follows a comment in a code block, up to the next comment or the block's end. */
-export function passage(comment: string): string {
-  const [, rest] = MANUAL.split(`\n# ${comment}\n`);
+export function passage(comment: string, pages = MANUAL): string {
+  const [, rest] = pages.split(`\n# ${comment}\n`);
   if (!rest) throw new Error(`No code block of the manual has the comment "# ${comment}".`);
   return rest.split(/^(?:# |```)/m)[0];
 }
 
 /** Types passages into one shell, and says yes to a question. Each command must succeed. */
 export function follow(host: TestHost, ...comments: string[]): Promise<string> {
-  return host.sh(comments.map(passage).join(""), "y\n");
+  return host.sh(comments.map((comment) => passage(comment)).join(""), "y\n");
 }
 
 /** Repeats a check until it no longer throws. It asks less often than `until`, since each try starts programs. */
