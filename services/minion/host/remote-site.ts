@@ -13,6 +13,8 @@ import { loadSiteGrains } from "../../../libs/site/index.ts";
 import type { AskMaster } from "./ask-master.ts";
 
 const ASK_WITHIN_MS = 2000;
+/** With no earlier answer to go by, a busy master must not pass for a site with no code. */
+const FIRST_ASK_WITHIN_MS = 15_000;
 
 /** What a minion knows of the site's code in the master's roots, and the grains that it gave. */
 export class RemoteSite {
@@ -50,9 +52,8 @@ export class RemoteSite {
   /** For work that no dispatch brought. While the master is away, what it last said holds. */
   async ask(): Promise<void> {
     const request = { saltenv: this.#saltenv };
-    const reply = await this.#ask(readSiteSummary, request, { timeoutMs: ASK_WITHIN_MS }).catch(
-      () => undefined,
-    );
+    const timeoutMs = this.#hasHeard ? ASK_WITHIN_MS : FIRST_ASK_WITHIN_MS;
+    const reply = await this.#ask(readSiteSummary, request, { timeoutMs }).catch(() => undefined);
     if (reply) this.learn(reply.site);
   }
 

@@ -76,8 +76,6 @@ export class SentEvents {
         for (const { path, name, receipt } of batch) {
           // The master may have asked for it meanwhile.
           if (this.#disk.changedAt(path) === undefined) continue;
-          // The master may have asked for it meanwhile.
-          if (this.#disk.changedAt(path) === undefined) continue;
           if (receipt && found?.[receipts.indexOf(receipt)]) this.take(path, name, line, receipt);
           else giveBack(path, name);
         }
