@@ -24,10 +24,12 @@ export function drawEvents(fleet, dice) {
 
 export async function sendEvent(fleet, event): Promise<void> {
   const { id, sender, target, second, renderMs, copyAfterMs } = event;
+  const { key } = sender;
   const fire = () => {
     const { process } = sender.host;
     const fields = { id, tag: `sim/sent/${id}`, data: dict({ id, target, second, renderMs }) };
-    if (!process.isResponsive) return;
+    // A host that was rebuilt has no copy.
+    if (!process.isResponsive || sender.key !== key) return;
     process.equipment?.host.outbox?.fire(fields).then(
       () => Object.assign(event, { isSpooled: true }),
       (error) => error instanceof ExecutionError || fleet.violations.push(error.stack),

@@ -24,6 +24,7 @@ it.each([
   [864, "a kill that comes before the start"],
   [2075, "a lost tail and a clock set back"],
   [8802, "a deposed master that holds an older key"],
+  [1106, "an event that comes before its reactor is written back"],
   [1244, "a connect that timed out and still reached the broker"],
 ])("passes seed %i, with %s", async (seed) => {
   expect(await simulate(`--seeds=${seed}`)).toMatchObject({ code: 0 });

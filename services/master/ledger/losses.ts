@@ -99,8 +99,8 @@ const MAX_NAMED = 20;
 
 export function namesOf(entries: readonly Entry[]): string {
   const names = new Set(
-    entries.map(
-      ({ subject, about }) => `${subject.split(".").at(subject === subjects.job ? -1 : -2)} ${about}`,
+    entries.map(({ subject, about }) =>
+      about === "" ? "reactions" : `${subject.split(".").at(subject === subjects.job ? -1 : -2)} ${about}`,
     ),
   );
   const more = names.size > MAX_NAMED ? ` and ${names.size - MAX_NAMED} more` : "";

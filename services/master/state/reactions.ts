@@ -10,13 +10,16 @@ import {
   type ReactorSnapshot,
   type Trigger,
 } from "../../../libs/protocol/index.ts";
-import { compileGlob } from "../../../libs/python/index.ts";
+import { compileGlob, dict } from "../../../libs/python/index.ts";
 import { DecidedKeys } from "./decided-keys.ts";
 import type { JobTable } from "./job-table.ts";
 import { PRESENCE_TAG, tagOf } from "./tags.ts";
 
 /** For each file. */
 export const MAX_WAITING = 100_000;
+
+const MAX_LATEST = 20_000;
+const NO_DATA = dict();
 
 const keyOf = ({ sender, id, file }: Trigger): string => sha256(`${sender}\n${id}\n${file}`).slice(0, 20);
 
@@ -34,6 +37,8 @@ export class Reactions {
   readonly #decided = new DecidedKeys();
   /** The last trigger of each file's queue. */
   readonly #last = new Map<string, Trigger>();
+  /** Minions' latest events, without their data. After a lost tail they may come before the reactors are written back. */
+  readonly #latest: LogEntry[] = [];
   #tests: { file: string; matches(tag: string): boolean }[] = [];
 
   constructor(jobs: JobTable) {
@@ -56,9 +61,22 @@ export class Reactions {
   /** Comes after the rest of the state has taken the entry. */
   apply(entry: LogEntry, presence: readonly PresenceChange[]): void {
     const { event, name } = entry;
-    if (event.type === "reacted") this.#applyRecord(event, entry.restoredId !== undefined);
+    const isWrittenBack = entry.restoredId !== undefined;
+    if (event.type === "reacted") this.#applyRecord(event, isWrittenBack);
+    if (event.type === "reacted" && event.reactors && isWrittenBack)
+      for (const early of this.#latest) if (early.time >= entry.time) this.#match(early, []);
+    if (event.type === "fired")
+      this.#remember({ ...entry, event: { ...event, data: NO_DATA, sealed: undefined } });
     if (event.type === "published") this.owed.delete(event.jid);
     if (event.type === "key" && event.state === "deleted") this.#decided.forget(name);
+    this.#match(entry, presence);
+  }
+
+  #remember(entry: LogEntry): void {
+    if (this.#latest.push(entry) > MAX_LATEST) this.#latest.splice(0, MAX_LATEST / 2);
+  }
+
+  #match(entry: LogEntry, presence: readonly PresenceChange[]): void {
     if (this.#tests.length === 0) return;
     const tag = tagOf(entry);
     // The master may observe again what a broker has told.
