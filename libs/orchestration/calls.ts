@@ -1,5 +1,5 @@
 import { flag, mapping, optional, type Signature, text } from "../execution/index.ts";
-import { exclusions, names } from "../modules/state/selectors.ts";
+import { exclusions, names } from "../modules/common/state-selectors.ts";
 import { type Dict, dict, type Value } from "../python/index.ts";
 
 /** The runners that start an orchestration. A command reads this file, so it imports no engine. */

@@ -6,7 +6,7 @@ import {
   text,
   withDefault,
 } from "../execution/index.ts";
-import { runnerCall, runnerSignature } from "../modules/saltutil/runner.ts";
+import { runnerCall, runnerSignature } from "../modules/common/runner-call.ts";
 import type { Dict, Value } from "../python/index.ts";
 import type { Conductor } from "./messages.ts";
 import { waitForEvent } from "./steps/events.ts";

@@ -21,7 +21,7 @@ import {
 } from "../../execution/index.ts";
 import { unlessMissing } from "../../host/system/index.ts";
 import { type Dict, dict, globMatches } from "../../python/index.ts";
-import { runnerCall, runnerSignature } from "./runner.ts";
+import { runnerCall, runnerSignature } from "../common/runner-call.ts";
 
 const SYNCED_KINDS =
   "beacons clouds engines executors grains log_handlers matchers modules output proxymodules renderers returners sdb serializers states thorium utils";

@@ -1,5 +1,5 @@
 import { definePillarFunction, type PillarModule } from "../../execution/index.ts";
-import { runnerCall, runnerSignature } from "./runner.ts";
+import { runnerCall, runnerSignature } from "../common/runner-call.ts";
 
 export const inPillar: PillarModule = {
   runner: definePillarFunction({

@@ -14,8 +14,8 @@ import {
 } from "../../execution/index.ts";
 import { absolutePath, readBounded } from "../../host/files/index.ts";
 import { dict, type Value } from "../../python/index.ts";
+import { exclusions, names } from "../common/state-selectors.ts";
 import { define, loadEngine, running, showing, sources } from "./operation.ts";
-import { exclusions, names } from "./selectors.ts";
 
 const exclude = optional(exclusions);
 const { test, ...afterExclude } = running;

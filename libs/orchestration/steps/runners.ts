@@ -10,7 +10,7 @@ import {
   type StateResult,
   text,
 } from "../../execution/index.ts";
-import { runnerCall, runnerSignature } from "../../modules/saltutil/runner.ts";
+import { runnerCall, runnerSignature } from "../../modules/common/runner-call.ts";
 import type { Call } from "../../protocol/index.ts";
 import { type Dict, dict, isDict, pythonStr, type Value } from "../../python/index.ts";
 import { stepIn } from "./context.ts";
