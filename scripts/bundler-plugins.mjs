@@ -45,11 +45,22 @@ const NATS_STAND_INS = {
     .join("\n"),
 };
 
+/** What the transport takes from these two of Node's modules. Each costs time and memory, so it loads when called. */
+const LATE_MODULES = {
+  dns: `for (const name of ["resolve4", "resolve6"]) exports[name] = (...args) => require("node:dns")[name](...args);`,
+  tls: `exports.connect = (...args) => require("node:tls").connect(...args);
+    exports.TLSSocket = { [Symbol.hasInstance]: (socket) => socket?.encrypted === true };`,
+};
+
 /** The nats package is CommonJS, so the bundler can't tell that three quarters of it are never used. */
 export const coreNatsOnly = {
   name: "core-nats-only",
   setup(bundler) {
     const loaded = new Set();
+    bundler.onResolve({ filter: /^(dns|tls)$/ }, ({ path, importer }) =>
+      importer.includes("node_modules/nats/") ? { path, namespace: "late" } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "late" }, ({ path }) => ({ contents: LATE_MODULES[path] }));
     bundler.onLoad({ filter: /node_modules\/nats\// }, ({ path }) => {
       const file = path.split("node_modules/nats/lib/").at(-1);
       loaded.add(file);

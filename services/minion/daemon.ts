@@ -146,8 +146,8 @@ async function assemble(
     if (issuerOf(jid) === "master") void reportFate(spool, jid, journal.fateOf(jid));
   });
   const instance = platform.random.id();
-  const outbox = new EventOutbox(config.id, platform.clock, secrets, (serial, event) =>
-    spool.putInTurn(serial, event),
+  const outbox = new EventOutbox(config.id, platform.clock, secrets, (...spooled) =>
+    spool.putInTurn(...spooled),
   );
   equipment.host.outbox = outbox;
   return {

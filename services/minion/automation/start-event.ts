@@ -8,7 +8,14 @@ export async function announceStart({ config, host, instance, clock, outbox, log
   const wanted = config.settings.start_event_grains ?? [];
   const grains = new Map([...host.grains()].filter(([name]) => wanted.includes(pythonStr(name))));
   const data = `Minion ${config.id} started at ${new Date(clock.wall()).toISOString()}`;
+  const fields = {
+    id: instance,
+    tag: startTagOf(config.id),
+    data,
+    grains: wanted.length > 0 ? grains : undefined,
+  };
+  // A power loss is followed by another start, and a sync would cost the idle minion four threads.
   await outbox
-    .fire({ id: instance, tag: startTagOf(config.id), data, grains: wanted.length > 0 ? grains : undefined })
+    .fire(fields, "never")
     .catch((error: unknown) => log.error(`The start event was not sent: ${describeFailure(error)}`));
 }

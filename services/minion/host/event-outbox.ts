@@ -2,6 +2,7 @@ import { ExecutionError } from "../../../libs/execution/index.ts";
 import { type Clock, pause } from "../../../libs/platform/index.ts";
 import { encode, type Fired, MAX_FIRED_BYTES, nextJid, refusalOfTag } from "../../../libs/protocol/index.ts";
 import type { MinionSecrets } from "../store/secrets.ts";
+import type { Sync } from "../store/spool.ts";
 
 /** Senders are slowed to this, which is well under `minion_event_rate`. A large event counts as several. */
 const MS_PER_EVENT = 10;
@@ -9,7 +10,7 @@ const BURST_MS = 5000;
 const BYTES_PER_EVENT = 5 * 1024;
 
 /** Takes an encoded event to the log. `serial` is shaped like a jid, and is higher for each later event. */
-type Carrier = (serial: string, event: Uint8Array) => Promise<void>;
+type Carrier = (serial: string, event: Uint8Array, sync?: Sync) => Promise<void>;
 
 /** Checks the events that this minion sends, and paces them so that the master doesn't cut it off. */
 export class EventOutbox {
@@ -28,7 +29,7 @@ export class EventOutbox {
   }
 
   /** Resolves once the event can't be lost. Rejects with an `ExecutionError`. */
-  readonly fire = async (fields: Omit<Fired, "type" | "firedAt">): Promise<void> => {
+  readonly fire = async (fields: Omit<Fired, "type" | "firedAt">, sync?: Sync): Promise<void> => {
     const refusal = refusalOfTag(this.#minion, fields.tag);
     if (refusal) throw new ExecutionError(refusal);
     const clock = this.#clock;
@@ -45,6 +46,6 @@ export class EventOutbox {
     this.#paidUntil = Math.max(this.#paidUntil, now - BURST_MS) + cost;
     if (this.#paidUntil > now) await pause(clock, this.#paidUntil - now);
     this.#lastSerial = nextJid("minion", clock.wall(), this.#lastSerial);
-    await this.#carry(this.#lastSerial, event);
+    await this.#carry(this.#lastSerial, event, sync);
   };
 }

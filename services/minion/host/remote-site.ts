@@ -1,4 +1,5 @@
-import { mkdir, readFile, rm } from "node:fs/promises";
+import { readFileSync } from "node:fs";
+import { mkdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import {
   ExecutionError,
@@ -59,7 +60,7 @@ export class RemoteSite {
 
   /** Runs the site's code if it has changed, or if `again` is set. */
   async grains(host: MinionHost, core: Dict, again: boolean): Promise<Dict> {
-    if (!this.#hasHeard) this.#held ??= await this.#readCopy();
+    if (!this.#hasHeard) this.#held ??= this.#readCopy();
     const isKept = this.#held?.digest === null ? !this.#hasHeard : !again && !this.isBehind;
     if (this.#held && isKept) return this.#held.grains;
     const digest = this.summary.grains;
@@ -75,11 +76,14 @@ export class RemoteSite {
     return this.#held?.grains ?? new Map();
   }
 
-  async #readCopy(): Promise<{ digest: null; grains: Dict } | undefined> {
-    const grains = await readFile(this.#copyPath)
-      .then(decodeValue)
-      .catch(() => undefined);
-    return isDict(grains) ? { digest: null, grains } : undefined;
+  /** Synchronous, since Node's first asynchronous read starts four threads. */
+  #readCopy(): { digest: null; grains: Dict } | undefined {
+    try {
+      const grains = decodeValue(readFileSync(this.#copyPath));
+      return isDict(grains) ? { digest: null, grains } : undefined;
+    } catch {
+      return undefined;
+    }
   }
 
   async #keepCopy(grains: Dict | undefined): Promise<void> {

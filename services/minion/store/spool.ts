@@ -15,6 +15,9 @@ import { WithheldReturns } from "./withheld-returns.ts";
 
 export type SpooledFamily = "run" | "return";
 
+/** When a file is synced: before it gets its name, just after, or not at all. */
+export type Sync = "first" | "soon" | "never";
+
 interface Handling {
   /** The size up to which a return needs no room from the master. */
   readonly unaskedBytes?: number;
@@ -154,8 +157,8 @@ export class Spool {
   }
 
   /** For a tagged event, which goes to the log after those that already wait. Resolves once it is on disk. */
-  async putInTurn(serial: string, event: Uint8Array): Promise<void> {
-    const synced = this.backlog < MAX_BACKLOG && this.#write(`${serial}.run`, event, undefined);
+  async putInTurn(serial: string, event: Uint8Array, sync: Sync = "soon"): Promise<void> {
+    const synced = this.backlog < MAX_BACKLOG && this.#write(`${serial}.run`, event, undefined, sync);
     if (!synced) {
       throw new ExecutionError(
         `The spool has no room: ${this.backlog} events are waiting for the log. Check the minion's connection and disk.`,
@@ -171,11 +174,11 @@ export class Spool {
     name: string,
     event: Uint8Array,
     onSafe: Handling["onSafe"],
-    flush = false,
+    sync: Sync = "soon",
   ): Promise<void> | undefined {
     const path = join(this.#unsent, name);
     try {
-      this.#disk.replace(path, withDigest(event), { flush });
+      this.#disk.replace(path, withDigest(event), { flush: sync === "first" });
     } catch (error) {
       const hasRoom = this.#inMemory.size < MAX_HELD_IN_MEMORY;
       const fate = hasRoom ? "is held in memory only" : "is dropped";
@@ -186,6 +189,7 @@ export class Spool {
       this.#inMemory.set(name, { event, onSafe });
       return Promise.resolve();
     }
+    if (sync === "never") return Promise.resolve();
     return Promise.allSettled([this.#disk.sync(path), this.#disk.sync(this.#unsent)]).then(onSafe);
   }
 
@@ -240,7 +244,7 @@ export class Spool {
     this.#inMemory.delete(name);
     this.#large.delete(name);
     // The journal has closed the job by now, so no power loss may tear this file.
-    await this.#write(name, standIn, onSafe, true);
+    await this.#write(name, standIn, onSafe, "first");
     return this.#deliver(line, name, standIn);
   }
 
