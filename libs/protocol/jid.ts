@@ -12,6 +12,11 @@ export function nextJid(issuer: JidIssuer, nowMs: number, previous = "0"): strin
   return String(issuerOf(String(candidate)) === issuer ? candidate : candidate + 1n);
 }
 
+/** To the millisecond. `NaN` for digits that name no time. */
+export function timeOfJid(jid: string): number {
+  return Date.parse(jid.replace(/^(....)(..)(..)(..)(..)(..)(...)...$/, "$1-$2-$3T$4:$5:$6.$7Z"));
+}
+
 export function issuerOf(jid: string): JidIssuer {
   return /[13579]$/.test(jid) ? "minion" : "master";
 }

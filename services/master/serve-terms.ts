@@ -37,13 +37,22 @@ export async function serveTerms(
   const core: ConnectOptions = { ...identity, credential: await authority.masterCredential() };
   const system: ConnectOptions = { ...identity, credential: await authority.systemCredential() };
   const stalls = new Stalls(master.clock, signal);
+  let lastBroker: string | undefined;
   await keepLinked({
     platform: master,
     brokers,
     signal,
     connect: (broker) => transport(broker, core),
-    session: async (connection, broker) =>
-      runTerm({ ...master, bus, stalls }, metrics, connection, await transport(broker, system)),
+    async session(connection, broker) {
+      const hasNewBroker = lastBroker !== undefined && lastBroker !== connection.info?.server_id;
+      lastBroker = connection.info?.server_id;
+      return runTerm(
+        { ...master, bus, stalls, hasNewBroker },
+        metrics,
+        connection,
+        await transport(broker, system),
+      );
+    },
     onFailure(errors, failedRounds) {
       if (errors.every((error) => error instanceof SetupError)) throw errors[0];
       if (failedRounds % 60 === 1)
@@ -69,7 +78,7 @@ async function readQuota({ config, log }: Master, system: BusConnection): Promis
 
 /** Rejects with what ended it. Nothing learnt over these connections outlives them. */
 async function runTerm(
-  master: Master & Pick<Term, "bus" | "stalls">,
+  master: Master & Pick<Term, "bus" | "stalls" | "hasNewBroker">,
   metrics: MasterMetrics,
   connection: BusConnection,
   system: BusConnection,

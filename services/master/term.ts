@@ -45,6 +45,8 @@ export interface Term extends Master {
   readonly signal: AbortSignal;
   /** It outlasts the term, since a long stall ends one. */
   readonly stalls: Stalls;
+  /** This master's last connection was to another broker, or to this one before a restart. */
+  readonly hasNewBroker: boolean;
   /** Names this term's clock. */
   readonly epoch: string;
   readonly beganAt: number;
@@ -53,6 +55,9 @@ export interface Term extends Master {
   /** A time of the log's, on this term's clock. */
   timeOf(logTime: number): number;
 }
+
+/** After a broker's restart: for another master to connect, and to write back what only its ledger has. */
+export const HOLD_AFTER_BROKER_MS = 10_000;
 
 /** Runs `work` again and again, with a pause between, until the term ends. A failure is logged. */
 export function repeat(term: Term, everyMs: number, task: string, work: () => Promise<void>): void {

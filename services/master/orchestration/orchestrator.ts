@@ -15,7 +15,7 @@ import {
 import type { Gate } from "../access/gate.ts";
 import type { Supervisor } from "../jobs/supervisor.ts";
 import type { Applied } from "../state/fleet-state.ts";
-import { reportFailure, type Term } from "../term.ts";
+import { HOLD_AFTER_BROKER_MS, reportFailure, type Term } from "../term.ts";
 import { isActionKey, JobConductor, type MaskedAnswer, type Stage } from "./conductor.ts";
 import { insist, JobNews } from "./patience.ts";
 import { PLAN_KEY } from "./record.ts";
@@ -27,8 +27,6 @@ import { startOrchestrationJob } from "./start.ts";
 /** An engine may die with its master, or of a passing want of memory. The record makes another try safe. */
 const ENGINE_TRIES = 3;
 const PAUSE_AFTER_DEATH_MS = 2000;
-/** For another master to connect, and to write back steps that only its ledger has. */
-const HOLD_AFTER_BROKER_MS = 10_000;
 
 /** Drives every open orchestration to its close, from wherever its record has got to. */
 export class Orchestrator {

@@ -4,7 +4,7 @@ import { readMove } from "../../../libs/authority/index.ts";
 import { type Call, runOnMaster } from "../../../libs/protocol/index.ts";
 import type { Renderer } from "../../../libs/reactor/messages.ts";
 import type { Gate } from "../access/gate.ts";
-import { repeat, reportFailure, type Term } from "../term.ts";
+import { HOLD_AFTER_BROKER_MS, repeat, reportFailure, type Term } from "../term.ts";
 import { Actor } from "./actor.ts";
 import { Lane } from "./lane.ts";
 import { REACTOR, type Stage } from "./stage.ts";
@@ -53,9 +53,14 @@ export class Reactor {
     const stage: Stage = { term, gate, render: this.render, stopsBefore };
     const actor = new Actor(stage);
     this.#gate = gate;
-    this.#open = (file) => new Lane(stage, actor, file);
     void actor.carryOut([...term.state.reactions.owed.keys()]);
-    this.observe();
+    const decide = (): void => {
+      if (term.signal.aborted) return;
+      this.#open = (file) => new Lane(stage, actor, file);
+      this.observe();
+    };
+    if (term.hasNewBroker) term.clock.after(HOLD_AFTER_BROKER_MS, decide).unref();
+    else decide();
     repeat(term, CHECK_CONFIG_EVERY_MS, TASK, async () => {
       if (this.#recorded !== term.config.lastGood) await this.configure();
     });

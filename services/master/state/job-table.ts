@@ -7,6 +7,7 @@ import {
   nextJid,
   RESUME_WINDOW_MS,
   TICKET_LIFE_MS,
+  timeOfJid,
 } from "../../../libs/protocol/index.ts";
 import type { LogClock } from "./log-clock.ts";
 
@@ -29,10 +30,15 @@ export class JobTable {
   readonly #carried = new Set<TrackedJob>();
   #sweptAt = 0;
   #lastJid = "0";
+  #hasReserved = false;
 
   /** One that no job or step in the log has, and that this term has not given out. */
   reserveJid(now: number): string {
-    this.#lastJid = nextJid("master", now, this.#lastJid);
+    const latest = timeOfJid(this.#lastJid);
+    // With the clock set back, counting on from the log would repeat the tickets that an earlier term gave out.
+    const from = !this.#hasReserved && latest > now ? latest + (now % 1000) : now;
+    this.#hasReserved = true;
+    this.#lastJid = nextJid("master", from, this.#lastJid);
     return this.#lastJid;
   }
 
