@@ -74,10 +74,11 @@ async function kill(fleet, job): Promise<void> {
   // A publish that got no answer may take effect for as long as its ticket holds.
   await fleet.scheduler.sleep(job.killAfterMs);
   if (job.confirmedAt === undefined) await fleet.scheduler.sleep(90_000);
-  // The command fails on such an answer, so an operator would give it again.
-  await fleet.insist(
-    async (client) => !(await client.ask(cancelJob, { jid: job.jid, kill: true })).undecidable,
-  );
+  await fleet.insist(async (client) => {
+    const { undecidable } = await client.ask(cancelJob, { jid: job.jid, kill: true });
+    // The command fails on such an answer, so an operator would give it again. But no history here can deny a job.
+    return !undecidable || job.confirmedAt === undefined;
+  });
   fleet.trace("admin", `killed ${job.jid}`);
 }
 
