@@ -5,12 +5,13 @@ import { parseCommandLine, UsageError } from "../cli/parser.ts";
 import { BrineFleet } from "./brine-fleet.ts";
 import { type Bench, type Finding, figure, type Row } from "./row.ts";
 import { api } from "./rows/api.ts";
-import { down, fleetCommand, fleetPing, ping, state } from "./rows/commands.ts";
+import { down, fleetCommand, fleetPing, ping } from "./rows/commands.ts";
 import { lookup, projection, queries } from "./rows/history.ts";
 import { pillar, target } from "./rows/master-work.ts";
 import { flat, memory } from "./rows/memory.ts";
 import { reactor } from "./rows/reactor.ts";
 import { beside, restart, scale } from "./rows/scale.ts";
+import { state } from "./rows/states.ts";
 import { Run } from "./run.ts";
 import { SaltFleet } from "./salt-fleet.ts";
 

@@ -1,13 +1,10 @@
-import { join } from "node:path";
 import { checked, median, medianOf } from "../measure.ts";
 import { atMost, fasterThanSalt, type Row } from "../row.ts";
 import type { Run } from "../run.ts";
-import { MANAGED_FILES, stateTree } from "../workloads.ts";
 
 /** Whole commands against real minion processes. Salt and Brine get the same words, and print the same. */
 
 const TRUE = ":\n    True\n";
-const UNCHANGED = "is in the correct state";
 const SILENT = "Minion did not return";
 
 export const ping: Row = {
@@ -33,28 +30,6 @@ export const ping: Row = {
       fasterThanSalt(work, median(pings), salt, 8),
       atMost(work, median(pings), ["`node -e 0`", median(bares)], 3.5),
     ];
-  },
-};
-
-export const state: Row = {
-  name: "state",
-  salt: {
-    recorded: 4900,
-    async measure(fleet, run) {
-      fleet.write(stateTree(join(fleet.dir, "managed")));
-      await fleet.grow(1);
-      const apply = () => fleet.salt("n01", "state.apply", "hundred");
-      checked(await apply(), "New file", MANAGED_FILES);
-      return medianOf(run.rounds(3), async () => checked(await apply(), UNCHANGED, MANAGED_FILES), 0);
-    },
-  },
-  async measure({ run, fleet }, salt) {
-    const brine = await (await fleet("real")).grow(1);
-    brine.write(stateTree(join(brine.dir, "managed")));
-    const apply = () => brine.brine("n01", "state.apply", "hundred");
-    checked(await apply(), "New file", MANAGED_FILES);
-    const ms = await medianOf(run.rounds(9), async () => checked(await apply(), UNCHANGED, MANAGED_FILES));
-    return [fasterThanSalt(`\`state.apply\` of ${MANAGED_FILES} unchanged files`, ms, salt, 5)];
   },
 };
 
