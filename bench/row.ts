@@ -41,6 +41,10 @@ export function duration(ms: number): string {
   return ms < 1000 ? `${figure(ms)} ms` : `${figure(ms / 1000)} s`;
 }
 
+export function megabytes(amount: number): string {
+  return `${figure(amount)} MB`;
+}
+
 export function fasterThanSalt(work: string, ms: number, saltMs: number, factor: number): Finding {
   return {
     work,
