@@ -1,9 +1,9 @@
-import { cpus, totalmem } from "node:os";
 import { resolve } from "node:path";
 import { runProgram } from "../cli/exit.ts";
 import { parseCommandLine, UsageError } from "../cli/parser.ts";
-import { BrineFleet } from "./brine-fleet.ts";
-import { type Bench, type Finding, figure, type Row } from "./row.ts";
+import { findCurrentBroker } from "../scripts/current-broker.mjs";
+import { describeMachine, Report } from "./report.ts";
+import type { Row } from "./row.ts";
 import { api } from "./rows/api.ts";
 import { down, fleetCommand, fleetPing, ping } from "./rows/commands.ts";
 import { lookup, projection, queries } from "./rows/history.ts";
@@ -14,7 +14,7 @@ import { reactor } from "./rows/reactor.ts";
 import { beside, restart, scale } from "./rows/scale.ts";
 import { state } from "./rows/states.ts";
 import { Run } from "./run.ts";
-import { SaltFleet } from "./salt-fleet.ts";
+import { measureBrine, measureSalt } from "./turns.ts";
 
 /** Rows that share a sandbox are together, the smaller fleets first. */
 const ROWS: readonly Row[] = [
@@ -47,57 +47,15 @@ function chosenRows(only: readonly string[]): readonly Row[] {
   return names.length === 0 ? ROWS : ROWS.filter(({ name }) => names.includes(name));
 }
 
-/** All of Salt goes first, so that neither runs beside the other. */
-async function measureSalt(run: Run, installation: string, rows: readonly Row[]): Promise<Map<Row, number>> {
-  const fleet = new SaltFleet(run, installation);
-  const figures = new Map<Row, number>();
-  for (const row of SALT_ROWS.filter((each) => rows.includes(each))) {
-    run.say(`Salt: ${row.name}`);
-    if (row.salt) figures.set(row, await row.salt.measure(fleet, run));
-    run.say(`Salt's figure: ${figure(figures.get(row) ?? Number.NaN)}`);
-  }
-  await fleet.down();
-  return figures;
-}
-
-function benchOf(run: Run): Bench {
-  let current: { name: string; fleet: BrineFleet } | undefined;
-  return {
-    run,
-    async fleet(name) {
-      if (current?.name !== name) {
-        await current?.fleet.down();
-        current = { name, fleet: new BrineFleet(run, name) };
-      }
-      return current.fleet;
-    },
-  };
-}
-
-async function measureBrine(bench: Bench, row: Row, salt: number | undefined): Promise<Finding[]> {
-  bench.run.say(`Brine: ${row.name}`);
-  try {
-    const findings = await row.measure(bench, salt ?? row.salt?.recorded ?? Number.NaN);
-    for (const { brine, against, result } of findings) bench.run.say(`${brine}; ${against}; ${result}`);
-    return findings;
-  } catch (error) {
-    if (bench.run.isClosing) throw error;
-    bench.run.say(`${row.name} failed: ${(error as Error).message}`);
-    return [{ work: "failed; see above", brine: "", against: "", result: "", target: "", met: false }];
-  }
-}
-
-/** Markdown, with its columns lined up. */
-function table(findings: readonly (Finding & { row: string })[]): string {
-  const head = ["Row", "Work", "Brine", "Against", "Result", "Target", ""];
-  const body = findings.map(({ row, work, brine, against, result, target, met }) => [
-    ...[row, work, brine, against, result, target],
-    met === undefined ? "" : met ? "met" : "MISSED",
-  ]);
-  const widths = head.map((_, at) => Math.max(3, ...[head, ...body].map((cells) => cells[at]?.length ?? 0)));
-  return [head, widths.map((width) => "-".repeat(width)), ...body]
-    .map((cells) => `| ${cells.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join(" | ")} |`)
-    .join("\n");
+/** Sandboxes and baselines both take their broker from the environment. */
+function chooseBroker(): string {
+  const broker = process.env.BRINE_NATS_SERVER || findCurrentBroker();
+  if (!broker)
+    throw new Error(
+      "No current nats-server could be fetched. Install one, and name it in BRINE_NATS_SERVER.",
+    );
+  process.env.BRINE_NATS_SERVER = broker;
+  return broker;
 }
 
 async function main(argv: string[]): Promise<number> {
@@ -106,33 +64,32 @@ async function main(argv: string[]): Promise<number> {
   const rows = chosenRows(options.only);
   // Node reads that file at every start, which would slow the baseline and flatter each ratio to it.
   delete process.env.NODE_EXTRA_CA_CERTS;
+  const report = new Report(await describeMachine(chooseBroker()), options.quick);
   const run = new Run(options.quick);
   for (const [signal, code] of Object.entries({ SIGHUP: 129, SIGINT: 130, SIGTERM: 143 })) {
     process.on(signal, () => {
+      if (run.isClosing) return;
       run.say("Interrupted. Cleaning up.");
+      report.addProblem("The run was interrupted.");
+      process.stdout.write(report.text());
       void run.close().then(() => process.exit(code));
     });
   }
+  // What a failed row left under way may fail later, with nobody waiting for it.
+  process.on("uncaughtException", (error) => {
+    run.say(`Nothing handled this error: ${error.stack}`);
+    report.addProblem(`Nothing handled an error after ${Math.round(process.uptime())} s: ${error.message}`);
+  });
+  // Progress has no reader once its terminal is gone.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
   try {
-    const salt =
-      options.salt && (await measureSalt(run, resolve(process.env.INIT_CWD ?? "", options.salt), rows));
-    const bench = benchOf(run);
-    const findings = [];
-    for (const row of rows) {
-      const found = await measureBrine(bench, row, salt ? salt.get(row) : undefined);
-      findings.push(...found.map((finding) => ({ ...finding, row: row.name })));
-    }
-    const notes = [
-      `${cpus().length} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}.`,
-      salt
-        ? "Salt was measured in this run."
-        : "Salt was not measured: the ratios use recorded figures of Salt 3006.0 on two AMD EPYC cores. See --salt.",
-      ...(run.quick
-        ? ["With --quick the sizes are not the targets' own, so met and missed mean little."]
-        : []),
-    ];
-    process.stdout.write(`${table(findings)}\n\n${notes.join("\n")}\n`);
-    return findings.some(({ met }) => met === false) ? 1 : 0;
+    const installation = options.salt && resolve(process.env.INIT_CWD ?? "", options.salt);
+    const saltRows = SALT_ROWS.filter((row) => rows.includes(row));
+    // All of Salt goes first, so that neither runs beside the other.
+    const salt = installation ? await measureSalt(run, report, installation, saltRows) : new Map();
+    await measureBrine(run, report, rows, salt);
+    process.stdout.write(report.text());
+    return report.isAllMet ? 0 : 1;
   } finally {
     await run.close();
   }

@@ -75,3 +75,8 @@ export function cpuMs(pids: readonly number[]): number {
 export function residentMb(pid: number): number {
   return Number(/^VmRSS:\s*(\d+)/m.exec(readProc(`${pid}/status`))?.[1] ?? 0) / 1024;
 }
+
+/** The number in what a program prints for `--version`. */
+export function versionIn(text: string): string {
+  return /\d+(\.\d+)+/.exec(text)?.[0] ?? "of an unknown version";
+}

@@ -15,12 +15,17 @@ export interface Finding {
 
 export interface Bench {
   readonly run: Run;
-  /** Rows that give the same name share a sandbox. Only one is up at a time. */
+  /**
+   * Rows that give the same name, one after the other, share a sandbox. It is deleted when another is asked for,
+   * and when a row fails.
+   */
   fleet(name: string): Promise<BrineFleet>;
 }
 
 export interface Row {
   readonly name: string;
+  /** For a row that needs longer than most before it counts as hung. */
+  readonly limitMinutes?: number;
   readonly salt?: {
     /** Salt 3006.0 on two cores of an AMD EPYC virtual machine, for a run without `--salt`. */
     readonly recorded: number;

@@ -5,24 +5,34 @@ import { dirname, join } from "node:path";
 
 /** One run of the benchmark: its scratch folder, and all that it must stop when it ends. */
 export class Run {
-  readonly dir = realpathSync(mkdtempSync(join(tmpdir(), "brine-bench-")));
+  readonly dir: string;
   /** Small sizes and few rounds, to try the benchmark itself. */
   readonly quick: boolean;
-  readonly #began = performance.now();
+  readonly #whole: Run | undefined;
   readonly #cleanUps = new Set<() => Promise<void>>();
   readonly #commands = new Set<ChildProcess>();
   #closing: Promise<void> | undefined;
 
-  constructor(quick: boolean) {
+  constructor(quick: boolean, whole?: Run) {
     this.quick = quick;
+    this.#whole = whole;
+    this.dir = whole?.dir ?? realpathSync(mkdtempSync(join(tmpdir(), "brine-bench-")));
+  }
+
+  /** A part of this run, in the same folder. Closing it stops only what was started through it. */
+  part(): Run {
+    this.assertOpen();
+    const part = new Run(this.quick, this);
+    this.defer(() => part.close());
+    return part;
   }
 
   get isClosing(): boolean {
-    return this.#closing !== undefined;
+    return this.#closing !== undefined || (this.#whole?.isClosing ?? false);
   }
 
   say(text: string): void {
-    const seconds = Math.round((performance.now() - this.#began) / 1000);
+    const seconds = Math.round(process.uptime());
     process.stderr.write(`[${String(seconds).padStart(4)} s] ${text}\n`);
   }
 
@@ -43,7 +53,7 @@ export class Run {
 
   /** Runs a command to its end, and times the whole process. */
   async command(argv: readonly string[], env = process.env): Promise<Finished> {
-    this.#assertOpen();
+    this.assertOpen();
     const { child, finished } = execute(argv, env);
     this.#commands.add(child);
     return finished.finally(() => this.#commands.delete(child));
@@ -51,13 +61,14 @@ export class Run {
 
   /** Starts a server in a process group of its own, which `stop` ends. */
   server(argv: readonly string[], env = process.env): Server {
-    this.#assertOpen();
+    this.assertOpen();
     const [program = "", ...args] = argv;
     const child = spawn(program, args, { env, detached: true, stdio: ["pipe", "pipe", "ignore"] });
     const ended = new Promise((resolve) => child.once("exit", resolve).once("error", resolve));
     const { pid } = child;
     const stop = this.defer(async () => {
-      if (pid !== undefined && child.exitCode === null) process.kill(-pid, "SIGKILL");
+      if (pid !== undefined && child.exitCode === null && child.signalCode === null)
+        process.kill(-pid, "SIGKILL");
       await ended;
     });
     if (pid === undefined) throw new Error(`${program} could not be started.`);
@@ -65,7 +76,7 @@ export class Run {
     return { pid, stop, spoke };
   }
 
-  #assertOpen(): void {
+  assertOpen(): void {
     if (this.isClosing) throw new Error("The benchmark is stopping.");
   }
 
@@ -73,12 +84,15 @@ export class Run {
     this.#closing ??= (async () => {
       const exits = Array.from(this.#commands, (child) => {
         child.kill("SIGKILL");
+        // Its own children may hold these open.
+        child.stdout?.destroy();
+        child.stderr?.destroy();
         return new Promise((resolve) => child.once("close", resolve));
       });
       await Promise.all(exits);
       for (const cleanUp of Array.from(this.#cleanUps).reverse())
         await cleanUp().catch((error: Error) => this.say(`Cleaning up failed: ${error.message}`));
-      rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
+      if (!this.#whole) rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
     })();
     return this.#closing;
   }

@@ -3,7 +3,7 @@ import { userInfo } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { freePort } from "../infra/sandbox/layout.ts";
-import { check, cpuMs, family, until } from "./measure.ts";
+import { check, cpuMs, family, until, versionIn } from "./measure.ts";
 import { type Finished, type Run, type Server, writeFiles } from "./run.ts";
 import { minionIds } from "./workloads.ts";
 
@@ -100,9 +100,10 @@ export class SaltFleet {
     this.#minions.delete(id);
   }
 
-  async down(): Promise<void> {
-    for (const id of this.#minions.keys()) await this.stopMinion(id);
-    await this.#master?.stop();
+  async version(): Promise<string> {
+    const { code, stdout, stderr } = await this.salt("--version");
+    check(code === 0, `salt --version failed: ${stderr.slice(-1000)}`);
+    return versionIn(stdout);
   }
 
   salt(...args: string[]): Promise<Finished> {

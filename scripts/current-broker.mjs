@@ -1,4 +1,5 @@
-// Fetches a current nats-server for the tests, which also run on the older one of Debian's stable release.
+// Fetches a current nats-server for the benchmark, and for the tests, which also run on the older one of Debian's
+// stable release.
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -41,7 +42,7 @@ export function installCurrentBroker() {
   if (findCurrentBroker()) return;
   mkdirSync(dirname(FETCHED), { recursive: true });
   for (const suite of SUITES) {
-    console.log(`Installing a current nats-server for the tests, from Debian ${suite}, into ${FETCHED}`);
+    console.log(`Installing a current nats-server from Debian ${suite}, into ${FETCHED}`);
     try {
       console.log(`Installed ${fetchFrom(suite)}`);
       return;

@@ -1,4 +1,5 @@
-// Makes a checkout ready to run: its npm packages and its build. With --tests, also what the tests use.
+// Makes a checkout ready to run: its npm packages and its build. With --tests or --bench,
+// also what the tests or the benchmark use.
 // It imports only what Node brings, since it may run before anything is installed.
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, readdirSync, statSync } from "node:fs";
@@ -19,6 +20,7 @@ const TEST_PACKAGES = {
   "apt-utils": "command -v apt-ftparchive",
   attr: "command -v setfattr",
   bzip2: "command -v bzip2",
+  chromium: "command -v chromium",
   "createrepo-c": "command -v createrepo_c",
   cron: "command -v crontab",
   curl: "command -v curl",
@@ -50,6 +52,7 @@ const TEST_PACKAGES = {
   zsh: "command -v zsh",
   zypper: "command -v zypper",
 };
+const BENCH_PACKAGES = ["postgresql", "chromium"];
 
 function run(program, args, env = {}) {
   execFileSync(program, args, {
@@ -79,13 +82,11 @@ function build() {
   run(process.execPath, ["scripts/build.mjs"]);
 }
 
-function installTestPrograms() {
+function installPrograms(names) {
   const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
-  const missing = Object.keys(TEST_PACKAGES).filter(
-    (name) => spawnSync("sh", ["-c", TEST_PACKAGES[name]], { env }).status !== 0,
-  );
+  const missing = names.filter((name) => spawnSync("sh", ["-c", TEST_PACKAGES[name]], { env }).status !== 0);
   if (missing.length === 0) return;
-  console.log(`Installing Debian packages for the tests: ${missing.join(" ")}`);
+  console.log(`Installing Debian packages: ${missing.join(" ")}`);
   const asRoot = process.getuid() === 0 ? ["env"] : ["sudo", "env"];
   const apt = (...args) =>
     run(asRoot[0], [...asRoot.slice(1), "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", ...args]);
@@ -113,9 +114,13 @@ function installReleases() {
 installPackages();
 build();
 if (process.argv.includes("--tests")) {
-  installTestPrograms();
+  installPrograms(Object.keys(TEST_PACKAGES));
   installCurrentBroker();
   unpackDnfPlugins();
   installReleases();
   installHostImage();
+}
+if (process.argv.includes("--bench")) {
+  installPrograms(BENCH_PACKAGES);
+  if (!process.env.BRINE_NATS_SERVER) installCurrentBroker();
 }
