@@ -37,6 +37,11 @@ export function compileKeyPath(
   return (facts) => matchesSomeSplit(facts, first);
 }
 
+/** The one top-level key on whose value the match depends, if there is only one. */
+export function onlyKeyOf([first = "*"]: readonly string[]): string | undefined {
+  return first === "*" || typedKeyOf(first) !== undefined ? undefined : first;
+}
+
 function matchesSomeSplit(mapping: FactSet, first: Part): boolean {
   if (first.key === "*" && first.next && matchesValue(mapping, first)) return true;
   let value: unknown = mapping;

@@ -5,14 +5,15 @@ import { type FactSet, lookUp } from "./facts.ts";
 const ADDRESS_FORMS = "Write an address or a network, such as 10.0.0.5, 10.0.0.0/24 or 2001:db8::/32.";
 
 /** Tests the `ipv4` or `ipv6` grain against an address or a network. */
-export function compileSubnet(text: string): (grains: FactSet) => boolean {
+export function compileSubnet(text: string): { grain: string; test: (grains: FactSet) => boolean } {
   const network = parseNetwork(text);
   const contains = (item: unknown) => typeof item === "string" && network.contains(IpAddress.parseHost(item));
   const grain = `ipv${network.version}`;
-  return (grains) => {
+  const test = (grains: FactSet) => {
     const addresses = lookUp(grains, grain);
     return Array.isArray(addresses) ? addresses.some(contains) : contains(addresses);
   };
+  return { grain, test };
 }
 
 function parseNetwork(text: string): IpAddress {

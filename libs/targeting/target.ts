@@ -1,5 +1,7 @@
 import { quoted, TargetError } from "./errors.ts";
 import type { MinionFacts } from "./facts.ts";
+import type { FleetIndex } from "./fleet-index.ts";
+import { type Grouping, groupFleet, letterOf } from "./grouping.ts";
 import { guardFleet } from "./match-guard.ts";
 import { TargetParser, type TargetTerm } from "./parser.ts";
 import { splitIds, TERM_LETTERS, type TermMatcher, type TermType } from "./terms.ts";
@@ -35,12 +37,16 @@ export interface CompiledTarget {
   readonly listedIds: readonly string[];
   /** When defined, the target is false for every other id. */
   readonly onlyIds: ReadonlySet<string> | undefined;
-  /** Like the three below, it throws a `TargetError` when a pattern runs into its time limit. */
+  /** The target is false for every id that doesn't begin with this. */
+  readonly idPrefix: string;
+  /** Like those below, it throws a `TargetError` when a pattern runs into its time limit. */
   matches(facts: MinionFacts): Verdict;
   /** One letter for each term: `t`, `f`, or `u` for undecided. */
   evaluateTerms(facts: MinionFacts): string;
   matchAll(fleet: readonly MinionFacts[]): Verdict[];
   evaluateAll(fleet: readonly MinionFacts[]): string[];
+  /** As `evaluateAll`, with equal results in one group. An index of these minions spares most of the matching. */
+  groupAll(fleet: readonly MinionFacts[], index?: FleetIndex): Grouping;
 }
 
 /**
@@ -53,17 +59,10 @@ export function compileTarget(spec: TargetSpec): CompiledTarget {
   const tree = parseSpec(spec, parser);
   const { terms, matchers } = parser;
   const matches = compileTree(tree, ({ index }) => (matchers[index] as TermMatcher).test);
-  const evaluateTerms = (facts: MinionFacts) => {
-    let results = "";
-    for (const { test } of matchers) {
-      const verdict = test(facts);
-      results += verdict === undefined ? "u" : verdict ? "t" : "f";
-    }
-    return results;
-  };
+  const evaluateTerms = (facts: MinionFacts) => matchers.map(({ test }) => letterOf(test(facts))).join("");
   const mayBeSlow = matchers.some((matcher) => matcher.mayBeSlow);
-  const overFleet = <T>(fleet: readonly MinionFacts[], evaluate: (facts: MinionFacts) => T) =>
-    mayBeSlow ? guardFleet(fleet.length * terms.length, () => fleet.map(evaluate)) : fleet.map(evaluate);
+  const overFleet = <T>(fleet: readonly MinionFacts[], work: () => T) =>
+    mayBeSlow ? guardFleet(fleet.length * terms.length, work) : work();
   return {
     expanded:
       spec.type === "compound" || spec.type === "nodegroup" ? treeText(tree) : [spec.expr].flat().join(","),
@@ -73,10 +72,16 @@ export function compileTarget(spec: TargetSpec): CompiledTarget {
     needsPillar: terms.some((term) => term.reads === "pillar"),
     listedIds: [...new Set(matchers.flatMap(({ listed, ids }) => (listed && ids ? [...ids] : [])))],
     onlyIds: possibleIds(tree, matchers),
+    idPrefix: prefixOfIds(tree, matchers),
     matches,
     evaluateTerms,
-    matchAll: (fleet) => overFleet(fleet, matches),
-    evaluateAll: (fleet) => overFleet(fleet, evaluateTerms),
+    matchAll: (fleet) => overFleet(fleet, () => fleet.map(matches)),
+    evaluateAll: (fleet) => overFleet(fleet, () => fleet.map(evaluateTerms)),
+    groupAll(fleet, index) {
+      // The time limit stops work at any point, so the index is brought up to date outside it.
+      const placed = index?.place(fleet);
+      return overFleet(fleet, () => groupFleet(matchers, fleet, placed));
+    },
   };
 }
 
@@ -137,4 +142,18 @@ function possibleIds(tree: TargetTree, matchers: readonly TermMatcher[]): Readon
       return sets[0] && new Set([...sets[0]].filter((id) => sets.every((ids) => ids.has(id))));
     }
   }
+}
+
+function prefixOfIds(tree: TargetTree, matchers: readonly TermMatcher[]): string {
+  if (tree.kind === "term") return matchers[tree.index]?.idPrefix ?? "";
+  if (tree.kind === "nodegroup") return prefixOfIds(tree.operand, matchers);
+  if (tree.kind === "not" || tree.kind === "nobody") return "";
+  const prefixes = tree.operands.map((operand) => prefixOfIds(operand, matchers));
+  return prefixes.reduce(tree.kind === "or" ? commonStart : (a, b) => (b.length > a.length ? b : a));
+}
+
+function commonStart(left: string, right: string): string {
+  let length = 0;
+  while (length < left.length && left[length] === right[length]) length++;
+  return left.slice(0, length);
 }

@@ -2,7 +2,7 @@ import { compileAnchoredRegex, compileGlob, isLiteralGlob, PythonRegexError } fr
 import { caselessEquality, caselessGlob } from "./caseless.ts";
 import { quoted, TermProblem } from "./errors.ts";
 import type { FactSet, MinionFacts } from "./facts.ts";
-import { compileKeyPath, type TextTest } from "./key-path.ts";
+import { compileKeyPath, onlyKeyOf, type TextTest } from "./key-path.ts";
 import { guardMatch } from "./match-guard.ts";
 import { compileSubnet } from "./subnet.ts";
 import type { FactSource, Verdict } from "./tree.ts";
@@ -32,6 +32,10 @@ export interface TermMatcher {
   /** Every id that the term can select, when they can be listed. */
   readonly ids?: ReadonlySet<string>;
   readonly listed?: boolean;
+  /** What every id that the term can select begins with. */
+  readonly idPrefix?: string;
+  /** The one grain that it reads, if that is known. */
+  readonly grain?: string | undefined;
   /** Whether a whole fleet should be matched under a time limit. */
   readonly mayBeSlow?: boolean;
 }
@@ -70,14 +74,20 @@ export function compileTerm(spec: TermSpec): TermMatcher {
   const reads = type.startsWith("pillar") ? "pillar" : "grains";
   switch (type) {
     case "glob":
-      return { ...onId(compileGlob(pattern)), ...(isLiteralGlob(pattern) && { ids: new Set([pattern]) }) };
+      return {
+        ...onId(compileGlob(pattern)),
+        ...(isLiteralGlob(pattern) && { ids: new Set([pattern]) }),
+        idPrefix: pattern.replace(/[*?[].*/s, ""),
+      };
     case "pcre": {
       const test = tryRegex(pattern, false);
       if (test instanceof TermProblem) throw test;
       return { ...onId(test), mayBeSlow: true };
     }
-    case "ipcidr":
-      return onFacts("grains", compileSubnet(pattern));
+    case "ipcidr": {
+      const { test, grain } = compileSubnet(pattern);
+      return onFacts("grains", test, grain);
+    }
     case "grain_pcre":
     case "pillar_pcre":
       return { ...onKeyPathRegex(reads, pattern, delimiter), mayBeSlow: true };
@@ -90,8 +100,9 @@ function onId(test: TextTest): TermMatcher {
   return { reads: "id", test: (facts) => test(facts.id) };
 }
 
-function onFacts(reads: "grains" | "pillar", test: (facts: FactSet) => boolean): TermMatcher {
-  if (reads === "grains") return { reads, test: ({ grains }) => (grains ? test(grains) : undefined) };
+function onFacts(reads: "grains" | "pillar", test: (facts: FactSet) => boolean, key?: string): TermMatcher {
+  if (reads === "grains")
+    return { reads, grain: key, test: ({ grains }) => (grains ? test(grains) : undefined) };
   return { reads, test: ({ pillar }) => (pillar ? test(pillar) : undefined) };
 }
 
@@ -114,7 +125,7 @@ function onKeyPath(
   const test = compileKeyPath(keys, delimiter, compilePattern);
   // The ways to split a long path, or to place many * keys, grow exponentially on deep data.
   if (keys.length <= QUICK_KEY_PARTS && keys.filter((key) => key === "*").length <= QUICK_STAR_KEYS) {
-    return onFacts(reads, test);
+    return onFacts(reads, test, onlyKeyOf(keys));
   }
   return { ...onFacts(reads, (facts) => guardMatch(text, () => test(facts))), mayBeSlow: true };
 }

@@ -11,7 +11,7 @@ import {
 } from "../../../libs/protocol/index.ts";
 import type * as minionRequests from "../../../libs/protocol/requests/minion-requests.ts";
 import { dict } from "../../../libs/python/index.ts";
-import { compileFor, resolveRoster } from "../targets/roster.ts";
+import { candidatesFor, compileFor, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
 import { heldStanding, isVisible } from "./history.ts";
 import { proofOf, screenOrder, screenPillarTerms, screenTicket, targetText } from "./jobs.ts";
@@ -157,7 +157,9 @@ const RIGHTS: { [Name in OperatorMethod]: MethodRight<RequestOf<Protocol[Name]>,
         () => true,
       );
       const sees = inSight(view);
-      const theirs = term.state.sortedMinions.filter(({ id }) => sees(id));
+      // The screen has judged the candidates alone, and a term's result shows even where it decides nothing.
+      const tested = target.needsPillar ? candidatesFor(term, target) : term.state.sortedMinions;
+      const theirs = tested.filter(({ id }) => sees(id));
       const { matched, unknown, selection } = await resolveRoster(term, target, theirs);
       return { matched, unknown: unknown.filter(sees), selection: narrowSelection(selection, view) };
     },

@@ -14,6 +14,7 @@ import {
   type TokenRecord,
 } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
+import { FleetIndex } from "../../../libs/targeting/index.ts";
 import { JobTable, type TrackedJob } from "./job-table.ts";
 import { KeyedJobs } from "./keyed-jobs.ts";
 import { KillOrders } from "./kill-orders.ts";
@@ -57,6 +58,7 @@ export class FleetState {
   readonly papers = new Map<string, PapersRecord>();
   readonly schedule = new Map<string, { record: ScheduleRecord; sequence: number }>();
   readonly accepted = new Map<string, AcceptedMinion>();
+  readonly index = new FleetIndex(this.accepted);
   readonly presence = new Presence();
   readonly jobs = new JobTable();
   readonly kills = new KillOrders();
@@ -65,11 +67,9 @@ export class FleetState {
   /** The id that holds each public key, whatever its state. */
   readonly keyHolders = new Map<string, string>();
   unacceptedCount = 0;
-  #sorted: AcceptedMinion[] | undefined;
 
   get sortedMinions(): readonly AcceptedMinion[] {
-    this.#sorted ??= Array.from(this.accepted.values()).sort((a, b) => (a.id < b.id ? -1 : 1));
-    return this.#sorted;
+    return this.index.sorted;
   }
 
   apply(entry: LogEntry): Applied {
@@ -81,6 +81,7 @@ export class FleetState {
     }
     const { event, name, sequence } = entry;
     const minion = this.accepted.get(name);
+    if (event.type === "grains" && minion) this.index.noteChange(name);
     if (event.type === "key") this.#applyKey(name, event, sequence);
     else if (event.type === "operator") this.operators.set(name, event);
     else if (event.type === "token") this.tokens.set(name, { record: event, sequence });
@@ -114,6 +115,6 @@ export class FleetState {
     // Grains and mine data belong to a key: whoever takes the id next starts with none.
     this.accepted.delete(id);
     if (record.state === "accepted") this.accepted.set(id, { id });
-    this.#sorted = undefined;
+    this.index.noteChange(id);
   }
 }

@@ -4,7 +4,6 @@ import {
   compileTarget,
   decide,
   explainDecision,
-  type MinionFacts,
   TargetError,
 } from "../../../libs/targeting/index.ts";
 import { type AcceptedMinion, whyNoGrains } from "../state/fleet-state.ts";
@@ -18,6 +17,9 @@ export interface Roster {
   readonly unknown: string[];
   readonly selection: Selection;
 }
+
+/** A job records each term's result for minions that its glob rules out, unless there are more than this. */
+const MAX_EXPLAINED_OTHERS = 1000;
 
 function refusingBadTargets<T>(work: () => T): T {
   try {
@@ -35,11 +37,17 @@ export function compileFor(term: Term, request: TargetRequest & { exactPillar?: 
 }
 
 /** Those that the target could select at all, so that a job for one minion costs the same in any fleet. */
-export function candidatesFor(term: Term, { onlyIds }: CompiledTarget): readonly AcceptedMinion[] {
-  if (!onlyIds) return term.state.sortedMinions;
-  return Array.from(onlyIds)
-    .sort()
-    .flatMap((id) => term.state.accepted.get(id) ?? []);
+export function candidatesFor(
+  { state }: Term,
+  { onlyIds, idPrefix }: CompiledTarget,
+): readonly AcceptedMinion[] {
+  if (onlyIds) {
+    return Array.from(onlyIds)
+      .sort()
+      .flatMap((id) => state.accepted.get(id) ?? []);
+  }
+  const named = state.index.startingWith(idPrefix);
+  return state.accepted.size - named.length > MAX_EXPLAINED_OTHERS ? named : state.sortedMinions;
 }
 
 /** Decides, from recorded facts alone, which of `candidates` the target selects. Catch up with the log first. */
@@ -49,39 +57,54 @@ export async function resolveRoster(
   candidates: readonly AcceptedMinion[],
 ): Promise<Roster> {
   const pillars = target.needsPillar ? await compilePillars(term, candidates) : [];
-  const facts: readonly MinionFacts[] = target.needsPillar
-    ? candidates.map(({ id, grains }, at) => ({ id, grains, pillar: pillars[at]?.pillar }))
-    : candidates;
-  const strangers = target.listedIds.filter((id) => !term.state.accepted.has(id)).map((id) => ({ id }));
-  const results = refusingBadTargets(() => target.evaluateAll([...facts, ...strangers]));
-  const groups = new Map<string, { results: string; minions: string[]; verdict: boolean | undefined }>();
+  const { results, groupOf, ids } = refusingBadTargets(() =>
+    target.needsPillar
+      ? target.groupAll(candidates.map(({ id, grains }, at) => ({ id, grains, pillar: pillars[at]?.pillar })))
+      : target.groupAll(candidates, term.state.index),
+  );
+  const verdicts = results.map((letters) => decide(target.tree, letters));
+  const members = results.map((): string[] => []);
+  const matched: string[] = [];
   const undecided = new Map<string, string[]>();
-  const [matched, unknown]: [string[], string[]] = [[], []];
-  results.forEach((termResults, at) => {
-    const minion = candidates[at];
-    const id = minion?.id ?? strangers[at - candidates.length]?.id ?? "";
-    let group = groups.get(termResults);
-    if (!group) {
-      group = { results: termResults, minions: [], verdict: decide(target.tree, termResults) };
-      groups.set(termResults, group);
-    }
-    if (minion || group.verdict) group.minions.push(id);
-    if (group.verdict) (minion ? matched : unknown).push(id);
-    if (!minion || group.verdict !== undefined) return;
+  for (let at = 0; at < ids.length; at++) {
+    const id = ids[at] as string;
+    const group = groupOf[at] as number;
+    members[group]?.push(id);
+    if (verdicts[group]) matched.push(id);
+    if (verdicts[group] !== undefined) continue;
+    const minion = candidates[at] as AcceptedMinion;
     const needsGrains =
-      !minion.grains && explainDecision(target.tree, termResults).missing.includes("grains");
+      !minion.grains && explainDecision(target.tree, results[group] ?? "").missing.includes("grains");
     const reason = needsGrains ? whyNoGrains(minion) : (pillars[at]?.problem ?? "its facts are unknown");
-    const others = undecided.get(reason);
-    if (others) others.push(id);
-    else undecided.set(reason, [id]);
-  });
+    addTo(undecided, reason, id);
+  }
+  const groups = new Map(results.map((letters, group) => [letters, members[group] ?? []]));
+  const unknown: string[] = [];
+  for (const [id, letters] of selectedStrangers(term, target)) {
+    unknown.push(id);
+    addTo(groups, letters, id);
+  }
   const selection = {
     expanded: target.expanded,
     tree: target.tree,
-    groups: Array.from(groups.values(), ({ results, minions }) => ({ results, minions })).filter(
-      ({ minions }) => minions.length > 0,
-    ),
+    groups: Array.from(groups, ([results, minions]) => ({ results, minions })),
     undecided: Array.from(undecided, ([reason, minions]) => ({ reason, minions })),
   };
   return { matched, unknown, selection };
+}
+
+/** Each listed name that is no accepted minion and that the target selects, with its term results. */
+function selectedStrangers(term: Term, target: CompiledTarget): (readonly [string, string])[] {
+  const strangers = target.listedIds.filter((id) => !term.state.accepted.has(id)).map((id) => ({ id }));
+  if (strangers.length === 0) return [];
+  const results = refusingBadTargets(() => target.evaluateAll(strangers));
+  return strangers
+    .map(({ id }, at) => [id, results[at] ?? ""] as const)
+    .filter(([, letters]) => decide(target.tree, letters));
+}
+
+function addTo(lists: Map<string, string[]>, key: string, id: string): void {
+  const others = lists.get(key);
+  if (others) others.push(id);
+  else lists.set(key, [id]);
 }

@@ -19,6 +19,7 @@ const RULES = {
   dev: DEVELOPER,
   lead: LEAD,
   peer: [{ "web*": ["cmd.run"] }],
+  reader: [{ web1: ["pillar.items"] }, { web2: ["test.ping"] }],
   all: [".*", "@runner", "@wheel"],
 };
 /** Stands in for the host's service manager. */
@@ -183,6 +184,12 @@ describe.for(Object.keys(ways))("a developer who may restart one service on two 
       "denied",
     );
     expect(await restart("pillar", "host:web1")).toBe("done");
+  });
+
+  test("can't test the pillar of a minion that the target rules out", async () => {
+    const target = { type: "compound", expr: "web1 and I@password:h*" };
+    const { selection } = await ways[way].reader.ask(resolveTarget, { target });
+    expect(selection.groups).toEqual([{ results: "tt", minions: ["web1"] }]);
   });
 
   test("can't take another job's jid, or pass a job off as its retry", async () => {

@@ -13,7 +13,7 @@ import {
 const RUNS = { seed: 20_240_611, numRuns: 400 };
 const nodegroups = { empty: "", hosts: ["web1", "db2"], mixed: "G@os:a or I@role:b" };
 const term = fc.constantFrom(
-  ...["web*", "db1", "L@web1,db1", "E@.*2", "G@os:a", "P@os:[ab]", "I@role:b", "J@role:a"],
+  ...["web*", "w?b2", "d[b]*", "db1", "L@web1,db1", "E@.*2", "G@os:a", "P@os:[ab]", "I@role:b", "J@role:a"],
   ...["N@empty", "N@hosts", "N@mixed"],
 );
 const { expression } = fc.letrec<{ expression: string }>((tie) => ({
@@ -58,7 +58,7 @@ test("learning the missing facts decides, and never reverses a verdict", () => {
   );
 });
 
-test("the stored explanation, the expansion and onlyIds agree with matches", () => {
+test("the stored explanation, the expansion, onlyIds and idPrefix agree with matches", () => {
   fc.assert(
     fc.property(expression, partialFacts, (expr, facts) => {
       const target = compile(expr);
@@ -70,6 +70,7 @@ test("the stored explanation, the expansion and onlyIds agree with matches", () 
       expect(JSON.stringify(explanation)).not.toContain("s3cret");
       expect(compileTarget({ type: "compound", expr: target.expanded }).matches(facts)).toBe(expected);
       if (target.onlyIds?.has(facts.id) === false) expect(expected).toBe(false);
+      if (!facts.id.startsWith(target.idPrefix)) expect(expected).toBe(false);
     }),
     RUNS,
   );
