@@ -32,7 +32,10 @@ export function permittingGrants<Grant extends { readonly calls: readonly CallRu
 }
 
 /** Whether a rule names the function, whatever its arguments. */
-export function namesFunction({ grants }: Rules, fun: string): boolean {
+export function namesFunction(
+  { grants }: { readonly grants: readonly { readonly calls: readonly CallRule[] }[] },
+  fun: string,
+): boolean {
   return grants.some(({ calls }) => calls.some((rule) => wholeMatcher(rule.fun)(fun)));
 }
 

@@ -12,13 +12,11 @@ import { readSetAside } from "./database/set-aside.ts";
 import { followLog } from "./projection/follow-log.ts";
 import { Progress } from "./projection/progress.ts";
 import { storeIn } from "./projection/store.ts";
-import { removeSomeExpired, removeSomeOfAudit } from "./retention.ts";
+import { RETENTION_PAUSE_MS, removeSomeExpired, removeSomeOfAudit } from "./retention.ts";
 
 const RETRY_MS = 500;
 const VERIFY_WAIT_MS = 250;
 const HOUSEKEEPING_MS = 1000;
-/** Between two steps of retention, so that the projection gets its turn. */
-const RETENTION_PAUSE_MS = 20;
 const TIDY_MS = 3_600_000;
 
 /** `waiting` is for the database. */
@@ -142,9 +140,10 @@ export class Projector {
       keepSeconds > 0 && remove(database.db, Math.max(Date.now() - keepSeconds * 1000, 0));
     let tidiedAt = performance.now();
     while (!signal.aborted) {
-      const removed =
-        (await expire(removeSomeExpired, keep_jobs_seconds)) ||
-        (await expire(removeSomeOfAudit, keep_audit_seconds));
+      const removed = [
+        await expire(removeSomeExpired, keep_jobs_seconds),
+        await expire(removeSomeOfAudit, keep_audit_seconds),
+      ].includes(true);
       this.progress.setAside = await readSetAside(database.db);
       if (performance.now() - tidiedAt > TIDY_MS) {
         await database.tidy?.();

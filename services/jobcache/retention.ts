@@ -4,27 +4,57 @@ import { lockCursor } from "./database/cursor.ts";
 import { type Db, rowsOf } from "./database/database.ts";
 import { JOB_TABLES } from "./database/migrations.ts";
 
-const JOBS_PER_STEP = 500;
-/** A step takes whole jobs until it has this many runs. */
-const RUNS_PER_STEP = 2000;
-const ROWS_PER_STEP = 5000;
+/**
+ * Of each table; a step takes whole jobs until it has this many runs. Steps take turns with the projection's
+ * batches, so a step must remove more than a batch brings.
+ */
+const ROWS_PER_STEP = 10_000;
+/** Between two steps, so that the projection gets its turn. */
+export const RETENTION_PAUSE_MS = 20;
 
-/** Old rows that belong to no job, by their table and the time that ages them. */
-const AGEING = [
+/** A table, and the time that ages its rows. */
+type Ageing = readonly [table: string, column: string];
+
+const AUDIT: Ageing = ["audit", "at"];
+/** Besides the jobs. */
+const AGEING: readonly Ageing[] = [
   ["presence", "disconnected_at"],
   ["set_aside", "logged_at"],
   ["events", "logged_at"],
   ["reactions", "decided_at"],
-] as const;
+];
 
 /**
  * Removes a few of the jobs that closed before `cutoff`, and of the other rows as old, in one short
  * transaction. Gives whether there was anything to remove.
  */
-export async function removeSomeExpired(db: Db, cutoff: number): Promise<boolean> {
-  const oldest = [["jobs", "closed_at"], ...AGEING].map(
-    ([table, column]) => `(select min(${column}) from brine_private.${table})`,
-  );
+export function removeSomeExpired(db: Db, cutoff: number): Promise<boolean> {
+  return stepIfDue(db, [["jobs", "closed_at"], ...AGEING], cutoff, async (tx) => {
+    const jobs = await rowsOf(
+      tx,
+      sql<{ jid: string }>`
+        select jid from (
+          select jid, sum(minions) over (order by closed_at rows unbounded preceding) - minions as runs_before
+          from brine_private.jobs where closed_at < ${timestamp(cutoff)} order by closed_at limit ${ROWS_PER_STEP}
+        ) as expired where runs_before < ${ROWS_PER_STEP}`,
+    );
+    await deleteJobs(tx, jobs);
+    for (const ageing of AGEING) await removeSomeRows(tx, ageing, cutoff);
+  });
+}
+
+/** As `removeSomeExpired`, for the audit trail, which is kept for a time of its own. */
+export function removeSomeOfAudit(db: Db, cutoff: number): Promise<boolean> {
+  return stepIfDue(db, [AUDIT], cutoff, (tx) => removeSomeRows(tx, AUDIT, cutoff));
+}
+
+async function stepIfDue(
+  db: Db,
+  tables: readonly Ageing[],
+  cutoff: number,
+  step: (tx: Db) => Promise<void>,
+): Promise<boolean> {
+  const oldest = tables.map(([table, column]) => `(select min(${column}) from brine_private.${table})`);
   const [check] = await rowsOf(
     db,
     sql<{ due: boolean | null }>`select least(${sql.raw(oldest.join(", "))}) < ${timestamp(cutoff)} as due`,
@@ -32,35 +62,17 @@ export async function removeSomeExpired(db: Db, cutoff: number): Promise<boolean
   if (!check?.due) return false;
   await db.transaction().execute(async (tx) => {
     await lockCursor(tx);
-    const jobs = await rowsOf(
-      tx,
-      sql<{ jid: string }>`
-        select jid from (
-          select jid, sum(minions) over (order by closed_at rows unbounded preceding) - minions as runs_before
-          from brine_private.jobs where closed_at < ${timestamp(cutoff)} order by closed_at limit ${JOBS_PER_STEP}
-        ) as expired where runs_before < ${RUNS_PER_STEP}`,
-    );
-    await deleteJobs(tx, jobs);
-    for (const [name, column] of AGEING) await removeSomeRows(tx, name, column, cutoff);
+    // Where some jobs are large, the planner takes many small ones for much of a table, and would read all of it.
+    await sql`set local enable_seqscan = off`.execute(tx);
+    await step(tx);
   });
   return true;
 }
 
-/** As `removeSomeExpired`, for the audit trail, which is kept for a time of its own. */
-export async function removeSomeOfAudit(db: Db, cutoff: number): Promise<boolean> {
-  const due = await rowsOf(db, sql`select from brine_private.audit where at < ${timestamp(cutoff)} limit 1`);
-  if (due.length === 0) return false;
-  await db.transaction().execute(async (tx) => {
-    await lockCursor(tx);
-    await removeSomeRows(tx, "audit", "at", cutoff);
-  });
-  return true;
-}
-
-async function removeSomeRows(tx: Db, name: string, column: string, cutoff: number): Promise<void> {
-  const table = sql.id("brine_private", name);
+async function removeSomeRows(tx: Db, [name, column]: Ageing, cutoff: number): Promise<void> {
+  const [table, time] = [sql.id("brine_private", name), sql.id(column)];
   await sql`delete from ${table} where ctid = any (array(
-    select ctid from ${table} where ${sql.id(column)} < ${timestamp(cutoff)} limit ${ROWS_PER_STEP}))`.execute(
+    select ctid from ${table} where ${time} < ${timestamp(cutoff)} order by ${time} limit ${ROWS_PER_STEP}))`.execute(
     tx,
   );
 }

@@ -184,6 +184,11 @@ describe.each(CASES)("a sandbox that release %s wrote, on %s", (release, databas
     expect(history.large.job.Result.web.return === LARGE_OUTPUT).toBe(true);
   });
 
+  it("finds its jobs by function, target, user and minion", async () => {
+    const filters = ["search_function=cmd.*", "search_target=away", "search_user=ann", "search_minion=web"];
+    expect(Object.keys(await sandbox.runJson("jobs.list_jobs", ...filters))).toEqual([jobs.failed]);
+  });
+
   if (database === "postgres")
     it("has every column of every view, with the same rows", async () => {
       expect(await columnsOf(sandbox)).toEqual(expect.arrayContaining(before.columns));

@@ -1,4 +1,5 @@
 import { type Migration, sql } from "kysely";
+import { searchKey } from "./search-keys.ts";
 
 /** A released migration never changes. The views are not made here: see views.ts. */
 
@@ -251,6 +252,25 @@ const reactions = statements(`
   create index on brine_private.reactions (decided_at);
 `);
 
+function searchIndexes(table: string, order: string, columns: readonly string[]): string {
+  return columns
+    .map(
+      (column) =>
+        `create index ${table}_by_${column} on brine_private.${table} (${searchKey(column)}, ${order});`,
+    )
+    .join("\n");
+}
+
+/** The planner knows nothing of an index's expression until its table has been analysed. */
+const searches = statements(`
+  ${searchIndexes("jobs", "published_at, jid", ["fun", "target", "user", "sudo_user"])}
+  create index jobs_open on brine_private.jobs (published_at, jid) where closed_at is null;
+  ${searchIndexes("audit", "at", ["user", "sudo_user", "action", "subject"])}
+  create index audit_refused on brine_private.audit (at) where not allowed;
+  ${searchIndexes("reactions", "decided_at", ["tag", "file", "outcome"])}
+  analyze brine_private.jobs, brine_private.audit, brine_private.reactions;
+`);
+
 export const MIGRATIONS: Record<string, Migration> = {
   "0001-tables": tables,
   "0002-kill-orders": killOrders,
@@ -262,6 +282,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   "0006-orchestrations": orchestrations,
   "0007-sealed-returns": statements("alter table brine_private.returns add column sealed bytea;"),
   "0008-reactions": reactions,
+  "0010-searches": searches,
 };
 
 /** The tables in which a job has rows, by `jid`. */

@@ -11,8 +11,10 @@ import {
 import { milliseconds } from "../database/bulk.ts";
 import { cleanText } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";
-import { between, matcherOf, mayMatch } from "./filters.ts";
+import { between, matcherOf } from "./filters.ts";
+import { narrowTo } from "./narrowing.ts";
 
+const AUDIT = { table: "audit", time: "at" };
 const PAGE_ROWS = 1000;
 
 export async function findAudit(
@@ -21,9 +23,9 @@ export async function findAudit(
 ): Promise<ReplyOf<typeof listAudit>> {
   const { users, actions, subjects, allowed, from, to, limit = DEFAULT_LISTED_JOBS } = request;
   const conditions = [
-    mayMatch(["user", "sudo_user"], users),
-    mayMatch(["action"], actions),
-    mayMatch(["subject"], subjects),
+    await narrowTo(db, AUDIT, ["user", "sudo_user"], users),
+    await narrowTo(db, AUDIT, ["action"], actions),
+    await narrowTo(db, AUDIT, ["subject"], subjects),
     ...between("at", from, to),
   ];
   if (allowed !== undefined) conditions.push(sql`allowed = ${allowed}`);

@@ -13,11 +13,9 @@ export function matcherOf(
 }
 
 /** Lets the database pass over most rows. It admits too many, since LIKE has no classes and lists are joined. */
-export function mayMatch(columns: readonly string[], globs: readonly string[] = []): RawBuilder<unknown> {
-  if (globs.length === 0) return sql`true`;
+export function mayMatch(column: string, globs: readonly string[]): RawBuilder<unknown> {
   const patterns = globs.map((glob) => `%${cleanText(glob).replace(/\[.*\]|[*?%_\\]/gs, "%")}%`);
-  const tests = columns.map((column) => sql`${sql.id(column)} like any (${patterns}::text[])`);
-  return sql`(${sql.join(tests, sql` or `)})`;
+  return sql`${sql.id(column)} like any (${patterns}::text[])`;
 }
 
 export function between(

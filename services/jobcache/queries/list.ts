@@ -1,4 +1,4 @@
-import { type RawBuilder, sql } from "kysely";
+import { sql } from "kysely";
 import {
   DEFAULT_LISTED_JOBS,
   hasReturned,
@@ -11,11 +11,12 @@ import {
   type StoredJob,
 } from "../../../libs/protocol/index.ts";
 import { timestamp } from "../database/bulk.ts";
-import { keyText } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";
-import { between, matcherOf, mayMatch } from "./filters.ts";
-import { JOB_FIELDS, type JobFields, readJob } from "./stored-job.ts";
-import { visibleAmong } from "./visible.ts";
+import { between, matcherOf } from "./filters.ts";
+import { narrowTo } from "./narrowing.ts";
+import { jobsWith, type Pager } from "./rosters.ts";
+import { JOB_FIELDS, JOBS, type JobFields, readJob } from "./stored-job.ts";
+import { mayBeVisible, visibleAmong } from "./visible.ts";
 
 const PAGE_JOBS = 250;
 /** Of the jobs' arguments and targets together. */
@@ -24,43 +25,32 @@ const MAX_LISTED_BYTES = 64 * 1024 * 1024;
 type Listing = ReplyOf<typeof listJobs>;
 
 export async function findJobs(db: Db, request: RequestOf<typeof listJobs>): Promise<Listing> {
-  const { functions, targets, users, minions = [], before, from, to } = request;
+  const { functions, targets, users, minions, before, from, to, view } = request;
   const conditions = [
-    mayMatch(["fun"], functions),
-    mayMatch(["target"], targets),
-    mayMatch(["user", "sudo_user"], users),
-    ...between("published_at", from, to),
+    await narrowTo(db, JOBS, ["fun"], functions),
+    await narrowTo(db, JOBS, ["target"], targets),
+    await narrowTo(db, JOBS, ["user", "sudo_user"], users),
+    await mayBeVisible(db, view),
   ];
-  if (minions.length > 0)
-    conditions.push(
-      sql`jid in (select jid from brine_private.runs where minion = any (${await idsMatching(db, minions)}::text[]))`,
-    );
+  const period = between("published_at", from, to);
   if (before !== undefined)
-    conditions.push(
+    period.push(
       sql`(published_at, jid) < (select published_at, jid from brine_private.jobs where jid = ${before})`,
     );
+  const wanted = await jobsWith(db, sql.join(conditions, sql` and `), minions);
+  const pager: Pager = (older, size) => wanted(sql.join([...period, older], sql` and `), size);
   const [isFunction, isTarget, isUser] = [matcherOf(functions), matcherOf(targets), matcherOf(users)];
   const accepts = ({ calls, target, user, sudoUser }: StoredJob): boolean =>
     isFunction(calls.map(({ fun }) => fun)) && isTarget([target.expr].flat()) && isUser([user, sudoUser]);
   return {
-    ...(await newestJobs(db, sql.join(conditions, sql` and `), request, accepts)),
+    ...(await newestJobs(db, pager, request, accepts)),
     knowsAllFilters: true,
   };
 }
 
-/** Among the ids that were ever accepted. A roster may also name others, so each glob stands for itself too. */
-async function idsMatching(db: Db, globs: readonly string[]): Promise<string[]> {
-  const matches = matcherOf(globs);
-  const known = await rowsOf(
-    db,
-    sql<{ minion: string }>`select minion from brine_private.minions where ${mayMatch(["minion"], globs)}`,
-  );
-  return [...globs.map(keyText), ...known.map(({ minion }) => minion).filter((id) => matches([id]))];
-}
-
 async function newestJobs(
   db: Db,
-  condition: RawBuilder<unknown>,
+  pager: Pager,
   { limit = DEFAULT_LISTED_JOBS, view }: RequestOf<typeof listActiveJobs>,
   accepts: (job: StoredJob) => boolean = () => true,
 ): Promise<Listing> {
@@ -70,7 +60,7 @@ async function newestJobs(
   for (let pageSize = Math.min(limit + 1, PAGE_JOBS); ; pageSize = PAGE_JOBS) {
     const page = await rowsOf(
       db,
-      sql<JobFields>`select ${JOB_FIELDS} from brine_private.jobs where ${condition} and ${older}
+      sql<JobFields>`select ${JOB_FIELDS} from brine_private.jobs where ${pager(older, pageSize)}
         order by published_at desc, jid desc limit ${pageSize}`,
     );
     const found = page.map((row) => ({ row, job: readJob(row) })).filter(({ job }) => accepts(job));
@@ -95,7 +85,7 @@ export async function findActiveJobs(
   db: Db,
   request: RequestOf<typeof listActiveJobs>,
 ): Promise<ReplyOf<typeof listActiveJobs>> {
-  const { jobs, more } = await newestJobs(db, sql`closed_at is null`, request);
+  const { jobs, more } = await newestJobs(db, await jobsWith(db, sql`closed_at is null`), request);
   const active = new Map<string, ReplyOf<typeof listActiveJobs>["jobs"][number]>(
     jobs.map((job) => [job.jid, { ...job, running: [], returned: [], waiting: [] }]),
   );

@@ -10,6 +10,8 @@ import {
 import { milliseconds } from "../database/bulk.ts";
 import { KILL_FIELDS, type KillFields, readKill } from "../database/kills.ts";
 
+export const JOBS = { table: "jobs", time: "published_at" };
+
 export const JOB_FIELDS = sql`jid, sequence::float8, ${milliseconds("published_at")} as time,
   closed_at is not null as closed, cancelled_by, ${KILL_FIELDS}, request, ${sql.raw(OUTCOMES.join(", "))}`;
 

@@ -1,10 +1,27 @@
-import { sql } from "kysely";
-import { isOwnJob, permittingGrants } from "../../../libs/access/index.ts";
+import { type RawBuilder, sql } from "kysely";
+import { isOwnJob, namesFunction, permittingGrants } from "../../../libs/access/index.ts";
 import type { StoredJob, View } from "../../../libs/protocol/index.ts";
-import { keyText } from "../database/clean.ts";
+import { cleanText, keyText } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";
+import { SHARED_KEY } from "../database/search-keys.ts";
+import { anyOf, atAnyTime, indexOn, keysStarting, withKeys } from "./narrowing.ts";
+import { JOBS } from "./stored-job.ts";
 
 type Grant = View["grants"][number];
+
+/** Lets the database pass over others' jobs with a function that no grant names, or more minions than any has. */
+export async function mayBeVisible(db: Db, view: View | undefined): Promise<RawBuilder<unknown>> {
+  if (!view) return sql`true`;
+  const own = await withKeys(db, indexOn(JOBS, "user"), [cleanText(view.user), SHARED_KEY]);
+  const most = Math.max(0, ...view.grants.map(({ minions }) => minions?.length ?? Infinity));
+  const fits = Number.isFinite(most) ? sql`minions <= ${most}` : sql`true`;
+  const byFunction = indexOn(JOBS, "fun");
+  // A key with U+FFFD may stand for another text.
+  const named = (await keysStarting(db, byFunction, [""]))?.filter(
+    (fun) => fun === SHARED_KEY || fun.includes("\uFFFD") || namesFunction(view, fun),
+  );
+  return anyOf(JOBS, [own, named ? await withKeys(db, byFunction, named, fits) : atAnyTime(fits)]);
+}
 
 /** The jobs that a user may see; all of them for an operator, who has no view. Rosters stay in the database. */
 export async function visibleAmong(

@@ -1,37 +1,14 @@
 import fc from "fast-check";
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
-import { readCursor } from "../../../services/jobcache/database/cursor.ts";
-import type { Database } from "../../../services/jobcache/database/database.ts";
-import { openPostgres } from "../../../services/jobcache/database/postgres.ts";
-import { migrate } from "../../../services/jobcache/database/schema.ts";
-import { commitBatch } from "../../../services/jobcache/projection/batch.ts";
+import { beforeEach, expect, test } from "vitest";
 import { findAudit } from "../../../services/jobcache/queries/audit.ts";
 import { findJobs } from "../../../services/jobcache/queries/list.ts";
 import { removeSomeExpired, removeSomeOfAudit } from "../../../services/jobcache/retention.ts";
-import { query, TestPostgres } from "../../support/postgres.ts";
 import * as say from "./events.ts";
+import { database, empty, entriesOf, projectEntries, START, timeOf, useHistory } from "./projected.ts";
 
-const START = Date.UTC(2026, 0, 1);
-let postgres: TestPostgres;
-let url: string;
-let database: Database;
-
-beforeAll(async () => {
-  postgres = await TestPostgres.create();
-  url = await postgres.createDatabase();
-  database = await openPostgres(url);
-  await migrate(database.db);
-});
-afterAll(async () => {
-  await database?.close();
-  await postgres?.remove();
-});
-const empty = () => query(url, "delete from brine_private.audit");
+useHistory();
 beforeEach(empty);
 
-const entriesOf = (events) =>
-  events.map((said, at) => ({ sequence: at + 1, time: START + at * 1000.001, subject: "s", ...said }));
-const project = async (entries) => commitBatch(database.db, await readCursor(database.db), entries);
 const trail = async (filters = {}) => (await findAudit(database.db, filters)).records.reverse();
 const actions = async (filters) => (await trail(filters)).map(({ action }) => action);
 
@@ -67,7 +44,7 @@ test("key records that don't name their change are told apart, in any batches an
         entries.slice(cut),
         entries.slice(again),
       ])
-        await project(batch);
+        await projectEntries(batch);
       expect(await actions()).toEqual(told);
     }),
     { seed: 15, numRuns: 12 },
@@ -88,7 +65,7 @@ test("an event that was written back is no second change, even when its first ti
     { name: "id", event: { ...token, state: "revoked" } },
     { name: "web", event: { type: "papers", publicKey: "Uweb", edition: 2 } },
   ]);
-  await project(entries);
+  await projectEntries(entries);
   const first = await trail();
   expect(await actions()).toEqual([
     "key.accept",
@@ -98,13 +75,15 @@ test("an event that was written back is no second change, even when its first ti
     "token.issue",
     "token.revoke",
   ]);
-  await project(entries.map((entry) => ({ ...entry, time: entry.time + 60_000, firstTime: entry.time - 3 })));
+  await projectEntries(
+    entries.map((entry) => ({ ...entry, time: entry.time + 60_000, firstTime: entry.time - 3 })),
+  );
   expect(await trail()).toEqual(first);
 });
 
 test("the trail is filtered and paged, and outlasts jobs", async () => {
   const sameMoment = { time: START + 9000 };
-  await project(
+  await projectEntries(
     entriesOf([
       refused("a", { user: "dana", subject: "web\0*" }),
       key({ author: { sudoUser: "dana" } }),
@@ -116,7 +95,7 @@ test("the trail is filtered and paged, and outlasts jobs", async () => {
   expect(await actions({ users: ["dan_"] })).toEqual(["login"]);
   expect(await actions({ allowed: true, subjects: ["w?b"], actions: ["key.*"] })).toEqual(["key.accept"]);
   expect(await findAudit(database.db, { limit: 1 })).toMatchObject({ records: [{ id: "c" }], more: true });
-  expect(await actions({ before: "c", from: START + 1 })).toEqual(["key.accept", "login"]);
+  expect(await actions({ before: "c", from: timeOf(1) + 1 })).toEqual(["key.accept", "login"]);
   await removeSomeExpired(database.db, START + 1e9);
   expect(await trail()).toHaveLength(4);
   expect(await removeSomeOfAudit(database.db, START + 5000)).toBe(true);
@@ -126,7 +105,7 @@ test("the trail is filtered and paged, and outlasts jobs", async () => {
 
 test("jobs are filtered by a minion on the roster, and by either user", async () => {
   const [one, two, three] = [2, 4, 6].map(say.jidOf);
-  await project(
+  await projectEntries(
     entriesOf([
       ...["web1", "web10", "db"].map((id) => say.key(id)),
       say.published(one, ["web1", "db"], { user: "root", sudoUser: "ann" }),

@@ -1,57 +1,20 @@
 import fc from "fast-check";
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { beforeEach, describe, expect, test } from "vitest";
 import { isJobEntry, JobState } from "../../../libs/protocol/index.ts";
 import { dict, type Value } from "../../../libs/python/index.ts";
 import { CursorMovedError, readCursor } from "../../../services/jobcache/database/cursor.ts";
-import type { Database } from "../../../services/jobcache/database/database.ts";
-import { JOB_TABLES } from "../../../services/jobcache/database/migrations.ts";
-import { openPostgres } from "../../../services/jobcache/database/postgres.ts";
-import { migrate } from "../../../services/jobcache/database/schema.ts";
-import { commitBatch, type FedEntry } from "../../../services/jobcache/projection/batch.ts";
+import { commitBatch } from "../../../services/jobcache/projection/batch.ts";
 import { findActiveJobs, findJobs } from "../../../services/jobcache/queries/list.ts";
 import { findJob } from "../../../services/jobcache/queries/look-up.ts";
 import { removeSomeExpired } from "../../../services/jobcache/retention.ts";
-import { query, TestPostgres, viewContents } from "../../support/postgres.ts";
+import { query, viewContents } from "../../support/postgres.ts";
 import * as say from "./events.ts";
+import { database, empty, entriesOf, project, START, timeOf, url, useHistory } from "./projected.ts";
 
-const START = Date.UTC(2026, 0, 1);
 const [JOB, OTHER, THIRD] = [say.jidOf(2), say.jidOf(4), say.jidOf(6)];
 
-let postgres: TestPostgres;
-let url: string;
-let database: Database;
-
-beforeAll(async () => {
-  postgres = await TestPostgres.create();
-  url = await postgres.createDatabase();
-  database = await openPostgres(url);
-  await migrate(database.db);
-});
-afterAll(async () => {
-  await database?.close();
-  await postgres?.remove();
-});
-
-async function empty(): Promise<void> {
-  const tables = [...JOB_TABLES, "minions", "grains", "presence", "set_aside", "audit", "cursor"];
-  const deletes = tables.map((table) => `delete from brine_private.${table};`).join("");
-  await query(url, `${deletes} insert into brine_private.cursor default values`);
-}
+useHistory();
 beforeEach(empty);
-
-const timeOf = (sequence: number): number => (START * 1000 + sequence * 1_000_001) / 1000;
-
-function entriesOf(events: say.Said[], after = 0): FedEntry[] {
-  return events.map((said, at) => {
-    const sequence = after + at + 1;
-    return { ...said, sequence, time: timeOf(sequence), subject: `subject.${said.name}` };
-  });
-}
-
-async function project(...events: say.Said[]): Promise<void> {
-  const cursor = await readCursor(database.db);
-  await commitBatch(database.db, cursor, entriesOf(events, cursor.sequence));
-}
 
 const rows = async (text: string) => (await query(url, text)).map((row) => Object.values(row));
 
