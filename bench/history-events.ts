@@ -26,6 +26,22 @@ const ROUND: readonly (readonly [fun: string, minions: number])[] = [
   ["cmd.run", 50],
 ];
 
+interface Aside {
+  readonly minion: string;
+  readonly user: string;
+  readonly fun: string;
+  readonly file: string;
+  readonly outcome: "succeeded" | "failed";
+}
+
+export const RARE: Aside = {
+  minion: "db01.example.com",
+  user: "bob",
+  fun: "pkg.install",
+  file: "salt://reactor/db.sls",
+  outcome: "failed",
+};
+
 function returnOf(fun: string, seed: number): Value {
   const stdout = ` 09:14:02 up ${seed % 400} days,  3:12,  0 users,  load average: 0.${seed % 97}, 0.11, 0.09`;
   if (fun === "cmd.run") return stdout;
@@ -100,8 +116,46 @@ export class ModelLog {
     });
   }
 
-  /** One job from start to end, with one minion in a hundred offline, and one reconnect after it. */
-  nextJob(): FedEntry[] {
+  /** A minion's event with its reaction, and a refusal. */
+  #asides(jid: string, { minion, user, fun, file, outcome }: Aside): FedEntry[] {
+    const tag = `app/${fun}`;
+    const fired = this.#entry(minion, { type: "fired", id: jid, tag, data: dict(), firedAt: this.#time });
+    const trigger = { file, sender: minion, id: jid, tag, sequence: fired.sequence, time: fired.time };
+    const reactions = [{ jid, fun: "runner.test.arg", ending: { outcome } }];
+    return [
+      fired,
+      this.#entry("", { type: "reacted", decisions: [{ trigger, reactions }] }),
+      this.#entry("", { type: "refused", id: jid, user, action: fun, subject: minion, count: 1 }),
+    ];
+  }
+
+  /** A job that has nothing in common with the others, for filters that match little. */
+  rareJob(time: number): FedEntry[] {
+    this.#time = time;
+    const jid = nextJid("master", time);
+    const { minion, user, fun } = RARE;
+    const published = this.#entry("", {
+      type: "published",
+      jid,
+      user,
+      calls: [{ fun, args: [], kwargs: dict() }],
+      target: { type: "list", expr: [minion] },
+      roster: [minion],
+      timeoutSeconds: 5,
+      verdicts: [{ outcome: "unknown_minion", reason: "it has no key", minions: [minion] }],
+    });
+    return [published, ...this.#asides(jid, RARE)];
+  }
+
+  /** The next jobs, until they have this many returns. */
+  jobsWith(returns: number): FedEntry[] {
+    const entries: FedEntry[] = [];
+    for (const end = this.returns + returns; this.returns < end; ) entries.push(...this.#nextJob());
+    return entries;
+  }
+
+  /** One job from start to end, with one minion in a hundred offline, and a little else after it. */
+  #nextJob(): FedEntry[] {
     const number = this.#jobs++;
     const [fun = "", size = 0] = ROUND[number % ROUND.length] ?? [];
     this.#time = (Math.floor(this.#time / JOB_SPACING_MS) + 1) * JOB_SPACING_MS;
@@ -114,6 +168,7 @@ export class ModelLog {
       reason: "offline (connection closed)",
       minions: offline,
     };
+    const undecided = size === FLEET_SIZE ? [{ reason: "no grains", minions: ["new01.example.com"] }] : [];
     const entries = [
       this.#entry("", {
         type: "published",
@@ -122,7 +177,7 @@ export class ModelLog {
         calls: [{ fun, args: fun.startsWith("cmd.") ? ["uptime"] : [], kwargs: dict() }],
         target: { type: "glob", expr: "web*" },
         roster,
-        selection: { expanded: "web*", tree: 0, groups: [{ results: "t", minions: roster }], undecided: [] },
+        selection: { expanded: "web*", tree: 0, groups: [{ results: "t", minions: roster }], undecided },
         timeoutSeconds: 5,
         release: { minions: online, startBy: this.#time + 5000 },
         verdicts: offline.length > 0 ? [verdict] : [],
@@ -141,6 +196,8 @@ export class ModelLog {
       };
       entries.push(this.#entry(minion, { type: "returned", jid, ...result }));
     }
-    return [...entries, ...this.#reconnect(MINIONS[(number * number) % FLEET_SIZE] ?? "")];
+    const minion = MINIONS[(number * number) % FLEET_SIZE] ?? "";
+    const aside: Aside = { minion, user: "eve", fun, file: "salt://reactor/app.sls", outcome: "succeeded" };
+    return [...entries, ...this.#reconnect(minion), ...this.#asides(jid, aside)];
   }
 }

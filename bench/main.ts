@@ -6,7 +6,7 @@ import { describeMachine, Report } from "./report.ts";
 import type { Row } from "./row.ts";
 import { api } from "./rows/api.ts";
 import { down, fleetCommand, fleetPing, ping } from "./rows/commands.ts";
-import { lookup, projection, queries } from "./rows/history.ts";
+import { lookup, projection, queries, retention } from "./rows/history.ts";
 import { flat } from "./rows/jobs.ts";
 import { pillar, target } from "./rows/master-work.ts";
 import { memory } from "./rows/memory.ts";
@@ -20,7 +20,7 @@ import { measureBrine, measureSalt } from "./turns.ts";
 /** Rows that share a sandbox are together, the smaller fleets first. */
 const ROWS: readonly Row[] = [
   ...[memory, ping, state, down, fleetPing, fleetCommand],
-  ...[queries, projection, lookup],
+  ...[projection, queries, lookup, retention],
   ...[scale, beside, target, pillar, restart],
   reactor,
   flat,

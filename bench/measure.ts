@@ -80,3 +80,9 @@ export function residentMb(pid: number): number {
 export function versionIn(text: string): string {
   return /\d+(\.\d+)+/.exec(text)?.[0] ?? "of an unknown version";
 }
+
+export async function timed(work: () => Promise<unknown>): Promise<number> {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}

@@ -1,57 +1,85 @@
-import pg from "pg";
+import { sql } from "kysely";
 import type { BrineFleet } from "../brine-fleet.ts";
-import { compareProjection, compareQueries, fillHistory } from "../history.ts";
+import { compareProjection, compareRetention, withDb } from "../history.ts";
+import { type FilledHistory, fillHistory } from "../history-fill.ts";
+import { compareQueries } from "../history-queries.ts";
 import { checked, medianOf } from "../measure.ts";
-import { atMost, type Bench, duration, fasterThanSalt, figure, type Row } from "../row.ts";
+import { atMost, type Bench, duration, type Finding, fasterThanSalt, figure, type Row } from "../row.ts";
 import type { Run } from "../run.ts";
 
 /** The job history, on the sandbox's PostgreSQL. */
 
 const YEAR_SECONDS = 365 * 86_400;
-const storedReturns = (run: Run): number => (run.quick ? 200_000 : 1_000_000);
-const filled = new Map<number, Promise<{ url: string; jid: string }>>();
+const FEW_RETURNS = 100_000;
+const storedReturns = (run: Run): number => (run.quick ? 300_000 : 10_000_000);
 
 const historyFleet = async ({ fleet }: Bench): Promise<BrineFleet> => (await fleet("history")).grow(0);
 
 async function createDatabase(fleet: BrineFleet, name: string): Promise<string> {
   const url = new URL(await fleet.postgresUrl());
-  const client = new pg.Client({ connectionString: url.href });
-  await client.connect();
-  await client.query(`create database ${name}`).finally(() => client.end());
+  await withDb(url.href, (db) => sql`create database ${sql.id(name)}`.execute(db));
   url.pathname = name;
   return url.href;
 }
 
-/** A database with this many returns, filled once for all rows. */
-function historyOf(bench: Bench, returns: number): Promise<{ url: string; jid: string }> {
-  const fill = async () => {
-    const url = await createDatabase(await historyFleet(bench), `returns_${returns}`);
-    bench.run.say(`Storing ${figure(returns)} returns`);
-    return { url, ...(await fillHistory(url, returns)) };
-  };
-  const history = filled.get(returns) ?? fill();
-  filled.set(returns, history);
+/** Spares the disk a second copy of all that `work` writes. What is measured has PostgreSQL's usual settings. */
+async function withoutWal<T>(fleet: BrineFleet, work: () => Promise<T>): Promise<T> {
+  const url = await fleet.postgresUrl();
+  async function restartWith(...changes: string[]): Promise<void> {
+    await withDb(url, async (db) => {
+      for (const change of changes) await sql.raw(`alter system ${change}`).execute(db);
+      // The sandbox would not wait for a long one.
+      await sql`checkpoint`.execute(db);
+    });
+    await fleet.dev("stop", "database");
+    await fleet.dev("start", "database");
+  }
+  await restartWith("set wal_level = minimal", "set max_wal_senders = 0");
+  const result = await work();
+  await restartWith("reset all");
+  return result;
+}
+
+type History = FilledHistory & { readonly url: string };
+const longHistories = new WeakMap<BrineFleet, History>();
+
+async function storeHistory(run: Run, fleet: BrineFleet, returns: number): Promise<History> {
+  const url = await createDatabase(fleet, `returns_${returns}`);
+  run.say(`Storing ${figure(returns)} returns`);
+  const filled = await fillHistory(url, returns);
+  run.say(`They take ${figure(filled.bytes / 1e9)} GB`);
+  return { url, ...filled };
+}
+
+/** It is filled once for all rows. */
+async function longHistory(bench: Bench): Promise<History> {
+  const { run } = bench;
+  const fleet = await historyFleet(bench);
+  const history =
+    longHistories.get(fleet) ?? (await withoutWal(fleet, () => storeHistory(run, fleet, storedReturns(run))));
+  longHistories.set(fleet, history);
   return history;
 }
 
 export const queries: Row = {
   name: "queries",
   async measure(bench) {
-    const [few, many] = [100_000, storedReturns(bench.run)];
-    const [small, large] = [await historyOf(bench, few), await historyOf(bench, many)];
-    const timings = await compareQueries(small.url, large.url, bench.run.rounds(11));
-    for (const { name, smallMs, largeMs } of timings)
-      bench.run.say(`${name}: ${duration(smallMs)}, then ${duration(largeMs)}`);
-    const panels = timings.filter(({ name }) => !name.startsWith("jobs."));
-    const worst = panels.toSorted((a, b) => b.ratio - a.ratio)[0];
-    return timings
-      .filter((timing) => timing === worst || ["jobs.lookup_jid", "jobs.list_jobs"].includes(timing.name))
-      .map((timing) => {
-        const what =
-          timing === worst ? `worst of ${panels.length} panel queries` : `\`${timing.name}\` query`;
-        const work = `${what}, ${figure(many)} returns`;
-        return atMost(work, timing.largeMs, [`${figure(few)} returns`, timing.smallMs], 2);
-      });
+    const { run } = bench;
+    const long = await longHistory(bench);
+    const short = await storeHistory(run, await historyFleet(bench), FEW_RETURNS);
+    const timings = await compareQueries(short.url, long.url, long, run.rounds(11));
+    for (const { name, small, large } of timings)
+      run.say(
+        `${name}: ${duration(small.ms)} and ${small.pages} pages, then ${duration(large.ms)} and ${large.pages}`,
+      );
+    return Array.from(new Set(timings.map(({ group }) => group))).flatMap((group) => {
+      const members = timings.filter((timing) => timing.group === group);
+      const [worst] = members.toSorted((a, b) => b.large.ms / b.small.ms - a.large.ms / a.small.ms);
+      if (!worst) return [];
+      const what = members.length > 1 ? `worst of ${members.length} ${group}` : group;
+      const work = `${what}, ${figure(storedReturns(run))} returns`;
+      return atMost(work, worst.large.ms, [`${figure(FEW_RETURNS)} returns`, worst.small.ms], 2);
+    });
   },
 };
 
@@ -68,7 +96,7 @@ export const lookup: Row = {
   },
   async measure(bench, salt) {
     const fleet = await historyFleet(bench);
-    const { url, jid } = await historyOf(bench, storedReturns(bench.run));
+    const { url, jid } = await longHistory(bench);
     await fleet.dev("stop", "jobcache");
     fleet.write({ master: JSON.stringify({ postgres: url, keep_jobs_seconds: YEAR_SECONDS }) });
     await fleet.dev("start", "jobcache");
@@ -81,21 +109,53 @@ export const lookup: Row = {
   },
 };
 
+function rateAtLeast(
+  work: string,
+  unit: string,
+  rate: number,
+  [name, other]: readonly [string, number],
+  factor: number,
+): Finding {
+  return {
+    ...atMost(work, rate, [name, other], factor, (amount) => `${figure(amount)} ${unit}/s`),
+    target: `at least ${factor}×`,
+    met: rate / other >= factor,
+  };
+}
+
 export const projection: Row = {
   name: "projection",
   async measure(bench) {
     const url = await createDatabase(await historyFleet(bench), "projection");
     const timing = await compareProjection(url, bench.run.quick ? 5000 : 20_000, bench.run.rounds(5));
-    const rate = (ms: number): string => `${figure((1000 * timing.rows) / ms)} rows/s`;
+    const rate = (ms: number): number => (1000 * timing.rows) / ms;
     return [
-      {
-        work: "projection",
-        brine: rate(timing.projectionMs),
-        against: `bare insert: ${rate(timing.bareMs)}`,
-        result: `${figure(timing.ratio)}×`,
-        target: "at least 0.5×",
-        met: timing.ratio >= 0.5,
-      },
+      rateAtLeast("projection", "rows", rate(timing.projectionMs), ["bare insert", rate(timing.bareMs)], 0.5),
+    ];
+  },
+};
+
+/** It changes the long history, so it is the last row to use that. */
+export const retention: Row = {
+  name: "retention",
+  async measure(bench) {
+    const { run } = bench;
+    const { url, jid, lastDay } = await longHistory(bench);
+    // After `lookup` it projects into this database.
+    await (await historyFleet(bench)).dev("stop", "jobcache");
+    const returns = run.quick ? 5000 : 30_000;
+    const { alone, deleting } = await compareRetention(url, { jid, cutoff: lastDay }, returns, run.rounds(5));
+    const work = `deleting from ${figure(storedReturns(run))} returns while more pour in`;
+    return [
+      rateAtLeast(work, "returns", deleting.deleted, ["arriving", deleting.stored], 1),
+      rateAtLeast(
+        "the projection meanwhile",
+        "returns",
+        deleting.stored,
+        ["without deleting", alone.stored],
+        0.5,
+      ),
+      atMost("a look-up meanwhile", deleting.lookUpMs, ["without deleting", alone.lookUpMs], 2),
     ];
   },
 };

@@ -8,7 +8,7 @@ import { VIEWS } from "../../../services/jobcache/database/views.ts";
 import { until } from "../../support/commands.ts";
 import { query, withLogin } from "../../support/postgres.ts";
 import { TestSandbox } from "../../support/sandbox.ts";
-import { dashboardQueries, expand, type Viewing } from "./queries.ts";
+import { dashboardQueries, expand, manualQueries, type Viewing } from "./queries.ts";
 
 /** The dashboards' SQL and the manual's, on the history of a real fleet. */
 
@@ -134,11 +134,8 @@ const statesOf = (rows: Record<string, unknown>[], minion: string) =>
 const FLAPS = ["offline", "connected", "offline", "connected", "offline"];
 
 test("the manual's ten queries give the right rows", async () => {
-  const texts = Array.from(
-    readFile("docs/history.md").matchAll(/```sql\n(.*?)```/gs),
-    ([, text = ""]) => text,
-  );
-  const results = await Promise.all(texts.map((text) => query(ownerUrl, text)));
+  const examples = manualQueries(readFile("docs/history.md"));
+  const results = await Promise.all(examples.map(({ sql }) => query(ownerUrl, sql)));
   const [, , , , , , , , slow] = results;
   slow?.sort((a, b) => String(a.fun).localeCompare(String(b.fun)));
   const changed = { fun: "test.succeed_with_changes", name: SECRET };

@@ -26,6 +26,14 @@ export function dashboardQueries(): DashboardQuery[] {
   ]);
 }
 
+/** The examples in the text of docs/history.md, by their headings. */
+export function manualQueries(text: string): { name: string; sql: string }[] {
+  return Array.from(text.matchAll(/^### ([^\n]*)\n+```sql\n(.*?)```/gms), ([, name = "", sql = ""]) => ({
+    name,
+    sql,
+  }));
+}
+
 export interface Viewing {
   readonly from: Date;
   readonly to: Date;
