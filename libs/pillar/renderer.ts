@@ -81,7 +81,8 @@ export class MinionRenderer {
       pillarenv: this.pillarenv ?? null,
       file_client: "local",
     });
-    const opts = new Map([...settings.opts, ...ownKeys]);
+    const opts = new Map(settings.opts);
+    for (const [key, value] of ownKeys) opts.set(key, value);
     if (opts.get("__role") === "minion") addSaltDefaults(opts);
     else opts.set("__role", "master").set("__cli", "salt-master");
     this.#variables = new Map([
@@ -127,7 +128,8 @@ export class MinionRenderer {
   /** The result is shared with other minions: copy before changing. */
   async render(file: TreeFile, env: string, sls: string, defaults?: Dict): Promise<Value> {
     const { tree, supervise } = this.context;
-    const render = () => this.#render({ ...file, sls, saltenv: env }, tree.settings.render, defaults, 0);
+    const source = { path: file.path, localPath: file.localPath, text: file.text, sls, saltenv: env };
+    const render = () => this.#render(source, tree.settings.render, defaults, 0);
     this.#file = file.path;
     try {
       return await (supervise ? supervise(file.path, render) : render());
@@ -160,8 +162,8 @@ export class MinionRenderer {
     const { tree, cache, functions, log } = this.context;
     log?.debug(`Rendering pillar file ${source.path} (${source.saltenv}) for ${this.facts.id}`);
     const around = this.#surroundings(source, depth);
-    const variables = new Map(this.#variables);
-    for (const [name, value] of extra ?? []) variables.set(pythonStr(name), value);
+    const given = Array.from(extra ?? [], ([name, value]) => [pythonStr(name), value] as const);
+    const variables = extra ? new Map([...this.#variables, ...given]) : this.#variables;
     return renderSls(source, {
       variables,
       settings,

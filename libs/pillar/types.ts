@@ -40,4 +40,6 @@ export type PillarReport = OrFailure<{ readonly report: Dict }>;
 export interface PillarLog {
   debug(message: string): void;
   warn(message: string): void;
+  /** Spares making lines that would be dropped. */
+  isLevelEnabled?(level: "debug"): boolean;
 }

@@ -45,25 +45,23 @@ export function resolveIncludedSls(name: string, from: { sls: string; path: stri
   return depth < 0 ? undefined : [...parts.slice(0, depth), rest].filter((part) => part !== "").join(".");
 }
 
-/** The variables that tell a template where it is. A top file has the `sls` name `""`. */
-export function slsVariables(file: {
-  path: string;
-  sls: string;
-  saltenv: string;
-  localPath?: string;
-}): Map<string, Value> {
+/** Adds the variables that tell a template where it is. A top file has the `sls` name `""`. */
+export function slsVariables(
+  file: { path: string; sls: string; saltenv: string; localPath?: string },
+  variables = new Map<string, Value>(),
+): Map<string, Value> {
   const folder = posix.dirname(file.path);
   const slspath = folder === "." ? "" : folder;
-  return new Map([
-    ["saltenv", file.saltenv],
-    ["sls", file.sls],
-    ["slspath", slspath],
-    ["sls_path", slspath.replaceAll("/", "_")],
-    ["slsdotpath", slspath.replaceAll("/", ".")],
-    ["slscolonpath", slspath.replaceAll("/", ":")],
-    ["tplpath", file.localPath ?? file.path],
-    ["tplfile", file.path],
-    ["tpldir", folder],
-    ["tpldot", slspath.replaceAll("/", ".")],
-  ]);
+  const joinedBy = (mark: string) => (slspath.includes("/") ? slspath.replaceAll("/", mark) : slspath);
+  return variables
+    .set("saltenv", file.saltenv)
+    .set("sls", file.sls)
+    .set("slspath", slspath)
+    .set("sls_path", joinedBy("_"))
+    .set("slsdotpath", joinedBy("."))
+    .set("slscolonpath", joinedBy(":"))
+    .set("tplpath", file.localPath ?? file.path)
+    .set("tplfile", file.path)
+    .set("tpldir", folder)
+    .set("tpldot", joinedBy("."));
 }

@@ -4,9 +4,19 @@ import type { RenderSettings } from "./settings.ts";
 const RENDERERS = ["jinja", "yaml", "json", "gpg", "py"] as const;
 export type Renderer = (typeof RENDERERS)[number];
 
+const usualPipelines = new WeakMap<RenderSettings, readonly Renderer[]>();
+
 /** The renderers that the file's shebang names, or else the configuration. */
-export function pipelineOf(file: string, text: string, settings: RenderSettings): Renderer[] {
+export function pipelineOf(file: string, text: string, settings: RenderSettings): readonly Renderer[] {
   const shebang = /^#!(?!\/)(.*)/.exec(text)?.[1];
+  const usual = shebang === undefined ? usualPipelines.get(settings) : undefined;
+  if (usual) return usual;
+  const pipeline = parsePipeline(file, shebang, settings);
+  if (shebang === undefined) usualPipelines.set(settings, pipeline);
+  return pipeline;
+}
+
+function parsePipeline(file: string, shebang: string | undefined, settings: RenderSettings): Renderer[] {
   const spelled = (shebang ?? settings.renderer).trim().replace(/^(yaml|json)_(\w+)$/, "$2|$1");
   const line = shebang === undefined ? undefined : 1;
   return spelled.split("|").map((part) => {

@@ -1,7 +1,7 @@
 import { type Dict, isTruthy, JsonError, parseJson, type Value } from "../python/index.ts";
 import { BoundedCache } from "../roots/index.ts";
 import { renderTemplate, type TemplateHost } from "../template/index.ts";
-import { loadYaml, YamlError } from "../yaml/index.ts";
+import { loadSimpleYaml, loadYaml, YamlError } from "../yaml/index.ts";
 import { asSlsError, SlsError, type WhyAbsent } from "./errors.ts";
 import { decryptValue, type GpgCache } from "./gpg.ts";
 import { slsVariables } from "./names.ts";
@@ -34,6 +34,7 @@ const ENTRY_OVERHEAD_CHARACTERS = 200;
 
 /** Spares parsing and decrypting the same text for every minion. */
 export class SlsCache {
+  /** A text that has come only once has `null`: most such are one minion's, and keeping their data slows the collector. */
   readonly yaml = new BoundedCache<string, Value>(MAX_CACHED_CHARACTERS);
   readonly gpg: GpgCache;
 
@@ -68,7 +69,7 @@ export function renderSls(source: SlsSource, host: SlsHost): Value | Promise<Val
 
 function templateHost(source: SlsSource, host: SlsHost): TemplateHost {
   return {
-    variables: new Map([...host.variables, ...slsVariables(source)]),
+    variables: slsVariables(source, new Map(host.variables)),
     load: (path) => host.load(path),
     roots: host.roots,
     hasFunction: (name) => host.hasFunction(name),
@@ -96,16 +97,16 @@ function convert(renderer: Renderer, data: Value, source: SlsSource, host: SlsHo
 async function fromPython(source: SlsSource, host: SlsHost): Promise<Value> {
   // Python asks for the facts when it needs them.
   const given = [...host.variables].filter(([name]) => !["grains", "pillar", "opts"].includes(name));
-  return (await host.renderPython(source, new Map([...given, ...slsVariables(source)]))) ?? new Map();
+  return (await host.renderPython(source, slsVariables(source, new Map(given)))) ?? new Map();
 }
 
 function fromYaml(text: string, source: SlsSource, { cache, shareAliases }: SlsHost): Value {
   const known = cache?.yaml.get(text);
-  if (known !== undefined) return known;
+  if (known) return known;
   try {
-    const loaded = loadYaml(text, { shareAliases });
+    const loaded = loadSimpleYaml(text) ?? loadYaml(text, { shareAliases });
     const data = isTruthy(loaded) ? loaded : (new Map() as Dict);
-    cache?.yaml.set(text, data, text.length + ENTRY_OVERHEAD_CHARACTERS);
+    cache?.yaml.set(text, known === null ? data : null, text.length + ENTRY_OVERHEAD_CHARACTERS);
     return data;
   } catch (error) {
     if (!(error instanceof YamlError)) throw error;

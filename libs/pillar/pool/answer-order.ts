@@ -1,5 +1,5 @@
 import { ExecutionError } from "../../execution/index.ts";
-import { decode, dictField, encode, validate } from "../../protocol/index.ts";
+import { encode } from "../../protocol/index.ts";
 import type { Dict } from "../../python/index.ts";
 import { TimeLimitError, withTimeLimit } from "../../python/index.ts";
 import { decryptedIn } from "../../secrets/rules.ts";
@@ -9,15 +9,22 @@ import { explainKey } from "../explain.ts";
 import type { CompileContext, Rendered } from "../renderer.ts";
 import type { PillarTree } from "../tree.ts";
 import { type Answer, emptyAnswer, type Failure, type Order, type Restriction } from "./messages.ts";
+import { type Entry, unpackGrains } from "./shared-grains.ts";
 
 interface Workshop {
   readonly cache: SlsCache;
   readonly functions: CompileContext["functions"];
   readonly site: CompileContext["site"];
   readonly restrictions: ReadonlyMap<string, Restriction>;
+  readonly commonGrains: readonly Entry[];
+  readonly logsDebug: boolean;
+  /** The files whose time the pool has been told in this batch. */
+  readonly timed: Set<string>;
   /** Throws when the configuration is unusable. */
   openTree(): PillarTree;
   announce(file: string): void;
+  /** Called before Python, a command or a runner is asked. */
+  beforeWaiting(): void;
 }
 
 /** A failure at a limit that cost less than this is cheap enough to repeat for every minion. */
@@ -27,6 +34,7 @@ const MAX_STARVED_TRIES = 4;
 /** Runs in the worker. */
 export async function answerOrder(order: Order, workshop: Workshop): Promise<Answer> {
   const answer = emptyAnswer();
+  const probed = new Map<string, string>();
   let fileStartedAt = performance.now();
   try {
     const tree = workshop.openTree();
@@ -37,29 +45,34 @@ export async function answerOrder(order: Order, workshop: Workshop): Promise<Ans
       site: workshop.site,
       onVolatile() {
         answer.isVolatile = true;
+        workshop.beforeWaiting();
       },
       log: {
-        debug: (message) => answer.logLines.push(["debug", message]),
+        debug: (message) => workshop.logsDebug && answer.logLines.push(["debug", message]),
         warn: (message) => answer.logLines.push(["warn", message]),
       },
       warn: (message) => answer.warnings.push(message),
       onProbe(path, kind) {
-        if (!tree.covers(path)) answer.probes.set(path, kind);
+        if (tree.covers(path) || probed.get(path) === kind) return;
+        probed.set(path, kind);
+        answer.probes.push([path, kind]);
       },
       supervise(file, render) {
-        workshop.announce(file);
+        if (order.announces) workshop.announce(file);
         fileStartedAt = performance.now();
         const restriction = workshop.restrictions.get(file);
         const rendered = restriction ? renderRestricted(file, restriction, render) : render();
-        answer.renderMs.set(file, performance.now() - fileStartedAt);
+        if (!workshop.timed.has(file)) answer.renderMs.push([file, performance.now() - fileStartedAt]);
+        workshop.timed.add(file);
         return rendered;
       },
     };
     const plains = new Set<Buffer>();
     workshop.cache.gpg.onPlain = (plain) => plains.add(plain);
-    const result = await resultOf(order, context);
+    const result = await resultOf(order, unpackGrains(order.grains, workshop.commonGrains), context);
     if (plains.size > 0) answer.decrypted = decryptedIn(result, plains);
-    return { ...answer, entries: Array.from(result, (entry) => encode(entry)) };
+    for (const entry of result) answer.entries.push(encode(entry));
+    return answer;
   } catch (error) {
     if (!(error instanceof ExecutionError)) throw error;
     // No edit of the trees need follow a source's recovery, so its failure must not get a file barred.
@@ -70,8 +83,12 @@ export async function answerOrder(order: Order, workshop: Workshop): Promise<Ans
   }
 }
 
-async function resultOf({ question, id, grains, pillarenv }: Order, context: CompileContext): Promise<Dict> {
-  const request = { id, grains: validate(dictField, decode(grains)), pillarenv };
+async function resultOf(
+  { question, id, pillarenv }: Order,
+  grains: Dict,
+  context: CompileContext,
+): Promise<Dict> {
+  const request = { id, grains, pillarenv };
   if (question.kind === "top") return showTop(request, context);
   const compiled = await compile(request, context);
   return question.kind === "pillar"

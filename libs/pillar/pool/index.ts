@@ -7,8 +7,8 @@ import type { PillarLog, PillarMinion, PillarOptions, PillarReport, PillarResult
 import { fingerprint, hasFiles } from "./fingerprint.ts";
 import type { Answer, Question } from "./messages.ts";
 import { type CachedResult, Revision } from "./revision.ts";
-import { type RunMasterRunner, Scheduler } from "./scheduler.ts";
-import type { Task } from "./worker-process.ts";
+import { Scheduler } from "./scheduler.ts";
+import type { Task, WorkerHost } from "./worker-process.ts";
 
 export type * from "../types.ts";
 
@@ -25,7 +25,7 @@ const DEFAULT_CACHE_SECONDS = 3600;
  */
 export class PillarPool {
   /** Runs the master's own runners for `saltutil.runner`. The leading term sets it. */
-  runRunner: RunMasterRunner = () =>
+  runRunner: WorkerHost["runRunner"] = () =>
     Promise.reject(new ExecutionError("The master's runners are not available yet."));
   readonly #log: PillarLog;
   readonly #scheduler: Scheduler;
@@ -38,7 +38,10 @@ export class PillarPool {
   /** `workerArgv` holds the arguments with which Node runs `runPillarWorker()`. */
   constructor(options: { workerArgv: readonly string[]; log: PillarLog }) {
     this.#log = options.log;
-    this.#scheduler = new Scheduler(options.workerArgv, (request) => this.runRunner(request));
+    this.#scheduler = new Scheduler(options.workerArgv, {
+      runRunner: (request) => this.runRunner(request),
+      logsDebug: () => options.log.isLevelEnabled?.("debug") ?? true,
+    });
   }
 
   /** Differs after any change that could alter a pillar, other than to grains. It reveals nothing of the trees. */
@@ -70,6 +73,7 @@ export class PillarPool {
       if (known && known.expiresAt > now && known.grainsRevision === minion.grainsRevision && !isTooOld)
         return known.result;
       const { task, answer } = this.#newTask(revision, { kind: "pillar" }, minion, pillarenv);
+      task.company = tasks;
       tasks.push(task);
       const cached: CachedResult = {
         grainsRevision: minion.grainsRevision,
@@ -144,6 +148,7 @@ export class PillarPool {
       resolve(answered);
     };
     const task: Task = {
+      company: undefined,
       serial: ++this.#serial,
       revision,
       question,

@@ -15,11 +15,13 @@ const orderSchema = v.object({
   serial: countField,
   question: questionSchema,
   id: v.string(),
-  /** Encoded. */
+  /** Packed against the batch's `commonGrains`. */
   grains: bytesField,
   pillarenv: v.optional(v.string()),
   /** Asks for a `progress` message before each file, to learn which one kills the process. */
   announces: v.boolean(),
+  /** Its answer may go with that of the next order, for which its caller waits too. */
+  mayWait: v.boolean(),
 });
 export type Order = v.InferOutput<typeof orderSchema>;
 
@@ -33,6 +35,8 @@ const batchSchema = v.object({
   config: bytesField,
   siteModules: namesField,
   restrictions: mapField(restrictionSchema),
+  commonGrains: dictField,
+  logsDebug: v.boolean(),
   orders: v.array(orderSchema),
 });
 export type Batch = v.InferOutput<typeof batchSchema>;
@@ -58,9 +62,9 @@ const answerSchema = v.object({
   isVolatile: v.optional(v.boolean()),
   warnings: v.array(v.string()),
   logLines: v.array(v.tuple([v.picklist(["debug", "warn"]), v.string()])),
-  probes: mapField(v.picklist(["file", "directory", "none"])),
-  /** The time taken by each file that rendered. */
-  renderMs: mapField(v.number()),
+  probes: v.array(v.tuple([v.string(), v.picklist(["file", "directory", "none"])])),
+  /** The time taken by each file that rendered, the first time in its batch. */
+  renderMs: v.array(v.tuple([v.string(), v.number()])),
 });
 export type Answer = v.InferOutput<typeof answerSchema>;
 
@@ -78,8 +82,11 @@ export type RunnerRequest = v.InferOutput<typeof runRunner.request>;
 export const ready = notification("ready", nothing);
 /** A sign of life, with the file that is about to be rendered if the order asked for that. */
 export const progress = notification("progress", maybe(v.string()));
-export const answered = notification("answered", v.object({ serial: countField, answer: answerSchema }));
+export const answered = notification(
+  "answered",
+  v.array(v.object({ serial: countField, answer: answerSchema })),
+);
 
 export function emptyAnswer(failure?: Failure): Answer {
-  return { entries: [], failure, warnings: [], logLines: [], probes: new Map(), renderMs: new Map() };
+  return { entries: [], failure, warnings: [], logLines: [], probes: [], renderMs: [] };
 }

@@ -23,6 +23,8 @@ const RESULT_OVERHEAD_BYTES = 200;
 const MAX_PROBES = 50_000;
 const MAX_WARNINGS = 1000;
 
+const LONGEST_UNHASHED_BYTES = 512;
+
 const entrySchema = v.tuple([valueField, valueField]);
 
 /**
@@ -78,7 +80,7 @@ export class Revision {
   }
 
   #share(encoded: Uint8Array): [Value, Value] {
-    const digest = createHash("sha256").update(encoded).digest("base64");
+    const digest = nameOf(encoded);
     let entry = this.#sharedEntries.get(digest);
     if (!entry) {
       entry = validate(entrySchema, decode(encoded));
@@ -87,4 +89,10 @@ export class Revision {
     }
     return entry;
   }
+}
+
+/** Hashing a short entry costs more than keeping it. No digest looks like one, which begins with a byte above 127. */
+function nameOf(encoded: Uint8Array): string {
+  if (encoded.length > LONGEST_UNHASHED_BYTES) return createHash("sha256").update(encoded).digest("base64");
+  return Buffer.from(encoded.buffer, encoded.byteOffset, encoded.length).toString("latin1");
 }

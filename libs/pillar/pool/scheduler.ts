@@ -1,8 +1,5 @@
-import type { Value } from "../../python/index.ts";
-import { emptyAnswer, type RunnerRequest } from "./messages.ts";
-import { type Task, WorkerProcess } from "./worker-process.ts";
-
-export type RunMasterRunner = (request: RunnerRequest) => Promise<Value>;
+import { emptyAnswer } from "./messages.ts";
+import { type Task, type WorkerHost, WorkerProcess } from "./worker-process.ts";
 
 const BATCH_SIZE = 32;
 const MAX_WORKERS = 3;
@@ -10,14 +7,14 @@ const MAX_WORKERS = 3;
 /** Hands tasks to one worker, and to further ones only while the others are stalled. */
 export class Scheduler {
   readonly #argv: readonly string[];
-  readonly #runRunner: RunMasterRunner;
+  readonly #host: WorkerHost;
   #workers: WorkerProcess[] = [];
   /** The tasks of each request. Requests take turns, so that one minion never waits behind a fleet. */
   #requests: Task[][] = [];
   #isClosed = false;
 
-  constructor(argv: readonly string[], runRunner: RunMasterRunner) {
-    this.#runRunner = runRunner;
+  constructor(argv: readonly string[], host: WorkerHost) {
+    this.#host = host;
     this.#argv = argv;
   }
 
@@ -57,7 +54,7 @@ export class Scheduler {
 
   #startWorker(): void {
     const owner = {
-      runRunner: this.#runRunner,
+      ...this.#host,
       onChange: (unfinished: Task[]) => this.submit(unfinished),
       onStartFailure: (reason: string) => this.#failAll(`The pillar compiler could not start: ${reason}`),
     };

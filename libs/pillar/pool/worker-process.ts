@@ -1,5 +1,4 @@
 import { type Child, describeExit, onCall, onNotification, startChild } from "../../child/index.ts";
-import { encode } from "../../protocol/index.ts";
 import type { Value } from "../../python/index.ts";
 import type { PillarMinion } from "../types.ts";
 import {
@@ -14,6 +13,7 @@ import {
   runRunner,
 } from "./messages.ts";
 import type { Revision } from "./revision.ts";
+import { grainsPacker } from "./shared-grains.ts";
 
 export interface Task {
   readonly serial: number;
@@ -23,17 +23,26 @@ export interface Task {
   readonly pillarenv: string | undefined;
   /** A worker has died over it once. */
   isRetry: boolean;
+  /** The same for tasks that are awaited together, and so may be answered together. */
+  company: object | undefined;
   settle(answer: Answer): void;
 }
 
-interface WorkerOwner {
+/** What workers need of the master. */
+export interface WorkerHost {
+  runRunner(request: RunnerRequest): Promise<Value>;
+  logsDebug(): boolean;
+}
+
+interface WorkerOwner extends WorkerHost {
   /** The worker became idle, stalled or gone, and gives back the tasks that it won't do. */
   onChange(unfinished: Task[]): void;
   onStartFailure(reason: string): void;
-  runRunner(request: RunnerRequest): Promise<Value>;
 }
 
 const HEAP_LIMIT_MIB = 512;
+/** Nearly all that a compile makes is garbage at once, which one thread collects for less than several. */
+const V8_FLAGS = [`--max-old-space-size=${HEAP_LIMIT_MIB}`, "--single-threaded-gc"];
 /** After this long on one minion, the rest of a batch goes to another worker. */
 const STALL_MS = 500;
 /** The backstop behind the renderer's own limits. */
@@ -61,13 +70,13 @@ export class WorkerProcess {
   constructor(argv: readonly string[], owner: WorkerOwner, isSpare: boolean) {
     this.#owner = owner;
     this.#isSpare = isSpare;
-    this.#child = startChild(process.execPath, [`--max-old-space-size=${HEAP_LIMIT_MIB}`, ...argv], {
+    this.#child = startChild(process.execPath, [...V8_FLAGS, ...argv], {
       stderr: "pipe",
       handlers: [
         onCall(runRunner, owner.runRunner),
         onNotification(ready, () => this.#onIdle()),
         onNotification(progress, (file) => this.#onProgress(file)),
-        onNotification(answered, ({ serial, answer }) => this.#onAnswer(serial, answer)),
+        onNotification(answered, (answers) => this.#onAnswers(answers)),
       ],
     });
     this.#child.process.stderr?.on("data", (chunk) => {
@@ -83,18 +92,23 @@ export class WorkerProcess {
     this.#tasks = tasks;
     this.state = "busy";
     this.#batch = new AbortController();
+    const commonGrains = tasks[0]?.minion.grains ?? new Map();
+    const pack = grainsPacker(commonGrains);
     const batch = {
       revision: revision.name,
       config: revision.config,
       siteModules: revision.siteModules,
       restrictions: revision.runaways.restrictions(),
-      orders: tasks.map(({ serial, question, minion, pillarenv, isRetry }) => ({
+      commonGrains,
+      logsDebug: this.#owner.logsDebug(),
+      orders: tasks.map(({ serial, question, minion, pillarenv, isRetry, company }, at) => ({
         serial,
         question,
         id: minion.id,
-        grains: encode(minion.grains),
+        grains: pack(minion.grains),
         pillarenv,
         announces: isRetry,
+        mayWait: company !== undefined && company === tasks[at + 1]?.company,
       })),
     };
     this.#child.channel.call(compileBatch, batch, this.#batch.signal).then(
@@ -127,8 +141,9 @@ export class WorkerProcess {
     this.#watch();
   }
 
-  #onAnswer(serial: number, answer: Answer): void {
-    if (serial === this.#tasks[0]?.serial) {
+  #onAnswers(answers: readonly { serial: number; answer: Answer }[]): void {
+    for (const { serial, answer } of answers) {
+      if (serial !== this.#tasks[0]?.serial) continue;
       this.#file = undefined;
       this.#tasks.shift()?.settle(answer);
     }
@@ -145,6 +160,7 @@ export class WorkerProcess {
     }
     this.#after(STALL_MS, () => {
       this.state = "stalled";
+      this.#separateTasks();
       this.#batch?.abort("The rest of the batch goes to another worker.");
       this.#watch();
       this.#owner.onChange(this.#tasks.splice(1));
@@ -156,10 +172,16 @@ export class WorkerProcess {
     this.state = "gone";
     clearTimeout(this.#timer);
     if (wasStarting && !this.#isDismissed) this.#owner.onStartFailure(`${how}. ${this.#stderr}`.trim());
+    this.#separateTasks();
     const [inHand] = this.#tasks;
     if (inHand?.isRetry) this.#tasks.shift()?.settle(this.#deathAnswer(how));
     else if (inHand) inHand.isRetry = true;
     this.#owner.onChange(this.#tasks.splice(0));
+  }
+
+  /** With answers held back, any task may be the cause. From now on each is answered at once, which will show it. */
+  #separateTasks(): void {
+    for (const task of this.#tasks) task.company = undefined;
   }
 
   #deathAnswer(how: string): Answer {

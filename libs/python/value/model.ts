@@ -107,7 +107,8 @@ function asQuantity(value: Value | undefined): number | bigint | undefined {
 
 export function deepCopy<T extends Value>(value: T): T;
 export function deepCopy(value: Value): Value {
-  if (Array.isArray(value)) return value.map((item) => deepCopy(item));
+  if (typeof value !== "object") return value;
+  if (Array.isArray(value)) return value.map((item) => (typeof item === "object" ? deepCopy(item) : item));
   if (!(value instanceof Map)) return value;
   const copy: Dict = orderedLike(value, new Map());
   for (const [key, item] of value) copy.set(key, deepCopy(item));

@@ -31,7 +31,7 @@ export class Rendering<Compiled = unknown> {
 
   compile(source: string, path: string): Loaded<Compiled> {
     try {
-      return { ...this.#compiler(source, this.host.options), path };
+      return Object.assign({ path }, this.#compiler(source, this.host.options));
     } catch (error) {
       this.file = path;
       this.line = error instanceof SyntaxFault ? error.line : 1;

@@ -110,6 +110,16 @@ describe("compile", () => {
     expect(result && "pillar" in result && result.pillar.get(80)).toEqual(new WholeFloat(2));
   });
 
+  test("what a template does to its grains reaches no other minion", async () => {
+    const { compile } = setUp({
+      "main.sls": "{% do grains.seen.append(grains.id) %}seen: {{ grains.seen }}",
+    });
+    const ids = ["a", "b", "c"];
+    expect(await compile(...ids.map((id) => minion(id, { seen: [] })))).toEqual(
+      ids.map((id) => ({ seen: [id] })),
+    );
+  });
+
   test("renders once a revision, and sees an edit or a new grain at once", async () => {
     const { root, compile } = setUp({
       "main.sls": "n: {{ grains.get('n', 0) }}\nr: x{{ salt.random.rand_int(1, 10**12) }}",
