@@ -5,8 +5,11 @@ export function minionIds(count: number): string[] {
 }
 
 /** Three terms, on the grains that `brine-dev up --simulate` gives its minions. */
-export const GRAIN_TARGET = "G@role:web and G@environment:prod and G@kernel:Linux";
-/** Every fourth minion is a web server, and four in five are in production. */
+export const grainTarget = (role: string): string =>
+  `G@role:${role} and G@environment:prod and G@kernel:Linux`;
+/** The minions have these in turn. */
+export const ROLES = ["web", "db", "cache", "worker"];
+/** A quarter of the minions have each role, and four in five are in production. */
 export const GRAIN_TARGET_SHARE = 1 / 5;
 
 export const MANAGED_FILES = 100;

@@ -1,20 +1,40 @@
+import { simulatedId } from "../../infra/sandbox/fleet.ts";
 import { resolveTarget } from "../../libs/client/index.ts";
 import type { BrineFleet } from "../brine-fleet.ts";
-import { check, cpuMs, family, medianOf } from "../measure.ts";
-import { fasterThanSalt, figure, type Row } from "../row.ts";
-import { GRAIN_TARGET, GRAIN_TARGET_SHARE, pillarTree } from "../workloads.ts";
+import { check, cpuMs, family, median, medianOf } from "../measure.ts";
+import { atMost, duration, fasterThanSalt, figure, type Row } from "../row.ts";
+import { GRAIN_TARGET_SHARE, grainTarget, pillarTree, ROLES } from "../workloads.ts";
 import { largeFleet, largeSize } from "./scale.ts";
 
 /** CPU time on the master. Salt's is one call of its API; Brine's is the running master's, for a whole request. */
 
-async function cpuToResolve(fleet: BrineFleet, expr: string, expected: number): Promise<number> {
+async function masterCpuMs(fleet: BrineFleet, work: () => Promise<unknown>): Promise<number> {
   // Pillar is compiled in the master's child processes, which may start only now.
-  const masterCpuMs = (): number => cpuMs(family([fleet.pid("master")]));
-  const before = masterCpuMs();
-  const { matched } = await fleet.client.ask(resolveTarget, { target: { type: "compound", expr } }, 120_000);
-  const ms = masterCpuMs() - before;
-  check(matched.length === expected, `${expr} selected ${matched.length} minions, not ${expected}.`);
-  return ms;
+  const spent = (): number => cpuMs(family([fleet.pid("master")]));
+  const before = spent();
+  await work();
+  return spent() - before;
+}
+
+/** `isMeant` is given each minion's place in the fleet. */
+function cpuToResolve(
+  fleet: BrineFleet,
+  size: number,
+  expr: string,
+  isMeant: (at: number) => boolean,
+): Promise<number> {
+  const meant = Array.from({ length: size }, (_, at) => at)
+    .filter(isMeant)
+    .map((at) => simulatedId(at + 1))
+    .join();
+  return masterCpuMs(fleet, async () => {
+    const { matched } = await fleet.client.ask(
+      resolveTarget,
+      { target: { type: "compound", expr } },
+      120_000,
+    );
+    check(matched.join() === meant, `${expr} selected ${matched.length} minions, and not the right ones.`);
+  });
 }
 
 export const target: Row = {
@@ -34,7 +54,7 @@ for at in range(${largeSize(run)}):
     own = dict(id=name, role="db" if at % 4 else "web", environment="staging" if at % 5 == 4 else "prod")
     cache.store("minions/" + name, "data", {"grains": {**grains, **own}, "pillar": {}})
 def work():
-    found = salt.utils.minions.CkMinions(opts).check_minions("${GRAIN_TARGET}", "compound")
+    found = salt.utils.minions.CkMinions(opts).check_minions("${grainTarget("web")}", "compound")
     assert len(found["minions"]) == ${largeSize(run) * GRAIN_TARGET_SHARE}`,
         3,
       ),
@@ -42,9 +62,40 @@ def work():
   async measure(bench, salt) {
     const size = largeSize(bench.run);
     const fleet = await largeFleet(bench);
-    const resolve = () => cpuToResolve(fleet, GRAIN_TARGET, size * GRAIN_TARGET_SHARE);
-    const ms = await medianOf(bench.run.rounds(21), resolve, 3);
-    return [fasterThanSalt(`three-term grain target over ${figure(size)} minions, CPU`, ms, salt, 300)];
+    await fleet.settle();
+    let round = 0;
+    const resolveNext = () => {
+      // No two rounds have the same text, and none selects the minions of the one before.
+      const role = ++round % ROLES.length;
+      const expr = grainTarget(`${ROLES[role]}${"*".repeat(Math.floor(round / ROLES.length))}`);
+      return cpuToResolve(fleet, size, expr, (at) => at % 4 === role && at % 5 !== 4);
+    };
+    const ms = await medianOf(bench.run.rounds(21), resolveNext, 3);
+    const unused = "G@rack:? and G@simulated:True and G@cpuarch:*";
+    const firstMs = await cpuToResolve(fleet, size, unused, (at) => at % 40 < 10);
+    const pingOne = (expr: string) => masterCpuMs(fleet, () => fleet.ping(expr, 1));
+    const [byGlob, byId]: [number[], number[]] = [[], []];
+    for (let number = 1; number <= 21; number++) {
+      byGlob.push(await pingOne(`${simulatedId(number)}*`));
+      byId.push(await pingOne(simulatedId(number)));
+    }
+    const work = `three-term grain target over ${figure(size)} minions, CPU`;
+    return [
+      fasterThanSalt(work, ms, salt, 1000),
+      {
+        work: "the same, on three grains that no target has used yet",
+        brine: duration(firstMs),
+        against: `Salt: ${duration(salt)}`,
+        result: `${figure(salt / firstMs)}× faster`,
+        target: "measured",
+      },
+      atMost(
+        "a job on one of them by a glob, master's CPU",
+        median(byGlob),
+        ["by its id", median(byId)],
+        1.5,
+      ),
+    ];
   },
 };
 
@@ -74,10 +125,15 @@ def work():
     let release = 0;
     const compileAll = (): Promise<number> => {
       fleet.write(pillarTree(++release));
-      return cpuToResolve(fleet, `I@release:${release} and I@users:eve:uid:2005 and I@app:node:SIM*`, size);
+      return cpuToResolve(
+        fleet,
+        size,
+        `I@release:${release} and I@users:eve:uid:2005 and I@app:node:SIM* and I@app:workers:16`,
+        (at) => at % 5 !== 4,
+      );
     };
     const ms = await medianOf(3, compileAll, 0);
     fleet.write({ "pillar/top.sls": "" });
-    return [fasterThanSalt("compiling a five-file pillar, CPU per minion", ms / size, salt, 40)];
+    return [fasterThanSalt("compiling a five-file pillar, CPU per minion", ms / size, salt, 100)];
   },
 };
