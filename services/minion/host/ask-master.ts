@@ -9,8 +9,8 @@ export type AskMaster = <Request, Reply>(
   patience?: Patience,
 ) => Promise<Reply>;
 
-/** Rides out a restart of the broker or the master, so that a state run in progress survives one. */
-const PATIENT: Patience = { timeoutMs: 30_000, waitMs: 8000 };
+/** Rides out a restart of the broker or the master, and a whole fleet's asking at once, so that a state run survives. */
+const PATIENT: Patience = { timeoutMs: 30_000, waitMs: 8000, busyMs: 600_000 };
 export const FAIL_FAST: Patience = { timeoutMs: 5000 };
 
 function asExecutionError(error: unknown): never {

@@ -29,6 +29,8 @@ export interface Patience {
   readonly timeoutMs: number;
   /** How long to wait for a broker or a master that is away; by default, not at all. */
   readonly waitMs?: number;
+  /** With `waitMs`: how long to wait for a master that is only busy, and answers other requests within `timeoutMs`. */
+  readonly busyMs?: number;
 }
 
 const CHECK_MASTER_EVERY_MS = 2000;
@@ -83,12 +85,12 @@ export class Uplink {
   ask<Request, Reply>(
     method: Method<Request, Reply>,
     request: NoInfer<Request>,
-    { timeoutMs, waitMs = 0 }: Patience,
+    { timeoutMs, waitMs = 0, busyMs = timeoutMs }: Patience,
   ): Promise<Reply> {
     return this.#overLine(waitMs, ({ connection }) => {
       const asker = { connection, name: this.id, seal: this.#seal };
-      const askOnce = (): Promise<Reply> => ask(asker, method, request, timeoutMs);
-      return waitMs === 0 ? askOnce() : this.#askEachNewMaster(asker, askOnce);
+      if (waitMs === 0) return ask(asker, method, request, timeoutMs);
+      return this.#askEachNewMaster(asker, () => ask(asker, method, request, busyMs), timeoutMs);
     });
   }
 
@@ -96,17 +98,17 @@ export class Uplink {
    * A request dies with its master, and nothing says so. While it is unanswered, a cheap one finds out who
    * leads; asking again only then adds no work for a master that is merely slow.
    */
-  #askEachNewMaster<Reply>(asker: Asker, askOnce: () => Promise<Reply>): Promise<Reply> {
+  #askEachNewMaster<Reply>(asker: Asker, askOnce: () => Promise<Reply>, silenceMs: number): Promise<Reply> {
     let askedEpoch = this.epoch;
     let watch: Timer | undefined;
+    // Counted, not timed, so that a stall of this process isn't held against the master.
+    let unansweredChecks = 0;
     return new Promise<Reply>((resolve, reject) => {
       const check = async (): Promise<void> => {
-        const { epoch } = await ask(
-          asker,
-          readClock,
-          { wallClock: this.#clock.wall() },
-          CHECK_MASTER_EVERY_MS,
-        );
+        if (++unansweredChecks * CHECK_MASTER_EVERY_MS >= silenceMs)
+          return reject(new RequestError("unavailable", "The master can't be reached: no answer in time."));
+        const { epoch } = await ask(asker, readClock, { wallClock: this.#clock.wall() }, silenceMs);
+        unansweredChecks = 0;
         if (epoch === askedEpoch || !watch) return;
         askedEpoch = epoch;
         askOnce().then(resolve, reject);
