@@ -27,7 +27,7 @@ export const LIBRARIES = {
   beacons: "python execution",
   duties: "platform python protocol config execution host",
   authority: "protocol config bus host",
-  roots: "fingerprint python execution host",
+  roots: "async fingerprint python execution host",
   sls: "python targeting yaml execution template host roots",
   states: "python protocol execution child host roots sls",
   modules: "fingerprint platform python protocol yaml execution host sls states schedule beacons duties",

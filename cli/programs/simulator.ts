@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { loadMinionConfig } from "../../libs/config/index.ts";
-import { runMinion } from "../../services/minion/index.ts";
+import { runMinion, SharedRuns } from "../../services/minion/index.ts";
 import { runService, takeReadyNotifier } from "../service.ts";
 
 const STARTED_AT_ONCE = 50;
@@ -14,6 +14,7 @@ export function main([folder = "", ...ids]: string[]): Promise<number> {
     signal.addEventListener("abort", () => {
       for (const stop of stops.values()) stop.abort();
     });
+    const sharedRuns = new SharedRuns();
     const running: Promise<void>[] = [];
     const queue = stops.entries();
     const startSome = async (): Promise<void> => {
@@ -25,6 +26,7 @@ export function main([folder = "", ...ids]: string[]): Promise<number> {
               log.child({ minion: id }),
               stop.signal,
               settled,
+              sharedRuns,
             ).catch(failed),
           );
         });

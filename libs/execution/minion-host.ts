@@ -9,6 +9,12 @@ export interface ServedFile {
   readonly mode: number;
 }
 
+/** With no `file`, there is none at that path. */
+export interface PathAnswer {
+  readonly path: string;
+  readonly file?: ServedFile | undefined;
+}
+
 export interface Listing {
   files: string[];
   directories: string[];
@@ -22,6 +28,10 @@ export interface FileSource {
   /** Sorted paths from the root, of all that lies under the folder `prefix` (`""` for everything). */
   list(env: string, prefix: string): Promise<Listing>;
   locate(env: string, path: string): Promise<ServedFile | undefined>;
+  /** Where each `locate` is a round trip: answers for many paths in one. It leaves out those that would take long. */
+  locateMany?(env: string, paths: string[]): Promise<PathAnswer[]>;
+  /** In a state run: says that these paths will probably be located, in this order. */
+  expect?(env: string, paths: readonly string[]): void;
 }
 
 export interface MineEntry {

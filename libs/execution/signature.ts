@@ -48,9 +48,11 @@ export function bindArguments<P extends ParameterList>(
   const named: Record<string, unknown> = {};
   const missing: string[] = [];
   let position = 0;
-  for (const [name, declared] of Object.entries(signature.params)) {
+  // Not `Object.entries`, whose pairs cost more than all else here, for each state of a run.
+  for (const name in signature.params) {
+    const declared = signature.params[name] as Parameter<unknown>;
     let given = kwargs.get(name);
-    surplusKeywords.delete(name);
+    if (given !== undefined) surplusKeywords.delete(name);
     if (position < args.length && isPositional(signature, declared)) {
       if (given !== undefined) throw new InvalidArgumentsError(`got multiple values for argument '${name}'`);
       given = args[position++];

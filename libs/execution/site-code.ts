@@ -4,6 +4,8 @@ export interface SiteSummary {
   readonly modules: string[];
   /** Differs after any edit that could change what `_grains` gives. Absent when there are none. */
   readonly grains?: string | undefined;
+  /** Whether `_states` holds anything. An older master doesn't say. */
+  readonly hasStates?: boolean | undefined;
 }
 
 /** A file that starts with `#!py`. */

@@ -36,7 +36,11 @@ export const namesField = v.array(v.string());
 export const noteField = v.pipe(v.string(), v.maxLength(4096));
 
 /** The names that the site's modules in the roots claim, and a digest of its grains' code if there is any. */
-export const siteSummaryField = v.object({ modules: namesField, grains: v.optional(v.string()) });
+export const siteSummaryField = v.object({
+  modules: namesField,
+  grains: v.optional(v.string()),
+  hasStates: v.optional(v.boolean()),
+});
 
 export const NAME_RULE =
   "1 to 255 printable characters, with no slash, comma or white space, and not . or ..";

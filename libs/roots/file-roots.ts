@@ -1,7 +1,7 @@
-import { realpathSync, type Stats, statSync } from "node:fs";
+import { lstatSync, realpathSync, type Stats, statSync } from "node:fs";
 import { posix } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import type { FileSource, Listing, ServedFile } from "../execution/index.ts";
+import type { FileSource, Listing, PathAnswer, ServedFile } from "../execution/index.ts";
 import { RootsError, unlessAbsent } from "./errors.ts";
 import { FileHashes } from "./file-hashes.ts";
 import { ANY_ENVIRONMENT, expandRoot, type RootFolders } from "./root-folders.ts";
@@ -15,7 +15,11 @@ export interface FoundFile {
   readonly stats: Stats;
 }
 
+/** Folders with their links resolved, so that the files of one request share that work. */
+type RealFolders = Map<string, string>;
+
 const ENTRIES_PER_TURN = 500;
+const MAX_BUSY_MS = 5;
 
 /**
  * Folders overlaid into one tree for each environment; the first that holds a path wins.
@@ -76,10 +80,15 @@ export class FileRoots implements FileSource {
   }
 
   /** Like `locateSync`, without reading the file. `folders` narrows the search to some of the roots. */
-  findSync(env: string, path: string, folders = this.folders(env)): FoundFile | undefined {
+  findSync(
+    env: string,
+    path: string,
+    folders = this.folders(env),
+    realFolders?: RealFolders,
+  ): FoundFile | undefined {
     const relative = checkedPath(path);
     for (const folder of folders) {
-      const found = this.#resolve(env, folder, relative);
+      const found = this.#resolve(env, folder, relative, realFolders);
       if (found?.stats.isFile()) return found;
     }
     return undefined;
@@ -104,15 +113,39 @@ export class FileRoots implements FileSource {
     }
   }
 
-  #resolve(env: string, folder: string, relative: string): FoundFile | undefined {
+  /** Leaves out the paths that are refused, and the large files whose hash isn't known. */
+  async locateQuickOnes(env: string, paths: readonly string[]): Promise<PathAnswer[]> {
+    const folders = this.folders(env);
+    const realFolders: RealFolders = new Map();
+    const answers: PathAnswer[] = [];
+    let pausedAt = performance.now();
+    for (const path of paths) {
+      try {
+        const found = this.findSync(env, path, folders, realFolders);
+        const sha256 = found && unlessAbsent(path, () => this.#hashes.ifQuick(found.localPath, found.stats));
+        if (!found) answers.push({ path });
+        else if (sha256) answers.push({ path, file: served(found, sha256) });
+      } catch (error) {
+        if (!(error instanceof RootsError)) throw error;
+      }
+      if (performance.now() - pausedAt < MAX_BUSY_MS) continue;
+      await setImmediate();
+      pausedAt = performance.now();
+    }
+    return answers;
+  }
+
+  #resolve(env: string, folder: string, relative: string, realFolders?: RealFolders): FoundFile | undefined {
     for (let part = relative; part !== "" && part !== "."; part = posix.dirname(part)) {
       if (this.#isIgnored(part, posix.join(folder, part))) return undefined;
     }
     const path = posix.join(folder, relative);
     return unlessAbsent(relative || folder, () => {
-      const stats = statSync(path, { throwIfNoEntry: false });
+      const entry = lstatSync(path, { throwIfNoEntry: false });
+      const stats = entry?.isSymbolicLink() ? statSync(path, { throwIfNoEntry: false }) : entry;
       if (!stats) return undefined;
-      const localPath = realpathSync.native(path);
+      const localPath =
+        realFolders && entry?.isFile() ? realPathOfFile(path, realFolders) : realpathSync.native(path);
       if (localPath === path || this.#isInside(env, localPath)) return { localPath, stats };
       throw new RootsError(
         `${relative} leads through a symbolic link to a place outside the roots. ` +
@@ -129,6 +162,13 @@ export class FileRoots implements FileSource {
       }),
     );
   }
+}
+
+function realPathOfFile(path: string, realFolders: RealFolders): string {
+  const folder = posix.dirname(path);
+  const real = realFolders.get(folder) ?? realpathSync.native(folder);
+  realFolders.set(folder, real);
+  return real === folder ? path : posix.join(real, posix.basename(path));
 }
 
 function checkedPath(path: string): string {

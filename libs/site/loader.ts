@@ -1,4 +1,9 @@
-import { type ExecutionContext, ExecutionError, environmentsIn } from "../execution/index.ts";
+import {
+  type ExecutionContext,
+  ExecutionError,
+  environmentsIn,
+  type SiteSummary,
+} from "../execution/index.ts";
 import { errorCode } from "../host/system/index.ts";
 import { isPython, type Kind, localClaims, readIfAble, virtualNamesIn } from "./claims.ts";
 import type { Fault, Loaded, Member } from "./scope.ts";
@@ -37,8 +42,7 @@ export class Loader {
 
   async shelf(kind: Kind): Promise<Shelf> {
     const summary = this.#summary();
-    const isEmpty =
-      kind === "modules" ? summary?.modules.length === 0 : kind === "grains" && summary && !summary.grains;
+    const isEmpty = summary !== undefined && rulesOut(summary, kind);
     const shelf =
       this.#shelves.get(kind) ?? (await Shelf.open(this.#context, kind, isEmpty ? [] : this.envs));
     this.#shelves.set(kind, shelf);
@@ -91,6 +95,11 @@ export class Loader {
   #summary() {
     return this.envs.length === 1 ? this.#context.siteSummary?.() : undefined;
   }
+}
+
+function rulesOut({ modules, grains, hasStates }: SiteSummary, kind: Kind): boolean {
+  if (kind === "modules") return modules.length === 0;
+  return kind === "grains" ? !grains : kind === "states" && hasStates === false;
 }
 
 async function candidateOf([name, file]: [string, SiteFile]): Promise<Candidate> {

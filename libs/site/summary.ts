@@ -6,7 +6,7 @@ const MAX_FILES = 10_000;
 
 const knownClaims = new StampedCache<string[]>(MAX_FILES);
 
-/** What the roots hold now. With no code there, it costs two `stat`s a root. */
+/** What the roots hold now. With no code there, it costs three `stat`s a root. */
 export function summarize(roots: FileRoots, env: string): SiteSummary {
   // A folder that can't be listed counts as holding code, so that the jobs which look there learn why.
   const filesIn = (folder: string) =>
@@ -20,6 +20,7 @@ export function summarize(roots: FileRoots, env: string): SiteSummary {
   const sources = grains.length > 0 ? [...grains, ...pythonIn("_utils")] : undefined;
   return {
     modules: [...new Set(modules)],
+    hasStates: unlessRefused(() => roots.entries(env, "_states").next().done) !== true,
     grains:
       sources &&
       digestOf(sources.map((path) => `${path} ${unlessRefused(() => roots.locateSync(env, path))?.sha256}`)),

@@ -7,7 +7,7 @@ import {
   type SiteCode,
 } from "../execution/index.ts";
 import { addSaltDefaults } from "../execution/salt-defaults.ts";
-import { readBounded } from "../host/files/index.ts";
+import { readTemplate } from "../host/files/index.ts";
 import {
   copyKeepingAliases,
   type Dict,
@@ -94,7 +94,7 @@ export class MinionTemplates {
   /** The text of a file on this host, which errors call `path`. */
   async read(localPath: string, path: string): Promise<string> {
     try {
-      return decodeText(await readBounded(localPath));
+      return decodeText(await readTemplate(localPath));
     } catch (error) {
       throw asSlsError(path, error);
     }

@@ -15,6 +15,7 @@ import { DispatchedJobs } from "./jobs/dispatched-jobs.ts";
 import { reportFate } from "./jobs/last-word.ts";
 import type { Parts } from "./jobs/parts.ts";
 import { Scheduler } from "./jobs/scheduler.ts";
+import type { SharedRuns } from "./jobs/shared-runs.ts";
 import { endJobsWithHost, takeOver } from "./jobs/succession.ts";
 import { Workshop } from "./jobs/workshop.ts";
 import { Identity } from "./link/identity.ts";
@@ -39,6 +40,7 @@ export async function runMinion(
   log: Logger,
   stop: AbortSignal,
   onSettled?: () => void,
+  sharedRuns?: SharedRuns,
 ): Promise<void> {
   forbidSiteModules();
   const identity = await Identity.load(config);
@@ -52,7 +54,7 @@ export async function runMinion(
     );
     host.secrets = secrets;
     host.watchGrains(signal);
-    return { host, workshop: new Workshop(host, { config, uplink, log, signal }) };
+    return { host, workshop: new Workshop(host, { config, uplink, log, signal, sharedRuns }) };
   };
   const setting = {
     config,

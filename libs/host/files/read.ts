@@ -1,9 +1,10 @@
-import { constants } from "node:fs";
+import { constants, readFileSync, statSync } from "node:fs";
 import { open, stat } from "node:fs/promises";
 import { ExecutionError } from "../../execution/index.ts";
 import { onDisk } from "../system/index.ts";
 
 const MAX_READ_MIB = 64;
+const AT_ONCE_BYTES = 1 << 20;
 
 /** Refuses pipes and devices, which could block the minion for ever. */
 export async function assertRegularFile(path: string): Promise<string> {
@@ -21,4 +22,11 @@ export async function readBounded(path: string): Promise<Buffer> {
   throw new ExecutionError(
     `${path} is larger than the limit of ${MAX_READ_MIB} MiB for a file to read, edit or render. Use a command on it.`,
   );
+}
+
+/** As `readBounded`, and several times cheaper for a small file. It isn't for the daemon, which a disk must not hold up. */
+export async function readTemplate(path: string): Promise<Buffer> {
+  const stats = statSync(onDisk(path));
+  const isSmall = stats.isFile() && stats.size > 0 && stats.size <= AT_ONCE_BYTES;
+  return isSmall ? readFileSync(onDisk(path)) : readBounded(path);
 }

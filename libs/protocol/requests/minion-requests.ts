@@ -216,6 +216,26 @@ export const locateFile = method(
   v.object(fileFields),
   v.object({ file: v.optional(fileFactsSchema) }),
 );
+export type FileFacts = v.InferOutput<typeof fileFactsSchema>;
+
+export const MAX_PATHS_AT_ONCE = 1000;
+/** Only a file up to this size comes with its facts. */
+export const SMALL_FILE_BYTES = 64 * 1024;
+
+/**
+ * `locateFile` for many paths. It leaves out those that are refused or would take long, which are to be asked for
+ * alone. `withContent` adds that of small files, as far as one page has room.
+ */
+export const locateFiles = method(
+  "ask",
+  "locate-files",
+  v.object({
+    env: v.string(),
+    paths: v.pipe(namesField, v.maxLength(MAX_PATHS_AT_ONCE)),
+    withContent: v.optional(v.boolean()),
+  }),
+  v.array(v.object({ path: v.string(), file: v.optional(fileFactsSchema), content: v.optional(bytesField) })),
+);
 export const readFileChunk = method(
   "ask",
   "read-file",

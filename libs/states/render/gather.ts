@@ -28,6 +28,7 @@ export async function gatherStates(
 ): Promise<Gathered> {
   const gathering = new Gathering(tree, autoOrder);
   for (const [env, patterns] of assignments) {
+    tree.expectSls(env, patterns);
     for (const pattern of patterns) {
       await gathering.addAll(env, pattern, `No matching sls found for '${pattern}' in env '${env}'`);
     }
@@ -51,6 +52,7 @@ class Gathering implements Gathered {
   async addAll(env: string, pattern: string, absence: string): Promise<void> {
     const names = await this.#attempt(env, pattern, () => this.#tree.expand(env, pattern));
     if (names?.length === 0) this.errors.push(absence);
+    this.#tree.expectSls(env, names ?? []);
     for (const sls of names ?? []) {
       await this.#attempt(env, sls, async () => {
         const place = await this.#tree.findSls(env, sls);
@@ -86,7 +88,7 @@ class Gathering implements Gathered {
     this.high.extensions.push(...own.extensions);
     this.high.exclusions.push(...own.exclusions);
     const includes = document.has("include") ? document.get("include") : [];
-    if (Array.isArray(includes)) for (const entry of includes) await this.#include(entry, place, origin);
+    if (Array.isArray(includes)) await this.#includeAll(includes, place, origin);
     else this.errors.push(`Include Declaration in ${describeOrigin(origin)} is not formed as a list`);
     // Only now, so that what a file includes runs before it.
     for (const declaration of own.declarations) this.#giveOrder(declaration);
@@ -105,6 +107,14 @@ class Gathering implements Gathered {
     }
     this.#origins.set(id, origin);
     this.high.declarations.push(declaration);
+  }
+
+  async #includeAll(entries: readonly Value[], from: Place, origin: Origin): Promise<void> {
+    const names = entries.flatMap(
+      (entry) => (typeof entry === "string" && resolveIncludedSls(entry, from)) || [],
+    );
+    this.#tree.expectSls(from.env, names);
+    for (const entry of entries) await this.#include(entry, from, origin);
   }
 
   async #include(entry: Value, from: Place, origin: Origin): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Facts, FileSource } from "../../execution/index.ts";
+import type { Facts } from "../../execution/index.ts";
 import { type Dict, markOrdered, type Value } from "../../python/index.ts";
 import {
   expandSlsPattern,
@@ -8,7 +8,7 @@ import {
   slsVariables,
   type TemplateSurroundings,
 } from "../../sls/index.ts";
-import { cachedFiles } from "./cached-files.ts";
+import { RunFiles } from "./run-files.ts";
 
 export interface Place {
   readonly env: string;
@@ -19,9 +19,11 @@ export interface Place {
 
 /** The files of all environments, as one minion renders them during one run. */
 export interface StateTree {
-  readonly files: FileSource;
+  readonly files: RunFiles;
   facts(): Facts;
   useEnvironments(envs: readonly string[]): void;
+  /** Lets the files of these SLS names be asked for together. */
+  expectSls(env: string, names: readonly string[]): void;
   findSls(env: string, sls: string): Promise<Place | undefined>;
   /** The SLS names that a glob selects. A plain name gives itself. */
   expand(env: string, pattern: string): Promise<string[]>;
@@ -32,19 +34,22 @@ export interface StateTree {
   renderText(source: string, place: Place, variables: Dict): Promise<string>;
 }
 
+const isGlob = (pattern: string): boolean => /[*?[]/.test(pattern);
+
 export function openStateTree(around: TemplateSurroundings): StateTree {
-  const files = cachedFiles(around.files);
+  const files = new RunFiles(around.files);
   const templates = new MinionTemplates({ ...around, files });
   return {
     files,
     facts: around.facts,
     useEnvironments: (envs) => templates.useEnvironments(envs),
+    expectSls: (env, names) => files.expect(env, names.filter((name) => !isGlob(name)).flatMap(slsPaths)),
     async findSls(env, sls) {
       for (const path of slsPaths(sls)) if (await files.locate(env, path)) return { env, sls, path };
       return undefined;
     },
     async expand(env, pattern) {
-      const listing = /[*?[]/.test(pattern) ? await files.list(env, "") : undefined;
+      const listing = isGlob(pattern) ? await files.list(env, "") : undefined;
       return expandSlsPattern(pattern, () => slsNames(listing?.files ?? []));
     },
     async renderFile({ env, path, sls }) {

@@ -8,6 +8,7 @@ import { describeState } from "../compile/high-data.ts";
 import type { RequisiteKind } from "../compile/keywords.ts";
 import { needsTrialOf, planSteps } from "../compile/plan.ts";
 import { describeReference } from "../compile/references.ts";
+import { expectSources } from "./expected-sources.ts";
 import { invoke, type Purpose, prepareCall, type StateCall } from "./invoke.ts";
 import { hasChanges, type Outcome, resultValue } from "./outcome.ts";
 import { fireResult } from "./result-event.ts";
@@ -49,6 +50,7 @@ class StateRun {
 
   async start(roots: readonly Chunk[]): Promise<RunReport> {
     const steps = planSteps(roots);
+    expectSources(this.#session, steps);
     for (const { chunk, trial } of steps) {
       const hasUmask = chunk.args.has("umask");
       if (this.#background.size > 0 && !(await this.#finish(hasUmask ? undefined : chunk))) break;
@@ -117,6 +119,7 @@ class StateRun {
     this.#stopped ||= stopped || outcome.endsRun === true;
     const timing = outcome.timing ?? { startedAt, durationMs: performance.now() - startMs };
     this.#outcomes.set(chunk, outcome);
+    if (!test && hasChanges(outcome)) this.#session.tree.files.noteChange();
     if (test && outcome.result === null) this.#pending.push(chunk);
     const result = resultValue(chunk, outcome, position, timing);
     this.#results.set(tagOf(chunk), result);

@@ -6,7 +6,6 @@ import {
   type Environments,
   ExecutionError,
   environmentsIn,
-  type FileSource,
   type HostEvent,
   type Mine,
   type MinionHost,
@@ -43,7 +42,7 @@ export class RemoteHost implements MinionHost {
   readonly id: string;
   readonly configDir: string;
   readonly opts: Dict;
-  readonly files: FileSource;
+  readonly files: RemoteFiles;
   readonly mine: Mine;
   readonly site: RemoteSite;
   readonly environments: Environments;

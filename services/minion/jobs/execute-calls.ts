@@ -6,10 +6,15 @@ import { builtins, type CallResult, executeCall, type Job } from "../runtime/ind
 
 const MODES: readonly RunMode[] = ["quick", "supervised", "isolated"];
 
+/** The names that the site's own modules claim. */
+export function siteModulesOf(host: MinionHost): string[] {
+  return [...(host.siteSummary?.()?.modules ?? []), ...localClaims(host.opts)];
+}
+
 /** The most careful mode that any of the calls needs. */
 export async function modeOf(calls: readonly Call[], host: MinionHost): Promise<RunMode> {
   let rank = 0;
-  const siteModules = [...(host.siteSummary?.()?.modules ?? []), ...localClaims(host.opts)];
+  const siteModules = siteModulesOf(host);
   for (const call of calls) {
     const mode = await builtins.modeOf(call, siteModules).catch(() => "supervised" as const);
     rank = Math.max(rank, MODES.indexOf(mode));

@@ -73,12 +73,22 @@ const signalField = v.custom<NodeJS.Signals>(
   "Expected a signal's name",
 );
 
-const remoteFiles = new RemoteObject<FileSource>("files", {
+const servedFileSchema = v.object({
+  localPath: v.string(),
+  sha256: v.string(),
+  size: countField,
+  mode: countField,
+});
+
+export type DaemonFiles = Required<Omit<FileSource, "expect">>;
+
+const remoteFiles = new RemoteObject<DaemonFiles>("files", {
   environments: [noArguments, namesField],
   list: [envAndPath, listingSchema],
-  locate: [
-    envAndPath,
-    maybe(v.object({ localPath: v.string(), sha256: v.string(), size: countField, mode: countField })),
+  locate: [envAndPath, maybe(servedFileSchema)],
+  locateMany: [
+    v.tuple([v.string(), namesField]),
+    v.array(v.object({ path: v.string(), file: v.optional(servedFileSchema) })),
   ],
 });
 
@@ -107,7 +117,7 @@ const runningJobSchema = v.object({
 });
 
 /** The host as a daemon has it, with all that needs a master. */
-export type DaemonHost = MinionHost & Required<Pick<MinionHost, "fireEvent">>;
+export type DaemonHost = MinionHost & Required<Pick<MinionHost, "fireEvent">> & { files: DaemonFiles };
 
 const remoteHost = new RemoteObject<
   Omit<DaemonHost, "id" | "configDir" | "opts" | "files" | "mine" | "siteSummary">

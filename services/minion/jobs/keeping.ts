@@ -3,6 +3,7 @@ import type { Logger } from "../../../libs/logging/index.ts";
 import type { Uplink } from "../link/uplink.ts";
 import { JobFolder, type JobRecord, type Keeper } from "../store/job-folder.ts";
 import type { ActiveJob } from "./active-job.ts";
+import type { SharedRuns } from "./shared-runs.ts";
 
 /** What running a job takes from the daemon around it. */
 export interface Daemon {
@@ -11,6 +12,8 @@ export interface Daemon {
   readonly log: Logger;
   /** Fires when the minion is told to stop. */
   readonly signal: AbortSignal;
+  /** Only simulated minions have it. */
+  readonly sharedRuns?: SharedRuns | undefined;
 }
 
 /** Makes the job's folder, which lasts until the job is released. Gives `undefined` if the disk refuses. */

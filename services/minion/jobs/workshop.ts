@@ -82,6 +82,8 @@ export class Workshop implements JobDirectory {
     await host.noticeEditedGrains()?.catch((error: Error) => this.#daemon.log.warn(error.message));
     const prepared = (await needsMasterSettings(calls)) ? host.syncSettings() : undefined;
     const place = placeOf(calls, mode, path !== undefined);
+    const { sharedRuns } = this.#daemon;
+    if (sharedRuns?.takes(calls, host)) return sharedRuns.run(this.hostFor(job), job, prepared);
     if (place === "process") {
       // Its failure is reported by the job, once the module that awaits it has loaded.
       prepared?.catch(() => undefined);

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, mkdirSync, rmSync, statSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, openSync, rmSync, statSync, writeSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
 import { FrameReader, frameOf } from "../../../libs/child/frames.ts";
@@ -49,6 +49,8 @@ const finishedStateSchema = v.tuple([v.string(), valueField]);
 export class JobFolder {
   readonly path: string;
   #hasLostAState = false;
+  /** Only the job's own process adds states, and it holds their file open to its end. */
+  #statesFile: number | undefined;
 
   constructor(path: string) {
     this.path = path;
@@ -128,9 +130,11 @@ export class JobFolder {
 
   addFinishedState(key: string, result: Value): void {
     // Nothing can be read behind a frame that was cut short.
-    this.#hasLostAState ||= !succeeds(() =>
-      appendFileSync(this.file("states"), frameOf([key, result]), { mode: 0o600 }),
-    );
+    this.#hasLostAState ||= !succeeds(() => {
+      this.#statesFile ??= openSync(this.file("states"), "a", 0o600);
+      const frame = frameOf([key, result]);
+      if (writeSync(this.#statesFile, frame) < frame.length) throw new Error("The disk is full.");
+    });
   }
 
   readFinishedStates(): Dict {

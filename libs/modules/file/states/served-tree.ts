@@ -59,11 +59,13 @@ export async function servedTree(
       );
     const outermost = [...targets.keys()].filter((name) => !isThroughLink(dirname(name)));
     const links = new Map(choose(outermost, args).map((name) => [join(root, name), targets.get(name) ?? ""]));
+    const names = chosen(listing.files);
+    context.files.expect?.(
+      saltenv,
+      names.map((name) => posix.join(path, name)),
+    );
     const files = new Map(
-      chosen(listing.files).map((name) => [
-        join(root, name),
-        `salt://${posix.join(path, name)}?saltenv=${saltenv}`,
-      ]),
+      names.map((name) => [join(root, name), `salt://${posix.join(path, name)}?saltenv=${saltenv}`]),
     );
     const directories = new Set(
       args.include_empty ? chosen(listing.directories).map((name) => join(root, name)) : [],

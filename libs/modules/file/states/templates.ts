@@ -8,7 +8,7 @@ import {
   optional,
   parameter,
 } from "../../../execution/index.ts";
-import { readBounded } from "../../../host/files/index.ts";
+import { readTemplate } from "../../../host/files/index.ts";
 import type { Source } from "../../../host/sources/index.ts";
 import { type Dict, dict, isTruthy, type Value } from "../../../python/index.ts";
 
@@ -36,7 +36,7 @@ export function templateVariables(
 
 export async function renderSource(source: Source, variables: Dict, context: StateContext): Promise<string> {
   const { location } = source;
-  const bytes = await readBounded(await source.fetch());
+  const bytes = await readTemplate(await source.fetch());
   if (!isUtf8(bytes))
     throw new ExecutionError(`${location.shown} is not UTF-8 text, so it can't be a template`);
   const saltenv = location.kind === "served" ? location.saltenv : undefined;
