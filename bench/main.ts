@@ -6,6 +6,7 @@ import { describeMachine, Report } from "./report.ts";
 import type { Row } from "./row.ts";
 import { api } from "./rows/api.ts";
 import { down, fleetCommand, fleetPing, ping } from "./rows/commands.ts";
+import { largeFile } from "./rows/files.ts";
 import { lookup, projection, queries, retention } from "./rows/history.ts";
 import { flat } from "./rows/jobs.ts";
 import { pillar, target } from "./rows/master-work.ts";
@@ -13,13 +14,15 @@ import { memory } from "./rows/memory.ts";
 import { reactor } from "./rows/reactor.ts";
 import { restart } from "./rows/restart.ts";
 import { beside, scale } from "./rows/scale.ts";
-import { state } from "./rows/states.ts";
+import { highstate, state } from "./rows/states.ts";
 import { Run } from "./run.ts";
 import { measureBrine, measureSalt } from "./turns.ts";
 
 /** Rows that share a sandbox are together, the smaller fleets first. */
 const ROWS: readonly Row[] = [
   ...[memory, ping, state, down, fleetPing, fleetCommand],
+  largeFile,
+  highstate,
   ...[projection, queries, lookup, retention],
   ...[scale, beside, target, pillar, restart],
   reactor,

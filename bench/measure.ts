@@ -72,6 +72,13 @@ export function cpuMs(pids: readonly number[]): number {
     .reduce((sum, thread) => sum + Number(readProc(`${thread}/schedstat`).split(" ")[0]) / 1e6, 0);
 }
 
+/** That of a process and its descendants, those that have ended too. */
+export function familyCpuMs(pid: number): number {
+  const members = family([pid]);
+  const endedTicks = members.flatMap((member) => processStat(member)?.slice(13, 15) ?? []);
+  return endedTicks.reduce((sum, ticks) => sum + Number(ticks) * 10, cpuMs(members));
+}
+
 export function residentMb(pid: number): number {
   return Number(/^VmRSS:\s*(\d+)/m.exec(readProc(`${pid}/status`))?.[1] ?? 0) / 1024;
 }

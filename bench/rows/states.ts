@@ -1,7 +1,12 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { checked, medianOf } from "../measure.ts";
-import { fasterThanSalt, type Row } from "../row.ts";
-import { MANAGED_FILES, stateTree } from "../workloads.ts";
+import { simulatedFleet } from "../../infra/sandbox/fleet.ts";
+import { isDict, isTruthy, pythonStr, type Value } from "../../libs/python/index.ts";
+import type { BrineFleet } from "../brine-fleet.ts";
+import { filesOf, highstateTree } from "../highstate-tree.ts";
+import { check, checked, familyCpuMs, medianOf } from "../measure.ts";
+import { duration, type Finding, fasterThanSalt, figure, type Row } from "../row.ts";
+import { MANAGED_FILES, pillarTree, stateTree } from "../workloads.ts";
 
 const UNCHANGED = "is in the correct state";
 
@@ -26,3 +31,59 @@ export const state: Row = {
     return [fasterThanSalt(`\`state.apply\` of ${MANAGED_FILES} unchanged files`, ms, salt, 15)];
   },
 };
+
+export const highstate: Row = {
+  name: "highstate",
+  async measure({ run, fleet }) {
+    const size = run.quick ? 100 : 1000;
+    const brine = await (await fleet("highstate")).grow(0, size);
+    brine.write({ ...pillarTree(1), ...highstateTree(join(brine.dir, "hosts")) });
+    return [await applyOnAll(brine, size, true), await applyOnAll(brine, size, false)];
+  },
+};
+
+/** One job with the default `-t`. An outcome is false unless it is a success, and says what the disk shows. */
+async function applyOnAll(brine: BrineFleet, size: number, isFirst: boolean): Promise<Finding> {
+  await brine.settle();
+  const [began, cpuBefore] = [performance.now(), familyCpuMs(brine.pid("master"))];
+  const { job } = await brine.client.publish({ target: "*", calls: [{ fun: "state.apply" }] });
+  check(job !== undefined, "nobody matched *.");
+  const values = new Map<string, Value>();
+  const { counts } = await brine.client.follow(job, {
+    onUpdates(updates) {
+      for (const { minion, result } of updates) if (result?.retcode === 0) values.set(minion, result.value);
+    },
+  });
+  const [ms, cpu] = [performance.now() - began, familyCpuMs(brine.pid("master")) - cpuBefore];
+  const right = simulatedFleet(size).filter(({ id, grains }) =>
+    isRight(
+      values.get(id),
+      join(brine.dir, "hosts", id),
+      filesOf(id, pythonStr(grains.get("role") ?? "")),
+      isFirst,
+    ),
+  ).length;
+  return {
+    work: `highstate on ${figure(size)} simulated minions at once, ${isFirst ? "every file new" : "no change"}`,
+    brine: `${duration(cpu / size)} of the master's CPU for each`,
+    against: `all of it: ${duration(ms)}`,
+    result: right === size ? "no false outcome" : `${size - right} wrong; ${JSON.stringify(counts)}`,
+    target: "no false outcome",
+    met: right === size,
+  };
+}
+
+function isRight(
+  results: Value | undefined,
+  folder: string,
+  files: Record<string, string>,
+  isNew: boolean,
+): boolean {
+  if (results === undefined || !isDict(results) || results.size !== Object.keys(files).length) return false;
+  const asReported = (result: Value): boolean =>
+    isDict(result) && result.get("result") === true && isTruthy(result.get("changes")) === isNew;
+  return (
+    Array.from(results.values()).every(asReported) &&
+    Object.entries(files).every(([name, text]) => readFileSync(join(folder, name), "utf8") === text)
+  );
+}
