@@ -9,6 +9,7 @@ export const LIBRARIES = {
   platform: "",
   python: "",
   protocol: "python",
+  replies: "protocol",
   targeting: "python",
   yaml: "python",
   arguments: "python yaml",
@@ -41,6 +42,7 @@ export const LIBRARIES = {
 /** The other folders, with the paths that each may import. */
 export const USERS = {
   "services/api": "libs",
+  "services/console": "libs/replies libs/protocol/outcome.ts libs/output/printable.ts libs/output/wording.ts",
   "services/jobcache": "libs",
   "services/master": "libs",
   "services/minion": "libs",

@@ -33,7 +33,7 @@ export interface JobRequest
 /** A master that has yet to be upgraded needs a number, and passes over the flag. */
 const DEFAULT_TIMEOUT = { timeoutSeconds: 5, prefersMasterTimeout: true };
 
-function onTheWire({ target, calls, ...options }: JobRequest): WireRequest {
+export function onTheWire({ target, calls, ...options }: JobRequest): WireRequest {
   return {
     ...options,
     ...(options.timeoutSeconds === undefined && DEFAULT_TIMEOUT),

@@ -1,6 +1,7 @@
 import { isIP, isIPv6 } from "node:net";
 import { resolve } from "node:path";
 import * as v from "valibot";
+import { BACKENDS } from "../protocol/events/job-events.ts";
 import { validate } from "../protocol/fields.ts";
 import { dict, isDict, isTruthy, pythonStr, toPlain } from "../python/index.ts";
 import { ConfigError } from "./config-files.ts";
@@ -71,6 +72,8 @@ export type ApiClient = (typeof API_CLIENTS)[number];
 export interface ApiConfig extends v.InferOutput<v.ObjectSchema<typeof apiSettings, undefined>> {
   /** Those that `netapi_enable_clients` lists. */
   readonly clients: readonly ApiClient[];
+  /** Those that `external_auth` names. */
+  readonly backends: readonly string[];
   readonly warnings: readonly string[];
 }
 
@@ -95,7 +98,7 @@ export function readApiConfig(config: MasterConfig): ApiConfig {
     const value = given.get(key) ?? null;
     return value === null ? [] : [[key, unquoted(toPlain(value), schema)]];
   });
-  let settings: Omit<ApiConfig, "clients" | "warnings">;
+  let settings: Omit<ApiConfig, "clients" | "backends" | "warnings">;
   try {
     settings = validate(v.object(apiSettings), Object.fromEntries(plain));
   } catch (error) {
@@ -114,7 +117,9 @@ export function readApiConfig(config: MasterConfig): ApiConfig {
       .map((name) => `Brine has no client "${name}", which netapi_enable_clients names.`),
     ...(named.length === 0 ? ["netapi_enable_clients is empty, so Salt's clients can run nothing."] : []),
   ];
-  return { ...settings, clients, warnings };
+  const auth = config.opts.get("external_auth");
+  const backends = BACKENDS.filter((backend) => isDict(auth) && auth.has(backend));
+  return { ...settings, clients, backends, warnings };
 }
 
 /** The site's own, or else the one that set-up makes. */

@@ -1,6 +1,9 @@
 import * as v from "valibot";
 import { type Dict, isDict, type Value } from "../python/index.ts";
 import { entriesFromWire, valueFromWire } from "./codec.ts";
+import { namesField } from "./plain-fields.ts";
+
+export * from "./plain-fields.ts";
 
 /** Field types that events and requests share. */
 
@@ -26,13 +29,10 @@ export function mapField<T>(item: v.GenericSchema<unknown, T>): v.GenericSchema<
 }
 
 export const bytesField = v.custom<Uint8Array>((data) => data instanceof Uint8Array, "Expected bytes");
-export const countField = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 /** Milliseconds since 1970. */
 export const timeField = v.pipe(v.number(), v.minValue(0), v.maxValue(Date.UTC(9999, 0)));
 export const secondsField = v.pipe(v.number(), v.minValue(0), v.maxValue(366 * 86_400));
 export const int32Field = v.pipe(v.number(), v.integer(), v.minValue(-(2 ** 31)), v.maxValue(2 ** 31 - 1));
-export const jidField = v.pipe(v.string(), v.regex(/^\d{20}$/, "A jid is 20 digits"));
-export const namesField = v.array(v.string());
 export const noteField = v.pipe(v.string(), v.maxLength(4096));
 
 /** The names that the site's modules in the roots claim, and a digest of its grains' code if there is any. */

@@ -21,6 +21,7 @@ export * from "./jid.ts";
 export * from "./masked.ts";
 export * from "./outcome.ts";
 export * from "./requests/api-requests.ts";
+export * from "./requests/console-requests.ts";
 export * from "./requests/follow-requests.ts";
 export * from "./requests/history-requests.ts";
 export * from "./requests/login-requests.ts";

@@ -1,3 +1,4 @@
+import { consoleRoutes } from "./console-routes.ts";
 import { eventRoutes } from "./events/routes.ts";
 import type { Api, ApiRoute } from "./http/route.ts";
 import { ownRoutes } from "./own/index.ts";
@@ -11,6 +12,7 @@ export function allRoutes(api: Api): ApiRoute[] {
     ...commandRoutes(api),
     ...ownRoutes(api),
     ...eventRoutes(api),
+    ...consoleRoutes(api),
     ...pageRoutes(api),
   ];
 }

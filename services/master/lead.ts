@@ -26,9 +26,12 @@ import { fileRoutes, keepGitFetched } from "./serving/files.ts";
 import { followerRoutes } from "./serving/followers.ts";
 import { type ClockSkews, greetingRoutes } from "./serving/greetings.ts";
 import { mineRoutes } from "./serving/mine.ts";
+import { OutputTails } from "./serving/output-tails.ts";
+import { permittedRoutes } from "./serving/permitted.ts";
 import { pillarRoutes } from "./serving/pillar.ts";
 import { receiptRoutes } from "./serving/receipts.ts";
 import { secretRoutes } from "./serving/secrets.ts";
+import { surveyRoute } from "./serving/survey.ts";
 import { FencedError } from "./state/master-writer.ts";
 import { reportFailure, type Term } from "./term.ts";
 import { COST, FloodGuard } from "./upkeep/flood-guard.ts";
@@ -75,9 +78,13 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     recent.observe(entry, message);
     reactor.observe();
   };
+  const outputTails = new OutputTails(term.state.jobs);
   connection.subscribe(everySubjectOf("output"), {
     callback(error, message) {
-      if (!error) floodGuard.charge(nameIn(message.subject), COST.request, term.now(), message.data.length);
+      if (error) return;
+      const minion = nameIn(message.subject);
+      floodGuard.charge(minion, COST.request, term.now(), message.data.length);
+      outputTails.observe(minion, message.data);
     },
   });
 
@@ -99,6 +106,9 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     ...followerRoutes(term),
     ...feedRoutes(term, recent),
     ...loginRoutes(term),
+    ...outputTails.routes(),
+    ...permittedRoutes(term),
+    surveyRoute(term),
   ];
   const gate = new Gate(term, routes);
   routes.push(

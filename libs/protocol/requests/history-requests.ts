@@ -13,7 +13,7 @@ import { viewSchema } from "./view.ts";
 const lagSchema = v.object({ events: countField, seconds: v.number() });
 export type Lag = v.InferOutput<typeof lagSchema>;
 
-const freshnessFields = {
+export const freshnessFields = {
   lag: v.optional(lagSchema),
   /** The last sequence of the log whose rows the answer includes, by the database's own record. */
   asOf: v.optional(countField),
@@ -51,7 +51,7 @@ const jobFields = {
   /** The first order to kill it. */
   kill: v.optional(v.object({ user: v.string(), at: timeField })),
 };
-const storedJobSchema = v.object(jobFields);
+export const storedJobSchema = v.object(jobFields);
 export type StoredJob = v.InferOutput<typeof storedJobSchema>;
 
 /** It travels as the msgpack that the database holds, so the jobcache never has to decode it. */
@@ -129,6 +129,8 @@ export const listJobs = method(
     minions: globsField,
     /** Globs, one of which must match the job's user, or the one behind sudo. */
     users: globsField,
+    /** Some minion must have one of these. */
+    outcomes: v.optional(v.array(v.picklist(OUTCOMES))),
     /** Goes on after this job, which ended the page before. */
     before: v.optional(jidField),
     /** Published at or after this time. */
@@ -144,6 +146,8 @@ export const listJobs = method(
     more: v.boolean(),
     /** It knows `minions`, `users` and `before`. An older jobcache would pass over them. */
     knowsAllFilters: v.optional(v.boolean()),
+    /** Likewise for `outcomes`. */
+    knowsOutcomes: v.optional(v.boolean()),
   }),
 );
 

@@ -21,7 +21,8 @@ export async function askForJobs(
   request: RequestOf<typeof listJobs>,
 ): Promise<ReplyOf<typeof listJobs>> {
   const reply = await host.ask(listJobs, request, HISTORY_WAIT_MS);
-  if (reply.knowsAllFilters || !(request.minions ?? request.users ?? request.before)) return reply;
+  const knowsOthers = reply.knowsAllFilters || !(request.minions ?? request.users ?? request.before);
+  if (knowsOthers && (reply.knowsOutcomes || !request.outcomes)) return reply;
   throw new RequestError("refused", "The jobcache is too old for that filter. Upgrade it.");
 }
 

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { type Dict, dict, isDict, type Value } from "../../../libs/python/index.ts";
+import { about, grainsSchema, keyChangeSchema, keyListSchema } from "../../../libs/replies/index.ts";
 import type { KeyAction } from "../../../libs/runners/keys/change.ts";
 import { isFingerprint, SECTIONS, STATES } from "../../../libs/runners/keys/listing.ts";
 import { MASTER_KEY } from "../../../libs/runners/keys/runners.ts";
@@ -8,11 +9,11 @@ import { byMinion } from "../../../libs/runners/targets.ts";
 import { HttpError } from "../http/errors.ts";
 import type { Exchange } from "../http/route.ts";
 import { operation } from "./operation.ts";
-import { about, MINION_PATH, TARGET } from "./shapes.ts";
+import { MINION_PATH, TARGET } from "./shapes.ts";
 
 /** Minions and their keys. Each route is one runner, so a rule means here what it means for `brine-run`. */
 
-async function run(
+export async function run(
   { client, warn }: Exchange,
   fun: string,
   named: Record<string, Value | undefined>,
@@ -67,7 +68,7 @@ const grains = operation(
     id: "getGrains",
     summary: "The grains that a minion last reported. It takes a rule for cache.grains.",
     path: MINION_PATH,
-    reply: v.object({ grains: about("Null until it has reported them.", v.unknown()) }),
+    reply: grainsSchema,
   },
   async ({ path: { minion } }, exchange) => {
     const found = await run(exchange, "cache.grains", { tgt: minion, tgt_type: "list" });
@@ -81,10 +82,7 @@ const keys = operation(
     name: "GET /v1/keys",
     id: "listKeys",
     summary: "Every minion's key. It takes a rule for key.finger.",
-    reply: v.object({
-      keys: v.array(v.object({ minion: v.string(), state: v.picklist(STATES), fingerprint: v.string() })),
-      master_fingerprint: v.string(),
-    }),
+    reply: keyListSchema,
   },
   async (_, exchange) => {
     const found = await run(exchange, "key.finger", { match: "*" });
@@ -117,9 +115,7 @@ function keyChange(action: KeyAction, summary: string, included: Record<string, 
           about("Changes only this key, or fails. A denied key is accepted or rejected only so.", v.string()),
         ),
       },
-      reply: v.object({
-        states: about("Of the keys that the id has afterwards.", v.array(v.picklist(STATES))),
-      }),
+      reply: keyChangeSchema,
     },
     async ({ path: { minion }, body: { fingerprint } }, exchange) => {
       const denied = action !== "delete" && { include_denied: fingerprint !== undefined };

@@ -5,30 +5,26 @@ import {
   type JobParts,
   UnknownJobError,
 } from "../../../libs/client/look-up.ts";
-import { countField, jidField, listActiveJobs, listAudit, namesField } from "../../../libs/protocol/index.ts";
+import { jidField, listActiveJobs, listAudit, namesField } from "../../../libs/protocol/index.ts";
+import {
+  about,
+  auditSchema,
+  explanationSchema,
+  jobListSchema,
+  jobSchema,
+  outcomeField,
+  runSchema,
+} from "../../../libs/replies/index.ts";
 import { isoTime, warnOfLag } from "../../../libs/runners/jobs/description.ts";
 import { causesOf, explainRun } from "../../../libs/runners/jobs/explanation.ts";
 import { askForJobs } from "../../../libs/runners/jobs/lists.ts";
 import type { Exchange } from "../http/route.ts";
 import { operation } from "./operation.ts";
-import {
-  about,
-  describeJob,
-  describeRun,
-  globs,
-  JOB_PATH,
-  jobSchema,
-  limit,
-  next,
-  PERIOD,
-  runSchema,
-  textOrNull,
-  timeOrNull,
-} from "./shapes.ts";
+import { describeJob, describeRun, globs, JOB_PATH, limit, PERIOD, RUN_PATH } from "./shapes.ts";
 
 /** What the job cache holds: jobs, and the audit trail. */
 
-async function findJob(exchange: Exchange, jid: string, parts: JobParts): Promise<FoundJob> {
+export async function findJob(exchange: Exchange, jid: string, parts: JobParts): Promise<FoundJob> {
   const { job, lag } = await exchange.client.lookUp(jid, parts);
   warnOfLag(exchange, lag);
   if (!job) throw new UnknownJobError(jid);
@@ -47,19 +43,15 @@ const list = operation(
       target: globs("The text of its target."),
       minion: globs("A minion on its roster."),
       user,
+      outcome: v.optional(about("Some minion must have one of these.", v.array(outcomeField))),
       ...PERIOD,
       before: v.optional(jidField),
     },
-    reply: v.object({ jobs: v.array(jobSchema), next }),
+    reply: jobListSchema,
   },
-  async ({ query: { fun: functions, target: targets, minion: minions, user: users, ...rest } }, exchange) => {
-    const { jobs, more, lag } = await askForJobs(exchange.client, {
-      functions,
-      targets,
-      minions,
-      users,
-      ...rest,
-    });
+  async ({ query: { fun, target, minion, user, outcome, ...rest } }, exchange) => {
+    const filters = { functions: fun, targets: target, minions: minion, users: user, outcomes: outcome };
+    const { jobs, more, lag } = await askForJobs(exchange.client, { ...filters, ...rest });
     warnOfLag(exchange, lag);
     return { jobs: jobs.map(describeJob), next: (more && jobs.at(-1)?.jid) || null };
   },
@@ -113,18 +105,12 @@ const oneRun = operation(
     name: "GET /v1/jobs/:jid/minions/:minion",
     id: "explainRun",
     summary: "One minion's return and evidence, and why it was on or off the roster.",
-    // A list target may name what is no valid id.
-    path: { ...JOB_PATH, minion: v.string() },
-    reply: v.object({
-      run: about("Null when it was off the roster.", v.nullable(runSchema)),
-      why: v.string(),
-      terms: about("Each term's result, as lines of text.", namesField),
-      caused_by: about("The steps and events that led to the job, the nearest first.", namesField),
-      timeline: v.array(v.object({ at: timeOrNull, what: v.string() })),
-    }),
+    path: RUN_PATH,
+    query: { returns: v.optional(about("Adds what it returned.", v.boolean()), true) },
+    reply: explanationSchema,
   },
-  async ({ path: { jid, minion } }, exchange) => {
-    const job = await findJob(exchange, jid, { minion, returns: true, selection: true });
+  async ({ path: { jid, minion }, query }, exchange) => {
+    const job = await findJob(exchange, jid, { minion, ...query, selection: true });
     const { run, why, terms = [], timeline } = explainRun(job, minion);
     return {
       run: run ? describeRun(minion, run, run.result) : null,
@@ -150,24 +136,7 @@ const audit = operation(
       ...PERIOD,
       before: v.optional(v.string()),
     },
-    reply: v.object({
-      records: v.array(
-        v.object({
-          id: v.string(),
-          at: timeOrNull,
-          user: textOrNull,
-          action: v.string(),
-          subject: textOrNull,
-          allowed: v.boolean(),
-          via: textOrNull,
-          sudo_user: textOrNull,
-          source: textOrNull,
-          detail: textOrNull,
-          count: about("1, but for the action flood.", countField),
-        }),
-      ),
-      next,
-    }),
+    reply: auditSchema,
   },
   async ({ query: { user: users, action: actions, subject: subjects, ...rest } }, exchange) => {
     const { records, more, lag } = await exchange.client.ask(

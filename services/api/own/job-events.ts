@@ -1,11 +1,12 @@
 import * as v from "valibot";
 import { namesField, OUTCOMES } from "../../../libs/protocol/index.ts";
+import { about, countsSchema, runSchema } from "../../../libs/replies/index.ts";
 import { describeRefusal } from "../http/errors.ts";
 import type { Api, Exchange } from "../http/route.ts";
 import { EventStream } from "./event-stream.ts";
 import { type Operation, operation } from "./operation.ts";
 import { idOf, isAfter, PLACE_PATTERN, stepsOf } from "./places.ts";
-import { about, countsSchema, describeRun, JOB_PATH, runSchema } from "./shapes.ts";
+import { describeRun, JOB_PATH } from "./shapes.ts";
 
 const CLOSED = "closed";
 

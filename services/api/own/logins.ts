@@ -1,18 +1,16 @@
 import * as v from "valibot";
-import { logOut, namesField, type ReplyOf, readLogin, secondsField } from "../../../libs/protocol/index.ts";
+import {
+  listPermittedRunners,
+  logOut,
+  type ReplyOf,
+  readLogin,
+  secondsField,
+} from "../../../libs/protocol/index.ts";
+import { about, loginSchema, rightsSchema } from "../../../libs/replies/index.ts";
 import { isoTime } from "../../../libs/runners/jobs/description.ts";
 import { setSessionCookie } from "../http/caller.ts";
 import type { Api } from "../http/route.ts";
 import { type Operation, operation } from "./operation.ts";
-import { about, timeOrNull } from "./shapes.ts";
-
-const LOGIN = {
-  user: v.string(),
-  via: about("The backend, or `token`.", v.string()),
-  groups: namesField,
-  expires_at: timeOrNull,
-  rules: about("The user's rules, as the master's config has them.", v.array(v.unknown())),
-};
 
 function describe({ user, via, groups, expiresAt, perms }: ReplyOf<typeof readLogin>) {
   return { user, via, groups, expires_at: isoTime(expiresAt), rules: perms };
@@ -33,7 +31,7 @@ export function loginOperations(api: Api): Operation[] {
             about("It can only shorten token_expire.", v.pipe(secondsField, v.minValue(1))),
           ),
         },
-        reply: v.object({ token: v.string(), ...LOGIN }),
+        reply: v.object({ token: v.string(), ...loginSchema.entries }),
       },
       async ({ body: { life_seconds: lifeSeconds, ...given } }, { request, reply }) => {
         const login = await api.client.logIn({ ...given, lifeSeconds, source: request.ip });
@@ -46,9 +44,18 @@ export function loginOperations(api: Api): Operation[] {
         name: "GET /v1/login",
         id: "getLogin",
         summary: "Whom the token stands for.",
-        reply: v.object(LOGIN),
+        reply: loginSchema,
       },
       async (_, { client }) => describe(await client.ask(readLogin, {})),
+    ),
+    operation(
+      {
+        name: "GET /v1/rights",
+        id: "getRights",
+        summary: "The runners that the user's rules name, and so which routes are of use to them.",
+        reply: rightsSchema,
+      },
+      async (_, { client }) => ({ runners: await client.ask(listPermittedRunners, {}) }),
     ),
     operation(
       { name: "POST /v1/logout", id: "logOut", summary: "Revokes the token.", reply: v.object({}) },

@@ -6,9 +6,9 @@ import {
 } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import { REFUSAL_CODES, VERSION } from "../../../libs/protocol/index.ts";
+import { about, jobSchema, runSchema } from "../../../libs/replies/index.ts";
 import { ROUTE_RIGHTS } from "../http/rights.ts";
 import { type Operation, strict } from "./operation.ts";
-import { about, jobSchema, runSchema } from "./shapes.ts";
 
 const failureSchema = v.object({
   status: v.pipe(v.number(), v.integer()),

@@ -1,8 +1,13 @@
 import * as v from "valibot";
+import { parseArguments } from "../../../libs/arguments/index.ts";
+import { type JobRequest, onTheWire } from "../../../libs/client/publish.ts";
+import { ExecutionError } from "../../../libs/execution/index.ts";
+import { shellSplit } from "../../../libs/host/system/shell-words.ts";
 import {
+  checkCall,
   countField,
   idempotencyKeyField,
-  jidField,
+  listPermittedFunctions,
   namesField,
   RequestError,
   resolveTarget,
@@ -10,12 +15,19 @@ import {
   validate,
 } from "../../../libs/protocol/index.ts";
 import { type Dict, dict, toPlain, type Value } from "../../../libs/python/index.ts";
+import {
+  about,
+  cancellationSchema,
+  functionListSchema,
+  publicationSchema,
+  reasonedGroupsSchema,
+  retrySchema,
+} from "../../../libs/replies/index.ts";
 import { runRunner } from "../../../libs/runners/index.ts";
 import { cancel } from "../../../libs/runners/jobs/control.ts";
-import { reasonedGroups } from "../../../libs/runners/jobs/reasoning.ts";
 import { retry } from "../../../libs/runners/jobs/retry.ts";
 import { operation, strict } from "./operation.ts";
-import { about, groupsSchema, JOB_PATH, TARGET, targetOf } from "./shapes.ts";
+import { describeSelection, JOB_PATH, TARGET, targetOf } from "./shapes.ts";
 
 /** Previewing, publishing, cancelling and retrying. */
 
@@ -33,14 +45,7 @@ const preview = operation(
       target: about("With its nodegroups expanded.", v.string()),
       minions: namesField,
       unknown: about("Named in a list, but not accepted.", namesField),
-      groups: v.array(
-        v.object({
-          selected: about("Null when the facts to decide it are missing.", v.nullable(v.boolean())),
-          reason: v.string(),
-          minions: namesField,
-          terms: about("Each term's result, as lines of text.", namesField),
-        }),
-      ),
+      groups: reasonedGroupsSchema,
     }),
   },
   async ({ body }, { client }) => {
@@ -49,10 +54,7 @@ const preview = operation(
       { target: targetOf(body) },
       60_000,
     );
-    const groups = reasonedGroups(selection).map(({ verdict = null, reason, minions, lines }) => {
-      return { selected: verdict, reason, minions: [...minions], terms: [...lines] };
-    });
-    return { target: selection.expanded, minions: matched, unknown, groups };
+    return { target: selection.expanded, minions: matched, unknown, groups: describeSelection(selection) };
   },
 );
 
@@ -60,16 +62,94 @@ const callSchema = strict({
   fun: v.pipe(v.string(), v.nonEmpty()),
   args: v.optional(v.array(v.unknown())),
   kwargs: v.optional(v.record(v.string(), v.unknown())),
+  line: v.optional(
+    about(
+      "Arguments as they are typed after the function's name in a shell, with no expansion. They come before args, and yield to kwargs.",
+      v.string(),
+    ),
+  ),
 });
+
+function argumentsIn(line: string) {
+  try {
+    return parseArguments(shellSplit(line));
+  } catch (error) {
+    if (!(error instanceof ExecutionError)) throw error;
+    throw new RequestError(
+      "bad_request",
+      `The arguments can't be read. ${error.message} Quote them as in a shell.`,
+    );
+  }
+}
 
 /** The schema has passed a plain copy, which has lost whole floats, large integers and the order of keys. */
 function exactCalls(body: Value) {
-  return ((body as Dict).get("calls") as Dict[]).map((call) => ({
-    fun: call.get("fun") as string,
-    args: call.get("args") as Value[] | undefined,
-    kwargs: call.get("kwargs") as Dict | undefined,
-  }));
+  return ((body as Dict).get("calls") as Dict[]).map((call) => {
+    const typed = argumentsIn((call.get("line") ?? "") as string);
+    return {
+      fun: call.get("fun") as string,
+      args: [...typed.args, ...((call.get("args") ?? []) as Value[])],
+      kwargs: new Map([...typed.kwargs, ...((call.get("kwargs") ?? []) as Dict)]),
+    };
+  });
 }
+
+const JOB = {
+  ...TARGET,
+  calls: about("Several make a compound command.", v.pipe(v.array(callSchema), v.minLength(1))),
+  timeout_seconds,
+  queue_seconds: v.optional(about("How long the job waits for a minion that is offline.", secondsField)),
+  job_timeout_seconds: v.optional(about("The job is killed where it runs longer.", positiveSeconds)),
+  subset: v.optional(about("Runs on only this many of the minions.", v.pipe(countField, v.minValue(1)))),
+  stream: v.optional(about("Commands send their output as it comes.", v.boolean())),
+  batch: v.optional(
+    strict({
+      sizes: about("A count, a percentage, or a ramp such as 1,10%,50%.", v.string()),
+      wait_seconds: v.optional(secondsField),
+      max_errors: v.optional(about("The rest are skipped once so many have erred.", countField)),
+    }),
+  ),
+};
+
+function jobRequestOf(body: v.InferOutput<v.ObjectSchema<typeof JOB, undefined>>, value: Value): JobRequest {
+  const { batch } = body;
+  return {
+    target: targetOf(body),
+    calls: exactCalls(value),
+    timeoutSeconds: body.timeout_seconds,
+    queueSeconds: body.queue_seconds,
+    jobTimeoutSeconds: body.job_timeout_seconds,
+    subset: body.subset,
+    batch: batch && { sizes: batch.sizes, waitSeconds: batch.wait_seconds, maxErrors: batch.max_errors },
+    stream: body.stream,
+  };
+}
+
+const check = operation(
+  {
+    name: "POST /v1/check",
+    id: "checkJob",
+    summary:
+      "Refuses a job whose target, batch or rights are wrong, as publishing would. Nothing is published.",
+    body: JOB,
+    reply: v.object({}),
+  },
+  ({ body }, { client, body: { value } }) =>
+    client.ask(checkCall, { job: onTheWire(jobRequestOf(body, value)) }, 60_000),
+);
+
+const functions = operation(
+  {
+    name: "GET /v1/functions",
+    id: "listFunctions",
+    summary: "The built-in functions that the user's rules name, with their help.",
+    reply: functionListSchema,
+  },
+  async (_, { client }) => {
+    const listed = await client.ask(listPermittedFunctions, {}, 60_000);
+    return { functions: listed.map(({ takesTest, ...rest }) => ({ ...rest, takes_test: takesTest })) };
+  },
+);
 
 const publish = operation(
   {
@@ -84,43 +164,12 @@ const publish = operation(
         ),
       ),
     },
-    body: {
-      ...TARGET,
-      calls: about("Several make a compound command.", v.pipe(v.array(callSchema), v.minLength(1))),
-      timeout_seconds,
-      queue_seconds: v.optional(about("How long the job waits for a minion that is offline.", secondsField)),
-      job_timeout_seconds: v.optional(about("The job is killed where it runs longer.", positiveSeconds)),
-      subset: v.optional(about("Runs on only this many of the minions.", v.pipe(countField, v.minValue(1)))),
-      batch: v.optional(
-        strict({
-          sizes: about("A count, a percentage, or a ramp such as 1,10%,50%.", v.string()),
-          wait_seconds: v.optional(secondsField),
-          max_errors: v.optional(about("The rest are skipped once so many have erred.", countField)),
-        }),
-      ),
-    },
-    reply: v.object({
-      jid: jidField,
-      repeated: about("The key named this job already.", v.boolean()),
-      undecided: about("Left off the roster, since the target needs facts that they lack.", groupsSchema),
-    }),
+    body: JOB,
+    reply: publicationSchema,
   },
   async ({ body, headers }, { client, body: { value } }) => {
-    const { batch } = body;
-    const {
-      job,
-      undecided,
-      isRepeat = false,
-    } = await client.publish({
-      target: targetOf(body),
-      calls: exactCalls(value),
-      timeoutSeconds: body.timeout_seconds,
-      queueSeconds: body.queue_seconds,
-      jobTimeoutSeconds: body.job_timeout_seconds,
-      subset: body.subset,
-      batch: batch && { sizes: batch.sizes, waitSeconds: batch.wait_seconds, maxErrors: batch.max_errors },
-      idempotencyKey: headers["idempotency-key"],
-    });
+    const request = { ...jobRequestOf(body, value), idempotencyKey: headers["idempotency-key"] };
+    const { job, undecided, isRepeat = false } = await client.publish(request);
     if (job) return { jid: job.jid, repeated: isRepeat, undecided };
     throw new RequestError(
       "bad_target",
@@ -128,15 +177,6 @@ const publish = operation(
     );
   },
 );
-
-const cancellationSchema = v.object({
-  cancelled: about("False when the job was closed already.", v.boolean()),
-  skipped: about("They will never be sent the job.", namesField),
-  still_running: v.optional(about("Without kill: it goes on there.", namesField), []),
-  killing: v.optional(namesField, []),
-  when_back: v.optional(about("They are offline, and get the kill when they are back.", namesField), []),
-  out_of_reach: v.optional(about("It can't be killed there, and may go on.", namesField), []),
-});
 
 const cancelOperation = operation(
   {
@@ -153,11 +193,6 @@ const cancelOperation = operation(
   },
 );
 
-const retrySchema = v.object({
-  jid: v.optional(about("The new job; null when no minion was left to retry.", v.nullable(jidField)), null),
-  minions: v.optional(namesField, []),
-});
-
 const retryOperation = operation(
   {
     name: "POST /v1/jobs/:jid/retry",
@@ -168,16 +203,18 @@ const retryOperation = operation(
       failed: flag("Adds those where it failed."),
       killed: flag("Adds those where it was killed."),
       lost: flag("Adds those where it was lost."),
+      stream: flag("Streams its output, if the first job did."),
       timeout_seconds,
     },
-    reply: v.object({ ...retrySchema.entries, left_out: groupsSchema }),
+    reply: retrySchema,
   },
-  async ({ path, body: { timeout_seconds: timeoutSeconds, ...also } }, { client }) => {
+  async ({ path, body: { timeout_seconds: timeoutSeconds, stream, ...also } }, { client }) => {
     const { value, leftOut } = await runRunner(retry, { kwargs: dict({ ...path, ...also }) }, client, {
       timeoutSeconds,
+      ...(stream && { beforeStreaming: async () => undefined }),
     });
-    return { ...validate(retrySchema, toPlain(value)), left_out: leftOut };
+    return { ...validate(v.omit(retrySchema, ["left_out"]), toPlain(value)), left_out: leftOut };
   },
 );
 
-export const ORDER_OPERATIONS = [preview, publish, cancelOperation, retryOperation];
+export const ORDER_OPERATIONS = [preview, check, functions, publish, cancelOperation, retryOperation];

@@ -1,30 +1,26 @@
 import * as v from "valibot";
 import {
-  countField,
   jidField,
   MAX_LISTED_JOBS,
   nameField,
   namesField,
-  OUTCOMES,
   type Run,
+  type Selection,
   type StoredJob,
   type StoredRun,
   type TargetRequest,
 } from "../../../libs/protocol/index.ts";
+import { about, type jobSchema, type runSchema } from "../../../libs/replies/index.ts";
 import { isoTime } from "../../../libs/runners/jobs/description.ts";
+import { reasonedGroups } from "../../../libs/runners/jobs/reasoning.ts";
 import { parseTime } from "../../../libs/runners/jobs/times.ts";
 import { TARGET_TYPES } from "../../../libs/targeting/index.ts";
 
-/** What several routes take or give. */
-
-export function about<Schema extends v.GenericSchema>(text: string, schema: Schema) {
-  return v.pipe(schema, v.description(text));
-}
-
-export const textOrNull = v.nullable(v.string());
-export const timeOrNull = v.nullable(v.pipe(v.string(), v.isoTimestamp()));
+/** What several routes take, and how they describe jobs and runs. */
 
 export const JOB_PATH = { jid: jidField };
+/** A list target may name what is no valid id. */
+export const RUN_PATH = { ...JOB_PATH, minion: v.string() };
 export const MINION_PATH = { minion: nameField };
 
 export const TARGET = {
@@ -55,29 +51,6 @@ export const limit = v.optional(
   100,
 );
 export const PERIOD = { from: moment("The earliest time."), to: moment("The latest time."), limit };
-export const next = about("Pass it as `before` to get the next page. It is null on the last.", textOrNull);
-
-export const groupsSchema = v.array(v.object({ reason: v.string(), minions: namesField }));
-export const countsSchema = about(
-  "How many minions have each outcome.",
-  v.partial(v.object(v.entriesFromList(OUTCOMES, countField))),
-);
-
-export const jobSchema = v.object({
-  jid: jidField,
-  calls: v.array(v.object({ fun: v.string(), args: v.array(v.unknown()), kwargs: v.unknown() })),
-  target: v.union([v.string(), namesField]),
-  target_type: v.string(),
-  user: v.string(),
-  via: about("How a user under access rules came.", textOrNull),
-  sudo_user: textOrNull,
-  published_at: timeOrNull,
-  closed: about("No minion is pending, queued or running.", v.boolean()),
-  counts: countsSchema,
-  schedule: textOrNull,
-  retry_of: textOrNull,
-  cancelled_by: textOrNull,
-});
 
 export function describeJob(job: StoredJob): v.InferOutput<typeof jobSchema> {
   const { jid, calls, target, user, closed, counts = {}, via = null, schedule = null } = job;
@@ -90,20 +63,6 @@ export function describeJob(job: StoredJob): v.InferOutput<typeof jobSchema> {
     cancelled_by: job.cancelledBy ?? null,
   };
 }
-
-export const runSchema = v.object({
-  minion: v.string(),
-  outcome: v.picklist(OUTCOMES),
-  reason: about("The evidence for an outcome other than success.", textOrNull),
-  retcode: v.nullable(v.pipe(v.number(), v.integer())),
-  released_at: timeOrNull,
-  started_at: timeOrNull,
-  finished_at: timeOrNull,
-  result: about(
-    "What it returned. It is null without a return, and where returns weren't asked for.",
-    v.nullable(v.object({ value: v.unknown(), success: v.boolean(), outputter: textOrNull })),
-  ),
-});
 
 export function describeRun(
   minion: string,
@@ -120,4 +79,10 @@ export function describeRun(
       ? { value: result.value, success: result.success, outputter: result.outputter ?? null }
       : null,
   };
+}
+
+export function describeSelection(selection: Selection) {
+  return reasonedGroups(selection).map(({ verdict = null, reason, minions, lines }) => {
+    return { selected: verdict, reason, minions: [...minions], terms: [...lines] };
+  });
 }

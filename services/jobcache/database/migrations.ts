@@ -252,6 +252,22 @@ const reactions = statements(`
   create index on brine_private.reactions (decided_at);
 `);
 
+/** Finds each minion's last highstate, and the jobs that went wrong, without reading the rest of the history. */
+const highstates = statements(`
+  create table brine_private.highstates (
+    jid text collate "C" not null,
+    minion text collate "C" not null,
+    published_at timestamptz not null,
+    primary key (jid, minion)
+  );
+  insert into brine_private.highstates
+    select jid, minion, published_at from brine_private.returns join brine_private.jobs using (jid)
+    where fun = 'state.highstate'
+      or fun in ('state.apply', 'state.test') and calls #> '{0,args,0}' is null and calls #> '{0,kwargs,mods}' is null;
+  create index on brine_private.highstates (minion, published_at);
+  create index on brine_private.jobs (published_at, jid) where succeeded < minions;
+`);
+
 function searchIndexes(table: string, order: string, columns: readonly string[]): string {
   return columns
     .map(
@@ -282,11 +298,13 @@ export const MIGRATIONS: Record<string, Migration> = {
   "0006-orchestrations": orchestrations,
   "0007-sealed-returns": statements("alter table brine_private.returns add column sealed bytea;"),
   "0008-reactions": reactions,
+  "0009-highstates": highstates,
   "0010-searches": searches,
 };
 
 /** The tables in which a job has rows, by `jid`. */
 export const JOB_TABLES = [
+  "highstates",
   "steps",
   "state_results",
   "state_runs",

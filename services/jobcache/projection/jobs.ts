@@ -10,6 +10,7 @@ import {
 import { insertion, type Statement, writeAll } from "../database/bulk.ts";
 import { jsonCopy, keyText, NO_COPY } from "../database/clean.ts";
 import type { Db } from "../database/database.ts";
+import { highstateStatement } from "./highstates.ts";
 import { type BatchJob, jobStatements, loadJobs, newJob, type TakenReturn } from "./job-rows.ts";
 import { expandScheduled } from "./scheduled.ts";
 import { stateStatements } from "./states.ts";
@@ -71,6 +72,7 @@ function* statements(jobs: BatchJob[], returns: TakenReturn[], withCopies: boole
     { ...RETURN_COLUMNS, sealed: "bytea" },
     rows.filter(({ sealed }) => sealed),
   );
+  yield highstateStatement(returns);
   if (withCopies) yield* stateStatements(returns);
 }
 

@@ -25,13 +25,16 @@ const MAX_LISTED_BYTES = 64 * 1024 * 1024;
 type Listing = ReplyOf<typeof listJobs>;
 
 export async function findJobs(db: Db, request: RequestOf<typeof listJobs>): Promise<Listing> {
-  const { functions, targets, users, minions, before, from, to, view } = request;
+  const { functions, targets, users, minions, outcomes = [], before, from, to, view } = request;
   const conditions = [
     await narrowTo(db, JOBS, ["fun"], functions),
     await narrowTo(db, JOBS, ["target"], targets),
     await narrowTo(db, JOBS, ["user", "sudo_user"], users),
     await mayBeVisible(db, view),
   ];
+  if (outcomes.length > 0) conditions.push(sql`${sql.raw(outcomes.join(" + "))} > 0`);
+  // That is implied, and lets the database use its index of such jobs.
+  if (outcomes.length > 0 && !outcomes.includes("succeeded")) conditions.push(sql`succeeded < minions`);
   const period = between("published_at", from, to);
   if (before !== undefined)
     period.push(
@@ -45,6 +48,7 @@ export async function findJobs(db: Db, request: RequestOf<typeof listJobs>): Pro
   return {
     ...(await newestJobs(db, pager, request, accepts)),
     knowsAllFilters: true,
+    knowsOutcomes: true,
   };
 }
 

@@ -6,10 +6,14 @@ import {
   type Lag,
   listActiveJobs,
   listAudit,
+  listHighstates,
   listJobs,
+  listPresence,
   listReactions,
   lookUpJob,
   RequestError,
+  readOutputs,
+  readProgress,
   type View,
 } from "../../../libs/protocol/index.ts";
 import { readCursor } from "../database/cursor.ts";
@@ -18,8 +22,10 @@ import { databaseDown } from "../database/open.ts";
 import type { Progress } from "../projection/progress.ts";
 import type { Projector } from "../projector.ts";
 import { findAudit } from "./audit.ts";
+import { findHighstates, findPresence } from "./hosts.ts";
 import { findActiveJobs, findJobs } from "./list.ts";
 import { findJob } from "./look-up.ts";
+import { findOutputs, findProgress } from "./progress.ts";
 import { findReactions } from "./reactions.ts";
 
 /** These add up to less than an asker waits, so that it hears the cause. */
@@ -60,6 +66,10 @@ export function historyRoutes(connection: BusConnection, projector: Projector): 
     route(listActiveJobs, (request) => answer(inView(findActiveJobs, request))),
     route(listAudit, (request) => answer(inView(findAudit, request))),
     route(listReactions, (request) => answer(inView(findReactions, request))),
+    route(readProgress, (request) => answer(inView(findProgress, request))),
+    route(readOutputs, (request) => answer(inView(findOutputs, request))),
+    route(listHighstates, (request) => answer(inView(findHighstates, request))),
+    route(listPresence, (request) => answer(inView(findPresence, request))),
     route(askJobcacheStatus, async () => {
       const status = await projector.status();
       // Before the master has made the log there is nothing to lag behind.

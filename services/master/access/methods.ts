@@ -18,6 +18,7 @@ import { proofOf, screenOrder, screenPillarTerms, screenTicket, targetText } fro
 import { deny } from "./refusals.ts";
 import { admitToRunner } from "./runners.ts";
 import { viewOf } from "./scope.ts";
+import { presenceInSight } from "./sight.ts";
 
 export interface Passage<Reply> {
   readonly term: Term;
@@ -59,6 +60,7 @@ const RIGHTS: { [Name in OperatorMethod]: MethodRight<RequestOf<Protocol[Name]>,
     issueOperator: "nobody",
     issueToken: "nobody",
     listActiveJobs: { like: "jobs.active" },
+    listHighstates: "anyone",
     listJobs: { like: "jobs.list_jobs" },
     listJoinFiles: "nobody",
     listKeys: "runner",
@@ -70,6 +72,8 @@ const RIGHTS: { [Name in OperatorMethod]: MethodRight<RequestOf<Protocol[Name]>,
     lookUpJob: "anyone",
     readEpoch: "anyone",
     readLogin: "anyone",
+    readOutputs: "anyone",
+    readProgress: "anyone",
     readRotation: "nobody",
     revokeJoinFile: "nobody",
     revokeOperator: "nobody",
@@ -80,6 +84,19 @@ const RIGHTS: { [Name in OperatorMethod]: MethodRight<RequestOf<Protocol[Name]>,
     // These two cut their answers to the user's `sightOf`.
     lookUpRunnerRun: (_request, { proceed }) => proceed(),
     readFeed: (_request, { proceed }) => proceed(),
+
+    // These three cut theirs to the user's rules.
+    listPermittedFunctions: (_request, { proceed }) => proceed(),
+    listPermittedRunners: (_request, { proceed }) => proceed(),
+    surveyTarget: (_request, { proceed }) => proceed(),
+
+    async listPresence({ minion }, { term, user, proceed }) {
+      return (await presenceInSight(term, user))(minion) ? proceed() : {};
+    },
+
+    async readLiveOutput({ jid }, { term, user, proceed }) {
+      return isVisible(await heldStanding(term, user, jid)) ? proceed() : {};
+    },
 
     // Its job is judged by `screenJob`.
     async checkCall({ runner }, { term, user, rules, proceed }) {

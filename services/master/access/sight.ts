@@ -1,5 +1,5 @@
 import { inSight, isOwnJob, permitsRunner, seesJob } from "../../../libs/access/index.ts";
-import type { Principal, Published, RunnerRun } from "../../../libs/protocol/index.ts";
+import type { Principal, Published, RunnerRun, User } from "../../../libs/protocol/index.ts";
 import { kindOfRunner } from "../../../libs/runners/runs.ts";
 import type { Term } from "../term.ts";
 import { rulesOf, viewOf } from "./scope.ts";
@@ -46,4 +46,10 @@ export async function sightOf(term: Term, caller: Principal): Promise<Sight> {
       isOwn(run) || (!PERSONAL_RUNNER.test(call.fun) && permitsRunner(rules, kindOfRunner(call.fun), call)),
     isOwn,
   };
+}
+
+/** The minions whose presence a user may look up: those of their rules, or all with a rule for `manage.status`. */
+export async function presenceInSight(term: Term, user: User): Promise<(id: string) => boolean> {
+  const call = { fun: "manage.status", args: [], kwargs: new Map() };
+  return permitsRunner(rulesOf(term, user), "runner", call) ? all : inSight(await viewOf(term, user));
 }

@@ -62,6 +62,8 @@ test("a developer who may restart one service can do and read nothing else, by a
     "POST /minions": ping,
     "POST /v1/jobs": { target: "*", calls: [{ fun: "test.ping" }] },
     "POST /v1/preview": { target: "*" },
+    "POST /v1/check": { target: "*", calls: [{ fun: "test.ping" }] },
+    "POST /v1/grains": { minions: ["vault"], names: ["id"] },
   };
   const unrefused = {};
   for (const [name, right] of Object.entries(ROUTE_RIGHTS)) {
@@ -79,7 +81,11 @@ test("a developer who may restart one service can do and read nothing else, by a
   }
   expect(unrefused).toEqual({
     "GET /stats": 200,
+    "GET /v1/fleet": 200,
+    "GET /v1/functions": 200,
+    "GET /v1/highstates": 200,
     "GET /v1/login": 200,
+    "GET /v1/rights": 200,
     "POST /v1/login": 400,
     "POST /v1/preview": 200,
   });

@@ -213,7 +213,12 @@ test("a running job is listed, killed and retried; a revoked token ends its stre
 
 test("a developer with one rule gets nothing else from any route", async () => {
   const hidden = await run(job("web*", "test.echo", "hunter2"));
-  const bodies = { "POST /v1/jobs": job("web*", "test.echo"), "POST /v1/preview": { target: "*" } };
+  const bodies = {
+    "POST /v1/jobs": job("web*", "test.echo"),
+    "POST /v1/preview": { target: "*" },
+    "POST /v1/check": job("web*", "test.echo"),
+    "POST /v1/grains": { minions: ["web1"], names: ["id"] },
+  };
   const answers = {};
   for (const name of OWN_ROUTES.filter((each) => ROUTE_RIGHTS[each] === "rules")) {
     const [method, path] = name
@@ -227,9 +232,18 @@ test("a developer with one rule gets nothing else from any route", async () => {
     if (status !== 403) answers[name] = status;
   }
   expect(answers).toEqual({
+    "GET /v1/fleet": 200,
+    "GET /v1/functions": 200,
+    "GET /v1/highstates": 200,
     "GET /v1/jobs/:jid": 404,
     "GET /v1/jobs/:jid/events": 404,
     "GET /v1/jobs/:jid/minions/:minion": 404,
+    "GET /v1/jobs/:jid/minions/:minion/output": 404,
+    "GET /v1/jobs/:jid/minions/:minion/return": 404,
+    "GET /v1/jobs/:jid/outputs": 404,
+    "GET /v1/jobs/:jid/progress": 404,
+    "GET /v1/jobs/:jid/reasons": 404,
+    "GET /v1/minions/:minion/presence": 404,
     "POST /v1/preview": 200,
   });
   const { jid } = await post("/jobs", job("web1", "test.echo", "mine"), { token: dev });
