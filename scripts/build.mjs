@@ -11,6 +11,7 @@ import { Script } from "node:vm";
 import { build } from "esbuild";
 import { STAMP_LENGTH, writeCache } from "../bin/load.cjs";
 import { asFunction } from "./as-function.mjs";
+import { buildConsole } from "./build-console.mjs";
 import { coreNatsOnly, onlyUsedFiles, unbundled } from "./bundler-plugins.mjs";
 import { pastIndexes } from "./past-indexes.mjs";
 
@@ -68,6 +69,7 @@ async function buildProgram(name) {
   };
   mkdirSync(folder, { recursive: true });
   copyPython(metafile, folder);
+  if (name === "brine-api") await buildConsole(root, join(folder, "console"));
   for (const chunk of chunks.keys()) if (!startUp.chunks.includes(chunk)) write(chunk, [chunk]);
   // The entry goes last and old chunks stay, so a program that is running meanwhile keeps working.
   write("main.js", startUp.chunks);

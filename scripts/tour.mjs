@@ -1,5 +1,6 @@
 // `npm start`: brings up the example fleet in .sandbox, runs real jobs on it, and leaves it running.
 import { spawnSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -43,10 +44,31 @@ function writeEnvironment() {
   );
 }
 
+const CONSOLE_CONFIG = `# The API, for the console. With no host or port here, the sandbox gives it a free port on 127.0.0.1.
+rest_cherrypy:
+  disable_ssl: True
+netapi_enable_clients: [local, local_async, runner, wheel]
+external_auth:
+  file:
+    ^filename: passwords
+    admin: ['.*', '@runner', '@wheel']
+`;
+
+/** Gives the password of the user admin. Each sandbox gets its own, and keeps it. */
+function setUpConsole() {
+  const [config, passwords] = [join(dir, "master.d", "console.conf"), join(dir, "passwords")];
+  mkdirSync(dirname(config), { recursive: true });
+  if (!existsSync(config)) writeFileSync(config, CONSOLE_CONFIG);
+  if (!existsSync(passwords))
+    writeFileSync(passwords, `admin:${randomBytes(12).toString("hex")}\n`, { mode: 0o600 });
+  return /^admin:([^:\s]+)/m.exec(readFileSync(passwords, "utf8"))?.[1] ?? `see ${SANDBOX}/passwords`;
+}
+
 if (!existsSync(join(dir, "fleet.yaml"))) cpSync(join(root, "infra", "example"), dir, { recursive: true });
 writeEnvironment();
+const password = setUpConsole();
 
-console.log("\n# A broker, a database, a master, a jobcache and eight minions, all on 127.0.0.1.");
+console.log("\n# A broker, a database, a master, a jobcache, the API and eight minions, all on 127.0.0.1.");
 show(["brine-dev", "up", SANDBOX]);
 
 console.log(
@@ -65,8 +87,16 @@ const jid = Object.keys(JSON.parse(execute(["brine-run", "jobs.list_jobs", "--ou
 show(["brine-run", "jobs.lookup_jid", jid]);
 show(["brine-dev", "start", SANDBOX, "minion-system3"]);
 
+const { api } = JSON.parse(execute(["brine-dev", "status", SANDBOX, "--out=json"], "pipe").stdout);
+
 console.log(`
-The fleet is still running. Try next:
+The fleet is still running. See it in the console:
+
+  ${api}/console
+  user: admin
+  password: ${password}
+
+Or try next:
 
   . ${SANDBOX}/env
   brine -N patch-normal --explain-target

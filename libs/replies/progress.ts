@@ -76,7 +76,7 @@ export const shownStateSchema = v.object({
 export const shownReturnSchema = v.object({
   text: about("Null for a state run, and without a return.", textOrNull),
   states: about("Failures first, then changes.", v.array(shownStateSchema)),
-  state_counts: v.record(shownStateSchema.entries.outcome, countField),
+  state_counts: v.partial(v.object(v.entriesFromList(shownStateSchema.entries.outcome.options, countField))),
   is_cut: about("Some of the return is left out.", v.boolean()),
 });
 
