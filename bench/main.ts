@@ -6,6 +6,7 @@ import { describeMachine, Report } from "./report.ts";
 import type { Row } from "./row.ts";
 import { api } from "./rows/api.ts";
 import { down, fleetCommand, fleetPing, ping } from "./rows/commands.ts";
+import { webConsole } from "./rows/console.ts";
 import { largeFile } from "./rows/files.ts";
 import { lookup, projection, queries, retention } from "./rows/history.ts";
 import { flat } from "./rows/jobs.ts";
@@ -24,7 +25,7 @@ const ROWS: readonly Row[] = [
   largeFile,
   highstate,
   ...[projection, queries, lookup, retention],
-  ...[scale, beside, target, pillar, restart],
+  ...[scale, beside, target, pillar, webConsole, restart],
   reactor,
   flat,
   api,
