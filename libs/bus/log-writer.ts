@@ -11,7 +11,9 @@ const ackSchema = v.object({ seq: v.number() });
 export interface AppendOptions {
   readonly timeoutMs?: number;
   /** Stores the message only if this is the sequence of the subject's last one. */
-  readonly after?: number;
+  readonly after?: number | undefined;
+  /** Another subject that `after` is about. It takes nats-server 2.11. */
+  readonly on?: string;
 }
 
 /** Resolves to the message's sequence once the log has it. Rejects with a `LogError`. */
@@ -19,10 +21,11 @@ export async function append(
   connection: BusConnection,
   subject: string,
   payload: Uint8Array,
-  { timeoutMs = 5000, after }: AppendOptions = {},
+  { timeoutMs = 5000, after, on }: AppendOptions = {},
 ): Promise<number> {
   const expectation = after === undefined ? undefined : headers();
   expectation?.set("Nats-Expected-Last-Subject-Sequence", String(after));
+  if (on) expectation?.set("Nats-Expected-Last-Subject-Sequence-Subject", on);
   return (
     await requestJson(connection, subject, payload, ackSchema, { timeout: timeoutMs, headers: expectation })
   ).seq;

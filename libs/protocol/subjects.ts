@@ -8,6 +8,8 @@ export const subjects = {
   log: `${LOG}.>`,
   /** One subject, so that a compare-and-set on it fences a second master. */
   job: `${LOG}.job`,
+  /** A master writes here when it takes the lead, which fences the writes that another sends without waiting. */
+  fence: `${LOG}.fence`,
   checkpoint: `${LOG}.checkpoint`,
   refusal: `${LOG}.audit.refusal`,
   rotation: `${LOG}.audit.rotation`,

@@ -5,7 +5,8 @@ import { subjects } from "../../libs/protocol/index.ts";
 import type { Ledger } from "./ledger/ledger.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
 import { leadingEvent } from "./state/leading-event.ts";
-import { FencedError, MasterWriter } from "./state/master-writer.ts";
+import { FencedError } from "./state/fenced-writes.ts";
+import { MasterWriter } from "./state/master-writer.ts";
 import type { Term } from "./term.ts";
 import { watchLosses } from "./write-back.ts";
 
@@ -60,6 +61,7 @@ export async function winLead(
     await writer.writeFenced(leadingEvent(epoch, clock));
     if (clock.monotonic() - writtenAt < MAX_CLOCK_LAG_MS) break;
   }
+  await writer.raiseFence();
   const now = (): number => offsetMs + clock.monotonic();
   return {
     writer,

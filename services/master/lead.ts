@@ -32,7 +32,7 @@ import { pillarRoutes } from "./serving/pillar.ts";
 import { receiptRoutes } from "./serving/receipts.ts";
 import { secretRoutes } from "./serving/secrets.ts";
 import { surveyRoute } from "./serving/survey.ts";
-import { FencedError } from "./state/master-writer.ts";
+import { FencedError } from "./state/fenced-writes.ts";
 import { reportFailure, type Term } from "./term.ts";
 import { COST, FloodGuard } from "./upkeep/flood-guard.ts";
 import { Reconciler } from "./upkeep/reconcile.ts";

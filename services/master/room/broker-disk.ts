@@ -7,7 +7,14 @@ import { STREAM } from "../../../libs/protocol/index.ts";
 const RESERVE_BYTES = 64 * 1024 ** 2;
 const RESERVE_SHARE = 0.05;
 
-const storeOf = (config: MasterConfig): string => join(masterPaths(config).brokerStore, "jetstream");
+const stores = new WeakMap<MasterConfig, string>();
+
+/** Each publication asks, and working out the master's paths costs more than looking at the disk. */
+function storeOf(config: MasterConfig): string {
+  const store = stores.get(config) ?? join(masterPaths(config).brokerStore, "jetstream");
+  stores.set(config, store);
+  return store;
+}
 
 /**
  * A broker whose write fails stores nothing more until it is restarted, and nats-server 2.9 hangs in silence.

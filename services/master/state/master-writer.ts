@@ -1,15 +1,11 @@
 import * as v from "valibot";
-import { SerialQueue } from "../../../libs/async/index.ts";
 import {
   append,
   appendParts,
   type BusConnection,
   LogError,
   readMessage,
-  WRITE_UNDER_WAY,
-  WRONG_LAST_SEQUENCE,
 } from "../../../libs/bus/index.ts";
-import { pause } from "../../../libs/platform/index.ts";
 import {
   decode,
   encode,
@@ -21,32 +17,27 @@ import {
 } from "../../../libs/protocol/index.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Entry } from "../ledger/records.ts";
+import { FencedError, FencedWrites } from "./fenced-writes.ts";
 import type { FollowedLog } from "./followed-log.ts";
 
 const eventSchema = v.looseObject({ type: v.string(), jid: v.optional(v.string()) });
-
-/** Another master has written to the log since this one last did. */
-export class FencedError extends LogError {
-  override name = "FencedError";
-
-  constructor() {
-    super("another master has taken the lead");
-  }
-}
 
 /** Writes the master's events. Each call resolves to the sequence once the event is in the log and the ledger, and has been read back. */
 export class MasterWriter {
   readonly #connection: BusConnection;
   readonly #log: FollowedLog;
   readonly #ledger: Ledger;
-  #lastJobSequence: number;
-  readonly #fencedWrites = new SerialQueue();
+  readonly #fenced: FencedWrites;
 
   constructor(connection: BusConnection, log: FollowedLog, ledger: Ledger, lastJobSequence: number) {
     this.#connection = connection;
     this.#log = log;
     this.#ledger = ledger;
-    this.#lastJobSequence = lastJobSequence;
+    this.#fenced = new FencedWrites(connection, log, lastJobSequence);
+  }
+
+  raiseFence(): Promise<void> {
+    return this.#fenced.raiseFence();
   }
 
   write(subject: string, event: LogEvent): Promise<number> {
@@ -63,14 +54,16 @@ export class MasterWriter {
 
   /** By compare-and-set, so that a master which has lost the lead can publish and release nothing. */
   writeFenced(event: LogEvent): Promise<number> {
-    return this.#record(subjects.job, event, (payload) => this.#appendFenced(payload));
+    // A master that moves no fence may be sent a job late, which it then runs. A late decision could harm it.
+    const mayRide = event.type === "published";
+    return this.#record(subjects.job, event, (payload) => this.#fenced.append(payload, mayRide));
   }
 
   /** Writes back an event that the log has lost, unless another master writes to its subject first. */
   async restore({ id, time, subject, content }: Entry): Promise<void> {
     const payload = await this.#payloadOf(content, { id, time });
     const appending =
-      subject === subjects.job ? this.#appendFenced(payload) : this.#appendFact(subject, payload);
+      subject === subjects.job ? this.#fenced.append(payload) : this.#appendFact(subject, payload);
     return this.#log.reader.reach(await appending);
   }
 
@@ -109,46 +102,4 @@ export class MasterWriter {
     const overflow = await appendParts(this.#connection, subjects.masterPart, content);
     return encode({ type: event.type, jid: event.jid, overflow, restored });
   }
-
-  #appendFenced(payload: Uint8Array): Promise<number> {
-    return this.#fencedWrites.run(() => this.#compareAndSet(payload));
-  }
-
-  /** A write whose answer was lost is repeated until its fate is known, so the next one knows what to expect. */
-  async #compareAndSet(payload: Uint8Array): Promise<number> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        this.#lastJobSequence = await this.#attempt(payload);
-        return this.#lastJobSequence;
-      } catch (error) {
-        const unanswered = error instanceof LogError && !(error instanceof FencedError) && !error.isDefinite;
-        if (!unanswered) throw error;
-        if (attempt === MAX_ATTEMPTS || this.#connection.isClosed()) {
-          // Only reading the log afresh can tell now.
-          this.#log.reader.stop(error);
-          throw error;
-        }
-        // That answer comes at once, so without a longer pause the attempts would soon be spent.
-        await pause(this.#connection.clock, error.errorCode === WRITE_UNDER_WAY ? 2000 : 250);
-      }
-    }
-  }
-
-  async #attempt(payload: Uint8Array): Promise<number> {
-    try {
-      return await append(this.#connection, subjects.job, payload, {
-        after: this.#lastJobSequence,
-        timeoutMs: 3000,
-      });
-    } catch (error) {
-      if (!(error instanceof LogError) || error.errorCode !== WRONG_LAST_SEQUENCE) throw error;
-    }
-    const last = await readMessage(this.#connection, { last_by_subj: subjects.job });
-    if (last && Buffer.compare(last.payload, payload) === 0) return last.sequence;
-    const fenced = new FencedError();
-    this.#log.reader.stop(fenced);
-    throw fenced;
-  }
 }
-
-const MAX_ATTEMPTS = 8;

@@ -4,7 +4,7 @@ import { keepLinked, LogReader } from "../../../libs/bus/index.ts";
 import { systemClock, systemPlatform } from "../../../libs/platform/index.ts";
 import { decode, encode, subjects } from "../../../libs/protocol/index.ts";
 import { winLead } from "../../../services/master/election.ts";
-import { FencedError } from "../../../services/master/state/master-writer.ts";
+import { FencedError } from "../../../services/master/state/fenced-writes.ts";
 
 /** Faults that real processes can't be made to show on cue, so a scripted connection stands in for the broker. */
 

@@ -40,7 +40,8 @@ export class JetStream {
     const store = this.#store;
     const { host } = this.#broker.process;
     const expected = headers?.get("Nats-Expected-Last-Subject-Sequence");
-    const last = expected && (store.lastOn(subject)?.sequence ?? 0);
+    const tested = headers?.get("Nats-Expected-Last-Subject-Sequence-Subject") || subject;
+    const last = expected && (store.lastOn(tested)?.sequence ?? 0);
     if (expected && Number(expected) !== last) return refusal(10071, `wrong last sequence: ${last}`);
     if (store.isFull) return refusal(10023, "insufficient resources");
     const { max_bytes } = store.stream.config;
