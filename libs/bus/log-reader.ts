@@ -96,6 +96,14 @@ export class LogReader {
     await this.#assertRunning();
   }
 
+  /** Reads until the backlog ends or `stop()` is called, and no further. */
+  async skim(): Promise<void> {
+    await this.readBacklog().catch(() => undefined);
+    this.stop();
+    const failure = await this.ended;
+    if (failure) throw failure;
+  }
+
   async #lastSequence(): Promise<number> {
     const { connection, filter } = this.#options;
     while (!this.#stopped) {

@@ -24,6 +24,8 @@ export function certifiedUntil(connection: NatsConnection): number | undefined {
   return validTo === undefined ? undefined : Date.parse(validTo);
 }
 
+const GATHERED_BYTES = 16 * 1024;
+
 /** The stock transport leaks its socket whenever a dial or a handshake times out. */
 class ClosingTransport extends NodeTransport {
   #dialled: Socket | undefined;
@@ -45,7 +47,15 @@ class ClosingTransport extends NodeTransport {
 
   /** The stock one makes a promise for each write, only to ignore it: a failed write closes the socket. */
   override send(frame: Uint8Array): void {
-    if (!this.isClosed) this.socket?.write(frame);
+    const { socket } = this;
+    if (this.isClosed || !socket) return;
+    // The client sends after each microtask. What one turn has to say shares a system call, unless it is much.
+    if (socket.writableCorked === 0) {
+      socket.cork();
+      process.nextTick(() => socket.uncork());
+    }
+    socket.write(frame);
+    if (socket.writableLength >= GATHERED_BYTES) socket.uncork();
   }
 
   override disconnect(): void {

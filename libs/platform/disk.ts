@@ -20,6 +20,7 @@ export interface Disk {
   read(path: string): Buffer | undefined;
   /** When it was last written or touched, on the wall clock; `undefined` when there is no such file. */
   changedAt(path: string): number | undefined;
+  size(path: string): number;
   list(folder: string): string[];
   makeFolder(path: string): void;
   append(path: string, content: string | Uint8Array): void;
@@ -36,6 +37,7 @@ export const UNFINISHED_SUFFIX = ".new";
 export const systemDisk: Disk = {
   read: (path) => (existsSync(path) ? readFileSync(path) : undefined),
   changedAt: (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs,
+  size: (path) => statSync(path).size,
   list: (folder) => readdirSync(folder),
   makeFolder: (path) => void mkdirSync(path, { recursive: true, mode: 0o700 }),
   append: (path, content) => writeFileSync(path, content, { flag: "a", mode: 0o600 }),

@@ -3,9 +3,9 @@ import { type BusConnection, isNoResponder, readMessage } from "../../libs/bus/i
 import { pause } from "../../libs/platform/index.ts";
 import { subjects } from "../../libs/protocol/index.ts";
 import type { Ledger } from "./ledger/ledger.ts";
+import { FencedError } from "./state/fenced-writes.ts";
 import type { FollowedLog } from "./state/followed-log.ts";
 import { leadingEvent } from "./state/leading-event.ts";
-import { FencedError } from "./state/fenced-writes.ts";
 import { MasterWriter } from "./state/master-writer.ts";
 import type { Term } from "./term.ts";
 import { watchLosses } from "./write-back.ts";

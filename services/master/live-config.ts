@@ -1,9 +1,11 @@
+import { perTurn } from "../../libs/async/index.ts";
 import { loadMasterConfig, type MasterConfig } from "../../libs/config/index.ts";
 import { stampOfPaths } from "../../libs/fingerprint/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import { RequestError } from "../../libs/protocol/index.ts";
 import { policyOf } from "./policy/index.ts";
 
+const stampNow = perTurn(stampOfPaths);
 const warningsOf = (config: MasterConfig): string[] => [...config.warnings, ...policyOf(config).warnings];
 
 export class BrokenConfigError extends RequestError {
@@ -35,7 +37,7 @@ export class LiveConfig {
   }
 
   refresh(): void {
-    const stamp = stampOfPaths(this.lastGood.watched);
+    const stamp = stampNow(this.lastGood.watched);
     if (stamp === this.#stamp) return;
     this.#stamp = stamp;
     try {

@@ -56,9 +56,6 @@ export interface Term extends Master {
   timeOf(logTime: number): number;
 }
 
-/** After a broker's restart: for another master to connect, and to write back what only its ledger has. */
-export const HOLD_AFTER_BROKER_MS = 10_000;
-
 /** Runs `work` again and again, with a pause between, until the term ends. A failure is logged. */
 export function repeat(term: Term, everyMs: number, task: string, work: () => Promise<void>): void {
   let timer: Timer;

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { countField, timeField } from "../fields.ts";
+import { countField, jidField, timeField } from "../fields.ts";
 import { keyedJobSchema, killOrderSchema } from "./job-events.ts";
 import { carriedJobSchema } from "./job-snapshot.ts";
 import { reactorSnapshotSchema } from "./reaction-events.ts";
@@ -48,6 +48,17 @@ export const minionPresenceSchema = v.object({
 });
 export type MinionPresence = v.InferOutput<typeof minionPresenceSchema>;
 
+/** Closed jobs that the master has let go of early: the range of their jids, and that of their publications. */
+const shelfSchema = v.object({
+  firstJid: jidField,
+  lastJid: jidField,
+  from: countField,
+  to: countField,
+  /** When the last of them closed. */
+  changedAt: timeField,
+});
+export type Shelf = v.InferOutput<typeof shelfSchema>;
+
 /** Lets a starting master skip the part of the log that holds only closed jobs. */
 export const checkpointSchema = v.object({
   type: v.literal("checkpoint"),
@@ -63,6 +74,7 @@ export const checkpointSchema = v.object({
   reactions: v.optional(reactorSnapshotSchema),
   /** As of `asOf`. */
   jobs: v.optional(v.array(carriedJobSchema)),
+  shelves: v.optional(v.array(shelfSchema)),
 });
 export type Checkpoint = v.InferOutput<typeof checkpointSchema>;
 

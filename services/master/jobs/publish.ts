@@ -20,6 +20,7 @@ import { candidatesFor, compileFor, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
 import { batchSizes } from "./batch-size.ts";
 import { circumstancesOf, newRecollection } from "./circumstances.ts";
+import { findPublication } from "./find-publication.ts";
 import { idempotencyOf, keyedJob } from "./idempotency.ts";
 import { planStep } from "./plan-step.ts";
 
@@ -40,7 +41,7 @@ export function ownTicket(jid: string): Ticket {
 
 const turnsOfTerm = new WeakMap<Term["state"], Turns>();
 
-/** Runs `first` unless the master holds a job with the ticket's jid. It holds one until two minutes after its close. */
+/** Runs `first` unless there is a job with the ticket's jid. */
 export function publishOnce(
   term: Term,
   ticket: Ticket,
@@ -51,7 +52,7 @@ export function publishOnce(
   turnsOfTerm.set(term.state, turns);
   return turns.take(ticket.jid, async () => {
     const info = await term.followed.catchUpOnFacts().catch(refuseUnrecorded);
-    const earlier = term.state.jobs.get(ticket.jid)?.state;
+    const earlier = await findPublication(term, ticket.jid);
     if (earlier)
       return { sequence: earlier.sequence, undecided: earlier.published.selection?.undecided ?? [] };
     const keyed = findKeyed?.();

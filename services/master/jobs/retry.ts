@@ -13,6 +13,7 @@ import {
 import { argumentsOf, MASK, textsIn } from "../../../libs/secrets/index.ts";
 import type { Term } from "../term.ts";
 import { Attempts } from "./attempts.ts";
+import { findPublication } from "./find-publication.ts";
 import { publish } from "./publish.ts";
 
 /**
@@ -25,7 +26,7 @@ export async function retry(
   caller: Principal,
 ): Promise<ReplyOf<typeof retryJob>> {
   await term.followed.catchUp();
-  const earlier = term.state.jobs.get(ticket.jid)?.state;
+  const earlier = await findPublication(term, ticket.jid);
   if (earlier) return { sequence: earlier.sequence, minions: earlier.published.roster, leftOut: [] };
   const known = await new Attempts(term).of(jid).catch((error: unknown) => {
     if (error instanceof RequestError && error.code === "unavailable") return error;

@@ -3,14 +3,24 @@ import { coalesced } from "../../../libs/async/index.ts";
 import { describeFailure, SetupError } from "../../../libs/bus/index.ts";
 import type { Logger } from "../../../libs/logging/index.ts";
 import type { Clock, Disk, Platform } from "../../../libs/platform/index.ts";
-import { RequestError } from "../../../libs/protocol/index.ts";
-import { applyRecord, type Entry, fromFrames, type LedgerRecord, toFrame } from "./records.ts";
+import { decode, encode, RequestError, validate } from "../../../libs/protocol/index.ts";
+import {
+  applyRecord,
+  type Bookmark,
+  bookmarkSchema,
+  type Entry,
+  fromFrames,
+  type LedgerRecord,
+  toFrame,
+} from "./records.ts";
 
 const FORMAT = "1";
 const FILE_NAME = /^\d{12}$/;
 /** A broker syncs its disk every two minutes. */
 export const KEEP_MS = 300_000;
 export const MAX_LEDGER_BYTES = 512 * 1024 ** 2;
+/** A starting master reads one or two files, as a rule. */
+const FILE_BYTES = 512 * 1024;
 const MAX_UNWRITTEN_BYTES = 16 * 1024 ** 2;
 
 export class LedgerFullError extends RequestError {
@@ -25,6 +35,7 @@ export class LedgerFullError extends RequestError {
 }
 
 interface LedgerFile {
+  readonly number: number;
   readonly path: string;
   bytes: number;
   /** Since when, on the monotonic clock, the broker has had all that is in it. */
@@ -41,10 +52,13 @@ export class LedgerFiles {
   /** A file is never continued after a restart or a failure, since its end may be torn. */
   #current: LedgerFile | undefined;
   #nextNumber = 1;
+  #bytes = 0;
+  #bookmark: Bookmark | undefined;
   readonly #unsynced = new Set<string>();
-  /** What the disk refused, to be written first when it has room. */
+  /** What the disk refused, or what needn't be written at once. It goes first in the next write. */
   #unwritten: Buffer[] = [];
   #unwrittenBytes = 0;
+  #isBehind = false;
 
   constructor(folder: string, { disk, clock }: Pick<Platform, "disk" | "clock">, log: Logger) {
     this.#folder = folder;
@@ -54,27 +68,47 @@ export class LedgerFiles {
     const format = disk.read(join(folder, "format"))?.toString().trim();
     if (format && format !== FORMAT)
       throw new SetupError(`${folder} has format ${format}, which a later Brine wrote. Upgrade this one.`);
+    this.#bookmark = readBookmark(disk.read(join(folder, "bookmark")));
+    const firstUnsynced = this.#bookmark?.file ?? 0;
+    this.#nextNumber = Math.max(firstUnsynced, 1);
     const names = disk.list(folder).filter((name) => FILE_NAME.test(name));
     for (const name of names.sort()) {
-      const path = join(folder, name);
-      const content = disk.read(path) ?? Buffer.alloc(0);
-      this.#files.push({ path, bytes: content.length, agesFrom: clock.monotonic() });
-      this.#nextNumber = Number(name) + 1;
+      const [path, number] = [join(folder, name), Number(name)];
+      const bytes = disk.size(path);
+      this.#files.push({ number, path, bytes, agesFrom: clock.monotonic() });
+      this.#bytes += bytes;
+      this.#nextNumber = Math.max(this.#nextNumber, number + 1);
       // The process that wrote it may have died before its sync.
-      this.#unsynced.add(path).add(folder);
-      const { unreadBytes } = fromFrames(content);
-      if (unreadBytes > 0)
-        log.warn(`The last ${unreadBytes} bytes of ${path} are torn or damaged, and are passed over.`);
+      if (number >= firstUnsynced) this.#unsynced.add(path).add(folder);
     }
   }
 
-  read(): Map<string, Entry> {
+  /** No later record goes into a file with a lower number. */
+  get newest(): number {
+    return this.#current?.number ?? this.#nextNumber;
+  }
+
+  get bookmark(): Bookmark | undefined {
+    return this.#bookmark;
+  }
+
+  /** It only saves reading, so it may be lost. But it must not outlast the records that make it true. */
+  async moveBookmark(bookmark: Bookmark): Promise<void> {
+    await this.sync();
+    if (this.#isBehind) return;
+    this.#disk.replace(join(this.#folder, "bookmark"), encode(bookmark));
+    this.#bookmark = bookmark;
+  }
+
+  read(firstFile = 0): Map<string, Entry> {
     const entries = new Map<string, Entry>();
-    for (const bytes of [
-      ...this.#files.flatMap(({ path }) => this.#disk.read(path) ?? []),
-      ...this.#unwritten,
-    ])
-      for (const record of fromFrames(bytes).records) applyRecord(entries, record);
+    for (const { path } of this.#files.filter(({ number }) => number >= firstFile)) {
+      const { records, unreadBytes } = fromFrames(this.#disk.read(path) ?? Buffer.alloc(0));
+      for (const record of records) applyRecord(entries, record);
+      if (unreadBytes > 0)
+        this.#log.warn(`The last ${unreadBytes} bytes of ${path} are torn or damaged, and are passed over.`);
+    }
+    for (const record of fromFrames(Buffer.concat(this.#unwritten)).records) applyRecord(entries, record);
     return entries;
   }
 
@@ -85,22 +119,38 @@ export class LedgerFiles {
 
   /** For a record of what has happened anyway. If it can't be written, it waits in memory. */
   addWhenPossible(record: LedgerRecord): void {
+    this.#hold(record);
+    this.#flush();
+  }
+
+  /** As `addWhenPossible`, for a record that nothing waits for. Those that come together share one write. */
+  addSoon(record: LedgerRecord): void {
+    if (this.#unwritten.length === 0) this.#clock.after(0, () => this.#flush());
+    this.#hold(record);
+  }
+
+  #hold(record: LedgerRecord): void {
     const frame = toFrame(record);
+    if (this.#isBehind && this.#unwrittenBytes + frame.length > MAX_UNWRITTEN_BYTES) return;
+    this.#unwritten.push(frame);
+    this.#unwrittenBytes += frame.length;
+  }
+
+  #flush(): void {
     try {
-      this.#append([frame], MAX_LEDGER_BYTES);
+      if (this.#unwritten.length > 0) this.#append([], MAX_LEDGER_BYTES);
     } catch (error) {
-      if (this.#unwritten.length === 0)
+      if (!this.#isBehind)
         this.#log.error(
           `The ledger in ${this.#folder} is behind the log: ${describeFailure((error as Error).cause ?? "it is full")}.`,
         );
-      if (this.#unwrittenBytes + frame.length > MAX_UNWRITTEN_BYTES) return;
-      this.#unwritten.push(frame);
-      this.#unwrittenBytes += frame.length;
+      this.#isBehind = true;
     }
   }
 
   /** Resolves once all that was written before the call would outlive a power loss. Callers share the work. */
   readonly sync = coalesced(async () => {
+    this.#flush();
     const paths = Array.from(this.#unsynced);
     this.#unsynced.clear();
     try {
@@ -130,7 +180,7 @@ export class LedgerFiles {
 
   #append(frames: Buffer[], maxBytes: number): void {
     const bytes = Buffer.concat([...this.#unwritten, ...frames]);
-    if (this.#files.reduce((sum, file) => sum + file.bytes, bytes.length) > maxBytes)
+    if (this.#bytes + bytes.length > maxBytes)
       throw new LedgerFullError(
         `The master's ledger has reached ${Math.floor(maxBytes / 1024 ** 2)} MiB`,
         "Try again in five minutes",
@@ -144,11 +194,14 @@ export class LedgerFiles {
       const problem = `The master can't write its ledger in ${this.#folder} (${describeFailure(cause)})`;
       throw Object.assign(new LedgerFullError(problem, "Free disk space there"), { cause });
     }
+    this.#bytes += bytes.length;
     this.#current.bytes += bytes.length;
     this.#current.agesFrom = this.#clock.monotonic();
     this.#unsynced.add(this.#current.path);
     this.#unwritten = [];
     this.#unwrittenBytes = 0;
+    this.#isBehind = false;
+    if (this.#current.bytes >= FILE_BYTES) this.#current = undefined;
   }
 
   #begin(): LedgerFile {
@@ -157,8 +210,9 @@ export class LedgerFiles {
       this.#disk.replace(format, `${FORMAT}\n`, { flush: true });
       this.#unsynced.add(dirname(this.#folder));
     }
-    const path = join(this.#folder, String(this.#nextNumber++).padStart(12, "0"));
-    const file = { path, bytes: 0, agesFrom: this.#clock.monotonic() };
+    const number = this.#nextNumber++;
+    const path = join(this.#folder, String(number).padStart(12, "0"));
+    const file = { number, path, bytes: 0, agesFrom: this.#clock.monotonic() };
     this.#files.push(file);
     this.#unsynced.add(this.#folder);
     return file;
@@ -166,7 +220,17 @@ export class LedgerFiles {
 
   #remove(file: LedgerFile): void {
     this.#disk.remove(file.path);
+    this.#bytes -= file.bytes;
     this.#unsynced.delete(file.path);
     this.#files.splice(this.#files.indexOf(file), 1);
+  }
+}
+
+function readBookmark(bytes: Buffer | undefined): Bookmark | undefined {
+  try {
+    return bytes && validate(bookmarkSchema, decode(bytes));
+  } catch {
+    // A power loss may have torn it, and then all files are read.
+    return undefined;
   }
 }

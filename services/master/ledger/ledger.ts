@@ -19,8 +19,9 @@ import {
   subjects,
 } from "../../../libs/protocol/index.ts";
 import { KEEP_MS, type LedgerFiles, MAX_LEDGER_BYTES } from "./files.ts";
-import { applyRecord, type Entry, type LedgerRecord } from "./records.ts";
+import { applyRecord, type Entry, type LedgerRecord, type Place } from "./records.ts";
 import { type HeldJobs, Strays } from "./strays.ts";
+import { readSoundTail, type Tail } from "./tail.ts";
 
 type OnEntry = LogReaderOptions["onEntry"];
 
@@ -28,7 +29,6 @@ const SWEEP_EVERY_MS = 30_000;
 /** New jobs stop here, which leaves the rest for those that are open. */
 const MAX_BYTES_FOR_JOBS = MAX_LEDGER_BYTES / 2;
 
-/** One connection's view of the log. */
 /** The master whose ledger it is. */
 interface Keeper {
   readonly clock: Clock;
@@ -36,6 +36,7 @@ interface Keeper {
   readonly ledgerFiles: LedgerFiles | undefined;
 }
 
+/** One connection's view of the log. */
 interface Setting {
   readonly stream: number;
   readonly broker: string;
@@ -52,7 +53,7 @@ interface Setting {
 export class Ledger {
   readonly setting: Setting;
   readonly strays = new Strays();
-  /** All that the files hold, until `settle()`. */
+  /** All that the files hold and the log may lack, until `settle()`. */
   readonly entries: Map<string, Entry>;
   /** The ids of those that this term has read in the log. */
   readonly seen = new Set<string>();
@@ -60,30 +61,36 @@ export class Ledger {
   readonly latest = { entry: 0, leading: 0, decision: 0 };
   readonly #files: LedgerFiles | undefined;
   readonly #master: Keeper;
-  /** The syncs of this master's events that it hasn't read back yet. */
-  readonly #underWay = new Map<string, Promise<void>>();
+  /** This master's events that it hasn't read back yet, oldest first, with their syncs and the files that they are in. */
+  readonly #underWay = new Map<string, { synced: Promise<void>; file: number }>();
+  /** The files that weren't read hold the events up to this sequence. */
+  readonly #unreadUpTo: number;
+  #bookmarkedFile = 0;
   #clockOffsetMs = 0;
   #isSettled = false;
 
   static async open(connection: BusConnection, master: Keeper): Promise<Ledger> {
-    const [{ created, config }, last] = await Promise.all([
+    const [{ created, config }, last, tail] = await Promise.all([
       readStreamInfo(connection),
       readMessage(connection, { last_by_subj: subjects.log }),
+      readSoundTail(connection, master.ledgerFiles),
     ]);
-    return new Ledger(master, {
+    const setting = {
       stream: Date.parse(created),
       broker: connection.info?.server_id ?? "",
       isReplicated: config.num_replicas > 1,
       since: (last?.time ?? 0) - KEEP_MS,
-    });
+    };
+    return new Ledger(master, setting, tail);
   }
 
-  constructor(master: Keeper, setting: Setting) {
+  constructor(master: Keeper, setting: Setting, tail?: Tail) {
     this.setting = setting;
     this.#master = master;
     this.#files = master.ledgerFiles;
     this.#files?.restartAging();
-    this.entries = this.#files?.read() ?? new Map();
+    this.entries = tail?.entries ?? this.#files?.read() ?? new Map();
+    this.#unreadUpTo = tail?.after.sequence ?? 0;
   }
 
   /** The log holds all that it should, so the entries needn't stay in memory. */
@@ -113,10 +120,11 @@ export class Ledger {
     const id = idOf(subject, sha256(content));
     const time = this.#clockOffsetMs + this.#master.clock.monotonic();
     const entry = this.#entry(id, subject, event, content, time);
+    const file = this.#underWay.get(id)?.file ?? files.newest;
     if (this.setting.isReplicated) files.addWhenPossible(entry);
     else files.add(entry, event.type === "published" ? MAX_BYTES_FOR_JOBS : MAX_LEDGER_BYTES);
     const synced = this.sync();
-    this.#underWay.set(id, synced);
+    this.#underWay.set(id, { synced, file });
     return () => {
       this.#underWay.delete(id);
       this.record({ kind: "struck", id });
@@ -125,7 +133,8 @@ export class Ledger {
   }
 
   record(record: LedgerRecord): void {
-    this.#files?.addWhenPossible(record);
+    if (record.kind === "placed") this.#files?.addSoon(record);
+    else this.#files?.addWhenPossible(record);
     if (!this.#isSettled) applyRecord(this.entries, record);
   }
 
@@ -154,8 +163,9 @@ export class Ledger {
         apply(...read);
         const effective = withoutOvertakenVerdicts(entry.event, jobs);
         this.#note(id, entry, message, effective ?? (overflow && entry.event));
+        if (this.#isSettled) this.#bookmark(message);
       };
-      const synced = this.setting.isReplicated ? undefined : this.#underWay.get(id);
+      const synced = this.setting.isReplicated ? undefined : this.#underWay.get(id)?.synced;
       return synced ? synced.then(take) : take();
     };
   }
@@ -171,7 +181,7 @@ export class Ledger {
     if (!this.#isSettled) this.seen.add(id);
     if (known?.place?.sequence === place.sequence && known.place.time === place.time) return;
     const isOwn = this.#underWay.delete(id);
-    if (!isOwn && !known && place.time < this.setting.since) return;
+    if (!isOwn && !known && (place.time < this.setting.since || place.sequence <= this.#unreadUpTo)) return;
     // The next sync takes this along; without it, the entry is still found by its content.
     if ((isOwn || (known && !known.place)) && !restoredId && !instead) {
       this.record({ kind: "placed", id, place });
@@ -180,6 +190,16 @@ export class Ledger {
     const entry = this.#entry(id, message.subject, event, instead ? encode(instead) : message.payload, time);
     this.record({ ...entry, place, fate: restoredId ? "restored" : undefined });
     void this.sync();
+  }
+
+  /** The log has been read up to this place. */
+  #bookmark({ sequence, time }: Place): void {
+    const [oldest] = this.#underWay.values();
+    const file = oldest?.file ?? this.#files?.newest ?? 0;
+    if (file <= this.#bookmarkedFile) return;
+    this.#bookmarkedFile = file;
+    // Without it a start only reads more, and a disk that fails is reported elsewhere.
+    this.#files?.moveBookmark({ file, place: { sequence, time } }).catch(() => undefined);
   }
 
   #entry(id: string, subject: string, event: LogEvent, content: Uint8Array, time: number): Entry {

@@ -5,6 +5,7 @@ import { bytesField, countField, decode, encode, timeField, validate } from "../
 /** What the ledger's files hold: records in msgpack, each after its length and its checksum. */
 
 const placeSchema = v.object({ sequence: countField, time: timeField });
+export type Place = v.InferOutput<typeof placeSchema>;
 
 const entrySchema = v.object({
   kind: v.literal("entry"),
@@ -35,6 +36,10 @@ const recordSchema = v.variant("kind", [
   v.object({ kind: v.literal("struck"), id: v.string() }),
 ]);
 export type LedgerRecord = v.InferOutput<typeof recordSchema>;
+
+/** Each entry of the files before this one is struck out, or was seen in the log no later than at this place. */
+export const bookmarkSchema = v.object({ file: countField, place: placeSchema });
+export type Bookmark = v.InferOutput<typeof bookmarkSchema>;
 
 /** `entries` is in the order in which the events were first written. */
 export function applyRecord(entries: Map<string, Entry>, record: LedgerRecord): void {

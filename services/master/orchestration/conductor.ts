@@ -27,12 +27,13 @@ import {
 } from "../../../libs/protocol/index.ts";
 import type { Value } from "../../../libs/python/index.ts";
 import type { Gate } from "../access/gate.ts";
+import { insist } from "../insist.ts";
 import { cancel } from "../jobs/cancel.ts";
 import { ownTicket, type Provenance, publish } from "../jobs/publish.ts";
 import type { Supervisor } from "../jobs/supervisor.ts";
 import { withdrawalOf } from "../keys/retirement.ts";
 import type { Term } from "../term.ts";
-import { insist, type JobNews } from "./patience.ts";
+import type { JobNews } from "./job-news.ts";
 import { PLAN_KEY, StepRecord } from "./record.ts";
 import { resultOf, returnsOf } from "./returns.ts";
 import { principalOf } from "./rights.ts";

@@ -13,11 +13,13 @@ import {
   startOrchestration,
 } from "../../../libs/protocol/index.ts";
 import type { Gate } from "../access/gate.ts";
+import { holdForWriteBack } from "../broker-hold.ts";
+import { insist } from "../insist.ts";
 import type { Supervisor } from "../jobs/supervisor.ts";
 import type { Applied } from "../state/fleet-state.ts";
-import { HOLD_AFTER_BROKER_MS, reportFailure, type Term } from "../term.ts";
+import { reportFailure, type Term } from "../term.ts";
 import { isActionKey, JobConductor, type MaskedAnswer, type Stage } from "./conductor.ts";
-import { insist, JobNews } from "./patience.ts";
+import { JobNews } from "./job-news.ts";
 import { PLAN_KEY } from "./record.ts";
 import { resultOf } from "./returns.ts";
 import { isConfined } from "./rights.ts";
@@ -38,10 +40,13 @@ export class Orchestrator {
   /** Those that count towards `max_orchestrations`. */
   #running = 0;
   #stage: Stage | undefined;
+  /** Only an earlier term's orchestrations can have lost the end of their record. */
+  readonly #inheritedUpTo: number;
 
   constructor(term: Term, supervisor: Supervisor) {
     this.#term = term;
     this.#supervisor = supervisor;
+    this.#inheritedUpTo = term.followed.reader.position;
     for (const { state } of term.state.jobs.open) if (state.published.orchestration) this.#waiting.add(state);
   }
 
@@ -106,7 +111,7 @@ export class Orchestrator {
   async #drive(stage: Stage, job: JobState): Promise<void> {
     const term = this.#term;
     const { jid, calls } = job.published;
-    if (this.#mayLackSteps(job)) await pause(term.clock, HOLD_AFTER_BROKER_MS, term.signal);
+    if (job.sequence <= this.#inheritedUpTo) await holdForWriteBack(term);
     const { value, sealed, retcode } = await this.#answerOf(stage, job);
     const { cancelledBy } = job;
     const conclusion = {
@@ -121,15 +126,6 @@ export class Orchestrator {
     } as const;
     const write = async () => job.isClosed || term.writer.writeFenced(conclusion);
     await insist(term, term.signal, `Concluding job ${jid}`, write, () => true);
-  }
-
-  /** Whether a broker has gone since the job's last event, and may have taken the end of its record along. */
-  #mayLackSteps({ published: { jid } }: JobState): boolean {
-    const { jobs, presence } = this.#term.state;
-    const changedAt = jobs.get(jid)?.changedAt ?? 0;
-    return Array.from(presence.minions.values()).some(
-      ({ lastEnded }) => lastEnded?.brokerGone && lastEnded.at >= changedAt,
-    );
   }
 
   async #answerOf(stage: Stage, job: JobState): Promise<MaskedAnswer> {

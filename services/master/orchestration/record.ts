@@ -1,8 +1,8 @@
 import type * as v from "valibot";
 import type { JobState, Stepped } from "../../../libs/protocol/index.ts";
+import { insist } from "../insist.ts";
+import { seal, unseal } from "../own-seal.ts";
 import type { Term } from "../term.ts";
-import { insist } from "./patience.ts";
-import { seal, unseal } from "./sealing.ts";
 
 export const PLAN_KEY = "plan";
 

@@ -9,10 +9,10 @@ import {
 } from "../../../libs/protocol/index.ts";
 import type { Value } from "../../../libs/python/index.ts";
 import { Masker, secretsIn, secretsInCalls } from "../../../libs/secrets/index.ts";
+import { unseal } from "../own-seal.ts";
 import type { Term } from "../term.ts";
 import type { StepRecord } from "./record.ts";
 import { principalOf } from "./rights.ts";
-import { unseal } from "./sealing.ts";
 
 /** With its `#`, an engine is never given it. */
 const KEY_START = "secrets#";

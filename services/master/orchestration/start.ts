@@ -15,10 +15,10 @@ import { blacklisted, deny } from "../access/refusals.ts";
 import { rulesOf } from "../access/scope.ts";
 import { type Provenance, publishOnce, writePublication } from "../jobs/publish.ts";
 import { warrantFor } from "../keys/retirement.ts";
+import { seal, unseal } from "../own-seal.ts";
 import { policyOf } from "../policy/index.ts";
 import { historyOf } from "../requester.ts";
 import type { Term } from "../term.ts";
-import { seal, unseal } from "./sealing.ts";
 
 const MAX_DEPTH = 5;
 

@@ -3,12 +3,12 @@ import { LogError } from "../../../libs/bus/index.ts";
 import { isOrchestration } from "../../../libs/orchestration/calls.ts";
 import { type Cause, type Ending, type OwedReaction, runOnMaster } from "../../../libs/protocol/index.ts";
 import { type Action, actionSchema } from "../../../libs/reactor/messages.ts";
+import { insist, isOutage } from "../insist.ts";
 import { NoRoomError, ownTicket, type Provenance, publish } from "../jobs/publish.ts";
 import { LedgerFullError } from "../ledger/files.ts";
 import { BrokenConfigError } from "../live-config.ts";
-import { insist, isOutage } from "../orchestration/patience.ts";
-import { unseal } from "../orchestration/sealing.ts";
 import { startOrchestrationJob } from "../orchestration/start.ts";
+import { unseal } from "../own-seal.ts";
 import { reportFailure } from "../term.ts";
 import { MAX_DETAIL_LENGTH, REACTOR, RESTORED, record, type Stage } from "./stage.ts";
 

@@ -8,8 +8,8 @@ import {
 import type { Action, Order, Rendered } from "../../../libs/reactor/messages.ts";
 import { targetText } from "../access/jobs.ts";
 import type { PastJobs } from "../feed/news.ts";
-import { insist } from "../orchestration/patience.ts";
-import { seal } from "../orchestration/sealing.ts";
+import { insist } from "../insist.ts";
+import { seal } from "../own-seal.ts";
 import { MAX_WAITING } from "../state/reactions.ts";
 import { reportFailure } from "../term.ts";
 import type { Actor } from "./actor.ts";

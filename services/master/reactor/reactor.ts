@@ -4,7 +4,8 @@ import { readMove } from "../../../libs/authority/index.ts";
 import { type Call, runOnMaster } from "../../../libs/protocol/index.ts";
 import type { Renderer } from "../../../libs/reactor/messages.ts";
 import type { Gate } from "../access/gate.ts";
-import { HOLD_AFTER_BROKER_MS, repeat, reportFailure, type Term } from "../term.ts";
+import { holdForWriteBack } from "../broker-hold.ts";
+import { repeat, reportFailure, type Term } from "../term.ts";
 import { Actor } from "./actor.ts";
 import { Lane } from "./lane.ts";
 import { REACTOR, type Stage } from "./stage.ts";
@@ -59,8 +60,7 @@ export class Reactor {
       this.#open = (file) => new Lane(stage, actor, file);
       this.observe();
     };
-    if (term.hasNewBroker) term.clock.after(HOLD_AFTER_BROKER_MS, decide).unref();
-    else decide();
+    void holdForWriteBack(term).then(decide);
     repeat(term, CHECK_CONFIG_EVERY_MS, TASK, async () => {
       if (this.#recorded !== term.config.lastGood) await this.configure();
     });

@@ -1,7 +1,7 @@
 import { type Principal, type Reacted, RIGHTS_OF_ROLE } from "../../../libs/protocol/index.ts";
 import type { Renderer } from "../../../libs/reactor/messages.ts";
 import type { Gate } from "../access/gate.ts";
-import { insist } from "../orchestration/patience.ts";
+import { insist } from "../insist.ts";
 import type { Term } from "../term.ts";
 
 /** What the parts of the reactor share. */

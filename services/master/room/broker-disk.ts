@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, statfsSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { perTurn } from "../../../libs/async/index.ts";
 import type { Authority } from "../../../libs/authority/index.ts";
 import { type MasterConfig, masterPaths } from "../../../libs/config/index.ts";
 import { STREAM } from "../../../libs/protocol/index.ts";
@@ -20,11 +21,11 @@ function storeOf(config: MasterConfig): string {
  * A broker whose write fails stores nothing more until it is restarted, and nats-server 2.9 hangs in silence.
  * So where the one broker is on this host, the last of its disk is kept in reserve.
  */
-function measure(config: MasterConfig): { freeBytes: number; reserveBytes: number } | undefined {
+const measure = perTurn((config: MasterConfig): { freeBytes: number; reserveBytes: number } | undefined => {
   if (config.settings.event_log_replicas > 1 || !existsSync(storeOf(config))) return undefined;
   const { bavail, blocks, bsize } = statfsSync(storeOf(config));
   return { freeBytes: bavail * bsize, reserveBytes: Math.min(RESERVE_BYTES, RESERVE_SHARE * blocks * bsize) };
-}
+});
 
 /** How many more bytes the broker's disk can take; infinite where the master can't see it. */
 export function brokerDiskRoom(config: MasterConfig): number {

@@ -54,6 +54,7 @@ export class FencedWrites {
   readonly #log: Pick<FollowedLog, "reader" | "catchUp">;
   readonly #queue = new SerialQueue();
   #lastSequence: number;
+  /** Without one, each write goes alone. */
   #fence: number | undefined;
   /** The last group in the queue, until it is sent. */
   #boarding: Write[] | undefined;
@@ -72,13 +73,14 @@ export class FencedWrites {
   append(payload: Uint8Array, mayRide = false): Promise<number> {
     return new Promise((resolve, reject) => {
       const write = { payload, resolve, reject };
-      const joined = mayRide && this.#fence !== undefined ? this.#boarding : undefined;
+      const joined = mayRide ? this.#boarding : undefined;
       if (joined && joined.length < MAX_GROUP) return void joined.push(write);
       const group = [write];
       this.#boarding = group;
-      void this.#queue.run(() => {
+      void this.#queue.run(async () => {
         if (this.#boarding === group) this.#boarding = undefined;
-        return group.length === 1 ? this.#writeAlone(write) : this.#writeGroup(group);
+        if (group.length > 1 && this.#fence !== undefined) return this.#writeGroup(group);
+        for (const each of group) await this.#writeAlone(each);
       });
     });
   }
@@ -109,8 +111,13 @@ export class FencedWrites {
     const last = await readMessage(this.#connection, { last_by_subj: subjects.job });
     if (last && Buffer.compare(last.payload, payload) === 0) return last.sequence;
     const fenced = new FencedError();
-    this.#log.reader.stop(fenced);
+    this.#giveUp(fenced);
     throw fenced;
+  }
+
+  #giveUp(cause: Error): void {
+    this.#fence = undefined;
+    this.#log.reader.stop(cause);
   }
 
   #send(payload: Uint8Array, rides: boolean): Promise<number> {
@@ -135,7 +142,7 @@ export class FencedWrites {
       if (doubtful.size > 0) await this.#clearUp(doubtful, stored);
       else await this.#goOnFrom(stored, group.length);
     } catch (error) {
-      this.#log.reader.stop(error as Error);
+      this.#giveUp(error as Error);
       for (const [{ reject }, failure] of doubtful) reject(failure);
     }
   }
@@ -178,7 +185,7 @@ export class FencedWrites {
         if (!isUnanswered(error)) throw error;
         if (attempt === MAX_ATTEMPTS || this.#connection.isClosed()) {
           // Only reading the log afresh can tell now.
-          this.#log.reader.stop(error);
+          this.#giveUp(error);
           throw error;
         }
         // That answer comes at once, so without a longer pause the attempts would soon be spent.

@@ -64,6 +64,12 @@ export class FollowedLog {
     return this.reader.reachOn(theirs, end);
   }
 
+  /** A reactor that has yet to read a return needs its job. */
+  forgetSettled(): void {
+    this.state.jobs.shelveBefore(this.state.reactions.oldestSequence);
+    this.state.jobs.forgetSettled(this.clock);
+  }
+
   /** Reads the facts, the last checkpoint and the jobs that may still matter, and nothing older. */
   static async load(connection: BusConnection, ledger: Ledger): Promise<FollowedLog> {
     const checkpoint = await readCheckpoint(connection);
@@ -86,7 +92,7 @@ export class FollowedLog {
       for (const [minion, presence] of checkpoint.presence) state.presence.minions.set(minion, presence);
       for (const order of checkpoint.kills ?? []) state.kills.add(order);
       for (const job of checkpoint.keyedJobs ?? []) state.keyedJobs.add(job);
-      state.jobs.restore(checkpoint.jobs ?? []);
+      state.jobs.restore(checkpoint.jobs ?? [], checkpoint.shelves);
       if (checkpoint.reactions) state.reactions.restore(checkpoint.reactions);
     }
     const log = new FollowedLog(connection, ledger, state, facts, checkpoint);
@@ -120,7 +126,7 @@ export class FollowedLog {
         if (entry.sequence <= this.reader.position)
           throw new Error("The log has lost its tail, and must be read again.");
         this.clock.observe(entry);
-        if (entry.event.type === "published") state.jobs.forgetSettled(this.clock);
+        if (entry.event.type === "published") this.forgetSettled();
         if (message.subject.startsWith(`${families.part}.`))
           this.neededParts.notePart(entry.name, entry.sequence, this.clock.now());
         else if (overflow) this.neededParts.noteHead(entry.name, entry.sequence, overflow);

@@ -6,6 +6,7 @@ import {
   mayResume,
   nextJid,
   RESUME_WINDOW_MS,
+  type Shelf,
   TICKET_LIFE_MS,
   timeOfJid,
 } from "../../../libs/protocol/index.ts";
@@ -20,6 +21,10 @@ export interface TrackedJob {
 }
 
 const FORGET_MARGIN_MS = 60_000;
+const HOLD_MS = TICKET_LIFE_MS + FORGET_MARGIN_MS;
+/** With more, the master's memory and what it reads at its start would grow with the rate of jobs. */
+export const MAX_CLOSED_JOBS = 2000;
+export const JOBS_ON_A_SHELF = 250;
 const SWEEP_EVERY_MS = 10_000;
 
 /** The open jobs, and the closed ones that a retried publish or a resumed run may still refer to. */
@@ -28,6 +33,9 @@ export class JobTable {
   /** In the log's order. */
   readonly #jobs = new Map<string, TrackedJob>();
   readonly #carried = new Set<TrackedJob>();
+  /** Those that may be shelved, in the order of their closing, with the sequence of that. */
+  readonly #closed = new Map<TrackedJob, number>();
+  #shelves: Shelf[] = [];
   #sweptAt = 0;
   #lastJid = "0";
   #hasReserved = false;
@@ -44,6 +52,11 @@ export class JobTable {
 
   get(jid: string): TrackedJob | undefined {
     return this.#jobs.get(jid);
+  }
+
+  /** Where the log has the closed jobs that are no longer held, though their tickets may still come again. */
+  get shelves(): readonly Shelf[] {
+    return this.#shelves;
   }
 
   /** The reactor files that led to a job, earliest first, as far as the master still holds its causes. */
@@ -71,11 +84,11 @@ export class JobTable {
     return undefined;
   }
 
-  /** Has the checkpoint carry each job published before that sequence that may yet go on. */
+  /** Has the checkpoint carry each job published before that sequence that may yet go on, or that no shelf will take. */
   carryBefore(sequence: number): void {
     for (const job of this.#jobs.values()) {
       if (job.state.sequence >= sequence) return;
-      if (this.open.has(job) || this.#isAwaited(job) || isResumable(job)) this.#carried.add(job);
+      if (!this.#closed.has(job) || this.#isAwaited(job) || isResumable(job)) this.#carried.add(job);
     }
   }
 
@@ -87,7 +100,9 @@ export class JobTable {
   }
 
   /** Comes before any `apply`. */
-  restore(snapshot: readonly CarriedJob[]): void {
+  restore(snapshot: readonly CarriedJob[], shelves: readonly Shelf[] = []): void {
+    this.#shelves = [...shelves];
+    for (const { lastJid } of shelves) this.noteJid(lastJid);
     for (const carried of snapshot.toSorted((a, b) => a.state.sequence - b.state.sequence)) {
       const job = { ...carried, state: JobState.restore(carried.state) };
       this.#add(job);
@@ -128,21 +143,59 @@ export class JobTable {
     if (this.open.has(job)) job.changedAt = time;
     if (job.state.isClosed) this.open.delete(job);
     else this.open.add(job);
+    this.#closed.delete(job);
+    if (job.state.isClosed) this.#closed.set(job, entry.sequence);
     return job;
+  }
+
+  /** Lets the surplus of closed jobs go, but none with an entry from that sequence on. */
+  shelveBefore(sequence: number): void {
+    while (this.#closed.size >= MAX_CLOSED_JOBS + JOBS_ON_A_SHELF) {
+      const due: TrackedJob[] = [];
+      for (const [job, lastSequence] of this.#closed) {
+        if (lastSequence >= sequence) return;
+        if (due.push(job) === JOBS_ON_A_SHELF) break;
+      }
+      for (const job of due) this.#closed.delete(job);
+      // One that was open for long would stretch the shelf over much of the log.
+      const shelved = due.filter(
+        (job) =>
+          job.changedAt - job.state.publishedAt < HOLD_MS && !this.#isAwaited(job) && !isResumable(job),
+      );
+      for (const job of shelved) this.#forget(job);
+      if (shelved.length > 0) this.#shelves.push(shelfOf(shelved));
+    }
   }
 
   forgetSettled(clock: LogClock): void {
     const now = clock.now();
     if (now - this.#sweptAt < SWEEP_EVERY_MS) return;
     this.#sweptAt = now;
-    for (const [jid, job] of this.#jobs) {
-      const quietMs = now - clock.toMonotonic(job.changedAt) - FORGET_MARGIN_MS;
-      if (this.open.has(job) || quietMs < TICKET_LIFE_MS || this.#isAwaited(job)) continue;
-      if (quietMs <= RESUME_WINDOW_MS && isResumable(job)) continue;
-      this.#jobs.delete(jid);
-      this.#carried.delete(job);
+    this.#shelves = this.#shelves.filter(({ changedAt }) => now - clock.toMonotonic(changedAt) < HOLD_MS);
+    for (const job of this.#jobs.values()) {
+      const quietMs = now - clock.toMonotonic(job.changedAt);
+      if (this.open.has(job) || quietMs < HOLD_MS || this.#isAwaited(job)) continue;
+      if (quietMs > RESUME_WINDOW_MS + FORGET_MARGIN_MS || !isResumable(job)) this.#forget(job);
     }
   }
+
+  #forget(job: TrackedJob): void {
+    this.#jobs.delete(job.state.published.jid);
+    this.#carried.delete(job);
+    this.#closed.delete(job);
+  }
+}
+
+function shelfOf(jobs: readonly TrackedJob[]): Shelf {
+  const jids = jobs.map(({ state }) => state.published.jid).sort();
+  const sequences = jobs.map(({ state }) => state.sequence);
+  return {
+    firstJid: jids[0] ?? "",
+    lastJid: jids.at(-1) ?? "",
+    from: Math.min(...sequences),
+    to: Math.max(...sequences),
+    changedAt: Math.max(...jobs.map(({ changedAt }) => changedAt)),
+  };
 }
 
 function isResumable({ state }: TrackedJob): boolean {

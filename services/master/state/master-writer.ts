@@ -1,11 +1,5 @@
 import * as v from "valibot";
-import {
-  append,
-  appendParts,
-  type BusConnection,
-  LogError,
-  readMessage,
-} from "../../../libs/bus/index.ts";
+import { append, appendParts, type BusConnection, LogError, readMessage } from "../../../libs/bus/index.ts";
 import {
   decode,
   encode,
@@ -40,7 +34,9 @@ export class MasterWriter {
     return this.#fenced.raiseFence();
   }
 
-  write(subject: string, event: LogEvent): Promise<number> {
+  async write(subject: string, event: LogEvent): Promise<number> {
+    // A master that starts from it won't read the events before it, so the ledger must say that they were stored.
+    if (event.type === "checkpoint") await this.#ledger.sync();
     return this.#record(subject, event, (payload) => append(this.#connection, subject, payload));
   }
 

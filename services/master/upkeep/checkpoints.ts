@@ -4,7 +4,9 @@ import { KEEP_MS } from "../ledger/files.ts";
 import type { Term } from "../term.ts";
 import { mayPurge, purge } from "./purge.ts";
 
-const ENTRIES_BETWEEN_CHECKPOINTS = 10_000;
+const ENTRIES_BETWEEN_CHECKPOINTS = 2000;
+/** A carried job is followed from the history after a restart, so only an old one is carried. */
+const ENTRIES_UNTIL_CARRIED = 10_000;
 
 interface Written {
   readonly sequence: number;
@@ -39,9 +41,17 @@ export class Checkpoints {
   /** Keeps a master's start short. */
   async writeIfDue(): Promise<void> {
     const { followed, state } = this.#term;
-    const due = Math.max(ENTRIES_BETWEEN_CHECKPOINTS, 10 * state.accepted.size, state.reactions.waitingCount);
-    if (followed.reader.position - followed.checkpointSequence <= due) return;
-    state.jobs.carryBefore(followed.checkpointSequence);
+    const { position } = followed.reader;
+    if (position - followed.checkpointSequence <= ENTRIES_BETWEEN_CHECKPOINTS) return;
+    // The larger a checkpoint, the rarer.
+    const { accepted, reactions, keyedJobs } = state;
+    const due = Math.max(
+      10 * accepted.size,
+      reactions.waitingCount + reactions.owed.size,
+      keyedJobs.list().length,
+    );
+    if (position - followed.checkpointSequence <= due) return;
+    state.jobs.carryBefore(position - Math.max(ENTRIES_UNTIL_CARRIED, due));
     await this.#writes.run(() => this.#write());
     await this.#relyOn(this.#lastSynced());
   }
@@ -95,6 +105,7 @@ export class Checkpoints {
       kills: state.kills.list(),
       keyedJobs: state.keyedJobs.list(),
       jobs: state.jobs.snapshot(),
+      shelves: [...state.jobs.shelves],
       reactions: state.reactions.snapshot(),
     });
     followed.checkpointSequence = asOf;

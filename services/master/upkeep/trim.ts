@@ -57,7 +57,7 @@ export function keepLogTrimmed(term: Term, onRound: () => void): void {
   let nextTrimAt = 0;
   let config = term.config.lastGood;
   repeat(term, 2000, "Writing a checkpoint", async () => {
-    term.state.jobs.forgetSettled(term.followed.clock);
+    term.followed.forgetSettled();
     await checkpoints.writeIfDue();
   });
   repeat(term, 2000, "Trimming the log", async () => {
@@ -86,7 +86,7 @@ export function keepLogTrimmed(term: Term, onRound: () => void): void {
   });
 }
 
-/** The first sequence to keep: nothing goes that is young, not yet projected, or waiting for a reactor. */
+/** The first sequence to keep: nothing goes that is young, not yet projected, waiting for a reactor, or on a shelf. */
 async function trimPoint(term: Term, projection: ProjectionStatus): Promise<number | undefined> {
   if (projection.sequence === 0) return undefined;
   const firstYoung = await firstSequenceSince(
@@ -94,7 +94,9 @@ async function trimPoint(term: Term, projection: ProjectionStatus): Promise<numb
     Math.min(term.now() - retentionMs(term), projection.time),
   );
   // The cursor's own entry stays, so that the jobcache can verify it.
-  const before = Math.min(firstYoung, projection.sequence, term.state.reactions.oldestSequence);
+  const { reactions, jobs } = term.state;
+  const firstShelved = Math.min(...jobs.shelves.map(({ from }) => from));
+  const before = Math.min(firstYoung, projection.sequence, reactions.oldestSequence, firstShelved);
   const oldest = await firstSequenceSince(term, 0, subjects.job);
   const hasHistory = oldest < before || (await firstSequenceSince(term, 0, subjects.presence)) < before;
   return hasHistory || term.followed.untidySubjects.size > 0 ? before : undefined;
@@ -114,10 +116,7 @@ async function firstSequenceSince(term: Term, time: number, filter?: string): Pr
     },
     onEntry: () => undefined,
   });
-  await reader.readBacklog().catch(() => undefined);
-  reader.stop();
-  const failure = await reader.ended;
-  if (failure) throw failure;
+  await reader.skim();
   return first;
 }
 

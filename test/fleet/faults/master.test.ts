@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { publishJob, takeTicket } from "../../../libs/protocol/index.ts";
+import { connectAsMaster } from "../../../bench/copied-jobs.ts";
+import { append, readStreamInfo } from "../../../libs/bus/index.ts";
+import { encode, locateJob, publishJob, subjects, takeTicket } from "../../../libs/protocol/index.ts";
 import { until } from "../../support/commands.ts";
 import { allSucceeded, FaultFleet, lacksPostgres } from "./fleet.ts";
 
@@ -29,6 +31,37 @@ describe.skipIf(lacksPostgres)("a master that restarts (needs PostgreSQL's serve
     expect([second, await publish()]).toEqual([first, first]);
     await fleet.expectJobsToRun();
     expect(ledger.timesRun(job, "a")).toBe(1);
+  });
+
+  it("finds a retried publish in the log, once the job is on a shelf", async () => {
+    const { sandbox } = fleet;
+    const [unused, ticket] = [
+      await sandbox.client.ask(takeTicket, {}),
+      await sandbox.client.ask(takeTicket, {}),
+    ];
+    const calls = [{ fun: "test.ping", args: [], kwargs: new Map() }];
+    // The tickets must outlast a restart on a busy machine.
+    const publish = (each) =>
+      sandbox.client.ask(publishJob, {
+        ticket: { ...each, expiresAt: each.expiresAt + 3_600_000 },
+        target: { type: "glob", expr: "a" },
+        calls,
+        timeoutSeconds: 300,
+      });
+    const first = await publish(ticket);
+    await sandbox.closed(ticket.jid);
+    await sandbox.stop("master");
+    const connection = await connectAsMaster(sandbox.dir);
+    const asOf = (await readStreamInfo(connection)).state.last_seq;
+    const range = { firstJid: unused.jid, lastJid: ticket.jid, from: 1, to: asOf };
+    const shelves = [{ ...range, changedAt: Date.now() + 3_600_000 }];
+    const checkpoint = { type: "checkpoint", asOf, jobsFrom: asOf + 1, presence: [], shelves };
+    await append(connection, subjects.checkpoint, encode(checkpoint)).finally(() => connection.close());
+    await sandbox.start("master");
+    expect(await sandbox.client.ask(locateJob, { jid: ticket.jid })).toEqual({});
+    expect(await publish(ticket)).toEqual(first);
+    expect((await publish(unused)).sequence).toBeGreaterThan(asOf);
+    await fleet.expectJobsToRun();
   });
 
   it("is asked again by a client whose publish died with it", async () => {

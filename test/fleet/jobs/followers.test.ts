@@ -54,6 +54,22 @@ describe.skipIf(lacksPostgres)("followers (needs PostgreSQL's server)", () => {
 
   const bytesOf = (count) => `head -c ${count} /dev/zero | tr '\\0' x`;
 
+  it("hear and follow each of many jobs that are published at once, once", async () => {
+    const { client } = fleet.sandbox;
+    const [heard, listening] = [[], new AbortController()];
+    await client.listenToEvents(
+      listening.signal,
+      ({ event }) => event.type === "published" && heard.push(event.jid),
+    );
+    const request = { target: "a", calls: [{ fun: "test.ping" }], timeoutSeconds: 60 };
+    const jobs = await Promise.all(
+      Array.from({ length: 20 }, async () => (await client.publish(request)).job),
+    );
+    for (const job of jobs) expect((await client.follow(job)).counts.succeeded).toBe(1);
+    listening.abort();
+    expect(heard.sort()).toEqual(jobs.map(({ jid }) => jid).sort());
+  });
+
   it("cost the broker nothing for another job's 10 MB return", async () => {
     const { sandbox } = fleet;
     const written = () =>

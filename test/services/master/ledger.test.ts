@@ -6,6 +6,7 @@ import { KEEP_MS, LedgerFiles } from "../../../services/master/ledger/files.ts";
 import { claimLedgerFolder } from "../../../services/master/ledger/folder.ts";
 import { Ledger } from "../../../services/master/ledger/ledger.ts";
 import { fromFrames, toFrame } from "../../../services/master/ledger/records.ts";
+import { readSoundTail } from "../../../services/master/ledger/tail.ts";
 import { JobTable } from "../../../services/master/state/job-table.ts";
 import { LogClock } from "../../../services/master/state/log-clock.ts";
 import { Dice } from "../../support/dice.ts";
@@ -32,7 +33,7 @@ function host() {
       return state.syncing;
     },
   };
-  const clock = { monotonic: () => state.now };
+  const clock = { monotonic: () => state.now, after: () => undefined };
   const log = { warn: (text) => state.said.push(text), error: (text) => state.said.push(text) };
   const open = () => new LedgerFiles(folder.dir, { disk, clock }, log);
   return { folder, state, clock, log, open, ids: () => Array.from(open().read().keys()) };
@@ -140,7 +141,7 @@ describe("a term's ledger", () => {
       return onEntry(entryOf(sequence, sequence, decodeEvent(subject, message.payload)), message, 0);
     };
     const enter = (event) => ledger.enter(subjects.job, event, encode(event));
-    return { state, jobs, read, enter, kept: () => Array.from(ledgerFiles.read().values()) };
+    return { state, jobs, ledger, open, read, enter, kept: () => Array.from(ledgerFiles.read().values()) };
   }
 
   it("lets the master see its jobs only after the one sync that they share", async () => {
@@ -183,6 +184,50 @@ describe("a term's ledger", () => {
     expect(decodeEvent(subjects.job, kept()[1].content).event.verdicts).toEqual([
       { ...verdict, minions: ["b"] },
     ]);
+  });
+
+  describe("after many jobs", () => {
+    const large = (number: number) => ({
+      ...published,
+      jid: String(BigInt(jid) + BigInt(number)),
+      user: "u".repeat(1e5),
+    });
+    /** A broker that has the entries up to that sequence. */
+    const brokerWith = (last: number, server_id = "b") => ({
+      info: { server_id },
+      async request(_subject, body) {
+        const { seq } = JSON.parse(body);
+        const message = { subject: subjects.job, seq, time: new Date(seq).toISOString() };
+        return { json: () => (seq <= last ? { message } : { error: { description: "", err_code: 10037 } }) };
+      },
+    });
+
+    async function ledgerOfTwenty(...unread) {
+      const made = await term();
+      made.ledger.settle();
+      for (const event of unread) made.enter(event);
+      for (let number = 1; number <= 20; number++) {
+        made.enter(large(number));
+        await made.read(subjects.job, large(number));
+      }
+      await made.ledger.sync();
+      await new Promise(setImmediate);
+      return made;
+    }
+
+    it("is read only from its bookmark while the log has its last entry, and else whole", async () => {
+      const { open } = await ledgerOfTwenty();
+      const tail = await readSoundTail(brokerWith(20, "restarted"), open());
+      expect(Array.from(tail.entries.values(), ({ place }) => place.sequence)).toEqual([19, 20]);
+      for (const last of [19, 3]) expect(await readSoundTail(brokerWith(last), open())).toBeUndefined();
+      expect(open().read().size).toBe(20);
+    });
+
+    it("keeps its bookmark before an entry that the log has not shown", async () => {
+      const { open } = await ledgerOfTwenty(published);
+      expect((await readSoundTail(brokerWith(20), open())).entries.size).toBe(21);
+      expect(await readSoundTail(brokerWith(20, "restarted"), open())).toBeUndefined();
+    });
   });
 
   it("counts a restored job's wait from its first time", () => {

@@ -60,6 +60,7 @@ export class SimDisk {
     return {
       read: (path) => this.#files.get(path)?.content,
       changedAt: (path) => this.#files.get(path)?.changedAt,
+      size: (path) => this.#existing(path).content.length,
       list: (folder) =>
         Array.from(this.#files.keys())
           .filter((path) => dirname(path) === folder)

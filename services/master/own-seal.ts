@@ -1,8 +1,8 @@
 import type * as v from "valibot";
-import { decode, encode, RequestError, validate } from "../../../libs/protocol/index.ts";
-import type { Master } from "../term.ts";
+import { decode, encode, RequestError, validate } from "../../libs/protocol/index.ts";
+import type { Master } from "./term.ts";
 
-/** An orchestration's call, plan and results hold pillar, so the log has them in a form that only masters can read. */
+/** An orchestration's call, plan and results hold pillar, as may a reaction's action, so the log has them in a form that only masters can read. */
 
 type Sealer = Pick<Master, "ownSeal">;
 
