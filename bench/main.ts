@@ -9,7 +9,7 @@ import { down, fleetCommand, fleetPing, ping } from "./rows/commands.ts";
 import { webConsole } from "./rows/console.ts";
 import { largeFile } from "./rows/files.ts";
 import { lookup, projection, queries, retention } from "./rows/history.ts";
-import { flat } from "./rows/jobs.ts";
+import { flat, follow, million } from "./rows/jobs.ts";
 import { pillar, target } from "./rows/master-work.ts";
 import { memory } from "./rows/memory.ts";
 import { reactor } from "./rows/reactor.ts";
@@ -27,7 +27,8 @@ const ROWS: readonly Row[] = [
   ...[projection, queries, lookup, retention],
   ...[scale, beside, target, pillar, webConsole, restart],
   reactor,
-  flat,
+  follow,
+  ...[million, flat],
   api,
 ];
 /** Salt's cache is still all but empty for its look-up, and its fleet grows last. */
