@@ -1,5 +1,6 @@
 import { Decoder, Encoder, ExtData, ExtensionCodec } from "@msgpack/msgpack";
 import { type Dict, int, MAX_VALUE_DEPTH, type Value, WholeFloat } from "../python/index.ts";
+import { NameLists } from "./name-lists.ts";
 import { assertPlausibleSizes, encodedValueIn, withNilValue } from "./size-check.ts";
 
 /**
@@ -39,7 +40,8 @@ let decoder = new Decoder({ extensionCodec });
 
 /** Encodes plain objects, arrays and Brine values. Fields that are `undefined` are left out. */
 export function encode(message: unknown): Uint8Array {
-  const bytes = encoder.encode(toWire(message, 0));
+  const lists = new NameLists();
+  const bytes = lists.finish(encoder.encode(toWire(message, 0, lists)));
   if (bytes.length > KEPT_BUFFER_BYTES) encoder = newEncoder();
   return bytes;
 }
@@ -65,7 +67,7 @@ function tooDeep(): RangeError {
   return new RangeError(`The data is circular, or nested more than ${MAX_VALUE_DEPTH} levels deep.`);
 }
 
-function toWire(data: unknown, depth: number): unknown {
+function toWire(data: unknown, depth: number, lists: NameLists): unknown {
   if (typeof data === "string")
     return survivesUtf8(data) ? data : new ExtData(UTF16_TEXT, Buffer.from(data, "utf16le"));
   if (typeof data === "bigint") return new ExtData(BIG_INT, Buffer.from(String(data)));
@@ -77,15 +79,15 @@ function toWire(data: unknown, depth: number): unknown {
     return new ExtData(WHOLE_FLOAT, bytes);
   }
   if (depth > MAX_VALUE_DEPTH + ENVELOPE_DEPTH) throw tooDeep();
-  if (Array.isArray(data)) return data.map((item) => toWire(item, depth + 1));
+  if (Array.isArray(data)) return lists.standIn(data) ?? data.map((item) => toWire(item, depth + 1, lists));
   if (data instanceof Map && !hasOnlyObjectKeys(data)) {
     const pairs: unknown[] = [PAIRS_MARK];
-    for (const [key, item] of data) pairs.push(toWire(key, depth + 1), toWire(item, depth + 1));
+    for (const [key, item] of data) pairs.push(toWire(key, depth + 1, lists), toWire(item, depth + 1, lists));
     return pairs;
   }
   const fields: Record<string, unknown> = {};
   for (const [key, item] of data instanceof Map ? data : Object.entries(data)) {
-    if (item !== undefined) fields[key] = toWire(item, depth + 1);
+    if (item !== undefined) fields[key] = toWire(item, depth + 1, lists);
   }
   return fields;
 }

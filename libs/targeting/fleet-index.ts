@@ -28,9 +28,10 @@ export class Column {
     this.classes = new Array<number>(size).fill(UNSEEN);
   }
 
-  classOf(place: number, minion: MinionFacts): number {
+  /** Of `minions[at]`, which is fetched only if it has to be. */
+  classOf(place: number, minions: readonly MinionFacts[], at: number): number {
     let found = this.classes[place] as number;
-    if (found === UNSEEN) this.classes[place] = found = this.#classify(minion);
+    if (found === UNSEEN) this.classes[place] = found = this.#classify(minions[at] as MinionFacts);
     return found;
   }
 
@@ -67,7 +68,9 @@ export class Column {
 
 /** Some minions, found in an index. It holds until the index is next used. */
 export interface Placed {
-  readonly places: Int32Array;
+  /** Absent when they are the whole fleet. */
+  readonly places: Int32Array | undefined;
+  /** Reading these from the minions would fetch each from memory. */
   readonly ids: readonly string[];
   column(grain: string): Column | undefined;
 }
@@ -75,7 +78,7 @@ export interface Placed {
 /** A fleet in the order of its ids, with a column for each of the grains that targets have used lately. */
 export class FleetIndex<Minion extends MinionFacts = MinionFacts> {
   readonly #fleet: ReadonlyMap<string, Minion>;
-  /** Callers keep it while they wait, so it is replaced, and never changed. */
+  /** Callers keep these two while they wait, so a change is made to copies. */
   #sorted: readonly Minion[] | undefined;
   #ids: string[] = [];
   /** The least recently used comes first. */
@@ -113,13 +116,15 @@ export class FleetIndex<Minion extends MinionFacts = MinionFacts> {
   place(minions: readonly MinionFacts[]): Placed | undefined {
     if (minions.length <= FEW_MINIONS) return undefined;
     const { sorted } = this;
+    const column = (grain: string) => this.#column(grain);
+    if (minions === sorted) return { places: undefined, ids: this.#ids, column };
     const places = new Int32Array(minions.length);
     let place = this.#placeFor(minions[0]?.id ?? "");
     for (let at = 0; at < minions.length; at++) {
       while (sorted[place] !== minions[at]) if (++place >= sorted.length) return undefined;
       places[at] = place++;
     }
-    return { places, ids: this.#ids, column: (grain) => this.#column(grain) };
+    return { places, ids: Array.from(places, (found) => this.#ids[found] as string), column };
   }
 
   #column(grain: string): Column | undefined {
@@ -141,6 +146,7 @@ export class FleetIndex<Minion extends MinionFacts = MinionFacts> {
       const removed = Number(this.#ids[place] === id);
       for (const column of this.#columns.values()) column.replace(place, removed, minion ? 1 : 0);
       if (removed ? (copy ?? before)[place] === minion : !minion) continue;
+      if (!copy) this.#ids = this.#ids.slice();
       copy ??= before.slice();
       copy.splice(place, removed, ...(minion ? [minion] : []));
       this.#ids.splice(place, removed, ...(minion ? [id] : []));

@@ -28,16 +28,15 @@ export function groupFleet(
   let results = fleet.length > 0 ? [""] : [];
   for (const { test, grain } of matchers) {
     const column = grain === undefined ? undefined : placed?.column(grain);
-    if (placed && column) testEachClass(test, fleet, codes, column, placed.places);
-    else for (let at = 0; at < fleet.length; at++) codes[at] = codeOf(test(fleet[at] as MinionFacts));
+    if (column) testEachClass(test, fleet, codes, column, placed?.places);
+    else testEach(test, fleet, codes);
     results = split(results, groupOf, codes);
   }
-  return { results, groupOf, ids: placed ? idsAt(placed) : fleet.map(({ id }) => id) };
+  return { results, groupOf, ids: placed?.ids ?? fleet.map(({ id }) => id) };
 }
 
-/** Reading them from the minions would fetch each from memory. */
-function idsAt({ places, ids }: Placed): string[] {
-  return places.length === ids.length ? ids.slice() : Array.from(places, (place) => ids[place] as string);
+function testEach(test: TermMatcher["test"], fleet: readonly MinionFacts[], codes: Uint8Array): void {
+  for (let at = 0; at < fleet.length; at++) codes[at] = codeOf(test(fleet[at] as MinionFacts));
 }
 
 /** The first minion of a class is tested for all of them. */
@@ -46,13 +45,13 @@ function testEachClass(
   fleet: readonly MinionFacts[],
   codes: Uint8Array,
   column: Column,
-  places: Int32Array,
+  places: Int32Array | undefined,
 ): void {
   const codeOfClass = new Int8Array(MAX_CLASSES).fill(-1);
   for (let at = 0; at < fleet.length; at++) {
-    const minion = fleet[at] as MinionFacts;
-    const found = column.classOf(places[at] as number, minion);
-    if (found === ALONE || codeOfClass[found] === -1) codeOfClass[found] = codeOf(test(minion));
+    const found = column.classOf(places ? (places[at] as number) : at, fleet, at);
+    if (found === ALONE || codeOfClass[found] === -1)
+      codeOfClass[found] = codeOf(test(fleet[at] as MinionFacts));
     codes[at] = codeOfClass[found] as number;
   }
 }
@@ -68,4 +67,16 @@ function split(results: readonly string[], groupOf: Int32Array, codes: Uint8Arra
     groupOf[at] = parts[part] as number;
   }
   return longer;
+}
+
+/** The ids in each group, in order. */
+export function membersOf({ results, groupOf, ids }: Grouping): string[][] {
+  const sizes = new Int32Array(results.length);
+  for (let at = 0; at < groupOf.length; at++) (sizes[groupOf[at] as number] as number)++;
+  const members = Array.from(sizes, (size) => new Array<string>(size));
+  for (let at = groupOf.length - 1; at >= 0; at--) {
+    const group = groupOf[at] as number;
+    (members[group] as string[])[--(sizes[group] as number)] = ids[at] as string;
+  }
+  return members;
 }

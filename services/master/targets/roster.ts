@@ -4,6 +4,7 @@ import {
   compileTarget,
   decide,
   explainDecision,
+  membersOf,
   TargetError,
 } from "../../../libs/targeting/index.ts";
 import { type AcceptedMinion, whyNoGrains } from "../state/fleet-state.ts";
@@ -57,26 +58,27 @@ export async function resolveRoster(
   candidates: readonly AcceptedMinion[],
 ): Promise<Roster> {
   const pillars = target.needsPillar ? await compilePillars(term, candidates) : [];
-  const { results, groupOf, ids } = refusingBadTargets(() =>
+  const grouping = refusingBadTargets(() =>
     target.needsPillar
       ? target.groupAll(candidates.map(({ id, grains }, at) => ({ id, grains, pillar: pillars[at]?.pillar })))
       : target.groupAll(candidates, term.state.index),
   );
+  const { results, groupOf, ids } = grouping;
+  const members = membersOf(grouping);
   const verdicts = results.map((letters) => decide(target.tree, letters));
-  const members = results.map((): string[] => []);
-  const matched: string[] = [];
+  const selected = members.filter((_, group) => verdicts[group]);
+  const matched =
+    selected.length > 1
+      ? ids.filter((_, at) => verdicts[groupOf[at] as number])
+      : (selected[0]?.slice() ?? []);
   const undecided = new Map<string, string[]>();
-  for (let at = 0; at < ids.length; at++) {
-    const id = ids[at] as string;
+  for (const [at, minion] of verdicts.includes(undefined) ? candidates.entries() : []) {
     const group = groupOf[at] as number;
-    members[group]?.push(id);
-    if (verdicts[group]) matched.push(id);
     if (verdicts[group] !== undefined) continue;
-    const minion = candidates[at] as AcceptedMinion;
     const needsGrains =
       !minion.grains && explainDecision(target.tree, results[group] ?? "").missing.includes("grains");
     const reason = needsGrains ? whyNoGrains(minion) : (pillars[at]?.problem ?? "its facts are unknown");
-    addTo(undecided, reason, id);
+    addTo(undecided, reason, minion.id);
   }
   const groups = new Map(results.map((letters, group) => [letters, members[group] ?? []]));
   const unknown: string[] = [];

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { fromPlain, WholeFloat } from "../../../libs/python/index.ts";
-import { compileTarget, FleetIndex } from "../../../libs/targeting/index.ts";
+import { compileTarget, FleetIndex, membersOf } from "../../../libs/targeting/index.ts";
 import { Dice } from "../../support/dice.ts";
 
 const VALUES = [
@@ -30,11 +30,15 @@ function fleetOf(size: number, grainsOf) {
 
 function expectPlainResults(expr: string, minions, index) {
   const target = compileTarget({ type: "compound", expr });
-  const { results, groupOf, ids } = target.groupAll(minions, index);
+  const grouping = target.groupAll(minions, index);
+  const { results, groupOf, ids } = grouping;
   const plain = target.evaluateAll(minions);
   const found = ids.map((id, at) => `${id} ${results[groupOf[at]]}`);
   expect(found.join(), expr).toBe(minions.map(({ id }, at) => `${id} ${plain[at]}`).join());
   expect(results).toEqual([...new Set(plain)]);
+  expect(membersOf(grouping).join(" ")).toBe(
+    results.map((letters) => ids.filter((_, at) => plain[at] === letters)).join(" "),
+  );
 }
 
 test.each([1, 2, 3])("gives what matching each minion gives, while the fleet changes (seed %i)", (seed) => {
