@@ -1,6 +1,9 @@
 import {
+  closeSync,
   existsSync,
+  fdatasync,
   mkdirSync,
+  openSync,
   readdirSync,
   readFileSync,
   renameSync,
@@ -9,7 +12,6 @@ import {
   utimesSync,
   writeFileSync,
 } from "node:fs";
-import { open } from "node:fs/promises";
 
 /**
  * The files in which a service keeps its promises, private to its user. A change outlives the process at once.
@@ -54,8 +56,14 @@ export const systemDisk: Disk = {
   touch: (path) => utimesSync(path, new Date(), new Date()),
   rename: (from, to) => renameSync(from, to),
   remove: (path) => rmSync(path, { force: true }),
-  async sync(path) {
-    const file = await open(path);
-    await file.datasync().finally(() => file.close());
-  },
+  // Only the sync itself can take long, and each trip to Node's threads costs more than an open.
+  sync: (path) =>
+    new Promise((resolve, reject) => {
+      const file = openSync(path, "r");
+      fdatasync(file, (error) => {
+        closeSync(file);
+        if (error) reject(error);
+        else resolve();
+      });
+    }),
 };

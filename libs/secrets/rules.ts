@@ -18,8 +18,10 @@ const folded = (text: string): string => text.toLowerCase().replace(/[-. ]/g, "_
 
 /** Case doesn't count, and `-`, `.` and a space are the same as `_`. */
 export function keyTest(globs: readonly string[]): KeyTest {
-  const tests = globs.map((glob) => compileGlob(glob.includes("[") ? glob.toLowerCase() : folded(glob)));
+  // Most calls have no key to test.
+  let tests: ((name: string) => boolean)[] | undefined;
   return (key) => {
+    tests ??= globs.map((glob) => compileGlob(glob.includes("[") ? glob.toLowerCase() : folded(glob)));
     const name = folded(pythonStr(key));
     return tests.some((matches) => matches(name));
   };

@@ -33,34 +33,30 @@ export function keeperScript(argv: readonly string[], folder: JobFolder, streams
   const saves = streams.map(
     (stream, at) => `save ${shellJoin([folder.file(stream), folder.file(cutMarkOf(stream))])} <&${6 + at} &`,
   );
-  // A shell gives 128 + N both for that exit code and for signal N, but only of a signal does it say something.
-  // bash says nothing in its POSIX mode, or within `$(…)`.
+  // A shell gives 128 + N both for that exit code and for signal N, but only of a signal does it say something, which
+  // goes to the status file. bash says nothing in its POSIX mode. No subshell is used for this, since each is a fork.
   return `unset ${SCRIPT_VARIABLE}
 command set +o posix
 listen() { read -r brine_line <&3; }
 save() {
   (ulimit -f ${DEFAULT_MAX_OUTPUT_BYTES / BLOCK_BYTES}; trap '' XFSZ; exec cat >>"$1") || { true >"$2"; exec cat; }
 }
-run() {
-  trap : HUP INT TERM
-  setsid /bin/sh -c ${shellQuote(BECOME_COMMAND)} sh ${shellJoin([status, ...argv])}
-  echo "ended $?"
-}
-report() {
-  trap '' HUP INT PIPE TERM
-  set -- "" ""
-  while read -r brine_line; do set -- "$brine_line" "$1$2"; done
-  case $1 in "ended "*) set -- "\${1#* }" "$2" ;; *) return 1 ;; esac
-  [ "$2" ] && [ "$1" -gt 128 ] && set -- $((128 - $1))
-  echo "exit $1" >>${shellQuote(status)}
-  echo "exit $1" >&3
-  return 0
+has_spoken() {
+  while read -r brine_line; do [ "\${brine_line%% *}" = pid ] || return 0; done
+  return 1
 }
 listen || exit
 { exec 4>&- 5>&-; listen && exit; ${saves.join(" ")} wait; } &
 trap : HUP INT PIPE TERM
-run 2>&1 | report || exit
-exec 4>&- 5>&-
+set -- ${shellJoin([status, ...argv])}
+command exec 2>>"$1"
+setsid /bin/sh -c ${shellQuote(BECOME_COMMAND)} sh "$@"
+set -- $? "$1"
+trap '' HUP INT PIPE TERM
+exec 2>/dev/null 4>&- 5>&-
+[ "$1" -gt 128 ] && has_spoken <"$2" && set -- $((128 - $1)) "$2"
+echo "exit $1" >>"$2"
+echo "exit $1" >&3
 wait`;
 }
 

@@ -78,7 +78,7 @@ export async function runKept(
   else line.write("\n");
   const { pid, retcode } = await hearOut(keeper, line, job);
   await outputEnd(outputs);
-  line.end("\n");
+  line.write("\n", () => line.destroy());
   for (const pipe of emptied) pipe.recycle();
   job.onExit(pid);
   const [stdout = "", stderr = ""] = captures.map((capture) => capture.finish(String));
@@ -109,8 +109,8 @@ function hearOut(
       resolve({ pid, retcode: -constants.signals.SIGKILL });
     };
     keeper.once("exit", onDeath);
-    line.setEncoding("latin1").on("data", (text: string) => {
-      said += text;
+    line.on("data", (chunk: Buffer) => {
+      said += chunk.toString("latin1");
       const status = readStatus(said);
       if (status.pid && !pid) job.onSpawn(status.pid);
       pid = status.pid ?? 0;

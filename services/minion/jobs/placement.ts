@@ -24,7 +24,14 @@ export function placeOf(
 ): "daemon" | "shell" | "process" {
   if (mode === "isolated") return "process";
   if (!isJournalled || !calls.some(runsCommands)) return "daemon";
-  return calls.length === 1 && calls.every(isPlainCommand) && which("setsid") ? "shell" : "process";
+  return calls.length === 1 && calls.every(isPlainCommand) && canStartSessions() ? "shell" : "process";
+}
+
+let setsid: string | undefined;
+
+function canStartSessions(): boolean {
+  setsid ??= which("setsid");
+  return setsid !== undefined;
 }
 
 function runsCommands({ fun }: Call): boolean {

@@ -1,5 +1,16 @@
-import { appendFileSync, existsSync, mkdirSync, openSync, rmSync, statSync, writeSync } from "node:fs";
-import { dirname, join } from "node:path";
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  unlinkSync,
+  writeSync,
+} from "node:fs";
+import { dirname } from "node:path";
 import * as v from "valibot";
 import { FrameReader, frameOf } from "../../../libs/child/frames.ts";
 import { currentBootId, processStartTime } from "../../../libs/host/system/index.ts";
@@ -57,7 +68,7 @@ export class JobFolder {
   }
 
   file(name: string): string {
-    return join(this.path, name);
+    return `${this.path}/${name}`;
   }
 
   make(): boolean {
@@ -69,7 +80,11 @@ export class JobFolder {
   }
 
   remove(): void {
-    succeeds(() => rmSync(this.path, { recursive: true, force: true }));
+    // It holds no folder, and Node's recursive removal takes twice the calls.
+    succeeds(() => {
+      for (const name of readdirSync(this.path)) unlinkSync(this.file(name));
+      rmdirSync(this.path);
+    }) || succeeds(() => rmSync(this.path, { recursive: true, force: true }));
   }
 
   append(name: string, bytes: Uint8Array): boolean {
