@@ -55,7 +55,7 @@ function renewCaches() {
 }
 
 function compile(path) {
-  const source = readFileSync(held.get(path) ?? path, "latin1");
+  const source = readFileSync(held.get(path) ?? path, "utf8");
   const script = new Script(source, { filename: path, cachedData: readCache(path, source) });
   if (script.cachedDataRejected !== false && uncached.push({ path, source, script }) === 1)
     process.once("exit", renewCaches);

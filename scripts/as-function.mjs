@@ -1,11 +1,12 @@
 // Turns a chunk that the bundler wrote into what bin/load.cjs runs.
 import { transform } from "esbuild";
+import { withLazyDefinitions } from "./lazy-definitions.mjs";
 
 /**
  * A function expression, in ASCII. The rewrites rely on how esbuild spells its output, so each is checked.
- * `exported` holds the names that the chunk exports.
+ * `exported` holds the names that the chunk exports, and `isStartUp` says whether its program starts with it.
  */
-export async function asFunction(name, module, exported) {
+export async function asFunction(name, module, { exported, isStartUp }) {
   const missed = (what) =>
     new Error(
       `The build could not rewrite ${what} in ${name}. Adapt the pattern in scripts/as-function.mjs.`,
@@ -13,9 +14,10 @@ export async function asFunction(name, module, exported) {
   const source = module
     .replace(/\bimport\(("\.\/[^"]+"|"node:[^"]+")\)/g, "Promise.resolve().then(() => require($1))")
     .replace(/(?<![.\w])import\(/g, "importModule(");
-  const { code } = await transform(source, {
-    format: "cjs",
-    platform: "node",
+  const toCommonJs = { format: "cjs", platform: "node" };
+  const lazy = isStartUp && withLazyDefinitions((await transform(source, toCommonJs)).code);
+  const { code } = await transform(lazy ? lazy.code : source, {
+    ...(lazy ? { define: lazy.define } : toCommonJs),
     minifyWhitespace: true,
     legalComments: "none",
     lineLimit: 200,

@@ -12,8 +12,9 @@ import { build } from "esbuild";
 import { STAMP_LENGTH, writeCache } from "../bin/load.cjs";
 import { asFunction } from "./as-function.mjs";
 import { buildConsole } from "./build-console.mjs";
-import { coreNatsOnly, onlyUsedFiles, unbundled } from "./bundler-plugins.mjs";
+import { oneStartUpChunk, onlyUsedFiles, unbundled } from "./bundler-plugins.mjs";
 import { pastIndexes } from "./past-indexes.mjs";
+import { trimmedPackages } from "./trimmed-packages.mjs";
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
 const require = createRequire(import.meta.url);
@@ -36,9 +37,10 @@ const SHORT_LIVED = ["brine", "brine-call", "brine-key", "brine-run", "job-proce
 
 /** Each `import()` in the source becomes a chunk of its own, so what a run doesn't need is never read. */
 async function buildProgram(name) {
+  const [exit, program] = ["cli/exit.ts", `cli/programs/${name}.ts`].map((path) => join(root, path));
   const contents = `
-    import { runProgram } from "./cli/exit.ts";
-    import { main } from "./cli/programs/${name}.ts";
+    import { runProgram } from ${JSON.stringify(exit)};
+    import { main } from ${JSON.stringify(program)};
     export const start = (argv) => runProgram(${JSON.stringify(name)}, main, argv);`;
   const folder = join(root, "dist", "programs", name);
   const { outputFiles, metafile } = await build({
@@ -52,17 +54,22 @@ async function buildProgram(name) {
     metafile: true,
     // Unused parts can be dropped only from ES modules.
     mainFields: ["module", "main"],
-    plugins: [unbundled, onlyUsedFiles, pastIndexes, coreNatsOnly],
+    plugins: [unbundled, oneStartUpChunk([exit, program]), onlyUsedFiles, pastIndexes, ...trimmedPackages],
   });
+  const startUp = startUpOf(metafile);
   const chunks = new Map(
     await Promise.all(
       outputFiles.map(async ({ path, text }) => {
         const output = relative(root, path);
-        return [basename(path), await asFunction(output, text, metafile.outputs[output].exports)];
+        const chunk = basename(path);
+        const facts = {
+          exported: metafile.outputs[output].exports,
+          isStartUp: startUp.chunks.includes(chunk),
+        };
+        return [chunk, await asFunction(output, text, facts)];
       }),
     ),
   );
-  const startUp = startUpOf(metafile);
   const write = (file, held) => {
     const entries = held.map((chunk) => `${JSON.stringify(chunk)}: ${chunks.get(chunk)}`);
     writeScript(join(folder, file), `({${entries.join(",\n")}})`, SHORT_LIVED.includes(name));

@@ -4,7 +4,7 @@
 export const LIBRARIES = {
   async: "",
   fingerprint: "",
-  logging: "",
+  logging: "protocol",
   metrics: "",
   platform: "",
   python: "",

@@ -41,6 +41,7 @@ export class JobWatch {
   readonly #stopping = new AbortController();
   #known: { jid: string; standing: string } | undefined;
   #live: LiveOutput | undefined;
+  #progress: Progress | undefined;
 
   constructor(operator: Operator, options: ReportOptions) {
     this.#operator = operator;
@@ -87,7 +88,7 @@ export class JobWatch {
     const { printer, terminal } = this.#operator;
     const { signal } = this.#stopping;
     const progress = new Progress(terminal);
-    signal.addEventListener("abort", () => progress.stop());
+    this.#progress = progress;
     return this.#interruptibly(async () => {
       const { value, outputter, failed, warnings } = await runAsOperator(this.#operator, runner, call, {
         signal,
@@ -121,8 +122,12 @@ export class JobWatch {
         ];
         throw new ExitError(exitCode, `Interrupted. Job ${jid} ${standing}.\n  ${commands.join("\n  ")}`);
       });
-    } finally {
+    } catch (error) {
       this.#stopping.abort();
+      throw error;
+    } finally {
+      this.#progress?.stop();
+      if (this.#live) this.#stopping.abort();
     }
   }
 
@@ -156,7 +161,7 @@ export class JobWatch {
     const { signal } = this.#stopping;
     this.#announce(jid);
     const progress = new Progress(terminal);
-    signal.addEventListener("abort", () => progress.stop());
+    this.#progress = progress;
     const closed = await follower({
       signal,
       onNotice: (text) => terminal.warn(text),

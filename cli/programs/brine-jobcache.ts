@@ -1,5 +1,6 @@
 import { loadMasterConfig, type MasterConfig, resolveConfigDir } from "../../libs/config/index.ts";
 import { printableJson, printableLine } from "../../libs/output/printable.ts";
+import { isoTime } from "../../libs/protocol/index.ts";
 import { type HistoryStatus, readStatus, rebuild, runJobcache } from "../../services/jobcache/index.ts";
 import { CONFIG_OPTION, LOG_OPTION } from "../common-options.ts";
 import { EXIT } from "../exit.ts";
@@ -46,8 +47,6 @@ interface Report {
   readonly data: object;
   readonly lines: string[];
 }
-
-const isoTime = (timeMs: number): string => new Date(timeMs).toISOString();
 
 function report({
   database,

@@ -1,4 +1,5 @@
 import pino, { type Logger } from "pino";
+import { isoTime } from "../protocol/index.ts";
 
 export type { Logger };
 
@@ -21,7 +22,11 @@ export type LogLevel = keyof typeof LEVELS;
 
 /** Logs to standard error: readable lines on a terminal, JSON anywhere else. */
 export async function createLogger(service: string, level: LogLevel): Promise<Logger> {
-  const options = { name: service, level: LEVELS[level], timestamp: pino.stdTimeFunctions.isoTime };
+  const options = {
+    name: service,
+    level: LEVELS[level],
+    timestamp: () => `,"time":"${isoTime(Date.now())}"`,
+  };
   if (process.stderr.isTTY) {
     const { default: pretty } = await import("pino-pretty");
     const colorize = !process.env.NO_COLOR;

@@ -47,7 +47,8 @@ class SystemTimer implements Timer {
 }
 
 export const systemClock: Clock = {
-  monotonic: () => performance.now(),
+  // The same count as `performance.now()`, without the millisecond that Node takes to load that.
+  monotonic: () => process.uptime() * 1000,
   wall: () => Date.now(),
   sinceBoot: () => uptime() * 1000,
   after: (ms, action) => new SystemTimer(ms, action),

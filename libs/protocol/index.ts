@@ -17,6 +17,7 @@ export * from "./folds/job.ts";
 export { rosterOf } from "./folds/orchestration.ts";
 export * from "./folds/presence.ts";
 export * from "./folds/run.ts";
+export * from "./iso-time.ts";
 export * from "./jid.ts";
 export * from "./masked.ts";
 export * from "./outcome.ts";

@@ -1,3 +1,5 @@
+import { isoTime } from "./iso-time.ts";
+
 /**
  * A jid is the UTC time in 20 digits, down to microseconds, as in Salt. The master's are even and those of
  * scheduled jobs are odd, so no minion can claim a jid that the master will use.
@@ -6,7 +8,7 @@ export type JidIssuer = "master" | "minion";
 
 /** A jid for the time `nowMs`, and later than `previous`. */
 export function nextJid(issuer: JidIssuer, nowMs: number, previous = "0"): string {
-  const digits = new Date(nowMs).toISOString().replace(/\D/g, "");
+  const digits = isoTime(nowMs).replace(/\D/g, "");
   const fromClock = BigInt(digits) * 1000n + BigInt(Math.floor((nowMs % 1) * 1000));
   const candidate = fromClock > BigInt(previous) ? fromClock : BigInt(previous) + 1n;
   return String(issuerOf(String(candidate)) === issuer ? candidate : candidate + 1n);

@@ -1,3 +1,5 @@
+import { isoTime } from "./iso-time.ts";
+
 export const OUTCOMES = [
   "pending",
   "queued",
@@ -46,6 +48,6 @@ export function provablyNeverRan(outcome: Outcome): boolean {
 
 /** A time as evidence states it. */
 export function evidenceTime(timeMs: number): string {
-  const iso = new Date(timeMs).toISOString();
+  const iso = isoTime(timeMs);
   return `${iso.slice(11, 19)} UTC on ${iso.slice(0, 10)}`;
 }

@@ -19,8 +19,8 @@ describe("the build of a program", () => {
   });
   afterEach(() => root.remove());
 
-  function build(body) {
-    root.write("cli/programs/sample.ts", `export async function main() { ${body} }`);
+  function build(body, imports = "") {
+    root.write("cli/programs/sample.ts", `${imports} export async function main() { ${body} }`);
     return node("scripts/build.mjs", "sample");
   }
 
@@ -39,6 +39,33 @@ describe("the build of a program", () => {
       ${USES_NATS}`);
     expect(built).toMatchObject({ status: 0, stderr: "" });
     expect(node("bin/launch.cjs", "sample").stdout).toBe("é 7\nfunction\n");
+  });
+
+  it("makes a schema, a pattern or a table once, at its first use, whichever chunk uses it", () => {
+    root.write(
+      "cli/tables.ts",
+      `// @__NO_SIDE_EFFECTS__
+      function schema(name) { console.log("made", name); return { name }; }
+      export const [eager] = [schema("eager")];
+      export const first = schema("first");
+      export const fields = { second: schema("second"), first };
+      export const LETTER = /\\p{L}/gu;
+      export let table = new Map([["a", 1]]);
+      export const replaceTable = () => { table = new Map(); };`,
+    );
+    root.write(
+      "cli/lazy.ts",
+      'import { fields } from "./tables.ts"; export const used = () => fields.first;',
+    );
+    const built = build(
+      `console.log(eager.name, LETTER.test("é"), LETTER.lastIndex, table.size, (replaceTable(), table.size));
+      console.log((await import("../lazy.ts")).used() === first);`,
+      'import { eager, first, LETTER, replaceTable, table } from "../tables.ts";',
+    );
+    expect(built).toMatchObject({ status: 0, stderr: "" });
+    expect(node("bin/launch.cjs", "sample").stdout).toBe(
+      "made eager\neager true 1 1 0\nmade second\nmade first\ntrue\n",
+    );
   });
 
   it.each([

@@ -12,7 +12,7 @@ function startUpSources(program: string): string[] {
 const DATABASE = /^(pg[/-]|kysely\/|@electric-sql\/|services\/jobcache\/)/;
 const RENDERER = /^libs\/(template|sls|pillar|states)\//;
 const RARELY_NEEDED =
-  /^(yargs$|iconv-lite|pino-pretty|nkeys\.js\/|tweetnacl\/|nats\/lib\/jetstream\/(kv|objectstore))/;
+  /^(yargs$|iconv-lite|pino-pretty|nkeys\.js\/|tweetnacl\/|nats\/lib\/jetstream\/(kv|objectstore)|thread-stream\/)/;
 
 describe("what a program loads at start", () => {
   it.each(["brine", "brine-run", "brine-key", "brine-minion", "job-process"])(

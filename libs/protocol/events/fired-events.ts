@@ -36,7 +36,7 @@ export function startTagOf(minion: string): string {
 
 /** Why this minion may not send an event with this tag, if it may not. */
 export function refusalOfTag(minion: string, tag: string): string | undefined {
-  if (tag === "" || tag.length > MAX_TAG_LENGTH || /\p{Cc}/u.test(tag) || !tag.isWellFormed())
+  if (tag === "" || tag.length > MAX_TAG_LENGTH || /[^ -~\xa0-\uffff]/.test(tag) || !tag.isWellFormed())
     return `An event's tag is 1 to ${MAX_TAG_LENGTH} characters, with no control character.`;
   const remedy = "Choose a tag of your own, such as myapp/deployed.";
   const [reserved] = MASTER_TAG.exec(tag) ?? [];

@@ -26,6 +26,7 @@ export interface Requester {
 export type RequestOf<M> = M extends Method<infer Request, unknown> ? Request : never;
 export type ReplyOf<M> = M extends Method<unknown, infer Reply> ? Reply : never;
 
+// @__NO_SIDE_EFFECTS__
 export function method<Request, Reply>(
   family: Right,
   name: string,

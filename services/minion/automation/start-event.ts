@@ -1,5 +1,5 @@
 import { describeFailure } from "../../../libs/bus/index.ts";
-import { startTagOf } from "../../../libs/protocol/index.ts";
+import { isoTime, startTagOf } from "../../../libs/protocol/index.ts";
 import { pythonStr } from "../../../libs/python/index.ts";
 import type { Parts } from "../jobs/parts.ts";
 
@@ -7,7 +7,7 @@ import type { Parts } from "../jobs/parts.ts";
 export async function announceStart({ config, host, instance, clock, outbox, log }: Parts): Promise<void> {
   const wanted = config.settings.start_event_grains ?? [];
   const grains = new Map([...host.grains()].filter(([name]) => wanted.includes(pythonStr(name))));
-  const data = `Minion ${config.id} started at ${new Date(clock.wall()).toISOString()}`;
+  const data = `Minion ${config.id} started at ${isoTime(clock.wall())}`;
   const fields = {
     id: instance,
     tag: startTagOf(config.id),
