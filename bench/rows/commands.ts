@@ -28,7 +28,7 @@ export const ping: Row = {
     const work = "`brine ID test.ping`, whole process";
     return [
       fasterThanSalt(work, median(pings), salt, 8),
-      atMost(work, median(pings), ["`node -e 0`", median(bares)], 3.5),
+      atMost(work, median(pings), ["`node -e 0`", median(bares)], 2),
     ];
   },
 };
@@ -79,4 +79,4 @@ function onEveryMinion(name: string, words: string[], each: string, recorded: nu
 export const fleetPing = onEveryMinion("fleet-ping", ["test.ping"], TRUE, 5300, 20);
 // Salt would read a bare `true` as a boolean. Nothing is printed but each id, so
 // the exit code is what says that all succeeded.
-export const fleetCommand = onEveryMinion("fleet-cmd", ["cmd.run", "/bin/true"], ":\n", 6100, 10);
+export const fleetCommand = onEveryMinion("fleet-cmd", ["cmd.run", "/bin/true"], ":\n", 6100, 15);

@@ -16,11 +16,11 @@ async function idleMb(pid: number): Promise<number> {
 
 export const memory: Row = {
   name: "memory",
-  salt: { recorded: 96, measure: async (fleet) => idleMb((await fleet.grow(1)).pid("n01")) },
+  salt: { recorded: 85.8, measure: async (fleet) => idleMb((await fleet.grow(1)).pid("n01")) },
   async measure({ fleet }, salt) {
     const brine = await (await fleet("real")).grow(1);
     await brine.ping("n01", 1);
     const resident = await idleMb(brine.pid("minion-n01"));
-    return [atMost("idle minion, resident memory", resident, ["Salt", salt], 0.55, megabytes)];
+    return [atMost("idle minion, resident memory", resident, ["Salt", salt], 0.53, megabytes)];
   },
 };
