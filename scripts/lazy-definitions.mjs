@@ -31,7 +31,7 @@ export function withLazyDefinitions(chunk) {
   const code = chunk.replace(DEFINITION, (whole, name, value) => {
     if (!(isSchema(value) || [PATTERN, TABLE, RARE_MODULE].some((kind) => kind.test(value)))) return whole;
     define[name] = `$${name}.value`;
-    return `var $${name} = new $Lazy(() => ${value});`;
+    return `var $${name} = new $Lazy(() => (${value}));`;
   });
   return { code: LAZY_CLASS + code, define };
 }
