@@ -3,7 +3,7 @@ import { type RawBuilder, sql } from "kysely";
 import { cleanJson } from "./clean.ts";
 import type { Db } from "./database.ts";
 
-/** Many rows in one statement: a JSON array, with any bytes beside it in one binary parameter. */
+/** Many rows in one statement: a list for each column, which the server reads faster than one for each row. */
 
 interface FieldTypes {
   text: string;
@@ -30,46 +30,39 @@ export function milliseconds(column: string): RawBuilder<number> {
   return sql`(extract(epoch from ${sql.ref(column)}) * 1000)::float8`;
 }
 
+/** An expression that gives the fields one after the other. */
+function column(type: keyof FieldTypes, fields: readonly unknown[]): RawBuilder<unknown> {
+  if (type === "text") return sql`json_array_elements_text(${cleanJson(JSON.stringify(fields))}::text::json)`;
+  if (type === "time") return sql`to_timestamp(${column("float8", fields)} / 1000)`;
+  if (type === "bytea") return bytesColumn(fields);
+  if (type === "jsonb") {
+    // Each goes in a list, which tells JSON's null from SQL's.
+    const lists = fields.map((field) => `[${field ?? ""}]`);
+    return sql`jsonb_array_elements(${cleanJson(`[${lists.join(",")}]`)}::text::jsonb) -> 0`;
+  }
+  return sql`unnest(${`{${fields.map((field) => field ?? "null").join(",")}}`}::${sql.raw(type)}[])`;
+}
+
+/** The bytes of all rows travel together as one binary parameter. */
+function bytesColumn(fields: readonly unknown[]): RawBuilder<unknown> {
+  const blobs = fields.map((field) => (field instanceof Uint8Array ? field : undefined));
+  const lengths = blobs.map((blob) => blob?.length);
+  let next = 1;
+  const starts = lengths.map((length = 0) => {
+    next += length;
+    return next - length;
+  });
+  const bytes = Buffer.concat(blobs.filter((blob) => blob !== undefined));
+  return sql`substring(${bytes}::bytea from ${column("integer", starts)} for ${column("integer", lengths)})`;
+}
+
 /** A query that gives the rows, cleaned, under their columns' names. */
 export function rowSource<C extends Columns>(columns: C, rows: readonly RowOf<C>[]): RawBuilder<unknown> {
-  // Short keys, since the server parses and sorts them again for every row.
-  const fields = Object.entries(columns).map(([name, type], at) => {
-    const key = `c${at.toString(36)}`;
-    return { name, type, key, lead: `,"${key}":` };
+  const selected = Object.entries(columns).map(([name, type]) => {
+    const fields = rows.map((row) => row[name]);
+    return sql`${column(type, fields)} as ${sql.id(name)}`;
   });
-  const blobs: Uint8Array[] = [];
-  let blobBytes = 0;
-  const records = rows.map((row) => {
-    let record = "";
-    for (const { name, type, key, lead } of fields) {
-      const field = row[name];
-      if (field === undefined) continue;
-      record += record === "" ? lead.slice(1) : lead;
-      if (typeof field === "string") {
-        // JSON goes in a list, or its null would turn into SQL's.
-        record += type === "jsonb" ? `[${field}]` : JSON.stringify(field);
-      } else if (field instanceof Uint8Array) {
-        record += `${blobBytes + 1},"${key}n":${field.length}`;
-        blobs.push(field);
-        blobBytes += field.length;
-      } else {
-        record += field;
-      }
-    }
-    return `{${record}}`;
-  });
-  const bytes = Buffer.concat(blobs, blobBytes);
-  const selected = fields.map(({ name, type, key }) => {
-    if (type === "bytea")
-      return sql`substring(${bytes}::bytea ${sql.raw(`from ${key} for ${key}n) as "${name}"`)}`;
-    const read = type === "time" ? `to_timestamp(${key} / 1000)` : type === "jsonb" ? `${key} -> 0` : key;
-    return sql.raw(`${read} as "${name}"`);
-  });
-  const declared = fields.map(({ type, key }) =>
-    type === "bytea" ? `${key} integer, ${key}n integer` : `${key} ${type === "time" ? "float8" : type}`,
-  );
-  return sql`select ${sql.join(selected)}
-    from jsonb_to_recordset(${cleanJson(`[${records.join(",")}]`)}::text::jsonb) as r (${sql.raw(declared.join(", "))})`;
+  return sql`select ${sql.join(selected)}`;
 }
 
 /** `undefined` when there is nothing to write. */

@@ -23,6 +23,7 @@ const RETURN_COLUMNS = {
   outputter: "text",
   value: "jsonb",
   raw: "bytea",
+  sealed: "bytea",
 } as const;
 
 /** Without `withCopies`, values are stored in msgpack only. */
@@ -61,17 +62,7 @@ function* statements(jobs: BatchJob[], returns: TakenReturn[], withCopies: boole
       sealed,
     };
   });
-  // Each binary column sends all of a statement's bytes once more, so only the rows that need a second have it.
-  yield insertion(
-    "returns",
-    RETURN_COLUMNS,
-    rows.filter(({ sealed }) => !sealed),
-  );
-  yield insertion(
-    "returns",
-    { ...RETURN_COLUMNS, sealed: "bytea" },
-    rows.filter(({ sealed }) => sealed),
-  );
+  yield insertion("returns", RETURN_COLUMNS, rows);
   yield highstateStatement(returns);
   if (withCopies) yield* stateStatements(returns);
 }
