@@ -4,8 +4,10 @@ import { sql } from "kysely";
 import type { listAudit, listJobs, listReactions, RequestOf, View } from "../libs/protocol/index.ts";
 import { type Db, rowsOf } from "../services/jobcache/database/database.ts";
 import { findAudit } from "../services/jobcache/queries/audit.ts";
+import { findHighstates, findPresence } from "../services/jobcache/queries/hosts.ts";
 import { findActiveJobs, findJobs } from "../services/jobcache/queries/list.ts";
 import { findJob } from "../services/jobcache/queries/look-up.ts";
+import { findOutputs, findProgress } from "../services/jobcache/queries/progress.ts";
 import { findReactions } from "../services/jobcache/queries/reactions.ts";
 import { dashboardQueries, expand, manualQueries } from "../test/infra/grafana/queries.ts";
 import { pagesTouched } from "../test/support/pages.ts";
@@ -67,6 +69,9 @@ function filteredListings({ minion }: FilledHistory): Query[] {
     jobs(2, { users: [RARE.user], limit }),
     jobs(0, { users: ["nobody"] }),
     jobs(2, { targets: ["db*"], limit }),
+    jobs(limit, { outcomes: ["failed", "not_connected"], limit }),
+    jobs(2, { outcomes: ["unknown_minion"], limit }),
+    jobs(0, { outcomes: ["killed"] }),
     jobs(limit, { minions: [minion], limit }),
     jobs(limit, { minions: ["web*"], limit }),
     jobs(2, { minions: [RARE.minion], limit }),
@@ -91,8 +96,18 @@ function filteredListings({ minion }: FilledHistory): Query[] {
   ];
 }
 
+function consoleQueries({ jid, minion }: FilledHistory, from: number): Query[] {
+  const runs: Record<string, Query["run"]> = {
+    "a job's progress": async (db) => (await findProgress(db, { jid })).progress?.roster ?? [],
+    "a job's outputs": async (db) => (await findOutputs(db, { jid })).outputs?.groups ?? [],
+    "each minion's last highstate": async (db) => (await findHighstates(db, {})).highstates,
+    "a minion's presence": async (db) => (await findPresence(db, { minion, from })).stretches ?? [],
+  };
+  return Object.entries(runs).map(([name, run]) => ({ group: "queries of the console", name, run }));
+}
+
 /** Those that take a period cover the history's last six hours. */
-export function queriesOn(history: FilledHistory): Query[] {
+function queriesOn(history: FilledHistory): Query[] {
   const { jid, minion, publishedAt } = history;
   const [from, to] = [new Date(publishedAt - VIEWED_MS), new Date(publishedAt)];
   const inSql = (group: string, name: string, text: string): Query => ({
@@ -126,6 +141,7 @@ export function queriesOn(history: FilledHistory): Query[] {
     { group: "`jobs.lookup_jid` query", name: "jobs.lookup_jid", expected: 50, run: lookUp },
     { group: "`jobs.list_jobs` query", name: "jobs.list_jobs", expected: 1000, run: list },
     ...filteredListings(history),
+    ...consoleQueries(history, from.getTime()),
     ...panels,
     ...examples,
   ];

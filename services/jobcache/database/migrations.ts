@@ -1,5 +1,5 @@
 import { type Migration, sql } from "kysely";
-import { searchKey } from "./search-keys.ts";
+import { OUTCOMES_KEY, searchKey } from "./search-keys.ts";
 
 /** A released migration never changes. The views are not made here: see views.ts. */
 
@@ -252,7 +252,7 @@ const reactions = statements(`
   create index on brine_private.reactions (decided_at);
 `);
 
-/** Finds each minion's last highstate, and the jobs that went wrong, without reading the rest of the history. */
+/** Finds each minion's last highstate without reading the rest of the history. */
 const highstates = statements(`
   create table brine_private.highstates (
     jid text collate "C" not null,
@@ -265,7 +265,6 @@ const highstates = statements(`
     where fun = 'state.highstate'
       or fun in ('state.apply', 'state.test') and calls #> '{0,args,0}' is null and calls #> '{0,kwargs,mods}' is null;
   create index on brine_private.highstates (minion, published_at);
-  create index on brine_private.jobs (published_at, jid) where succeeded < minions;
 `);
 
 function searchIndexes(table: string, order: string, columns: readonly string[]): string {
@@ -280,6 +279,7 @@ function searchIndexes(table: string, order: string, columns: readonly string[])
 /** The planner knows nothing of an index's expression until its table has been analysed. */
 const searches = statements(`
   ${searchIndexes("jobs", "published_at, jid", ["fun", "target", "user", "sudo_user"])}
+  create index jobs_by_outcomes on brine_private.jobs (${OUTCOMES_KEY}, published_at, jid);
   create index jobs_open on brine_private.jobs (published_at, jid) where closed_at is null;
   ${searchIndexes("audit", "at", ["user", "sudo_user", "action", "subject"])}
   create index audit_refused on brine_private.audit (at) where not allowed;

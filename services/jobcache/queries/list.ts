@@ -1,4 +1,4 @@
-import { sql } from "kysely";
+import { type RawBuilder, sql } from "kysely";
 import {
   DEFAULT_LISTED_JOBS,
   hasReturned,
@@ -12,8 +12,9 @@ import {
 } from "../../../libs/protocol/index.ts";
 import { timestamp } from "../database/bulk.ts";
 import { type Db, rowsOf } from "../database/database.ts";
+import { OUTCOMES_KEY } from "../database/search-keys.ts";
 import { between, matcherOf } from "./filters.ts";
-import { narrowTo } from "./narrowing.ts";
+import { anyOf, keysStarting, narrowTo, withKeys } from "./narrowing.ts";
 import { jobsWith, type Pager } from "./rosters.ts";
 import { JOB_FIELDS, JOBS, type JobFields, readJob } from "./stored-job.ts";
 import { mayBeVisible, visibleAmong } from "./visible.ts";
@@ -30,11 +31,9 @@ export async function findJobs(db: Db, request: RequestOf<typeof listJobs>): Pro
     await narrowTo(db, JOBS, ["fun"], functions),
     await narrowTo(db, JOBS, ["target"], targets),
     await narrowTo(db, JOBS, ["user", "sudo_user"], users),
+    await havingOneOf(db, outcomes),
     await mayBeVisible(db, view),
   ];
-  if (outcomes.length > 0) conditions.push(sql`${sql.raw(outcomes.join(" + "))} > 0`);
-  // That is implied, and lets the database use its index of such jobs.
-  if (outcomes.length > 0 && !outcomes.includes("succeeded")) conditions.push(sql`succeeded < minions`);
   const period = between("published_at", from, to);
   if (before !== undefined)
     period.push(
@@ -50,6 +49,15 @@ export async function findJobs(db: Db, request: RequestOf<typeof listJobs>): Pro
     knowsAllFilters: true,
     knowsOutcomes: true,
   };
+}
+
+async function havingOneOf(db: Db, outcomes: readonly Outcome[]): Promise<RawBuilder<unknown>> {
+  if (outcomes.length === 0) return sql`true`;
+  const index = { ...JOBS, key: sql.raw(OUTCOMES_KEY) };
+  const stored = await keysStarting(db, index, [""]);
+  if (!stored) return sql`${sql.raw(outcomes.join(" + "))} > 0`;
+  const keys = stored.filter((key) => outcomes.some((outcome) => key.split(" ").includes(outcome)));
+  return anyOf(JOBS, [await withKeys(db, index, keys)]);
 }
 
 async function newestJobs(

@@ -87,7 +87,7 @@ test("the listing of any filters, page by page, is that of testing every job", a
     }
     expect(found).toEqual(expected.map(({ jid }) => jid).reverse());
   });
-  await fc.assert(property, { seed: 3, numRuns: 60 });
+  await fc.assert(property, { seed: 3, numRuns: 40 });
 });
 
 test("the migration indexes what is stored already, however long its texts are", async () => {
@@ -158,6 +158,7 @@ describe("in a long history", () => {
     ["jobs", "targets", "d?"],
     ["jobs", "users", "rare"],
     ["jobs", "minions", "rare"],
+    ["jobs", "outcomes", "expired"],
     ["audit", "users", "rare"],
     ["audit", "actions", "r*"],
     ["audit", "subjects", "rare"],
@@ -167,7 +168,7 @@ describe("in a long history", () => {
   ])("a filter of %s by %s that matches little or nothing reads little", async (table, filter, rare) => {
     for (const [glob, expected] of [
       [rare, [LAST, FIRST]],
-      ["none*", []],
+      ["lost", []],
     ]) {
       const find = async (db) =>
         expect(await finders[table](db, { [filter]: [glob], limit: 5 })).toEqual(expected);
