@@ -18,6 +18,8 @@ import type { FilledHistory } from "./history-fill.ts";
 import { check, median, timed } from "./measure.ts";
 
 const VIEWED_MS = 6 * 3_600_000;
+/** A quicker query gets more rounds, since the worst of a hundred would otherwise show little but noise. */
+const ROUND_MS = 20;
 
 interface Query {
   /** The report has one line for each. */
@@ -173,7 +175,10 @@ export function compareQueries(
         check(few === many && many === (expected ?? few), `${name} gave ${few} rows, and then ${many}.`);
         const [smallRounds, largeRounds]: [number[], number[]] = [[], []];
         // In turns, so that a busy moment slows both.
-        for (let round = 0; round < rounds; round++) {
+        for (
+          const endAt = performance.now() + rounds * ROUND_MS;
+          smallRounds.length < rounds || performance.now() < endAt;
+        ) {
           smallRounds.push(await timed(() => run(small)));
           largeRounds.push(await timed(() => run(large)));
         }
