@@ -40,8 +40,10 @@ export class HeldReplies {
     this.#clock = clock;
   }
 
-  firstPage(bytes: Uint8Array): Buffer {
-    if (bytes.length <= PAGE_BYTES) return page(NO_TOKEN, bytes, 0);
+  firstPage(pieces: readonly Uint8Array[]): Buffer {
+    const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+    if (length <= PAGE_BYTES) return Buffer.concat([header(NO_TOKEN, length), ...pieces]);
+    const bytes = Buffer.concat(pieces);
     const token = randomBytes(TOKEN_BYTES);
     const id = token.toString("hex");
     for (const oldest of this.#replies.keys()) {

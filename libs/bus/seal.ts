@@ -68,9 +68,14 @@ export class Seal {
 
   /** `binding` says what the message is for, such as one process or one request; it opens for nothing else. */
   close(message: Uint8Array, binding: string): Buffer {
+    return Buffer.concat(this.closePieces([message], binding));
+  }
+
+  /** The same for a message in pieces, which spares copies of a large one. Join the result at once. */
+  closePieces(pieces: readonly Uint8Array[], binding: string): Buffer[] {
     const nonce = freshNonce();
     const cipher = createCipheriv("aes-256-gcm", this.#key, nonce).setAAD(Buffer.from(binding));
-    return Buffer.concat([nonce, cipher.update(message), cipher.final(), cipher.getAuthTag()]);
+    return [nonce, ...pieces.map((piece) => cipher.update(piece)), cipher.final(), cipher.getAuthTag()];
   }
 
   open(sealed: Uint8Array, binding: string): Buffer | undefined {

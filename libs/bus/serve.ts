@@ -137,7 +137,7 @@ export function serve(
     seal: Seal | undefined,
   ): Promise<Uint8Array> {
     let nonce = "";
-    let reply: Uint8Array;
+    let reply: Uint8Array[];
     try {
       const envelope = readEnvelope(data);
       nonce = envelope.nonce;
@@ -151,13 +151,13 @@ export function serve(
         gate && isApi && token !== undefined ? gate.identify(token, method) : { ...sender, sudoUser };
       const work = (): unknown =>
         gate ? gate.answer(method, request, caller) : answerRequest(routes, method, request, caller);
-      reply = encode({ reply: await withinLimit(caller, `${method.family} ${method.name}`, work) });
+      reply = encodeReply(await withinLimit(caller, `${method.family} ${method.name}`, work));
     } catch (error) {
       if (!(error instanceof RequestError)) options.onError(error);
       const code = error instanceof RequestError ? error.code : "unavailable";
-      reply = encode({ error: { code, message: describeFailure(error) } });
+      reply = [encode({ error: { code, message: describeFailure(error) } })];
     }
-    return held.firstPage(seal ? seal.close(reply, replyBinding(nonce)) : reply);
+    return held.firstPage(seal ? seal.closePieces(reply, replyBinding(nonce)) : reply);
   }
 
   async function receive(family: Family, message: Message): Promise<void> {
@@ -183,6 +183,14 @@ export function serve(
   return () => {
     if (!connection.isClosed()) for (const subscription of subscriptions) subscription.unsubscribe();
   };
+}
+
+/** Bytes, such as a file's chunk, follow their msgpack head as they are: the encoder would copy them three times. */
+function encodeReply(reply: unknown): Uint8Array[] {
+  if (!(reply instanceof Uint8Array)) return [encode({ reply })];
+  const head = Buffer.from("\x81\xa5reply\xc6....", "latin1");
+  head.writeUInt32BE(reply.length, head.length - 4);
+  return [head, reply];
 }
 
 function readEnvelope(data: Uint8Array): v.InferOutput<typeof envelopeSchema> {

@@ -1,8 +1,10 @@
-import { closeSync, createReadStream, openSync, readFileSync, readSync, type Stats, statSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readFileSync, readSync, type Stats, statSync } from "node:fs";
 import { MAX_DIFF_BYTES, textDiff } from "../files/index.ts";
 import { looksBinary, onDisk, toText } from "../system/index.ts";
 import { hasDigest } from "./digest.ts";
 import type { Source } from "./source.ts";
+
+const PIECE_BYTES = 512 * 1024;
 
 /** What a file should hold. A source stays on disk, whatever its size. */
 export type Content = Buffer | Pick<Source, "digest" | "fetch">;
@@ -16,9 +18,19 @@ export async function dataOf(content: Content): Promise<Buffer | AsyncIterable<B
   if (Buffer.isBuffer(content)) return content;
   const path = await content.fetch();
   // Opens the file only once someone reads, so a write that fails early leaks nothing.
-  return {
-    [Symbol.asyncIterator]: () => createReadStream(path, { highWaterMark: 1 << 20 })[Symbol.asyncIterator](),
-  };
+  return { [Symbol.asyncIterator]: () => piecesOf(path) };
+}
+
+/** All pieces share one buffer, so each must be written before the next is taken. */
+async function* piecesOf(path: string): AsyncGenerator<Buffer> {
+  const descriptor = openSync(path, "r");
+  try {
+    const buffer = Buffer.allocUnsafe(Math.min(fstatSync(descriptor).size || PIECE_BYTES, PIECE_BYTES));
+    for (let size = readSync(descriptor, buffer); size > 0; size = readSync(descriptor, buffer))
+      yield buffer.subarray(0, size);
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 /** The `diff` entry of `changes`. */
