@@ -62,8 +62,8 @@ export interface Catalog {
   /** By full name. */
   findFunction(name: string): Promise<ExecutionFunction | undefined>;
   findBuiltin(name: string): Promise<ExecutionFunction | undefined>;
-  /** All of them, by full name and in order. It loads every module. */
-  listFunctions(): Promise<ReadonlyMap<string, ExecutionFunction>>;
+  /** All of them, by full name and in order. It loads every module, or the site's and `only` these built-in ones. */
+  listFunctions(only?: readonly string[]): Promise<ReadonlyMap<string, ExecutionFunction>>;
   /** All the built-in ones, by full name and in order. */
   listStates(): Promise<ReadonlyMap<string, StateFunction>>;
   findState(module: string, fun: string): Promise<StateFunction | undefined>;

@@ -45,9 +45,9 @@ export class Registry implements Catalog {
     return this.site && FUNCTION_NAME.test(name) ? this.site.findFunction(name, builtin) : builtin;
   }
 
-  async listFunctions(): Promise<Map<string, ExecutionFunction>> {
-    const pure = (await this.#all("pure")).map(([name, found]) => [name, adaptPure(found)] as const);
-    const byName = new Map([...pure, ...(await this.#all("functions"))]);
+  async listFunctions(only?: readonly string[]): Promise<Map<string, ExecutionFunction>> {
+    const pure = (await this.#all("pure", only)).map(([name, found]) => [name, adaptPure(found)] as const);
+    const byName = new Map([...pure, ...(await this.#all("functions", only))]);
     const { functions = [], failures } = (await this.site?.loadModules()) ?? {};
     for (const name of failures?.size ? byName.keys() : []) {
       const problem = failures?.get(moduleOf(name));
@@ -108,9 +108,12 @@ export class Registry implements Catalog {
     return (await load?.())?.[kind];
   }
 
-  async #all<Kind extends keyof Parts>(kind: Kind): Promise<[string, Parts[Kind][string]][]> {
+  async #all<Kind extends keyof Parts>(
+    kind: Kind,
+    modules: readonly string[] = Object.keys(this.#modules),
+  ): Promise<[string, Parts[Kind][string]][]> {
     const all: [string, unknown][] = [];
-    for (const module of Object.keys(this.#modules))
+    for (const module of modules)
       all.push(...fullyNamed<unknown>(module, (await this.#load(module, kind)) ?? {}));
     return all as [string, Parts[Kind][string]][];
   }

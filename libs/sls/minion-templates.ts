@@ -4,6 +4,7 @@ import {
   type ExecutionFunction,
   type Facts,
   type FileSource,
+  moduleOf,
   type SiteCode,
 } from "../execution/index.ts";
 import { addSaltDefaults } from "../execution/salt-defaults.ts";
@@ -16,15 +17,10 @@ import {
   traverse,
   type Value,
 } from "../python/index.ts";
-import {
-  HOST_FILTERS,
-  PrintGuard,
-  renderTemplate,
-  type TemplateHost,
-  type TemplateOptions,
-} from "../template/index.ts";
+import { PrintGuard, renderTemplate, type TemplateHost, type TemplateOptions } from "../template/index.ts";
 import { decodeText } from "../yaml/index.ts";
 import { asSlsError } from "./errors.ts";
+import { modulesNamedIn } from "./named-modules.ts";
 import { renderSls, type SlsSource } from "./render.ts";
 import { existsInSalt } from "./salt-functions.ts";
 import { type RenderSettings, readRenderSettings } from "./settings.ts";
@@ -38,8 +34,8 @@ export interface TemplateSurroundings {
   readonly site: SiteCode | undefined;
   /** Templates may change these in place, as in Salt. */
   facts(): Facts;
-  /** Asked for only once a template mentions `salt`, since it may load every module. */
-  functions(): Promise<TemplateFunctions>;
+  /** Asked for only once a template mentions `salt`, since it loads these modules, or else every one. */
+  functions(modules?: readonly string[]): Promise<TemplateFunctions>;
   readonly noteDifference?: TemplateHost["noteDifference"];
 }
 
@@ -66,21 +62,19 @@ export function jobSurroundings(context: () => ExecutionContext, facts: () => Fa
     files,
     site: catalog.site,
     facts,
-    functions: async () =>
-      offerFunctions(await catalog.listFunctions(), facts, (...call) => context().call(...call)),
+    functions: async (modules) =>
+      offerFunctions(await catalog.listFunctions(modules), facts, (...call) => context().call(...call)),
   };
 }
-
-const CALLS_FUNCTIONS = new RegExp(
-  String.raw`\bsalt\b(?!://)|\|\s*(${[...HOST_FILTERS.keys()].join("|")})\b`,
-);
 
 /** Renders every template of a minion: SLS files, managed files and commands. A fault is an `SlsError`. */
 export class MinionTemplates {
   readonly #around: TemplateSurroundings;
   readonly #slsSettings: RenderSettings;
   readonly #textOptions: TemplateOptions;
-  #functions: TemplateFunctions | undefined;
+  /** What has been loaded for templates so far, and of which modules. */
+  #offers: TemplateFunctions[] = [];
+  #offered: Set<string> | "all" = new Set();
 
   constructor(around: TemplateSurroundings) {
     const { opts } = around.facts();
@@ -125,7 +119,9 @@ export class MinionTemplates {
 
   /** Makes the site's code in these environments count from here on. */
   useEnvironments(envs: readonly string[]): void {
-    if (this.#around.site?.useEnvironments(envs)) this.#functions = undefined;
+    if (!this.#around.site?.useEnvironments(envs)) return;
+    this.#offers = [];
+    this.#offered = new Set();
   }
 
   /** `path` is for relative imports and for errors. */
@@ -149,8 +145,8 @@ export class MinionTemplates {
       grains: () => grains,
       pillar: async () => pillar,
       call: async (fun, args = [], kwargs = new Map()) => {
-        this.#functions ??= await this.#around.functions();
-        return this.#functions.callFunction(fun, [...args], kwargs);
+        await this.#offer([moduleOf(fun)]);
+        return this.#offerOf(fun)?.callFunction(fun, [...args], kwargs) ?? null;
       },
     });
   }
@@ -173,15 +169,29 @@ export class MinionTemplates {
         const folders = traverse(opts, `file_roots:${saltenv}`);
         return Array.isArray(folders) ? folders.map(pythonStr) : [];
       },
-      hasFunction: (name) => this.#functions?.hasFunction(name) ?? false,
-      isDefined: (name) => this.#functions?.isDefined?.(name),
+      hasFunction: (name) => this.#offerOf(name)?.hasFunction(name) ?? false,
+      isDefined: (name) => this.#offerOf(name)?.isDefined?.(name),
       noteDifference: this.#around.noteDifference,
-      callFunction: (name, args, kwargs) => this.#functions?.callFunction(name, args, kwargs) ?? null,
+      callFunction: (name, args, kwargs) => this.#offerOf(name)?.callFunction(name, args, kwargs) ?? null,
     };
   }
 
   async #prepareFor(text: string): Promise<string> {
-    if (!this.#functions && CALLS_FUNCTIONS.test(text)) this.#functions = await this.#around.functions();
+    if (this.#offered !== "all") await this.#offer(modulesNamedIn(text));
     return text;
+  }
+
+  async #offer(modules: readonly string[] | "all"): Promise<void> {
+    const offered = this.#offered;
+    if (offered === "all") return;
+    const lacking = modules === "all" ? undefined : modules.filter((module) => !offered.has(module));
+    if (lacking?.length === 0) return;
+    this.#offers.push(await this.#around.functions(lacking));
+    if (!lacking) this.#offered = "all";
+    else for (const module of lacking) offered.add(module);
+  }
+
+  #offerOf(fun: string): TemplateFunctions | undefined {
+    return this.#offers.find((offer) => offer.hasFunction(fun)) ?? this.#offers.at(-1);
   }
 }
