@@ -5,16 +5,20 @@ import type { TLSSocket } from "node:tls";
 import type { ConnectionOptions, Msg, NatsConnection } from "nats";
 import { ErrorCode, NatsError } from "nats/lib/nats-base-client/core.js";
 import { NatsConnectionImpl } from "nats/lib/nats-base-client/nats.js";
+import type { ProtocolHandler } from "nats/lib/nats-base-client/protocol.js";
 import { setTransportFactory } from "nats/lib/nats-base-client/transport.js";
 import { NodeTransport } from "nats/lib/src/node_transport.js";
 
 export { headers } from "nats/lib/nats-base-client/headers.js";
 
-/** The package's `connect`, with the transport and the `request` below. */
+/** The package's `connect`, with the transport, the `request` and the sending below. */
 export async function openConnection(options: ConnectionOptions): Promise<NatsConnection> {
   setTransportFactory({ factory: () => new ClosingTransport() });
   const connection = await NatsConnectionImpl.connect(options);
+  const { protocol } = connection as NatsConnectionImpl;
   connection.request = leanRequest(connection as NatsConnectionImpl);
+  (protocol.transport as ClosingTransport).feed(protocol.parser);
+  sendFromPool(protocol);
   return connection;
 }
 
@@ -25,6 +29,9 @@ export function certifiedUntil(connection: NatsConnection): number | undefined {
 }
 
 const GATHERED_BYTES = 16 * 1024;
+const READ_BYTES = 64 * 1024;
+/** All sockets read into it, and each frame is copied out at once. Node would allocate as much for every read. */
+let readBuffer: Buffer | undefined;
 
 /** The stock transport leaks its socket whenever a dial or a handshake times out. */
 class ClosingTransport extends NodeTransport {
@@ -32,9 +39,31 @@ class ClosingTransport extends NodeTransport {
 
   override dial({ hostname, port }: { hostname: string; port: number }): Promise<Socket> {
     return new Promise((resolve, reject) => {
-      const socket = createConnection({ host: hostname, port, noDelay: true }, () => resolve(socket));
+      readBuffer ??= Buffer.allocUnsafeSlow(READ_BYTES);
+      const onread = {
+        buffer: readBuffer,
+        callback(length: number, bytes: Uint8Array): boolean {
+          const frame = Buffer.allocUnsafe(length);
+          frame.set(bytes.subarray(0, length));
+          socket.emit("data", frame);
+          return true;
+        },
+      };
+      const socket = createConnection({ host: hostname, port, noDelay: true, onread }, () => resolve(socket));
       socket.once("error", reject);
       this.#dialled = socket;
+    });
+  }
+
+  /** From here on each frame is parsed as it comes, where the client would pass it through a chain of promises. */
+  feed(parser: ProtocolHandler["parser"]): void {
+    this.socket?.removeAllListeners("data").on("data", (frame: Buffer) => {
+      try {
+        parser.parse(frame);
+      } catch (error) {
+        // The rest of the frame is lost, so nothing that follows could be read.
+        void this.close(error as Error);
+      }
     });
   }
 
@@ -61,6 +90,17 @@ class ClosingTransport extends NodeTransport {
   override disconnect(): void {
     void this.close(new Error("The broker stopped answering."));
   }
+}
+
+/** The client allocates memory outside the heap twice for each message. Node's pool of buffers is far cheaper. */
+function sendFromPool(protocol: ProtocolHandler): void {
+  const { outbound, sendCommand } = protocol;
+  protocol.sendCommand = (command, ...payloads) =>
+    sendCommand.call(protocol, typeof command === "string" ? Buffer.from(command) : command, ...payloads);
+  outbound.pack = () => {
+    if (outbound.buffers.length > 1)
+      outbound.buffers = [Buffer.concat(outbound.buffers, outbound.byteLength)];
+  };
 }
 
 /**
