@@ -44,11 +44,11 @@ export class LogConsumer {
     this.#connection = connection;
     this.#handlers = handlers;
     this.#subscription = connection.subscribe(`${inboxPrefix}.${this.#name}`, {
-      callback: (error, message) => (error ? this.#break() : this.#receive(message)),
+      callback: (error, message) => (error ? this.interrupt() : this.#receive(message)),
     });
     // Counting checks, not time, so that a stall of this process isn't blamed on the broker.
     this.#watchdog = every(connection.clock, HEARTBEAT_MS, () => {
-      if (++this.#silentChecks > SILENT_CHECKS_UNTIL_BROKEN) this.#break();
+      if (++this.#silentChecks > SILENT_CHECKS_UNTIL_BROKEN) this.interrupt();
     }).unref();
   }
 
@@ -92,7 +92,8 @@ export class LogConsumer {
     this.#connection.request(`$JS.API.CONSUMER.DELETE.${STREAM}.${this.#name}`).catch(() => undefined);
   }
 
-  #break(): void {
+  /** Closes it, and reports it as broken. */
+  interrupt(): void {
     if (this.#closed) return;
     this.close();
     this.#handlers.onBroken();
@@ -109,7 +110,7 @@ export class LogConsumer {
     // Newer brokers may put a domain and an account before the stream's name.
     const at = tokens.length === 9 ? 5 : 7;
     if (Number(tokens[at + 1]) !== ++this.#delivered) {
-      this.#break();
+      this.interrupt();
       return;
     }
     this.#handlers.onMessage({
@@ -124,7 +125,7 @@ export class LogConsumer {
   #receiveControl({ reply, headers }: Message): void {
     const lastSent = headers?.get("Nats-Last-Consumer");
     if (headers?.code !== 100 || (lastSent && Number(lastSent) !== this.#delivered)) {
-      this.#break();
+      this.interrupt();
       return;
     }
     if (lastSent) this.#handlers.onIdle(Number(headers.get("Nats-Last-Stream")));

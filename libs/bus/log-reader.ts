@@ -61,6 +61,7 @@ export class LogReader {
   #lastReceived: StoredMessage | undefined;
   #queue: Queued[] = [];
   #draining = false;
+  #resting: Promise<void> | undefined;
   #waiters: { sequence: number; resolve(): void }[] = [];
   #markBacklogRead: () => void = () => undefined;
   readonly #backlogRead = new Promise<void>((resolve) => {
@@ -84,6 +85,12 @@ export class LogReader {
     this.#consumer?.close();
     this.#end(cause);
     for (const waiter of this.#waiters.splice(0)) waiter.resolve();
+  }
+
+  /** Has the broker send nothing more until then. Reading goes on where it stopped. */
+  restUntil(end: Promise<void>): void {
+    this.#resting = end;
+    this.#consumer?.interrupt();
   }
 
   /** Resolves once the reader has had nothing left to read, for the first time. */
@@ -156,6 +163,7 @@ export class LogReader {
     // A cluster may place the consumer on a broker that has died, and then nothing answers.
     let timeoutMs = connection.info?.cluster === undefined ? LONGEST_START_MS : FIRST_START_MS;
     let refusals = 0;
+    if (this.#resting) await this.#resting;
     while (!this.#stopped && !connection.isClosed()) {
       let started = false;
       let broken = false;

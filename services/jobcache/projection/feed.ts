@@ -2,11 +2,15 @@ import { type BusConnection, LogError, LogReader, type StartPoint } from "../../
 import { type Clock, pause } from "../../../libs/platform/index.ts";
 import { INBOX_PREFIX } from "../bus.ts";
 import type { FedEntry } from "./batch.ts";
+import { burstFrom, outwaitBurst } from "./burst.ts";
+import type { Progress } from "./progress.ts";
 
 export const MAX_BATCH_ENTRIES = 5000;
 /** One event may be larger; it then ends its batch. */
 const MAX_BATCH_BYTES = 4 * 1024 * 1024;
 const LARGE_BYTES = 32 * 1024;
+/** The database takes about as long over one small return as over this much of a large one. */
+const BYTES_PER_ANSWER = 250;
 /** The first event after a quiet spell goes at once; a steady trickle is gathered for this long. */
 const BATCH_SPACING_MS = 20;
 
@@ -19,6 +23,7 @@ export interface Batch {
 /** The log in batches. It gathers the next batch while one is being written, and then holds the broker back. */
 export class LogFeed {
   readonly #reader: LogReader;
+  readonly #connection: BusConnection;
   readonly #clock: Clock;
   #entries: FedEntry[] = [];
   #bytes = 0;
@@ -28,21 +33,21 @@ export class LogFeed {
   #wakeTaker: () => void = () => undefined;
   #wakeReader: () => void = () => undefined;
 
-  constructor(
-    connection: BusConnection,
-    from: StartPoint,
-    signal: AbortSignal,
-    onLarge?: (bytes: number) => void,
-  ) {
+  /** `progress` is for the live projection, which stands back for large jobs. */
+  constructor(connection: BusConnection, from: StartPoint, signal: AbortSignal, progress?: Progress) {
+    this.#connection = connection;
     this.#clock = connection.clock;
     this.#reader = new LogReader({
       connection,
       inboxPrefix: INBOX_PREFIX,
       from,
       onEntry: ({ sequence, time: firstTime, name, event }, { subject, payload, time }, bytes) => {
-        if (bytes >= LARGE_BYTES) onLarge?.(bytes);
-        const inParts = bytes > payload.length;
-        return this.#add({ sequence, time, firstTime, name, event, subject, inParts }, bytes);
+        if (bytes >= LARGE_BYTES) progress?.expectLarge(bytes, this.#clock.monotonic());
+        const entry = { sequence, time, firstTime, name, event, subject, inParts: bytes > payload.length };
+        const answers = burstFrom(event);
+        return progress && answers > 0
+          ? this.#standBack(entry, answers, progress).then(() => this.#add(entry, bytes))
+          : this.#add(entry, bytes);
       },
     });
     const stop = (): void => this.stop();
@@ -91,6 +96,14 @@ export class LogFeed {
 
   get #isFull(): boolean {
     return this.#entries.length >= MAX_BATCH_ENTRIES || this.#bytes >= MAX_BATCH_BYTES;
+  }
+
+  async #standBack({ sequence }: FedEntry, answers: number, progress: Progress): Promise<void> {
+    const isNeeded = (): boolean => progress.isAwaited || this.#ended !== undefined;
+    const burst = outwaitBurst(this.#connection, sequence + answers, isNeeded);
+    this.#reader.restUntil(burst);
+    await burst;
+    progress.expectLarge(answers * BYTES_PER_ANSWER, this.#clock.monotonic());
   }
 
   #add(entry: FedEntry, bytes: number): Promise<void> | void {

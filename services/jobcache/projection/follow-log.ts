@@ -55,9 +55,7 @@ export async function followLog(
   let position = "sequence" in from ? readUpTo.sequence : 0;
   progress.moveTo(position);
   const { clock } = connection;
-  const feed = new LogFeed(connection, from, signal, (bytes) =>
-    progress.expectLarge(bytes, clock.monotonic()),
-  );
+  const feed = new LogFeed(connection, from, signal, progress);
   const stopListening = progress.onRewind(() =>
     feed.stop(new CursorMovedError("the database has gone back, as after a restore")),
   );

@@ -19,6 +19,11 @@ export class Progress {
   #busyUntil = 0;
   readonly #moves = new EventEmitter().setMaxListeners(0);
 
+  /** Whether a query is waiting for the projection. */
+  get isAwaited(): boolean {
+    return this.#moves.listenerCount("move") > 0;
+  }
+
   moveTo(position: number): void {
     this.#position = position;
     this.#moves.emit("move");

@@ -39,6 +39,29 @@ afterAll(async () => {
   folder.remove();
 });
 
+it("gives each entry once across a rest, for which it gives up its consumer", async () => {
+  const consumers = async () =>
+    (await connection.request(`$JS.API.STREAM.INFO.${STREAM}`, "", { timeout: 30_000 })).json().state
+      .consumer_count;
+  const sequences = [];
+  let rest: Promise<void>;
+  const reader = new LogReader({
+    connection,
+    inboxPrefix: "_INBOX",
+    from: { sequence: 1 },
+    onEntry({ sequence }) {
+      if (sequences.push(sequence) !== 5) return;
+      rest = until(async () => (await consumers()) === 0);
+      reader.restUntil(rest);
+    },
+  });
+  await reader.catchUp(30_000);
+  await rest;
+  reader.stop();
+  expect(sequences).toEqual(Array.from({ length: 2 * RETURNS + 1 }, (_, at) => at + 1));
+  await until(async () => (await consumers()) === 0);
+});
+
 it("waits for the subjects that are asked for and no others, and reports a refusal of a further reader", async () => {
   const fact = RETURNS + 1;
   const end = 2 * RETURNS + 1;
