@@ -27,6 +27,7 @@ const POLL_TIMEOUT_MS = FOLLOW_WAIT_MS + 5000;
 const ENTRIES_AT_ONCE = 16;
 
 const cursorAt = ({ sequence, time }: Cursor): Cursor => ({ sequence, time });
+const isAtHand = <Item>(item: Item): item is Exclude<Item, Promise<unknown>> => !(item instanceof Promise);
 
 /** Gives up on `work` with the signal's reason. */
 export function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
@@ -72,20 +73,23 @@ export class JobSources {
       this.sequence = entries[0]?.sequence;
     }
     for (let at = 0; at < entries.length; at += ENTRIES_AT_ONCE) {
-      const messages = entries.slice(at, at + ENTRIES_AT_ONCE).map(async ({ sequence, time, content }) => {
-        const message = content ? { sequence, time, ...content } : await this.#read(sequence);
-        return message?.time === time ? message : undefined;
+      const messages = entries.slice(at, at + ENTRIES_AT_ONCE).map(({ sequence, time, content }) => {
+        if (content) return { sequence, time, subject: content.subject, payload: content.payload };
+        return this.#read(sequence).then((message) => (message?.time === time ? message : undefined));
       });
-      const read = await unlessAborted(Promise.all(messages), signal);
+      // A large job's entries nearly all come whole, and need no wait.
+      const read = messages.every(isAtHand) ? messages : await unlessAborted(Promise.all(messages), signal);
       // Their keys are asked for together.
       const heads = read.map((message) => message && this.#decodeHead(message));
       for (const [index, message] of read.entries()) {
         const head = heads[index];
-        const entry = message && head && (await this.#decode(message, head));
+        const decoded = message && head && this.#decode(message, head);
+        const entry = isAtHand(decoded) ? decoded : await decoded;
         signal.throwIfAborted();
         if (!message || !entry) return false;
         this.#masterCursor = this.#logCursor = cursorAt(message);
-        await this.#told.apply(entry);
+        const telling = this.#told.apply(entry);
+        if (telling) await telling;
       }
     }
     this.#logCursor = asOf ?? this.#logCursor;
@@ -114,12 +118,13 @@ export class JobSources {
     return Promise.all([opening, output]).then(([event]) => ({ ...entry, event }));
   }
 
-  async #decode(message: StoredMessage, head: DecodedEvent): Promise<LogEntry | undefined> {
+  #decode(message: StoredMessage, head: DecodedEvent): LogEntry | undefined | Promise<LogEntry | undefined> {
+    const show = (whole: DecodedEvent) =>
+      whole.event.type === "unreadable"
+        ? undefined
+        : this.#revealed(entryOf(message.sequence, message.time, whole));
     const isWanted = head.overflow && !this.#told.hasReturnOf(head.name);
-    const whole = isWanted ? await joinWhole((part) => this.#read(part), message, head) : head;
-    return whole.event.type === "unreadable"
-      ? undefined
-      : this.#revealed(entryOf(message.sequence, message.time, whole));
+    return isWanted ? joinWhole((part) => this.#read(part), message, head).then(show) : show(head);
   }
 
   /**

@@ -51,8 +51,10 @@ export function readIfAble(path: string): string {
 }
 
 function foldersIn(opts: Dict, key: string): string[] {
+  const folders = opts.get(key);
+  if (folders === undefined || folders === null) return [];
   const from = pythonStr(opts.get("config_dir") ?? ".");
-  return [opts.get(key) ?? []].flat().map((folder) => resolve(from, pythonStr(folder)));
+  return [folders].flat().map((folder) => resolve(from, pythonStr(folder)));
 }
 
 /** The folders on this host whose code comes before that in the roots, best first. */

@@ -68,8 +68,9 @@ interface Scope {
 function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
   const { site, catalog } = scope;
   return {
-    ...host,
+    // Not after the spread: V8 takes ten times as long over a literal that begins with one and has getters.
     jid: job.jid,
+    ...host,
     get signal() {
       return job.signal;
     },

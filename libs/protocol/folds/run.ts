@@ -37,8 +37,17 @@ export const WAITING: Run = { outcome: "pending" };
 /** Each function gives back the very same run when the event changes nothing, as a duplicate never does. */
 
 export function applyRelease(run: Run, { startBy, by, renewal = 0 }: Release, time: number): Run {
-  const grant = by && { ...by, broker: run.grant?.broker ?? by.broker, renewal, loggedAt: time };
-  if (isUnsent(run)) return { outcome: "pending", releasedAt: time, startBy, ...(grant && { grant }) };
+  const grant = by && {
+    epoch: by.epoch,
+    at: by.at,
+    broker: run.grant?.broker ?? by.broker,
+    renewal,
+    loggedAt: time,
+  };
+  if (isUnsent(run))
+    return grant
+      ? { outcome: "pending", releasedAt: time, startBy, grant }
+      : { outcome: "pending", releasedAt: time, startBy };
   const isRenewed = (run.outcome === "pending" || isUnderWay(run)) && renewal > (run.grant?.renewal ?? 0);
   return isRenewed && grant ? { ...run, startBy, grant } : run;
 }

@@ -16,6 +16,9 @@ import type { Term } from "../term.ts";
 
 /** News of an open job waits this long for more, so that a ping takes one reply and a large job takes few. */
 const GATHER_MS = 10;
+/** Nobody reads thousands of returns as they come, and each reply has its cost. */
+const LARGE_GATHER_MS = 100;
+const LARGE_FROM_MINIONS = 500;
 const MAX_ENTRIES = 2000;
 
 /** Gives each follower the entries of its own job, as the log holds them. */
@@ -46,9 +49,9 @@ export function followerRoutes(term: Term): Route[] {
   function batchFrom(start: number, job: TrackedJob, { cursors }: JobTrail): ReplyOf<typeof followJob> {
     const entries = [];
     let bytes = 0;
-    for (const cursor of cursors.slice(start, start + MAX_ENTRIES)) {
-      const content = trails.contentAt(cursor.sequence);
-      entries.push({ ...cursor, content });
+    for (const { sequence, time } of cursors.slice(start, start + MAX_ENTRIES)) {
+      const content = trails.contentAt(sequence);
+      entries.push({ sequence, time, content });
       bytes += content?.payload.length ?? 0;
       if (bytes >= PART_BYTES) break;
     }
@@ -68,7 +71,8 @@ export function followerRoutes(term: Term): Route[] {
       const start = startAfter(trail, after);
       const unsent = (): number => trail.cursors.length - start;
       await wait(trail, FOLLOW_WAIT_MS, () => job.state.isClosed || unsent() > 0);
-      await wait(trail, GATHER_MS, () => job.state.isClosed || unsent() === 0 || unsent() >= MAX_ENTRIES);
+      const gatherMs = job.state.runs.size < LARGE_FROM_MINIONS ? GATHER_MS : LARGE_GATHER_MS;
+      await wait(trail, gatherMs, () => job.state.isClosed || unsent() === 0 || unsent() >= MAX_ENTRIES);
       if (signal.aborted) throw new RequestError("unavailable", "The master's term has ended.");
       return batchFrom(start, job, trail);
     }),

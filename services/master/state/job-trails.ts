@@ -23,8 +23,13 @@ export class JobTrail {
 
   /** -1 when the entry at this sequence is not the job's. */
   indexOf(sequence: number): number {
-    // A follower is nearly always at the end.
-    return this.cursors.findLastIndex((cursor) => cursor.sequence === sequence);
+    let [low, high] = [0, this.cursors.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((this.cursors[middle]?.sequence ?? 0) < sequence) low = middle + 1;
+      else high = middle;
+    }
+    return this.cursors[low]?.sequence === sequence ? low : -1;
   }
 
   /** The minion that named this sequence as a part; empty for the master. */

@@ -12,13 +12,14 @@ export interface Moment {
   readonly sinceBoot: number;
 }
 
-const UPTIME_REUSE_MS = 100;
+/** The wall clock and the monotonic one part by more than this only through a step or a suspension. */
+const SAME_PACE_MS = 100;
 
 /** The master's time as this minion knows it. The host's own wall clock plays no part. */
 export class MasterClock {
   readonly #uplink: Uplink;
   readonly #clock: Clock;
-  #lastRead = { monotonic: Number.NEGATIVE_INFINITY, wall: 0, sinceBoot: 0 };
+  #lastRead = { monotonic: 0, wall: Number.NEGATIVE_INFINITY, sinceBoot: 0 };
   #reading: { epoch: string; now: number; askedAt: Moment } | undefined;
 
   constructor(uplink: Uplink, clock: Clock) {
@@ -26,13 +27,12 @@ export class MasterClock {
     this.#clock = clock;
   }
 
-  /** The uptime is read from a file, so a burst of jobs shares a reading. A suspension moves the wall clock too. */
+  /** The uptime is read from a file, so only when the host may have been suspended, which moves the wall clock too. */
   thisMoment(): Moment {
     const [monotonic, wall] = [this.#clock.monotonic(), this.#clock.wall()];
-    const last = this.#lastRead;
-    if (Math.max(monotonic - last.monotonic, Math.abs(wall - last.wall)) > UPTIME_REUSE_MS)
+    if (Math.abs(wall - this.#lastRead.wall - (monotonic - this.#lastRead.monotonic)) > SAME_PACE_MS)
       this.#lastRead = { monotonic, wall, sinceBoot: this.#clock.sinceBoot() };
-    return { monotonic, sinceBoot: this.#lastRead.sinceBoot };
+    return { monotonic, sinceBoot: this.#lastRead.sinceBoot + monotonic - this.#lastRead.monotonic };
   }
 
   /** The master read its clock after `askedAt`, so counting from then never gives too early a time. */
