@@ -43,11 +43,12 @@ export class Stalls {
     return now;
   }
 
-  /** That part has just kept the fleet waiting for this long. */
-  note(part: Part, ms: number): void {
-    if (ms < SHORTEST_MS) return;
+  /** That part has just kept the fleet waiting for this long. Gives whether that is long enough to count. */
+  note(part: Part, ms: number): boolean {
+    if (ms < SHORTEST_MS) return false;
     const to = this.#clock.monotonic();
     if (this.#spells.push({ from: to - ms, to, part }) > MAX_SPELLS) this.#spells.shift();
+    return true;
   }
 
   /** Counts the wait for an answer of the broker's, if it is slow. */

@@ -67,7 +67,7 @@ export function repeat(term: Term, everyMs: number, task: string, work: () => Pr
   term.signal.addEventListener("abort", () => timer.cancel());
 }
 
-export function reportFailure(term: Term, task: string, error: unknown): void {
+export function reportFailure(term: Pick<Term, "signal" | "log">, task: string, error: unknown): void {
   if (term.signal.aborted) return;
   const expected = error instanceof Error && "code" in error;
   term.log.warn(expected ? {} : { err: error }, `${task} failed: ${(error as Error).message}`);

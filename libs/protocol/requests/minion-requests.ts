@@ -52,6 +52,11 @@ const dispatchSchema = v.object({
   startBy: timeField,
   jobTimeoutSeconds: v.optional(secondsField),
   stream: v.optional(v.boolean()),
+  /**
+   * A quick function's small return need not be acknowledged. If it doesn't reach the log, the master sends the
+   * job again, without this.
+   */
+  sparesAck: v.optional(v.boolean()),
   /** A larger return needs `askForRoom`. Without it there is no limit. */
   returnBytes: v.optional(countField),
   site,

@@ -40,7 +40,7 @@ export class Dispatcher {
   }
 
   /** Sends each of `minions` what `offerOf` says, if anything. */
-  offer(job: JobState, minions: Iterable<string>, circumstances: Circumstances): void {
+  offer(job: JobState, minions: Iterable<string>, circumstances: Circumstances, sparesAck = false): void {
     const { epoch, now: sentAt } = circumstances;
     const { jid, user, target, jobTimeoutSeconds, stream } = job.published;
     const work = this.#workOf(job);
@@ -54,29 +54,27 @@ export class Dispatcher {
       sentAt,
       jobTimeoutSeconds,
       stream,
+      sparesAck: sparesAck || undefined,
       returnBytes: unaskedBytes(this.#term, job),
     };
     const payloads = new Map<string, Uint8Array>();
+    const showsSecrets = mayShowSecrets(work.calls);
     for (const minion of minions) {
       const offer = offerOf(minion, job, circumstances);
       if (!offer) continue;
-      const { instance, ...kind } = offer;
       const startBy = job.runs.get(minion)?.startBy ?? 0;
       const saltenv = this.#term.state.accepted.get(minion)?.saltenv;
-      const secrets = mayShowSecrets(work.calls) ? this.#term.secrets.digestFor(minion) : undefined;
-      const key = `${startBy} ${Object.values(kind)} ${saltenv} ${secrets}`;
-      const payload =
-        payloads.get(key) ??
-        encode({
-          ...kind,
-          ...order,
-          startBy,
-          secrets,
-          site: siteSummaryOf(this.#term, saltenv),
-        } satisfies Command);
-      payloads.set(key, payload);
+      const secrets = showsSecrets ? this.#term.secrets.digestFor(minion) : undefined;
+      const key = `${startBy} ${offer.type === "inquiry" ? offer.isRecipient : ""} ${saltenv} ${secrets}`;
+      let payload = payloads.get(key);
+      if (!payload) {
+        const { instance, ...kind } = offer;
+        const site = siteSummaryOf(this.#term, saltenv);
+        payload = encode({ ...kind, ...order, startBy, secrets, site } satisfies Command);
+        payloads.set(key, payload);
+      }
       this.#floodGuard.credit(minion);
-      this.#send(minion, instance, payload);
+      this.#send(minion, offer.instance, payload);
     }
   }
 

@@ -22,6 +22,7 @@ import { batchSizes } from "./batch-size.ts";
 import { circumstancesOf, newRecollection } from "./circumstances.ts";
 import { findPublication } from "./find-publication.ts";
 import { idempotencyOf, keyedJob } from "./idempotency.ts";
+import { defaultWindow } from "./plan/windows.ts";
 import { planStep } from "./plan-step.ts";
 
 const MAX_OPEN_JOBS = 10_000;
@@ -110,7 +111,8 @@ async function publishFirst(
     cause,
     sudoUser,
     idempotency: idempotencyOf(term, request),
-    timeoutSeconds: ownTimeout ?? term.config.current().settings.timeout,
+    timeoutSeconds:
+      ownTimeout ?? defaultWindow(term.config.current().settings.timeout, minions.length, sizes),
     batch: sizes && { sizes, waitSeconds: batch.waitSeconds ?? 0, maxErrors: batch.maxErrors },
   };
   const now = term.now();

@@ -7,6 +7,7 @@ import type { TrackedJob } from "../state/job-table.ts";
 import { repeat, reportFailure, type Term } from "../term.ts";
 import { circumstancesOf, newRecollection, type Recollection } from "./circumstances.ts";
 import type { Dispatcher } from "./dispatcher.ts";
+import { FanOut, SLICE } from "./fan-out.ts";
 import { offerOf } from "./plan/offers.ts";
 import type { Circumstances } from "./plan/plan.ts";
 import { blameFor, windowOf } from "./plan/windows.ts";
@@ -14,19 +15,31 @@ import { planStep } from "./plan-step.ts";
 
 interface Watch extends Recollection {
   readonly advance: () => Promise<void>;
+  /** Present once the job has gone to more minions than one slice holds. */
+  fanOut?: FanOut;
   timer: Timer | undefined;
   wakeAt: number;
   resendAt: number;
 }
 
-/** Planning reads a whole roster, so a burst of events is dealt with at once. */
 const SETTLE_MS = 5;
+const SETTLE_MS_PER_MINION = 0.01;
+/** How much longer a plan can wait after an event that should change nothing in it. */
+const IDLE_FACTOR = 10;
 const RETRY_MS = 1000;
 /** While answers pour in from this many, the silent are most likely queued, and a resend would only slow them. */
 const BUSY_FROM_PENDING = 500;
 const BUSY_FOR_MS = 500;
 const LONGEST_SLEEP_MS = 60_000;
 const PROBE_EVERY_MS = 250;
+
+/**
+ * Planning reads a whole roster, so a burst of events is dealt with at once, and a long roster is planned less often.
+ * But in a batch, minions wait for the plan.
+ */
+function settleMs({ state }: TrackedJob): number {
+  return state.published.batch ? SETTLE_MS : Math.max(SETTLE_MS, state.runs.size * SETTLE_MS_PER_MINION);
+}
 
 /** Drives every open job to its close: records each step that `planStep` decides, then dispatches it. */
 export class Supervisor {
@@ -45,7 +58,7 @@ export class Supervisor {
       if (term.state.jobs.open.size > 0) await term.stalls.timing(readStreamInfo(term.connection));
     });
     for (const job of term.state.jobs.open) {
-      this.#offer(job, job.state.runs.keys());
+      this.#offer(job, Array.from(job.state.runs.keys()));
       this.#wake(job, 0);
     }
   }
@@ -62,24 +75,32 @@ export class Supervisor {
     }
     const isWatched = this.#watches.has(job);
     if ((event.type === "published" || event.type === "advanced") && event.release)
-      this.#dispatch(job, event.release);
+      this.#dispatch(job, event.release, event.type === "published" && !event.batch);
     // Outside a batch, a return frees nothing, and a start by a connected minion sets no clock running.
     const changesNothing =
       !job.state.published.batch &&
       (event.type === "returned" ||
         (event.type === "started" && this.#term.state.presence.of(name).connections.length === 1));
-    this.#wake(job, this.#term.now() + (changesNothing && isWatched ? RETRY_MS : SETTLE_MS));
+    const waitMs =
+      changesNothing && isWatched ? Math.max(RETRY_MS, IDLE_FACTOR * settleMs(job)) : settleMs(job);
+    this.#wake(job, this.#term.now() + waitMs);
   }
 
-  #dispatch(job: TrackedJob, { by, minions }: Release): void {
+  #dispatch(job: TrackedJob, { by, minions }: Release, isFirstRound: boolean): void {
     const term = this.#term;
     // Its window has been running since it was decided, however long the write took.
     if (by?.epoch === term.epoch) term.stalls.note("broker", term.now() - by.at);
-    this.#offer(job, minions);
+    this.#offer(job, minions, isFirstRound);
   }
 
-  #offer(job: TrackedJob, minions: Iterable<string>): void {
-    this.#dispatcher.offer(job.state, minions, this.#circumstancesOf(job));
+  #offer(job: TrackedJob, minions: readonly string[], isFirstRound = false): void {
+    const send = (some: readonly string[], sparesAck?: boolean): void =>
+      this.#dispatcher.offer(job.state, some, this.#circumstancesOf(job), sparesAck);
+    if (minions.length > SLICE) {
+      const watch = this.#watchOf(job);
+      watch.fanOut ??= new FanOut(this.#term, send);
+      watch.fanOut.add(minions, isFirstRound);
+    } else send(minions);
   }
 
   #circumstancesOf(job: TrackedJob): Circumstances {
@@ -112,7 +133,7 @@ export class Supervisor {
     for (const job of this.#term.state.jobs.open) {
       if (!job.state.runs.has(minion)) continue;
       this.#offer(job, [minion]);
-      this.#wake(job, this.#term.now() + SETTLE_MS);
+      this.#wake(job, this.#term.now() + settleMs(job));
     }
   }
 
@@ -122,7 +143,7 @@ export class Supervisor {
   }
 
   #watchOf(job: TrackedJob): Watch {
-    const watch = this.#watches.get(job) ?? {
+    const watch: Watch = this.#watches.get(job) ?? {
       ...newRecollection(),
       advance: coalesced(() => this.#step(job)),
       timer: undefined,

@@ -66,7 +66,7 @@ export class DispatchedJobs {
     this.#kills.enforce(held.job);
     try {
       if (order.type === "inquiry") await held.answer(order);
-      else if (await held.handle(this.#held.size)) this.#remember(key);
+      else if ((await held.handle(this.#held.size)) && !held.isUnacknowledged) this.#remember(key);
     } finally {
       this.#held.delete(jid);
     }

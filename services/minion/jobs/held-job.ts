@@ -18,11 +18,15 @@ const SLOW_AFTER_MS = 300;
 const AWAIT_RENEWAL_MS = 70_000;
 const RETRY_AFTER_MS = 100;
 const BREATHER_MS = 2;
+/** A larger return may still be on a slow link when the master sends the job again. */
+const MAX_UNACKNOWLEDGED_BYTES = 4096;
 
 /** One dispatched job, from its arrival to its last event: carries out what `decide` says. */
 export class HeldJob {
   readonly job: ActiveJob;
   readonly voice: JobVoice;
+  /** Nothing says that the log has its return, so the job is to run again if the master sends it again. */
+  isUnacknowledged = false;
   readonly #parts: Parts;
   #dispatch: Dispatch | Inquiry;
   /** The connection that last brought the dispatch. */
@@ -189,10 +193,14 @@ export class HeldJob {
     }
   }
 
-  /** Gives whether the log has a quick function's return. The spool is for when this one attempt isn't enough. */
+  /** Gives whether a quick function's return is delivered. The spool is for when this one attempt isn't enough. */
   async #returnUnspooled(event: Uint8Array): Promise<boolean> {
     const { clock, masterClock, uplink } = this.#parts;
     if (this.voice.hasSaidRunning) return false;
+    if (this.#dispatch.sparesAck && event.length <= MAX_UNACKNOWLEDGED_BYTES) {
+      this.isUnacknowledged = uplink.post("return", event);
+      return this.isUnacknowledged;
+    }
     // Speaking up or giving up early would double a busy broker's load.
     const halfLeftMs = Math.max((this.#dispatch.startBy - masterClock.now()) / 2, SLOW_AFTER_MS);
     const slow = clock.after(halfLeftMs, () => void this.voice.sayRunning(uplink.line));

@@ -126,6 +126,13 @@ export class Uplink {
     await this.#overLine(waitMs, (line) => this.recordOn(line, family, event, timeoutMs));
   }
 
+  /** Sends an event, and asks for no acknowledgement. Gives false while there is no connection. */
+  post(family: Family, event: Uint8Array): boolean {
+    const { line } = this;
+    line?.connection.publish(subjectOf(family, this.id), event);
+    return line !== undefined;
+  }
+
   /** Resolves to the sequence. Only a `run` event, which is tiny and may have a deadline, is given up on the wire. */
   recordOn({ connection }: Line, family: Family, event: Uint8Array, timeoutMs?: number): Promise<number> {
     const subject = subjectOf(family, this.id);

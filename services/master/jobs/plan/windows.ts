@@ -7,6 +7,14 @@ const WINDOW_MARGIN_MS = 500;
 /** How far past its deadline a window is still renewed. An older minion remembers a job for just that long. */
 const RENEWABLE_FOR_MS = 60_000;
 const SHORTEST_RENEWAL_MS = 1000;
+/** Well under what a master and a broker reach in a second, even on two shared cores. */
+const REACHED_PER_SECOND = 1000;
+
+/** The `-t` of a job that names none, in seconds. It allows for the most minions that are released at once. */
+export function defaultWindow(timeout: number, minions: number, batchSizes?: readonly number[]): number {
+  const atOnce = Math.min(minions, batchSizes?.reduce((most, size) => Math.max(most, size)) ?? minions);
+  return timeout + Math.max(Math.floor(atOnce / REACHED_PER_SECOND) - 1, 0);
+}
 
 /** A released run's time to start, on this term's clock. */
 export interface StartWindow {
