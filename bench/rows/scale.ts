@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { timeBareRequests, WARM_UPS } from "../bare-nats.ts";
 import { type BrineFleet, PACKAGE_ROOT } from "../brine-fleet.ts";
 import { latencyChart, type Point } from "../chart.ts";
+import { withSimulatorsAtLowPriority } from "../low-priority.ts";
 import { check, checked, median, medianOf } from "../measure.ts";
 import { atMost, type Bench, duration, figure, type Row } from "../row.ts";
 import type { Run } from "../run.ts";
@@ -27,9 +28,17 @@ export const scale: Row = {
     const bares: number[] = [];
     for (const size of sizes) bares.push(await timeBareRequests(run, size, run.rounds(5)));
     const points: Point[] = [];
+    let lagsMs: number[] = [];
     for (const [at, size] of sizes.entries()) {
       const fleet = await largeFleet(bench, size);
-      const pingAll = () => fleet.settle().then(() => fleet.ping("sim*", size));
+      lagsMs = [];
+      const pingAll = async (): Promise<number> => {
+        const ms = await fleet.ping("sim*", size);
+        const endedAt = performance.now();
+        await fleet.settle();
+        lagsMs.push(performance.now() - endedAt);
+        return ms;
+      };
       const point = {
         size,
         brineMs: await medianOf(run.rounds(5), pingAll, WARM_UPS),
@@ -43,8 +52,15 @@ export const scale: Row = {
     check(ofTenth !== undefined && ofAll !== undefined, "a size was not measured.");
     const work = `${figure(large)} simulated minions, \`test.ping\``;
     return [
-      atMost(work, ofAll.brineMs, ["bare NATS", ofAll.bareMs], 3),
+      atMost(work, ofAll.brineMs, ["bare NATS", ofAll.bareMs], 2.5),
       atMost(work, ofAll.brineMs, [`${figure(tenth)} minions`, ofTenth.brineMs], 12),
+      {
+        work: "from that job's end until the history has all of it",
+        brine: duration(median(lagsMs.slice(WARM_UPS))),
+        against: "",
+        result: "",
+        target: "measured",
+      },
     ];
   },
 };
@@ -55,28 +71,23 @@ export const beside: Row = {
     const { run } = bench;
     const fleet = await largeFleet(bench);
     const pingOne = async () => checked(await fleet.brine("n01", "test.ping"), "True", 1);
-    const alone = await medianOf(3, () => fleet.settle().then(pingOne));
-    const [smalls, larges]: [number[], number[]] = [[], []];
-    for (let round = 0; round < 3; round++) {
-      await fleet.settle();
-      let small = Promise.resolve(0);
-      const startSmall = (): void => {
-        small = pingOne();
-        // Its failure is reported once the large job is over.
-        small.catch(() => undefined);
-      };
-      larges.push(await fleet.ping("sim*", largeSize(run), { onPublished: startSmall }));
-      smalls.push(await small);
-    }
+    const [alones, smalls, larges]: [number[], number[], number[]] = [[], [], []];
+    await withSimulatorsAtLowPriority(fleet, async () => {
+      for (let round = 0; round < run.rounds(5); round++) {
+        alones.push(await pingOne());
+        let small = Promise.resolve(0);
+        const startSmall = (): void => {
+          small = pingOne();
+          // Its failure is reported once the large job is over.
+          small.catch(() => undefined);
+        };
+        larges.push(await fleet.ping("sim*", largeSize(run), { onPublished: startSmall }));
+        smalls.push(await small);
+        await fleet.settle();
+      }
+    });
     run.say(`The large job took ${duration(median(larges))}`);
-    return [
-      {
-        work: `\`brine ID test.ping\` during a job on ${figure(largeSize(run))}`,
-        brine: duration(median(smalls)),
-        against: `alone: ${duration(alone)}`,
-        result: `${figure(median(smalls) / alone)}×`,
-        target: "measured",
-      },
-    ];
+    const work = `\`brine ID test.ping\` during a job on ${figure(largeSize(run))}`;
+    return [atMost(work, median(smalls), ["alone", median(alones)], 4)];
   },
 };
