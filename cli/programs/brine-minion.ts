@@ -29,6 +29,16 @@ const LEAN_V8 = [
   "--baseline-batch-compilation-threshold=1000000",
 ];
 
+/** V8 first tidies an idle heap after about ten seconds. */
+const FIRST_TIDYING_WITHIN_MS = 20_000;
+
+function keepV8Lean(): void {
+  for (const flag of LEAN_V8) setFlagsFromString(flag);
+  // Most code that a start compiles is never run again, but V8 drops it only after more collections than an idle heap gets.
+  setFlagsFromString("--stress-flush-code");
+  setTimeout(() => setFlagsFromString("--no-stress-flush-code"), FIRST_TIDYING_WITHIN_MS).unref();
+}
+
 export async function main(argv: string[]): Promise<number> {
   const { options, words } = await parseCommandLine(BRINE_MINION, argv);
   const configDir = resolveConfigDir(options["config-dir"]);
@@ -42,7 +52,7 @@ export async function main(argv: string[]): Promise<number> {
   if (options.join !== undefined)
     await (await import("../setup/join.ts")).installJoinFile(configDir, options.join, options.id);
   else if (options.id !== undefined) throw new UsageError("--id goes with join or --join.");
-  for (const flag of LEAN_V8) setFlagsFromString(flag);
+  keepV8Lean();
   const config = loadMinionConfig(configDir);
   const level = options["log-level"] ?? config.settings.log_level;
   const notifyReady = takeReadyNotifier();
