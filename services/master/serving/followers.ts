@@ -20,6 +20,8 @@ const GATHER_MS = 10;
 const LARGE_GATHER_MS = 100;
 const LARGE_FROM_MINIONS = 500;
 const MAX_ENTRIES = 2000;
+/** The publication alone tells its follower little, so on a busy master too it waits for the first answer. */
+const FIRST_ANSWER_MS = 200;
 
 /** Gives each follower the entries of its own job, as the log holds them. */
 export function followerRoutes(term: Term): Route[] {
@@ -70,6 +72,7 @@ export function followerRoutes(term: Term): Route[] {
       if (!trail) return { epoch, standing: job ? "trimmed" : "unknown" } as const;
       const start = startAfter(trail, after);
       const unsent = (): number => trail.cursors.length - start;
+      if (start === 0) await wait(trail, FIRST_ANSWER_MS, () => job.state.isClosed || unsent() > 1);
       await wait(trail, FOLLOW_WAIT_MS, () => job.state.isClosed || unsent() > 0);
       const gatherMs = job.state.runs.size < LARGE_FROM_MINIONS ? GATHER_MS : LARGE_GATHER_MS;
       await wait(trail, gatherMs, () => job.state.isClosed || unsent() === 0 || unsent() >= MAX_ENTRIES);
