@@ -11,8 +11,11 @@ const MAX_BATCH_BYTES = 4 * 1024 * 1024;
 const LARGE_BYTES = 32 * 1024;
 /** The database takes about as long over one small return as over this much of a large one. */
 const BYTES_PER_ANSWER = 250;
-/** The first event after a quiet spell goes at once; a steady trickle is gathered for this long. */
+/** Events are gathered for this long, which also keeps a commit out of the way of the small job that they are about. */
 const BATCH_SPACING_MS = 20;
+/** A commit costs about as much as dozens of small jobs in it, so a busy log is gathered for longer. */
+const BUSY_SPACING_MS = 200;
+const BUSY_FROM_ENTRIES = 8;
 
 export interface Batch {
   readonly entries: FedEntry[];
@@ -73,17 +76,13 @@ export class LogFeed {
   }
 
   /** Waits for entries, or for the end of the backlog. Rejects once the reader has ended. */
-  async take(): Promise<Batch> {
+  async take(isAwaited = (): boolean => false): Promise<Batch> {
     while (this.#entries.length === 0 && !this.#endsBacklog && !this.#ended) {
       await new Promise<void>((resolve) => {
         this.#wakeTaker = resolve;
       });
     }
-    // Even a full batch yields, since the embedded database would never let the event loop turn.
-    await pause(
-      this.#clock,
-      this.#isFull ? 0 : Math.max(this.#lastTakenAt + BATCH_SPACING_MS - this.#clock.monotonic(), 0),
-    );
+    await this.#gather(isAwaited);
     if (this.#ended) throw this.#ended;
     const batch = { entries: this.#entries, endsBacklog: this.#endsBacklog };
     this.#entries = [];
@@ -92,6 +91,21 @@ export class LogFeed {
     this.#lastTakenAt = this.#clock.monotonic();
     this.#wakeReader();
     return batch;
+  }
+
+  async #gather(isAwaited: () => boolean): Promise<void> {
+    const clock = this.#clock;
+    const isWanted = (): boolean => this.#endsBacklog || this.#ended !== undefined || isAwaited();
+    const sinceLastMs = (): number => clock.monotonic() - this.#lastTakenAt;
+    // Even a full batch yields, since the embedded database would never let the event loop turn.
+    await pause(clock, this.#isFull ? 0 : Math.max(BATCH_SPACING_MS - (isWanted() ? sinceLastMs() : 0), 0));
+    while (
+      this.#entries.length >= BUSY_FROM_ENTRIES &&
+      sinceLastMs() < BUSY_SPACING_MS &&
+      !this.#isFull &&
+      !isWanted()
+    )
+      await pause(clock, BATCH_SPACING_MS);
   }
 
   get #isFull(): boolean {

@@ -69,7 +69,7 @@ export async function followLog(
   });
   try {
     for (;;) {
-      const batch = await feed.take();
+      const batch = await feed.take(() => progress.isAwaited);
       const entries = gaps.marked(batch.entries.filter((entry) => !isBehind(entry, readUpTo)));
       if (entries.length > 0) {
         const committed = await store.commit(cursor, entries);
