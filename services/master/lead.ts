@@ -76,7 +76,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
     courier.observe(entry, applied);
     orchestrator.observe(entry, applied);
     recent.observe(entry, message);
-    reactor.observe();
+    reactor.observe(message);
   };
   const outputTails = new OutputTails(term.state.jobs);
   connection.subscribe(everySubjectOf("output"), {

@@ -13,7 +13,7 @@ import { reportFailure } from "../term.ts";
 import { MAX_DETAIL_LENGTH, REACTOR, RESTORED, record, type Stage } from "./stage.ts";
 
 /** An operator's job waits for the log behind no more than these. */
-const JOBS_AT_ONCE = 32;
+const JOBS_AT_ONCE = 64;
 const RUNNERS_AT_ONCE = 16;
 
 const INTERRUPTED =

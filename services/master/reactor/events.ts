@@ -27,13 +27,13 @@ export interface ReadEvent {
 
 /** Reads a trigger's event from the log, as the API's stream tells it. Rejects while the log or the history is away. */
 export async function readEvent(
-  { term, stopsBefore }: Stage,
+  { term, queued, stopsBefore }: Stage,
   trigger: Trigger,
   past: PastJobs,
 ): Promise<ReadEvent> {
   const { connection } = term;
   const { sequence, time } = trigger;
-  const message = await readMessage(connection, { seq: sequence });
+  const message = queued.at(sequence) ?? (await readMessage(connection, { seq: sequence }));
   const gone: ReadEvent = { ending: { outcome: "failed", detail: "The log no longer holds the event." } };
   if (!message) return gone;
   const head = decodeWithoutValue(message.subject, message.payload);

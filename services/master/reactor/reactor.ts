@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { coalesced } from "../../../libs/async/index.ts";
 import { readMove } from "../../../libs/authority/index.ts";
+import type { StoredMessage } from "../../../libs/bus/index.ts";
 import { type Call, runOnMaster } from "../../../libs/protocol/index.ts";
 import type { Renderer } from "../../../libs/reactor/messages.ts";
 import type { Gate } from "../access/gate.ts";
@@ -8,6 +9,7 @@ import { holdForWriteBack } from "../broker-hold.ts";
 import { repeat, reportFailure, type Term } from "../term.ts";
 import { Actor } from "./actor.ts";
 import { Lane } from "./lane.ts";
+import { QueuedMessages } from "./queued-messages.ts";
 import { REACTOR, type Stage } from "./stage.ts";
 
 const CHECK_CONFIG_EVERY_MS = 2000;
@@ -18,12 +20,14 @@ export class Reactor {
   readonly render: Renderer;
   readonly #term: Term;
   readonly #lanes = new Map<string, Lane>();
+  readonly #queued: QueuedMessages;
   #gate: Gate | undefined;
   #open: ((file: string) => Lane) | undefined;
   #recorded: Term["config"]["lastGood"] | undefined;
 
   constructor(term: Term) {
     this.#term = term;
+    this.#queued = new QueuedMessages(term.state.reactions);
     const run = async (call: Call) =>
       (await this.#gate?.requesterFor(REACTOR).ask(runOnMaster("read"), call))?.value ?? null;
     this.render = term.openRenderer(run, term.signal);
@@ -51,14 +55,14 @@ export class Reactor {
   begin(gate: Gate): void {
     const term = this.#term;
     const stopsBefore = readMove(term.config.lastGood)?.stopsJobsBefore ?? 0;
-    const stage: Stage = { term, gate, render: this.render, stopsBefore };
+    const stage: Stage = { term, gate, render: this.render, queued: this.#queued, stopsBefore };
     const actor = new Actor(stage);
     this.#gate = gate;
     void actor.carryOut([...term.state.reactions.owed.keys()]);
     const decide = (): void => {
       if (term.signal.aborted) return;
       this.#open = (file) => new Lane(stage, actor, file);
-      this.observe();
+      this.#wakeLanes();
     };
     void holdForWriteBack(term).then(decide);
     repeat(term, CHECK_CONFIG_EVERY_MS, TASK, async () => {
@@ -67,7 +71,12 @@ export class Reactor {
   }
 
   /** Call it after each entry of the log. */
-  observe(): void {
+  observe(message: StoredMessage): void {
+    this.#queued.observe(message);
+    this.#wakeLanes();
+  }
+
+  #wakeLanes(): void {
     if (!this.#open) return;
     for (const file of this.#term.state.reactions.waiting.keys()) {
       const lane = this.#lanes.get(file) ?? this.#open(file);

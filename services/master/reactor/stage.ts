@@ -3,12 +3,14 @@ import type { Renderer } from "../../../libs/reactor/messages.ts";
 import type { Gate } from "../access/gate.ts";
 import { insist } from "../insist.ts";
 import type { Term } from "../term.ts";
+import type { QueuedMessages } from "./queued-messages.ts";
 
 /** What the parts of the reactor share. */
 export interface Stage {
   readonly term: Term;
   readonly gate: Gate;
   readonly render: Renderer;
+  readonly queued: QueuedMessages;
   /** After a restore from a backup, what is older may have been answered already. */
   readonly stopsBefore: number;
 }

@@ -54,6 +54,12 @@ export class Reactions {
     return Math.min(...Array.from(this.waiting.values(), ([first]) => first?.[1].sequence ?? 0));
   }
 
+  /** Whether the entry that was just applied waits for some file. */
+  hasQueued(sequence: number): boolean {
+    for (const trigger of this.#last.values()) if (trigger.sequence === sequence) return true;
+    return false;
+  }
+
   filesFor(tag: string): string[] {
     return [...new Set(this.#tests.flatMap(({ file, matches }) => (matches(tag) ? file : [])))];
   }

@@ -47,7 +47,7 @@ export class Checkpoints {
     const { accepted, reactions, keyedJobs } = state;
     const due = Math.max(
       10 * accepted.size,
-      reactions.waitingCount + reactions.owed.size,
+      4 * (reactions.waitingCount + reactions.owed.size),
       keyedJobs.list().length,
     );
     if (position - followed.checkpointSequence <= due) return;
