@@ -15,7 +15,7 @@ const RARELY_NEEDED =
   /^(yargs$|iconv-lite|pino-pretty|nkeys\.js\/|tweetnacl\/|nats\/lib\/jetstream\/(kv|objectstore)|thread-stream\/)/;
 
 describe("what a program loads at start", () => {
-  it.each(["brine", "brine-run", "brine-key", "brine-minion", "job-process"])(
+  it.each(["brine", "brine-run", "brine-key", "brine-minion"])(
     "%s has no database client and no renderer",
     (program) => {
       const sources = startUpSources(program);
@@ -25,17 +25,17 @@ describe("what a program loads at start", () => {
     },
   );
 
-  it("a job's process has no client of the bus, and no logger", () => {
-    expect(startUpSources("job-process").filter((source) => /^(nats|pino)\//.test(source))).toEqual([]);
+  it("a job's process has the state engine, but no client of the bus or a database, and no logger", () => {
+    const sources = startUpSources("job-process");
+    expect(sources).toContain("libs/states/run/runner.ts");
+    for (const unwanted of [/^(nats|pino)\//, DATABASE, RARELY_NEEDED])
+      expect(sources.filter((source) => unwanted.test(source))).toEqual([]);
   });
 
-  it.each(["brine", "brine-minion", "job-process"])(
-    "%s takes from libs/python only what it uses",
-    (program) => {
-      const unused = /^(ipaddr\.js\/|libs\/python\/(ip-address|seeded-random|regex\/compile))/;
-      expect(startUpSources(program).filter((source) => unused.test(source))).toEqual([]);
-    },
-  );
+  it.each(["brine", "brine-minion"])("%s takes from libs/python only what it uses", (program) => {
+    const unused = /^(ipaddr\.js\/|libs\/python\/(ip-address|seeded-random|regex\/compile))/;
+    expect(startUpSources(program).filter((source) => unused.test(source))).toEqual([]);
+  });
 
   it("the patterns do find those parts where they belong", () => {
     expect(startUpSources("brine-jobcache").some((source) => DATABASE.test(source))).toBe(true);
