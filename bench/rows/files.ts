@@ -88,7 +88,7 @@ async function timeLocalCopies(source: string, targets: readonly string[]): Prom
   return performance.now() - began;
 }
 
-/** Applies the state with the default `-t`, and pings and watches the master's memory for as long as that takes. */
+/** Applies the state, and pings and watches the master's memory for as long as that takes. */
 async function applyWatched(brine: BrineFleet, master: number) {
   const pings: number[] = [];
   let peakMb = 0;
@@ -96,7 +96,7 @@ async function applyWatched(brine: BrineFleet, master: number) {
   const sampling = setInterval(() => {
     peakMb = Math.max(peakMb, residentMb(master));
   }, SAMPLE_EVERY_MS);
-  const applying = brine.brine("*", "state.apply", "large").finally(() => {
+  const applying = brine.brine("-t", "60", "*", "state.apply", "large").finally(() => {
     isRunning = false;
     clearInterval(sampling);
   });

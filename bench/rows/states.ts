@@ -42,11 +42,15 @@ export const highstate: Row = {
   },
 };
 
-/** One job with the default `-t`. An outcome is false unless it is a success, and says what the disk shows. */
+/** An outcome is false unless it is a success, and says what the disk shows. */
 async function applyOnAll(brine: BrineFleet, size: number, isFirst: boolean): Promise<Finding> {
   await brine.settle();
   const [began, cpuBefore] = [performance.now(), familyCpuMs(brine.pid("master"))];
-  const { job } = await brine.client.publish({ target: "*", calls: [{ fun: "state.apply" }] });
+  const { job } = await brine.client.publish({
+    target: "*",
+    calls: [{ fun: "state.apply" }],
+    timeoutSeconds: 60,
+  });
   check(job !== undefined, "nobody matched *.");
   const values = new Map<string, Value>();
   const { counts } = await brine.client.follow(job, {
