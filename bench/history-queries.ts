@@ -15,7 +15,7 @@ import { PACKAGE_ROOT } from "./brine-fleet.ts";
 import { withDb } from "./history.ts";
 import { RARE } from "./history-events.ts";
 import type { FilledHistory } from "./history-fill.ts";
-import { check, median, timed } from "./measure.ts";
+import { check, timed } from "./measure.ts";
 
 const VIEWED_MS = 6 * 3_600_000;
 /** A quicker query gets more rounds, since the worst of a hundred would otherwise show little but noise. */
@@ -150,7 +150,7 @@ function queriesOn(history: FilledHistory): Query[] {
 }
 
 interface Cost {
-  /** A median. */
+  /** Of its quickest round. Many take less than it can take to wake a process, which would decide a median. */
   readonly ms: number;
   readonly pages: number;
 }
@@ -185,8 +185,8 @@ export function compareQueries(
         timings.push({
           group,
           name,
-          small: { ms: median(smallRounds), pages: await pagesTouched(small, run) },
-          large: { ms: median(largeRounds), pages: await pagesTouched(large, run) },
+          small: { ms: Math.min(...smallRounds), pages: await pagesTouched(small, run) },
+          large: { ms: Math.min(...largeRounds), pages: await pagesTouched(large, run) },
         });
       }
       return timings;

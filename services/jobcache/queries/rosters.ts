@@ -7,6 +7,8 @@ import { spanOf } from "./narrowing.ts";
 const RUNS = { table: "runs", time: "published_at", key: sql`minion` };
 /** The runs of so few minions are read, newest first. More are looked for on each job's roster. */
 const FEW_MINIONS = 16;
+/** About as many are read in the time that it takes to look one up. */
+const RUNS_PER_DESCENT = 10;
 
 /**
  * Gives a condition on jobs, which the newest `size` that are wanted pass, and no job that isn't.
@@ -26,8 +28,11 @@ export async function jobsWith(
   const ids = sql`${span.keys}::text[]`;
   if (span.keys.length > FEW_MINIONS) {
     const spanned = sql.join(between("published_at", span.from, span.to), sql` and `);
-    return (period) => sql`${condition} and ${period} and ${spanned}
-      and jid in (select jid from brine_private.runs where minion = any (${ids}))`;
+    const roster = sql`select from brine_private.runs where jid = jobs.jid`;
+    // Left to itself, the planner may descend the index for every id and every job. `|| ''` has it read the roster.
+    return (period) => sql`${condition} and ${period} and ${spanned} and case
+      when minions < ${RUNS_PER_DESCENT * span.keys.length} then exists (${roster} and minion || '' = any (${ids}) offset 0)
+      else exists (${roster} and minion = any (${ids})) end`;
   }
   return (period, size) => sql`jid = any (array(
     select jid from unnest(${ids}) as asked, lateral (

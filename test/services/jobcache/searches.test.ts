@@ -25,6 +25,7 @@ const LONG = `x${fc.sample(fc.uuid(), { seed: 1, numRuns: 300 }).join("")}`;
 
 test("the listing of any filters, page by page, is that of testing every job", async () => {
   const fleet = Array.from({ length: 20 }, (_, at) => `web${at}`);
+  const strangers = Array.from({ length: 220 }, (_, at) => `s${at}`);
   const job = fc.record({
     functions: fc.subarray(["cmd.run", "cmd.run_all", "test.ping", "é.%", LONG], {
       minLength: 1,
@@ -34,7 +35,7 @@ test("the listing of any filters, page by page, is that of testing every job", a
     user: fc.constantFrom("ann", "anna", "bob", "a,b"),
     sudoUser: fc.constantFrom(undefined, undefined, "ann"),
     via: fc.constantFrom(undefined, "token"),
-    roster: fc.constantFrom([], ["web1"], ["db"], ["db", "web1"], fleet),
+    roster: fc.constantFrom([], ["web1"], ["db"], ["db", "web1"], fleet, [...strangers, "web2"], strangers),
   });
   const events = fc
     .sample(job, { seed: 2, numRuns: 60 })
@@ -52,7 +53,7 @@ test("the listing of any filters, page by page, is that of testing every job", a
     functions: globs("cmd.run", "cmd.*", "*.ping", "[cé]*", "é.%", "x*", "cmd"),
     targets: globs("web1", "web?", "[*]", "db", "L@web1,db", "", "x*", ","),
     users: globs("ann", "ann?", "*b", "a,b", "a"),
-    minions: globs("web1", "web*", "db", "*", "web1?", "none"),
+    minions: globs("web1", "web*", "db", "[dw]*", "web1?", "none"),
     view: fc.constantFrom(
       undefined,
       undefined,
