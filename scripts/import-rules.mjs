@@ -42,7 +42,7 @@ export const LIBRARIES = {
 /** The other folders, with the paths that each may import. */
 export const USERS = {
   "services/api": "libs",
-  "services/console": "libs/replies libs/protocol/outcome.ts libs/output/printable.ts libs/output/wording.ts",
+  "services/console": "libs/replies libs/protocol/outcome.ts libs/output/printable.ts",
   "services/jobcache": "libs",
   "services/master": "libs",
   "services/minion": "libs",

@@ -20,3 +20,9 @@ export function isPrintable(text: string): boolean {
 export function printableJson(json: string): string {
   return json.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
+
+/** Drops colours and movements of the cursor. Node's own function for this can take the text after them too. */
+export function withoutTerminalCodes(text: string): string {
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the purpose
+  return text.replace(/\x1b\[[0-?]*[ -/]*[@-~]/g, "");
+}

@@ -1,6 +1,6 @@
-import { stripVTControlCharacters } from "node:util";
 import type * as v from "valibot";
 import { formatOutput } from "../../../libs/output/index.ts";
+import { withoutTerminalCodes } from "../../../libs/output/printable.ts";
 import { ShapeMismatch } from "../../../libs/output/settings.ts";
 import { numberIn, readStates, type StateResult } from "../../../libs/output/state-results.ts";
 import { textOf } from "../../../libs/output/text.ts";
@@ -34,10 +34,10 @@ class Budget {
   #text(whole: string, most: number): string {
     const room = Math.max(Math.min(most, this.left), MAX_NAME);
     this.left -= Math.min(whole.length, room);
-    if (whole.length <= room) return stripVTControlCharacters(whole);
+    if (whole.length <= room) return withoutTerminalCodes(whole);
     this.isCut = true;
     const gap = `\n[… ${(whole.length - room).toLocaleString("en-US")} characters left out …]\n`;
-    return stripVTControlCharacters(whole.slice(0, Math.ceil(room / 2)) + gap + whole.slice(-(room >> 1)));
+    return withoutTerminalCodes(whole.slice(0, Math.ceil(room / 2)) + gap + whole.slice(-(room >> 1)));
   }
 
   #shorten(value: Value, most: number, depth: number): Value {

@@ -88,7 +88,7 @@ export function useRead<T>(
   const answer = enabled && !result.error ? result.data : undefined;
   return {
     data: answer?.value,
-    warning: answer?.warning,
+    warning: isFinal ? undefined : answer?.warning,
     error: result.error,
     isWaiting: result.failureCount > 0,
     isStale: result.isPlaceholderData,

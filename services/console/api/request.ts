@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { printable } from "../../../libs/output/printable.ts";
+import { printable, withoutTerminalCodes } from "../../../libs/output/printable.ts";
 
 /** Requests of the API. The session is in a cookie that no script can read. */
 
@@ -34,13 +34,10 @@ export function withQuery(path: string, query: Query = {}): string {
 
 export const apiUrl = (path: string, query?: Query): string => withQuery(`${PREFIX}/v1${path}`, query);
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the purpose
-const TERMINAL_CODE = /\x1b\[[0-?]*[ -/]*[@-~]/g;
-
 /** All text passes here on its way in, so that none can reorder or hide what is around it. */
 function harmless(_key: string, value: unknown): unknown {
   if (typeof value !== "string") return value;
-  return printable(value.replace(TERMINAL_CODE, "").replace(/\r\n?/g, "\n"));
+  return printable(withoutTerminalCodes(value).replace(/\r\n?/g, "\n"));
 }
 
 function parse(text: string): unknown {

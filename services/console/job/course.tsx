@@ -3,7 +3,7 @@ import { duration, figure, some } from "../ui/format.ts";
 import { Blank, Card } from "../ui/layout.tsx";
 import { CountBar, CountList, Mark } from "../ui/marks.tsx";
 import { jobHref } from "../ui/url.ts";
-import type { Progress } from "./progress.ts";
+import type { Host, Progress } from "./progress.ts";
 
 /** How a job goes from start to end: a rollout's batches, or an orchestration's steps. */
 
@@ -40,9 +40,16 @@ export function Batches({ batch }: { batch: NonNullable<Progress["batch"]> }) {
   );
 }
 
-export function Steps({ steps }: Pick<Progress, "steps">) {
+/** `run` is the master's, which is an orchestration's only one. */
+export function Steps({ job: { jid, steps }, run }: { job: Progress; run: Host | undefined }) {
+  const result = run && (
+    <span class="marks">
+      <Mark status={run.outcome} />
+      <Link href={jobHref(jid, run.id)}>Details</Link>
+    </span>
+  );
   return (
-    <Card title="Steps">
+    <Card title="Steps" aside={result}>
       {steps.length === 0 ? (
         <Blank title="No step has begun" />
       ) : (

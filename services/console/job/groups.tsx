@@ -24,7 +24,7 @@ export function Outputs({ job: { jid, closed, counts } }: { job: Progress }) {
       <Loaded from={outputs}>
         {({ groups, total }) => {
           const shown = groups.filter(({ outcome }) => !only || outcome === only);
-          if (shown.length === 0) return <Blank title="No output yet" />;
+          if (shown.length === 0) return <Blank title="No host has finished yet" />;
           return (
             <ul class="rows">
               {shown.map(({ outcome, excerpt, minions }) => (
@@ -34,7 +34,9 @@ export function Outputs({ job: { jid, closed, counts } }: { job: Progress }) {
                     <span class="quiet">{some(minions.length, "host")}</span>
                     <HostLinks ids={minions} hrefOf={(id) => jobHref(jid, id)} />
                   </div>
-                  <pre class="excerpt">{excerpt || "(empty)"}</pre>
+                  <pre>
+                    <span class="excerpt">{excerpt || "(empty)"}</span>
+                  </pre>
                 </li>
               ))}
               {total > groups.length && (
@@ -64,7 +66,7 @@ export function Selection({ jid, reasons }: { jid: string; reasons: Reading<Reas
                   <span class="quiet">{some(minions.length, "host")}</span>
                   <HostLinks ids={minions} hrefOf={(id) => jobHref(jid, id)} />
                 </div>
-                <p class="prose quiet">{reason}</p>
+                <p class="prose quiet">{reason.replace(/^(not )?selected: |^undecided: /, "")}</p>
               </li>
             ))}
           </ul>

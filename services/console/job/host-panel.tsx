@@ -4,16 +4,17 @@ import { Link } from "wouter-preact";
 import { hasReturned, isOpen, type Outcome } from "../../../libs/protocol/outcome.ts";
 import { explanationSchema, presenceSchema } from "../../../libs/replies/index.ts";
 import { useRead } from "../api/cache.ts";
-import { duration } from "../ui/format.ts";
+import { duration, withClockTimes } from "../ui/format.ts";
 import { Loaded } from "../ui/layout.tsx";
 import { Mark, toneOf } from "../ui/marks.tsx";
-import { momentsOf, PresenceStrip, Timeline } from "../ui/presence.tsx";
+import { type Moment, momentsOf, PresenceStrip, Timeline } from "../ui/presence.tsx";
 import { hostHref, setParams } from "../ui/url.ts";
 import { GRID_ID } from "./grid.tsx";
 import { type Progress, runPath } from "./progress.ts";
 import { Returned, Streamed } from "./returned.tsx";
 
 type Explanation = v.InferOutput<typeof explanationSchema>;
+type Run = NonNullable<Explanation["run"]>;
 
 /** How much of the host's presence is shown before and after its run. */
 const MARGIN_MS = 300_000;
@@ -30,11 +31,10 @@ function Evidence({
   host,
   run,
   timeline,
-}: Omit<Props, "outcome"> & Pick<Explanation, "run" | "timeline">) {
+}: Omit<Props, "outcome"> & Pick<Explanation, "timeline"> & { run: Run }) {
   const published = Date.parse(job.published_at ?? "");
   const from = new Date(published - MARGIN_MS).toISOString();
-  const to =
-    run && isOpen(run.outcome) ? undefined : (Date.parse(run?.finished_at ?? "") || published) + MARGIN_MS;
+  const to = isOpen(run.outcome) ? undefined : (Date.parse(run.finished_at ?? "") || published) + MARGIN_MS;
   const { data } = useRead(presenceSchema, `/minions/${encodeURIComponent(host)}/presence`, {
     query: { from, to: to === undefined ? undefined : new Date(to).toISOString() },
     everyMs: (to === undefined || to > Date.now()) && 5000,
@@ -46,7 +46,11 @@ function Evidence({
     changes.findLastIndex(({ at }) => at < from),
     0,
   );
-  const ofJob = timeline.flatMap(({ at, what }) => (at ? { at, what } : []));
+  const ofJob = timeline.flatMap(({ at, what }): Moment | [] => {
+    // The reason for the outcome is at the top of the panel.
+    if (at && what.split(":")[0] === run.outcome) return { at, what: "", status: run.outcome };
+    return at ? { at, what: withClockTimes(what) } : [];
+  });
   const moments = [...changes.slice(earlier), ...ofJob].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
   return (
     <>
@@ -65,11 +69,7 @@ function Evidence({
   );
 }
 
-function Summary({
-  run: { outcome, reason, retcode, started_at, finished_at },
-}: {
-  run: NonNullable<Explanation["run"]>;
-}) {
+function Summary({ run: { outcome, reason, retcode, started_at, finished_at } }: { run: Run }) {
   if (!hasReturned(outcome)) return reason ? <p class={`notice ${toneOf(outcome)}`}>{reason}</p> : null;
   const took =
     started_at && finished_at && `took ${duration(Date.parse(finished_at) - Date.parse(started_at))}`;
@@ -115,12 +115,12 @@ export function HostPanel({ job, host, outcome }: Props) {
         <Loaded from={explained}>
           {({ run, why, terms, timeline }) => (
             <>
-              <Evidence {...{ job, host, run, timeline }} />
+              {run && <Evidence {...{ job, host, run, timeline }} />}
               {!job.is_orchestration && (
                 <>
                   <h3>Why it is {run ? "on" : "off"} the roster</h3>
                   <p class="prose">{why}</p>
-                  {terms.length > 0 && <pre>{terms.join("\n")}</pre>}
+                  {terms.length > 1 && <pre>{terms.join("\n")}</pre>}
                 </>
               )}
             </>

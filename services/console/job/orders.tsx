@@ -89,7 +89,7 @@ function Retry({ job, onClose }: Props) {
       onConfirm={confirm}
       onClose={() => onClose()}
     >
-      {neverRan(job) > 0 && <p>It goes to the {some(neverRan(job), "host")} where it never ran.</p>}
+      {neverRan(job) > 0 && <p>It never ran on {some(neverRan(job), "host")}, which will get it.</p>}
       {offered.map((outcome) => (
         <Check key={outcome} checked={also[outcome]} onChange={(on) => setAlso({ ...also, [outcome]: on })}>
           Include those where {MAY_HAVE_RUN[outcome]} ({figure(job.counts[outcome] ?? 0)}), which may have

@@ -2,7 +2,7 @@ import { useMemo, useState } from "preact/hooks";
 import { Link } from "wouter-preact";
 import { progressSchema, reasonsSchema } from "../../../libs/replies/index.ts";
 import { useRead } from "../api/cache.ts";
-import { argumentsOf, functionsOf, targetOf, userOf } from "../ui/format.ts";
+import { argumentsOf, functionsOf, targetOf, userOf, withClockTimes } from "../ui/format.ts";
 import { Facts, Loaded, PageHead, Time } from "../ui/layout.tsx";
 import { Mark } from "../ui/marks.tsx";
 import { jobHref, useParams } from "../ui/url.ts";
@@ -75,7 +75,7 @@ function JobView({ job }: { job: Progress }) {
           "Caused by": causes.length > 0 && (
             <ul>
               {causes.map((text) => (
-                <Cause key={text} text={text} />
+                <Cause key={text} text={withClockTimes(text)} />
               ))}
             </ul>
           ),
@@ -88,8 +88,7 @@ function JobView({ job }: { job: Progress }) {
       )}
       <div class={host ? "columns with-panel" : "columns"}>
         <div class="stack">
-          {job.is_orchestration && <Steps steps={job.steps} />}
-          <Roster job={job} hosts={hosts} />
+          {job.is_orchestration ? <Steps job={job} run={hosts[0]} /> : <Roster job={job} hosts={hosts} />}
           {job.batch && <Batches batch={job.batch} />}
           {!job.is_orchestration && <Outputs job={job} />}
           {!job.is_orchestration && <Selection jid={jid} reasons={reasons} />}

@@ -25,7 +25,7 @@ const COLUMNS: Column<v.InferOutput<typeof auditSchema>["records"][number]>[] = 
   { label: "Subject", class: "name", cell: ({ subject }) => subject && <code>{subject}</code> },
   {
     label: "Detail",
-    class: "quiet",
+    class: "quiet small",
     cell: ({ detail, via, source }) =>
       [detail, via && `via ${via}`, source && `from ${source}`].filter(Boolean).join(" · "),
   },

@@ -70,14 +70,13 @@ function Hosts({ survey }: { survey: v.InferOutput<typeof surveySchema> }) {
           <Mark status="connected" />
         ) : (
           <div>
-            <Mark status="offline" />
-            <p class="quiet">{evidence}</p>
+            <Mark status="offline" /> <span class="quiet">{evidence.replace(/^offline /, "")}</span>
           </div>
         ),
     },
     ...grainColumns,
     {
-      label: "Last highstate (UTC)",
+      label: "Last highstate",
       class: "tight",
       cell: ({ highstate }) => last.data && <LastHighstate of={highstate} />,
     },
@@ -116,7 +115,11 @@ function Hosts({ survey }: { survey: v.InferOutput<typeof surveySchema> }) {
 
 export function FleetPage() {
   const params = useSettledParams();
-  const survey = useRead(surveySchema, "/fleet", { query: targetIn(params), everyMs: 3000, isCostly: true });
+  const survey = useRead(surveySchema, "/fleet", {
+    query: params.target?.trim() ? targetIn(params) : {},
+    everyMs: 3000,
+    isCostly: true,
+  });
   return (
     <>
       <PageHead title="Fleet">

@@ -13,10 +13,18 @@ import { JobList } from "./jobs.tsx";
 
 const MAX_CHANGES = 12;
 const MAX_GRAINS = 500;
-const MAX_GRAIN_CHARACTERS = 1000;
+const MAX_GRAIN_CHARACTERS = 300;
 
 function NoRule({ runner }: { runner: string }) {
   return <Blank title="Not allowed">This takes a rule for {runner}.</Blank>;
+}
+
+function textOf(value: unknown, isInner = false): string {
+  if (typeof value !== "object" || value === null) return String(value);
+  const isList = Array.isArray(value);
+  const items = Object.entries(value).map(([key, item]) => (isList ? "" : `${key}: `) + textOf(item, true));
+  if (!isInner) return items.join(isList ? ", " : "\n");
+  return isList ? `[${items.join(", ")}]` : `{${items.join(", ")}}`;
 }
 
 function Grains({ id }: { id: string }) {
@@ -30,11 +38,11 @@ function Grains({ id }: { id: string }) {
               .sort(([a], [b]) => (a < b ? -1 : 1))
               .slice(0, MAX_GRAINS)
               .map(([name, value]) => {
-                const text = typeof value === "string" ? value : JSON.stringify(value);
+                const text = textOf(value);
                 return (
                   <div key={name}>
                     <dt>{name}</dt>
-                    <dd>
+                    <dd class="prose">
                       {text.length > MAX_GRAIN_CHARACTERS ? `${text.slice(0, MAX_GRAIN_CHARACTERS)}…` : text}
                     </dd>
                   </div>

@@ -47,7 +47,10 @@ export function JobList({ query, host, whenEmpty }: Props) {
         </Link>
       ),
     },
-    { label: "Target", cell: (job: Job) => <code class="clipped short">{targetOf(job)}</code> },
+    {
+      label: "Target",
+      cell: (job: Job) => targetOf(job) && <code class="clipped short">{targetOf(job)}</code>,
+    },
     {
       label: "Status",
       class: "tight",
@@ -59,7 +62,7 @@ export function JobList({ query, host, whenEmpty }: Props) {
         ),
     },
     { label: "Hosts", cell: (job: Job) => <CountList counts={job.counts} /> },
-    { label: "User", cell: (job: Job) => userOf(job) },
+    { label: "User", cell: (job: Job) => <span class="clipped short">{userOf(job)}</span> },
     { label: "Time (UTC)", class: "tight", cell: (job: Job) => <Time at={job.published_at} /> },
   ];
   return (

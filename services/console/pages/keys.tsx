@@ -22,7 +22,12 @@ const STATES = {
   accepted: "Accepted",
   rejected: "Rejected",
 } as const;
-const MARKS = { unaccepted: "queued", denied: "lost", accepted: "succeeded", rejected: "failed" } as const;
+const MARKS = {
+  unaccepted: "no_response",
+  denied: "lost",
+  accepted: "succeeded",
+  rejected: "failed",
+} as const;
 const ACTIONS = {
   accept: { verb: "Accept", result: "accepted" },
   reject: { verb: "Reject", result: "rejected" },

@@ -1,4 +1,4 @@
-import { useId, useState } from "preact/hooks";
+import { useEffect, useId, useState } from "preact/hooks";
 import type * as v from "valibot";
 import type { functionListSchema } from "../../../libs/replies/index.ts";
 import { VERBATIM } from "../ui/fields.tsx";
@@ -6,7 +6,7 @@ import { setParams, useParams } from "../ui/url.ts";
 
 export type FunctionHelp = v.InferOutput<typeof functionListSchema>["functions"][number];
 
-const MAX_OFFERED = 8;
+const MAX_OFFERED = 60;
 
 /** Offers the functions whose names hold what was typed. Any other name is taken too, since a site has its own. */
 export function FunctionField({ functions }: { functions: readonly FunctionHelp[] }) {
@@ -20,6 +20,10 @@ export function FunctionField({ functions }: { functions: readonly FunctionHelp[
     .sort((a, b) => Number(b.name.startsWith(typed)) - Number(a.name.startsWith(typed)));
   const isComplete = matches.length === 1 && matches[0]?.name === typed;
   const offered = isOpen && !isComplete ? matches.slice(0, MAX_OFFERED) : [];
+
+  useEffect(() => {
+    document.getElementById(`${id}-${active}`)?.scrollIntoView({ block: "nearest" });
+  }, [id, active]);
 
   function enter(name: string, offers: boolean): void {
     setParams({ fun: name });
@@ -59,7 +63,14 @@ export function FunctionField({ functions }: { functions: readonly FunctionHelp[
         onKeyDown={onKeyDown}
         {...VERBATIM}
       />
-      <div id={`${id}-list`} role="listbox" aria-label="Matching functions" hidden={offered.length === 0}>
+      <div
+        id={`${id}-list`}
+        role="listbox"
+        aria-label="Matching functions"
+        tabIndex={-1}
+        onMouseDown={(event) => event.preventDefault()}
+        hidden={offered.length === 0}
+      >
         {offered.map(({ name, doc }, at) => (
           // biome-ignore lint/a11y/useFocusableInteractive: the field keeps the focus, and names its active option
           <div
@@ -67,10 +78,7 @@ export function FunctionField({ functions }: { functions: readonly FunctionHelp[
             id={`${id}-${at}`}
             role="option"
             aria-selected={at === active}
-            onMouseDown={(event) => {
-              event.preventDefault();
-              enter(name, false);
-            }}
+            onMouseDown={() => enter(name, false)}
           >
             <code>{name}</code> <span class="quiet">{doc}</span>
           </div>

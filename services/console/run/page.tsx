@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { useLocation } from "wouter-preact";
+import { printable } from "../../../libs/output/printable.ts";
 import { functionListSchema, publicationSchema, surveySchema } from "../../../libs/replies/index.ts";
 import { useOrder, useRead } from "../api/cache.ts";
 import { ApiError, request } from "../api/request.ts";
@@ -7,7 +8,7 @@ import { Confirm } from "../ui/confirm.tsx";
 import { Check, TargetFields, TextField, targetIn } from "../ui/fields.tsx";
 import { figure, some } from "../ui/format.ts";
 import { Facts, PageHead, Problem } from "../ui/layout.tsx";
-import { jobHref, type Params, setParams, useParams } from "../ui/url.ts";
+import { jobHref, type Params, setParams, useParams, useSettledParams } from "../ui/url.ts";
 import { FunctionField } from "./function-field.tsx";
 import { Preview, type Survey, sizeOf } from "./preview.tsx";
 
@@ -37,6 +38,7 @@ interface Plan {
 }
 
 async function plan(params: Params): Promise<Plan> {
+  if (!params.target?.trim()) throw new Error("Name a target. For every host, use *.");
   await request(v.unknown(), "/check", { body: jobIn(params) });
   const survey = await request(surveySchema, "/fleet", { query: targetIn(params) }).catch(
     (error: unknown) => {
@@ -73,7 +75,7 @@ function Confirmation({ planned, onClose }: { planned: Plan; onClose(): void }) 
       onConfirm={() => publisher.mutate(planned)}
       onClose={onClose}
     >
-      <pre>{`${fun} ${args}`}</pre>
+      <pre>{printable(`${fun} ${args}`)}</pre>
       <Facts
         of={{
           Target: <code>{target}</code>,
@@ -95,6 +97,14 @@ export function RunPage() {
   const catalog = useRead(functionListSchema, "/functions");
   const functions = catalog.data?.functions ?? [];
   const help = functions.find(({ name }) => name === fun);
+  const target = targetIn(useSettledParams());
+  const hasTarget = target.target !== "";
+  const survey = useRead(surveySchema, "/fleet", {
+    query: target,
+    everyMs: 3000,
+    isCostly: true,
+    enabled: hasTarget,
+  });
   const review = useOrder(plan);
   const publisher = usePublisher();
   const trial = useOrder(async (given: Params) => {
@@ -122,14 +132,17 @@ export function RunPage() {
           <div class="fields">
             <TargetFields required />
           </div>
+          {survey.data && (
+            <p class="narrow-only quiet">It selects {some(sizeOf(survey.data), "host")}, listed below.</p>
+          )}
           <div class="fields">
             <FunctionField functions={functions} />
           </div>
           <Problem error={catalog.error} />
           {help && (
             <div class="help">
-              <code>{help.usage}</code>
               <p>{help.doc}</p>
+              <code>{help.usage}</code>
             </div>
           )}
           <div class="fields">
@@ -193,7 +206,7 @@ export function RunPage() {
             </button>
           </div>
         </form>
-        <Preview />
+        <Preview survey={survey} hasTarget={hasTarget} />
       </div>
       {review.data && <Confirmation planned={review.data} onClose={review.reset} />}
     </>

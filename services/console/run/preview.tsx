@@ -1,11 +1,10 @@
 import type * as v from "valibot";
-import { surveySchema } from "../../../libs/replies/index.ts";
-import { useRead } from "../api/cache.ts";
-import { targetIn } from "../ui/fields.tsx";
+import type { surveySchema } from "../../../libs/replies/index.ts";
+import type { Reading } from "../api/cache.ts";
 import { figure, some } from "../ui/format.ts";
 import { Blank, Card, HostLinks, Loaded } from "../ui/layout.tsx";
 import { Mark } from "../ui/marks.tsx";
-import { hostHref, useSettledParams } from "../ui/url.ts";
+import { hostHref } from "../ui/url.ts";
 
 export type Survey = v.InferOutput<typeof surveySchema>;
 
@@ -48,19 +47,11 @@ function Groups({ survey }: { survey: Survey }) {
   );
 }
 
-export function Preview() {
-  const params = useSettledParams();
-  const enabled = Boolean(params.target?.trim());
-  const survey = useRead(surveySchema, "/fleet", {
-    query: targetIn(params),
-    everyMs: 3000,
-    isCostly: true,
-    enabled,
-  });
+export function Preview({ survey, hasTarget }: { survey: Reading<Survey>; hasTarget: boolean }) {
   const count = <span role="status">{survey.data && some(sizeOf(survey.data), "host")}</span>;
   return (
     <Card title="Who matches" aside={count}>
-      {enabled ? (
+      {hasTarget ? (
         <Loaded from={survey}>{(data) => <Groups survey={data} />}</Loaded>
       ) : (
         <Blank title="No target yet">The hosts that it selects appear here as you type.</Blank>

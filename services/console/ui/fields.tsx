@@ -106,10 +106,8 @@ export function TargetFields({ required = false }: { required?: boolean }) {
   );
 }
 
-export function targetIn({ target = "", type }: Params): { target: string; target_type: string } {
-  return target.trim() === ""
-    ? { target: "*", target_type: "glob" }
-    : { target: target.trim(), target_type: type ?? "compound" };
+export function targetIn({ target = "", type = "compound" }: Params) {
+  return { target: target.trim(), target_type: type };
 }
 
 const HOUR_MS = 3_600_000;

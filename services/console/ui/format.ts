@@ -20,6 +20,9 @@ export function duration(ms: number): string {
 export const clockTime = (time: string | number): string =>
   new Date(time).toISOString().slice(0, 19).replace("T", " ");
 
+export const withClockTimes = (text: string): string =>
+  text.replace(/(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)\.\d+Z/g, "$1 $2");
+
 const shortened = (text: string): string => (text.length > MAX_LINE ? `${text.slice(0, MAX_LINE)}…` : text);
 
 function word(value: unknown): string {

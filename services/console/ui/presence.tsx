@@ -9,7 +9,6 @@ export type Stretches = v.InferOutput<typeof presenceSchema>["stretches"];
 export interface Moment {
   readonly at: string;
   readonly what: string;
-  /** For a change of presence. */
   readonly status?: Status;
 }
 
@@ -28,7 +27,7 @@ export function Timeline({ moments }: { moments: readonly Moment[] }) {
         <li key={at + what + status}>
           <Time at={at} />
           <span>
-            {status && <Mark status={status} />} {what}
+            {status && <Mark status={status} />} {status && what ? `(${what})` : what}
           </span>
         </li>
       ))}

@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import type { ReplyOf, RequestOf, readOutputs, readProgress } from "../../../libs/protocol/index.ts";
 import { milliseconds } from "../database/bulk.ts";
+import { cut } from "../database/clean.ts";
 import { type Db, rowsOf } from "../database/database.ts";
 import { JOB_FIELDS, type JobFields, readJob } from "./stored-job.ts";
 import { visibleAmong } from "./visible.ts";
@@ -64,7 +65,7 @@ export async function findOutputs(db: Db, request: Request): Promise<ReplyOf<typ
     sql<Outputs["groups"][number] & { total: number }>`
       with groups as (
         select outcome, json_agg(minion order by minion) as minions, count(*) as size, min(minion) as first,
-          min(reason) as reason, min(left(summary, ${EXCERPT_CHARACTERS})) as summary
+          min(reason) as reason, min(left(summary, ${EXCERPT_CHARACTERS + 1})) as summary
         from brine.outcomes as run
           left join lateral (
             select coalesce(md5(string_agg(concat_ws(' ', fun, state_id, result, comment, ${withoutPid("changes")}), ''
@@ -90,10 +91,15 @@ export async function findOutputs(db: Db, request: Request): Promise<ReplyOf<typ
       )
       select outcome, minions, total, coalesce(summary, (
           select case when octet_length(raw) > ${MAX_EXCERPTED_BYTES} then pg_size_pretty(octet_length(raw)::bigint) || ' of output'
-            else left(coalesce((case when ${runsAny("cmd.")} then ${withoutPid("value")} else value end) #>> '{}', 'None'), ${EXCERPT_CHARACTERS}) end
+            else left(coalesce((case when ${runsAny("cmd.")} then ${withoutPid("value")} else value end) #>> '{}', 'None'), ${EXCERPT_CHARACTERS + 1}) end
           from brine.returns where jid = ${jid} and minion = first
         ), reason, '') as excerpt
       from shown order by rank, place`,
   );
-  return { outputs: { groups: rows.map(({ total, ...group }) => group), total: rows[0]?.total ?? 0 } };
+  const groups = rows.map(({ outcome, minions, excerpt }) => ({
+    outcome,
+    minions,
+    excerpt: cut(excerpt, EXCERPT_CHARACTERS),
+  }));
+  return { outputs: { groups, total: rows[0]?.total ?? 0 } };
 }

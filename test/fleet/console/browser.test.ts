@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { launchChromium } from "../../../bench/chromium.ts";
 import { TestApi } from "../../support/api.ts";
-import { startCommand, until } from "../../support/commands.ts";
+import { until } from "../../support/commands.ts";
 import { gate } from "../../support/marks.ts";
 import type { TestSandbox } from "../../support/sandbox.ts";
 import { Visitor } from "./visitor.ts";
@@ -31,7 +31,7 @@ beforeAll(async () => {
     },
   }));
   await sandbox.stop("minion-web2");
-  await sandbox.stop("minion-newcomer");
+  // Its minion then offers the key again.
   await sandbox.key("-y", "-d", "newcomer");
   await until(async () => (await sandbox.runJson("manage.down")).includes("web2"));
   browser = await launchChromium();
@@ -87,7 +87,7 @@ test.for(["ann", "dev"])(
     await visitor.sees("half way", "Output so far");
     await visitor.role("option", "web2: Not connected").click();
     await visitor.sees(/^offline since .* the minion was stopped/, "web2");
-    await visitor.sees(/^Offline connection closed: the minion was stopped/, "web2");
+    await visitor.sees(/^Offline \(connection closed: the minion was stopped/, "web2");
     await visitor.sees("Why it is on the roster", "web2");
     if (user === "ann") await visitor.checkAccessibility();
 
@@ -109,36 +109,29 @@ test.for(["ann", "dev"])(
 
 test("an admin accepts a key by its fingerprint, and a restricted user can't", LONG, async () => {
   const { ann, dev } = visitors;
-  // Not through the sandbox, which would wait until the key is accepted.
-  const minion = startCommand("brine-minion", ["-c", sandbox.path("minions", "newcomer")]);
-  try {
-    const pending = async () => (await sandbox.runJson("key.finger", "newcomer")).minions_pre?.newcomer;
-    const fingerprint = await until(pending);
-    expect(await dev.page.getByRole("navigation").getByRole("link").allTextContents()).toEqual([
-      "Run",
-      "Fleet",
-    ]);
-    await dev.go("/keys");
-    await dev.sees("Not allowed");
-    await dev.checkAccessibility();
-    const path = `${api.url}/v1/keys/newcomer/accept`;
-    expect(await dev.page.evaluate(async (url) => (await fetch(url, { method: "POST" })).status, path)).toBe(
-      403,
-    );
+  const pending = async () => (await sandbox.runJson("key.finger", "newcomer")).minions_pre?.newcomer;
+  const fingerprint = await until(pending);
+  expect(await dev.page.getByRole("navigation").getByRole("link").allTextContents()).toEqual([
+    "Run",
+    "Fleet",
+  ]);
+  await dev.go("/keys");
+  await dev.sees("Not allowed");
+  await dev.checkAccessibility();
+  const path = `${api.url}/v1/keys/newcomer/accept`;
+  expect(await dev.page.evaluate(async (url) => (await fetch(url, { method: "POST" })).status, path)).toBe(
+    403,
+  );
 
-    await ann.role("link", "Keys").click();
-    await ann.press("Accept newcomer");
-    await ann.role("dialog", "Accept the key of newcomer?").getByText(fingerprint).waitFor();
-    await ann.press("Accept this key");
-    await ann.page.getByRole("row", { name: /newcomer Accepted/ }).waitFor();
-    expect(await sandbox.runJson("key.finger", "newcomer")).toEqual({ minions: { newcomer: fingerprint } });
-    await ann.role("link", "Audit").click();
-    await ann.page.getByRole("row", { name: /key\.accept Allowed ann newcomer/ }).waitFor();
-    await ann.page.getByRole("row", { name: /key\.accept Refused dev/ }).waitFor();
-  } finally {
-    minion.child.kill();
-    await minion.done;
-  }
+  await ann.role("link", "Keys").click();
+  await ann.press("Accept newcomer");
+  await ann.role("dialog", "Accept the key of newcomer?").getByText(fingerprint).waitFor();
+  await ann.press("Accept this key");
+  await ann.page.getByRole("row", { name: /newcomer Accepted/ }).waitFor();
+  expect(await sandbox.runJson("key.finger", "newcomer")).toEqual({ minions: { newcomer: fingerprint } });
+  await ann.role("link", "Audit").click();
+  await ann.page.getByRole("row", { name: /key\.accept Allowed ann newcomer/ }).waitFor();
+  await ann.page.getByRole("row", { name: /key\.accept Refused dev/ }).waitFor();
 });
 
 test("a restricted user sees only their hosts and jobs", LONG, async () => {
@@ -151,6 +144,9 @@ test("a restricted user sees only their hosts and jobs", LONG, async () => {
   await dev.go("/run?target=*&fun=cmd.run&args=id");
   await dev.press("Run…");
   await dev.sees("one rule must cover every minion");
+  await dev.go("/run?target=+&fun=cmd.run&args=id");
+  await dev.press("Run…");
+  await dev.sees("Name a target");
 });
 
 test("by keyboard alone, a dry run shows its diff, and the fleet its drift", LONG, async () => {

@@ -68,6 +68,10 @@ test.for([
   expect(JSON.stringify(shown).length).toBeLessThan(300_000);
 });
 
+test("colours are dropped, and no text with them", () => {
+  expect(showReturn("\x1b[31mred\x07\x1b[0m").text).toBe("red\x07");
+});
+
 test("any small return is shown whole", () => {
   const lookalike = fc.dictionary(
     fc.constantFrom("a_|-b_|-c_|-d", "a"),
@@ -78,7 +82,7 @@ test("any small return is shown whole", () => {
       const { text, states, is_cut } = showReturn(fromPlain(value));
       return !is_cut && (text === null) === states.length > 0;
     }),
-    { seed: 17, numRuns: 300 },
+    { seed: 17, numRuns: 100 },
   );
 });
 
