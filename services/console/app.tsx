@@ -25,12 +25,12 @@ const SECTIONS = [
   ["/audit", "Audit", "audit.list"],
 ] as const;
 
-function Menu({ session, onLogOut }: { session: Session; onLogOut(): void }) {
+function Menu({ session, onLogOut }: { session: Session | null | undefined; onLogOut(): void }) {
   const [path] = useLocation();
   return (
     <>
       <nav aria-label="Sections">
-        {SECTIONS.filter(([, , runner]) => !runner || session.runners.includes(runner)).map(
+        {SECTIONS.filter(([, , runner]) => !runner || session?.runners.includes(runner)).map(
           ([href, label]) => (
             <Link key={href} href={href} aria-current={path.startsWith(href) ? "page" : undefined}>
               {label}
@@ -39,7 +39,7 @@ function Menu({ session, onLogOut }: { session: Session; onLogOut(): void }) {
         )}
       </nav>
       <div class="account">
-        <span class="quiet clipped">{session.user}</span>
+        <span class="quiet clipped">{session?.user}</span>
         <button type="button" onClick={onLogOut}>
           Log out
         </button>
@@ -93,7 +93,7 @@ export function App() {
           <img src={`${BASE}/assets/icon.svg`} alt="" width="20" height="20" />
           Brine
         </span>
-        {session && <Menu session={session} onLogOut={() => logOut.mutate()} />}
+        {(session || error) && <Menu session={session} onLogOut={() => logOut.mutate()} />}
       </header>
       <main ref={main} tabIndex={-1}>
         {outage && (

@@ -1,6 +1,6 @@
 import { memo } from "preact/compat";
-import { useRef, useState } from "preact/hooks";
-import { Glyph, Mark, toneOf, wordOf } from "../ui/marks.tsx";
+import { useMemo, useRef, useState } from "preact/hooks";
+import { Glyph, Mark, pathOf, toneOf, wordOf } from "../ui/marks.tsx";
 import type { Host } from "./progress.ts";
 import { useRows, useWidth } from "./use-rows.ts";
 
@@ -12,35 +12,77 @@ const MAX_NAMED = 60;
 const NAMED = { width: 148, height: 34 };
 const BARE = { width: 24, height: 24 };
 const ROWS_PER_PAGE = 10;
+const GLYPH_SIZE = 16;
 
-interface CellProps extends Host {
-  readonly at: number;
+interface RowProps {
+  readonly hosts: readonly Host[];
+  readonly index: number;
+  readonly columns: number;
+  /** The grid's. */
+  readonly width: number;
   readonly total: number;
-  readonly isNamed: boolean;
-  readonly isOpen: boolean;
-  readonly isActive: boolean;
+  readonly open: string | undefined;
+  /** The place of the keyboard's cursor, if that is in this row. */
+  readonly active: number | undefined;
 }
 
-const Cell = memo(({ id, outcome, at, total, isNamed, isOpen, isActive }: CellProps) => (
-  // biome-ignore lint/a11y/useFocusableInteractive: the list keeps the focus, and names its active option
-  <div
-    id={`${GRID_ID}-${at}`}
-    role="option"
-    class={`cell ${toneOf(outcome)}${isActive ? " active" : ""}`}
-    data-at={at}
-    aria-label={`${id}: ${wordOf(outcome)}`}
-    aria-selected={isOpen}
-    aria-posinset={at + 1}
-    aria-setsize={total}
-  >
-    <Glyph status={outcome} />
-    {isNamed && <span>{id}</span>}
-  </div>
-));
+/** One drawing for a whole row, since a thousand small ones take several frames. */
+function Glyphs({ hosts, pitch }: { hosts: readonly Host[]; pitch: number }) {
+  const paths = new Map<Host["outcome"], string>();
+  for (const [column, { outcome }] of hosts.entries()) {
+    const path = pathOf(
+      outcome,
+      Math.round((column + 0.5) * pitch - GLYPH_SIZE / 2),
+      (BARE.height - GLYPH_SIZE) / 2,
+    );
+    paths.set(outcome, (paths.get(outcome) ?? "") + path);
+  }
+  return (
+    <svg class="glyph" aria-hidden="true">
+      {Array.from(paths, ([outcome, path]) => (
+        <path key={outcome} class={toneOf(outcome)} d={path} />
+      ))}
+    </svg>
+  );
+}
+
+const Row = memo(({ hosts, index, columns, width, total, open, active }: RowProps) => {
+  const isNamed = total <= MAX_NAMED;
+  const { height } = isNamed ? NAMED : BARE;
+  const gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
+  return (
+    <div
+      role="presentation"
+      class="grid-row"
+      style={{ top: `${index * height}px`, height: `${height}px`, gridTemplateColumns }}
+    >
+      {hosts.map(({ id, outcome }, column) => {
+        const at = index * columns + column;
+        return (
+          // biome-ignore lint/a11y/useFocusableInteractive: the list keeps the focus, and names its active option
+          <div
+            key={id}
+            id={`${GRID_ID}-${at}`}
+            role="option"
+            class={`cell ${toneOf(outcome)}${at === active ? " active" : ""}`}
+            aria-label={`${id}: ${wordOf(outcome)}`}
+            aria-selected={id === open}
+            aria-posinset={at + 1}
+            aria-setsize={total}
+          >
+            {isNamed && <Glyph status={outcome} />}
+            {isNamed && <span>{id}</span>}
+          </div>
+        );
+      })}
+      {!isNamed && <Glyphs hosts={hosts} pitch={width / columns} />}
+    </div>
+  );
+});
 
 function placeOf({ target }: Event): number | undefined {
-  const at = target instanceof Element ? target.closest<HTMLElement>("[data-at]")?.dataset.at : undefined;
-  return at === undefined ? undefined : Number(at);
+  const place = target instanceof Element ? target.closest(".cell")?.ariaPosInSet : undefined;
+  return place ? Number(place) - 1 : undefined;
 }
 
 interface Props {
@@ -53,9 +95,14 @@ export function Grid({ hosts, open, onOpen }: Props) {
   const scroller = useRef<HTMLDivElement>(null);
   const isNamed = hosts.length <= MAX_NAMED;
   const size = isNamed ? NAMED : BARE;
-  const columns = Math.max(Math.floor(useWidth(scroller) / size.width), 1);
+  const width = useWidth(scroller);
+  const columns = Math.max(Math.floor(width / size.width), 1);
   const rowCount = Math.ceil(hosts.length / columns);
   const rows = useRows(scroller, rowCount, size.height);
+  const byRow = useMemo(
+    () => Array.from({ length: rowCount }, (_, index) => hosts.slice(index * columns, (index + 1) * columns)),
+    [hosts, rowCount, columns],
+  );
   const [cursor, setCursor] = useState(0);
   const [pointed, setPointed] = useState<number>();
   const active = Math.min(cursor, hosts.length - 1);
@@ -85,7 +132,8 @@ export function Grid({ hosts, open, onOpen }: Props) {
     if (step === 0) choose(next);
   }
 
-  const isActiveShown = shown.some(({ index }) => index === Math.floor(active / columns));
+  const activeRow = Math.floor(active / columns);
+  const isActiveShown = shown.some(({ index }) => index === activeRow);
   return (
     <>
       <div
@@ -103,28 +151,13 @@ export function Grid({ hosts, open, onOpen }: Props) {
       >
         <div role="presentation" style={{ height: `${rowCount * size.height}px` }}>
           {shown.map(({ index }) => (
-            <div
+            <Row
               key={index}
-              role="presentation"
-              class="grid-row"
-              style={{
-                top: `${index * size.height}px`,
-                height: `${size.height}px`,
-                gridTemplateColumns: `repeat(${columns}, minmax(0, 1fr))`,
-              }}
-            >
-              {hosts.slice(index * columns, (index + 1) * columns).map((host, column) => (
-                <Cell
-                  key={host.id}
-                  {...host}
-                  at={index * columns + column}
-                  total={hosts.length}
-                  isNamed={isNamed}
-                  isOpen={host.id === open}
-                  isActive={index * columns + column === active}
-                />
-              ))}
-            </div>
+              {...{ index, columns, width, open }}
+              hosts={byRow[index] ?? []}
+              total={hosts.length}
+              active={index === activeRow ? active : undefined}
+            />
           ))}
         </div>
       </div>

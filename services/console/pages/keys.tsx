@@ -33,6 +33,10 @@ const ACTIONS = {
   reject: { verb: "Reject", result: "rejected" },
 } as const;
 
+/** A line breaks only between whole groups, so that it is easy to compare. */
+const breakable = (fingerprint: string) =>
+  fingerprint.match(/.{1,12}/g)?.flatMap((group, at) => [group, <wbr key={at} />]);
+
 interface Decision {
   readonly chosen: Key;
   readonly action: keyof typeof ACTIONS;
@@ -57,7 +61,7 @@ function Decide({ chosen: { minion, state, fingerprint }, action, onClose }: Dec
           ? "Compare this fingerprint with the one that brine-minion join printed on the host."
           : "Only the key with this fingerprint is rejected."}
       </p>
-      <pre>{fingerprint}</pre>
+      <pre>{breakable(fingerprint)}</pre>
       {action === "accept" && state === "denied" && (
         <p class="notice silent">Another key holds this id. Accept this one only if the host was rebuilt.</p>
       )}
@@ -104,7 +108,10 @@ function Keys({ keys, master_fingerprint }: Listing) {
       class: "tight",
       cell: (key) => <Mark status={MARKS[key.state]}>{STATES[key.state]}</Mark>,
     },
-    { label: "Fingerprint", cell: ({ fingerprint }) => <code class="quiet small">{fingerprint}</code> },
+    {
+      label: "Fingerprint",
+      cell: ({ fingerprint }) => <code class="quiet small">{breakable(fingerprint)}</code>,
+    },
     ...(actions.length > 0 ? [{ label: "Change", class: "tight right", cell: buttons }] : []),
   ];
   return (
@@ -127,7 +134,9 @@ function Keys({ keys, master_fingerprint }: Listing) {
       </Card>
       <Facts
         of={{
-          "The master's fingerprint": master_fingerprint && <code class="small">{master_fingerprint}</code>,
+          "The master's fingerprint": master_fingerprint && (
+            <code class="small">{breakable(master_fingerprint)}</code>
+          ),
         }}
       />
       {decision && <Decide {...decision} onClose={() => setDecision(undefined)} />}

@@ -28,7 +28,7 @@ interface TextProps extends FieldProps {
 export function TextField({ name, label, hint, number, isTime, isWide, ...rest }: TextProps) {
   const id = useId();
   return (
-    <div class={isWide ? "field wide" : "field"}>
+    <div class={isWide || isTime ? "field wide" : "field"}>
       <label for={id}>{label}</label>
       <input
         id={id}

@@ -4,15 +4,16 @@ import { figure, type Job } from "./format.ts";
 
 /** Each status has a shape and a word of its own, so that colour only repeats them. */
 
-const RING = "M8 3a5 5 0 1 0 0 10A5 5 0 0 0 8 3";
+/** Paths in a square of 16. Only their moves are absolute, so that `pathOf` can shift them. */
+const RING = "M8 3a5 5 0 1 0 0 10a5 5 0 0 0 0-10";
 const CHECK = "M3.5 8.5l3 3 6-7";
 const CROSS = "M4 4l8 8M12 4l-8 8";
-const CUT_RING = `${RING}M3 13L13 3`;
+const CUT_RING = `${RING}M3 13l10-10`;
 
 const MARKS = {
   pending: ["Pending", "idle", "M8 5.5a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5"],
-  queued: ["Queued", "idle", `${RING}M8 5.8V8h2`],
-  running: ["Running", "busy", "M5.5 4v8L12 8z"],
+  queued: ["Queued", "idle", `${RING}M8 5.8v2.2h2`],
+  running: ["Running", "busy", "M5.5 4v8l6.5-4z"],
   succeeded: ["Succeeded", "good", CHECK],
   failed: ["Failed", "bad", CROSS],
   killed: ["Killed", "bad", "M4.5 4.5h7v7h-7z"],
@@ -34,6 +35,13 @@ export type Status = keyof typeof MARKS;
 
 export const wordOf = (status: Status): string => MARKS[status][0];
 export const toneOf = (status: Status): string => MARKS[status][1];
+
+export function pathOf(status: Status, right: number, down: number): string {
+  return MARKS[status][2].replace(
+    /M([\d.]+) ([\d.]+)/g,
+    (_, x, y) => `M${Number(x) + right} ${Number(y) + down}`,
+  );
+}
 
 export function Glyph({ status }: { status: Status }) {
   return (
