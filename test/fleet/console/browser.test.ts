@@ -42,7 +42,11 @@ beforeAll(async () => {
     await visitors[user].role("button", "Log out").waitFor();
   }
 }, LONG.timeout);
-afterEach(() => expect(Object.values(visitors).flatMap(({ faults }) => faults.splice(0))).toEqual([]));
+afterEach(async () => {
+  // So that no page goes on polling.
+  for (const visitor of Object.values(visitors)) await visitor.go("/nowhere");
+  expect(Object.values(visitors).flatMap(({ faults }) => faults.splice(0))).toEqual([]);
+});
 afterAll(async () => {
   await browser?.close();
   await sandbox?.destroy();
