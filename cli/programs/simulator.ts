@@ -1,13 +1,15 @@
 import { join } from "node:path";
 import { loadMinionConfig } from "../../libs/config/index.ts";
+import { shareMachineGrains } from "../../libs/host/grains/index.ts";
 import { runMinion, SharedRuns } from "../../services/minion/index.ts";
 import { runService, takeReadyNotifier } from "../service.ts";
 
-const STARTED_AT_ONCE = 50;
+const STARTED_AT_ONCE = 100;
 
 /** Many real minions in one process, for `brine-dev up --simulate`: the folder of their folders, then their ids. */
 export function main([folder = "", ...ids]: string[]): Promise<number> {
   const notifyReady = takeReadyNotifier();
+  shareMachineGrains();
   return runService("simulator", { level: "error", warnings: [] }, async (log, signal) => {
     // One signal each, since adding a listener takes longer with each that a signal has.
     const stops = new Map(ids.map((id) => [id, new AbortController()]));

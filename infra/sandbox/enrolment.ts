@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join as joinPath } from "node:path";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import type { Authority } from "../../libs/authority/index.ts";
 import {
   type BusConnection,
   connectToEnrol,
+  ExchangeKey,
   enrol,
   formatCredential,
   type JoinFile,
@@ -10,62 +11,94 @@ import {
   sealWithMaster,
 } from "../../libs/bus/index.ts";
 import type { BrineClient } from "../../libs/client/index.ts";
-import { loadMinionConfig, minionPaths } from "../../libs/config/index.ts";
 import { changeKeys, type EnrolmentReply } from "../../libs/protocol/index.ts";
-import type { Layout } from "./layout.ts";
+import { inLanes } from "./processes.ts";
 
-const AT_ONCE = 100;
+const GROUP_SIZE = 250;
+/** While the master works on one group, the keys of another are made. */
+const GROUPS_AT_ONCE = 3;
+const ACCEPT_WITHIN_MS = 60_000;
 const ATTEMPTS = 5;
 
-/** Gives each member the join file, and has the key of each new one accepted: once, so a deleted key stays deleted. */
-export async function enrolMembers(
-  layout: Layout,
-  ids: readonly string[],
+/** A member whose key the sandbox has yet to accept. It does so once, so a deleted key stays deleted. */
+export interface Newcomer {
+  readonly id: string;
+  readonly paths: { readonly seed: string; readonly credential: string };
+  markAccepted(): void;
+}
+
+/** Has each newcomer ask to join, as a host does, accepts its key, and stores its credential. */
+export async function enrolAll(
+  newcomers: Iterable<Newcomer>,
   join: JoinFile,
   client: BrineClient,
 ): Promise<void> {
-  const newcomers = ids.flatMap((id) => {
-    const config = loadMinionConfig(layout.minionDir(id));
-    const paths = minionPaths(config);
-    mkdirSync(config.pkiDir, { recursive: true, mode: 0o700 });
-    writeFileSync(paths.join, JSON.stringify(join), { mode: 0o600 });
-    const marker = joinPath(layout.minionDir(id), ".accepted-once");
-    if (existsSync(marker)) return [];
-    if (!existsSync(paths.seed))
-      writeFileSync(paths.seed, `${NKey.generate("user").seed}\n`, { mode: 0o600 });
-    return [{ id, paths, marker, key: new NKey(readFileSync(paths.seed, "utf8").trim()) }];
-  });
-  if (newcomers.length === 0) return;
-  const connection = await connectToEnrol(join.brokers[0] ?? "", join);
-  try {
-    for (let at = 0; at < newcomers.length; at += AT_ONCE) {
-      const group = newcomers
-        .slice(at, at + AT_ONCE)
-        .map((member) => ({ ...member, ask: asker(connection, member, join) }));
-      await Promise.all(group.map(({ ask }) => ask()));
-      await client.ask(
-        changeKeys,
-        { action: "accept", keys: group.map(({ id, key }) => ({ minion: id, publicKey: key.publicKey })) },
-        60_000,
-      );
-      await Promise.all(
-        group.map(async ({ ask, key, paths, marker }) => {
-          const { jwt } = await ask();
-          if (jwt) writeFileSync(paths.credential, formatCredential({ jwt, key }), { mode: 0o600 });
-          writeFileSync(marker, "");
-        }),
-      );
+  for (const group of inGroups(newcomers)) {
+    const connection = await connectToEnrol(join.brokers[0] ?? "", join);
+    try {
+      const asking = group.map((member) => ({ member, ask: asker(connection, member.id, member.key, join) }));
+      await Promise.all(asking.map(({ ask }) => ask()));
+      const keys = group.map(({ id, key }) => ({ minion: id, publicKey: key.publicKey }));
+      await client.ask(changeKeys, { action: "accept", keys }, ACCEPT_WITHIN_MS);
+      await Promise.all(asking.map(async ({ member, ask }) => finish(member, (await ask()).jwt)));
+    } finally {
+      await connection.close();
     }
-  } finally {
-    await connection.close();
   }
 }
 
-function asker(
-  connection: BusConnection,
-  { id, key }: { id: string; key: NKey },
-  join: JoinFile,
-): () => Promise<EnrolmentReply> {
+/**
+ * Accepts the keys before their hosts have asked, which takes one event each and no exchange of signatures, and
+ * signs their credentials. Gives those whose id already has a key.
+ */
+export async function admitAll(
+  newcomers: Iterable<Newcomer>,
+  authority: Authority,
+  client: BrineClient,
+): Promise<Newcomer[]> {
+  const left: Newcomer[] = [];
+  await inLanes(GROUPS_AT_ONCE, inGroups(newcomers), async (group) => {
+    const keys = group.map(({ id, key }) => ({
+      minion: id,
+      publicKey: key.publicKey,
+      exchangeKey: new ExchangeKey(key).publicKey,
+    }));
+    const changed = new Set(
+      (await client.ask(changeKeys, { action: "accept", keys }, ACCEPT_WITHIN_MS)).changed,
+    );
+    await Promise.all(
+      group.map(async (member) => {
+        if (changed.has(member.id))
+          finish(member, await authority.minionJwt(member.id, member.key.publicKey));
+        else left.push(member);
+      }),
+    );
+  });
+  return left;
+}
+
+type Keyed = Newcomer & { readonly key: NKey };
+
+function* inGroups(newcomers: Iterable<Newcomer>): Generator<Keyed[]> {
+  const group: Keyed[] = [];
+  for (const newcomer of newcomers)
+    if (group.push({ ...newcomer, key: keyAt(newcomer.paths.seed) }) === GROUP_SIZE) yield group.splice(0);
+  if (group.length > 0) yield group;
+}
+
+function finish({ key, paths, markAccepted }: Keyed, jwt: string | undefined): void {
+  if (jwt) writeFileSync(paths.credential, formatCredential({ jwt, key }), { mode: 0o600 });
+  markAccepted();
+}
+
+function keyAt(path: string): NKey {
+  if (existsSync(path)) return new NKey(readFileSync(path, "utf8").trim());
+  const key = NKey.generate("user");
+  writeFileSync(path, `${key.seed}\n`, { mode: 0o600 });
+  return key;
+}
+
+function asker(connection: BusConnection, id: string, key: NKey, join: JoinFile) {
   const seal = sealWithMaster(key, join);
   const ask = (attempt: number): Promise<EnrolmentReply> =>
     enrol(connection, id, key, seal).catch((error: unknown) =>

@@ -1,8 +1,11 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { JoinFile } from "../../libs/bus/index.ts";
+import { loadMinionConfig, minionPaths } from "../../libs/config/index.ts";
 import { isValidName, NAME_RULE } from "../../libs/protocol/index.ts";
 import { type Dict, dict, isDict, isInt, pythonStr, type Value } from "../../libs/python/index.ts";
 import { dumpYaml, loadYamlFile } from "../../libs/yaml/index.ts";
+import type { Newcomer } from "./enrolment.ts";
 import { type Layout, SandboxError } from "./layout.ts";
 
 export interface Member {
@@ -11,7 +14,7 @@ export interface Member {
   readonly config: Dict;
 }
 
-export const MINIONS_PER_SIMULATOR = 2500;
+export const MINIONS_PER_SIMULATOR = 5000;
 
 export function readFleet(layout: Layout): Member[] {
   const path = layout.path("fleet.yaml");
@@ -45,20 +48,6 @@ export function simulatedId(number: number): string {
   return `sim${String(number).padStart(5, "0")}`;
 }
 
-/** Their grains vary, so that there is something to target. */
-export function simulatedFleet(count: number): Member[] {
-  return Array.from({ length: count }, (_, index) => ({
-    id: simulatedId(index + 1),
-    grains: dict({
-      simulated: true,
-      role: ["web", "db", "cache", "worker"][index % 4],
-      environment: index % 5 === 4 ? "staging" : "prod",
-      rack: index % 40,
-    }),
-    config: dict(),
-  }));
-}
-
 export function defaultRoots(layout: Layout): Dict {
   return dict({
     file_roots: dict({ base: [layout.path("states")] }),
@@ -79,4 +68,20 @@ export function writeMemberFiles(layout: Layout, { id, grains, config }: Member)
   };
   writeIfEntryChanged("grains", asYaml(grains));
   writeIfEntryChanged("minion", asYaml(new Map([...defaultRoots(layout), ...config, ["id", id]])));
+}
+
+/** Gives each member the join file, and gives those that are new. */
+export function* newMembers(
+  layout: Layout,
+  fleet: readonly Member[],
+  joinFile: JoinFile,
+): Generator<Newcomer> {
+  for (const { id } of fleet) {
+    const config = loadMinionConfig(layout.minionDir(id));
+    const paths = minionPaths(config);
+    mkdirSync(config.pkiDir, { recursive: true, mode: 0o700 });
+    writeFileSync(paths.join, JSON.stringify(joinFile), { mode: 0o600 });
+    const marker = join(layout.minionDir(id), ".accepted-once");
+    if (!existsSync(marker)) yield { id, paths, markAccepted: () => writeFileSync(marker, "") };
+  }
 }

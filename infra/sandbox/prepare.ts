@@ -16,6 +16,7 @@ import { defaultRoots } from "./fleet.ts";
 import { freePort, type Layout, numbered, type Plan, SandboxError } from "./layout.ts";
 import { findPostgres, PrivatePostgres } from "./postgres.ts";
 import { SandboxProcess } from "./processes.ts";
+import { assertRoomFor } from "./simulated.ts";
 
 export interface UpOptions {
   readonly database?: "postgres" | "embedded" | undefined;
@@ -39,6 +40,8 @@ async function makePlan(layout: Layout, options: UpOptions): Promise<Plan> {
   const brokerCount = earlier?.brokers.length ?? (options.cluster ? 3 : 1);
   if (options.cluster && brokerCount === 1)
     throw new SandboxError("This sandbox has one broker. Use --cluster with a new folder.");
+  const simulated = options.simulate ?? earlier?.simulated ?? 0;
+  assertRoomFor(simulated, brokerCount);
   const brokers = earlier?.brokers ?? [];
   // A running process knows the ports, so they can move only while all is stopped.
   if (!earlier || !["master", ...brokers.map((_, index) => numbered("broker", index))].some(isRunning)) {
@@ -63,7 +66,7 @@ async function makePlan(layout: Layout, options: UpOptions): Promise<Plan> {
     brokers,
     apiPort: isRunning("api") ? earlier?.apiPort : await freePort(earlier?.apiPort),
     standby: options.standby || (earlier?.standby ?? false),
-    simulated: options.simulate ?? earlier?.simulated ?? 0,
+    simulated,
   };
 }
 
@@ -80,7 +83,10 @@ async function writeDefaults(layout: Layout, plan: Plan, postgres?: string): Pro
 }
 
 /** Makes or refreshes all of a sandbox's files but its minions'. */
-export async function prepare(layout: Layout, options: UpOptions): Promise<{ plan: Plan; join: JoinFile }> {
+export async function prepare(
+  layout: Layout,
+  options: UpOptions,
+): Promise<{ plan: Plan; authority: Authority; join: JoinFile }> {
   for (const folder of ["run", "log"]) mkdirSync(layout.path(folder), { recursive: true });
   const plan = await makePlan(layout, options);
   const config = loadMasterConfig(layout.dir);
@@ -119,6 +125,7 @@ export async function prepare(layout: Layout, options: UpOptions): Promise<{ pla
   layout.writePlan(plan);
   return {
     plan,
+    authority,
     join: await writeBusFiles(config, authority, { brokers: plan.brokers.map(({ port }) => local(port)) }),
   };
 }

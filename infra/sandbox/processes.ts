@@ -17,13 +17,26 @@ const STOP_WITHIN_MS = 15_000;
 export async function waitUntil(
   condition: () => boolean | Promise<boolean>,
   timeoutMs: number,
+  shortestPauseMs = 0,
 ): Promise<boolean> {
   const giveUpAt = performance.now() + timeoutMs;
   for (let pauseMs = 10; !(await condition()); pauseMs = Math.min(pauseMs * 1.2, 250)) {
     if (performance.now() > giveUpAt) return false;
-    await sleep(pauseMs);
+    await sleep(Math.max(pauseMs, shortestPauseMs));
   }
   return true;
+}
+
+/** Works on so many items at once, and takes each only when its turn has come. */
+export async function inLanes<Item>(
+  lanes: number,
+  items: IterableIterator<Item>,
+  work: (item: Item) => Promise<void>,
+): Promise<void> {
+  const lane = async (): Promise<void> => {
+    for (const item of items) await work(item);
+  };
+  await Promise.all(Array.from({ length: lanes }, lane));
 }
 
 function send(pid: number, signal: NodeJS.Signals): void {

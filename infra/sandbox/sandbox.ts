@@ -1,16 +1,18 @@
 import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
+import { SerialQueue } from "../../libs/async/index.ts";
 import { BrineClient } from "../../libs/client/index.ts";
 import { apiUrl, loadMasterConfig, programArgv } from "../../libs/config/index.ts";
 import { askJobcacheStatus, listMinions } from "../../libs/protocol/index.ts";
 import { runsApi, sandboxApi } from "./api.ts";
 import { ensureBroker } from "./broker-program.ts";
-import { enrolMembers } from "./enrolment.ts";
-import { MINIONS_PER_SIMULATOR, readFleet, simulatedFleet, simulatedId, writeMemberFiles } from "./fleet.ts";
+import { admitAll, enrolAll } from "./enrolment.ts";
+import { MINIONS_PER_SIMULATOR, newMembers, readFleet, writeMemberFiles } from "./fleet.ts";
 import { Layout, numbered, type Plan, SandboxError } from "./layout.ts";
 import { prepare, privatePostgres, type UpOptions } from "./prepare.ts";
-import { killBackends, killDescendants, SandboxProcess, waitUntil } from "./processes.ts";
+import { inLanes, killBackends, killDescendants, SandboxProcess, waitUntil } from "./processes.ts";
+import { simulatedIn, simulatedNewcomers } from "./simulated.ts";
 
 interface SandboxStatus {
   /** A URL for `psql`, or null when the database is embedded. */
@@ -25,6 +27,9 @@ interface SandboxStatus {
 const MINIONS_STARTED_AT_ONCE = 4;
 /** After one process starts, how long the others get to find it again. They may be frozen, or shut out. */
 const REGROUP_WITHIN_MS = 8000;
+const LISTING_WITHIN_MS = 5000;
+/** The list of a large fleet is costly, and asking for it without a pause would hold up what is waited for. */
+const LISTING_PAUSE_MS_PER_MINION = 0.2;
 
 /** A whole fleet on loopback, in one folder. */
 export class Sandbox {
@@ -81,39 +86,38 @@ export class Sandbox {
     const fleet = readFleet(layout);
     const earlier = layout.readPlan();
     ensureBroker(this.#say);
-    const { plan, join } = await prepare(layout, options);
-    const members = [...fleet, ...simulatedFleet(plan.simulated)];
-    for (const member of members) writeMemberFiles(layout, member);
-    if (earlier && earlier.simulated !== plan.simulated)
-      await this.#stopAll((name) => name.startsWith("simulator"));
+    const { plan, authority, join } = await prepare(layout, options);
+    for (const member of fleet) writeMemberFiles(layout, member);
+    const isResized = (name: string): boolean =>
+      simulatedIn(name, earlier?.simulated ?? 0).length !== simulatedIn(name, plan.simulated).length;
+    await this.#stopAll((name) => name.startsWith("simulator") && isResized(name));
     const { servers, masters, jobcaches, apis, minions } = this.#names(plan);
     await Promise.all(servers.map((name) => this.#start(plan, name)));
     for (const name of masters) await this.#start(plan, name);
     const startMinions = async (): Promise<void> => {
-      await enrolMembers(
-        layout,
-        members.map(({ id }) => id),
-        join,
-        this.#asker,
-      );
-      const queue = minions.values();
-      await Promise.all(
-        Array.from({ length: MINIONS_STARTED_AT_ONCE }, async () => {
-          for (const name of queue) await this.#start(plan, name);
-        }),
-      );
+      await enrolAll(newMembers(layout, fleet, join), join, this.#asker);
+      // One simulator's keys at a time, so that the first can start while the others' are made.
+      const admissions = new SerialQueue();
+      await inLanes(MINIONS_STARTED_AT_ONCE, minions.values(), async (name) => {
+        if (name.startsWith("simulator")) {
+          const newcomers = simulatedNewcomers(layout, simulatedIn(name, plan.simulated));
+          const left = await admissions.run(() => admitAll(newcomers, authority, this.#asker));
+          await enrolAll(left, join, this.#asker);
+        }
+        await this.#start(plan, name);
+      });
     };
     const startJobcaches = async (): Promise<void> => {
       for (const name of jobcaches) await this.#start(plan, name);
     };
     await Promise.all([startMinions(), startJobcaches(), ...apis.map((name) => this.#start(plan, name))]);
-    const ids = new Set(members.map(({ id }) => id));
-    if (!(await waitUntil(() => this.#areTargetable(ids), 120_000))) {
+    const ids = new Set(minions.flatMap((name) => this.#idsOf(plan, name)));
+    if (!(await this.#awaitTargetable(plan, ids, 120_000))) {
       throw new SandboxError(
         `Not every minion connected. See brine-run manage.down, and the logs in ${layout.path("log")}.`,
       );
     }
-    return members.length;
+    return ids.size;
   }
 
   async start(name: string): Promise<void> {
@@ -135,8 +139,7 @@ export class Sandbox {
       : minions.filter((each) => each === name);
     const ids = new Set(affected.flatMap((each) => this.#idsOf(plan, each)));
     const needsMaster = name.startsWith("broker") || ids.size > 0;
-    if (needsMaster && masters.some(isRunning))
-      await waitUntil(() => this.#areTargetable(ids), REGROUP_WITHIN_MS);
+    if (needsMaster && masters.some(isRunning)) await this.#awaitTargetable(plan, ids, REGROUP_WITHIN_MS);
   }
 
   async stop(name: string): Promise<void> {
@@ -187,16 +190,18 @@ export class Sandbox {
   }
 
   #idsOf(plan: Plan, name: string): string[] {
-    if (name.startsWith("minion-")) return [name.slice("minion-".length)];
-    const first = (Number(name.split("-")[1] ?? 1) - 1) * MINIONS_PER_SIMULATOR;
-    return Array.from({ length: Math.min(MINIONS_PER_SIMULATOR, plan.simulated - first) }, (_, index) =>
-      simulatedId(first + index + 1),
-    );
+    return name.startsWith("minion-") ? [name.slice("minion-".length)] : simulatedIn(name, plan.simulated);
   }
 
-  async #areTargetable(ids: ReadonlySet<string>): Promise<boolean> {
-    const minions = await this.#asker.ask(listMinions, {}).catch(() => undefined);
+  async #areTargetable(plan: Plan, ids: ReadonlySet<string>): Promise<boolean> {
+    const timeoutMs = LISTING_WITHIN_MS + 5 * LISTING_PAUSE_MS_PER_MINION * plan.simulated;
+    const minions = await this.#asker.ask(listMinions, {}, timeoutMs).catch(() => undefined);
     return minions?.every(({ minion, targetable }) => targetable || !ids.has(minion)) ?? false;
+  }
+
+  #awaitTargetable(plan: Plan, ids: ReadonlySet<string>, timeoutMs: number): Promise<boolean> {
+    const pauseMs = LISTING_PAUSE_MS_PER_MINION * plan.simulated;
+    return waitUntil(() => this.#areTargetable(plan, ids), timeoutMs, pauseMs);
   }
 
   #jobcacheStatus() {
@@ -236,7 +241,7 @@ export class Sandbox {
       await child.expect("accept connections", () => postgres.isReady());
     } else if (name.startsWith("master")) {
       await launch(program("brine-master", "-c", layout.dir));
-      await child.expect("answer", () => !hasBus() || this.#areTargetable(new Set()));
+      await child.expect("answer", () => !hasBus() || this.#areTargetable(plan, new Set()));
     } else if (name.startsWith("jobcache")) {
       await launch(program("brine-jobcache", "-c", layout.dir));
       const databaseStopped = plan.database === "postgres" && this.#process("database").pid === undefined;

@@ -28,9 +28,18 @@ export function connectToEnrol(
   });
 }
 
+const exchangeKeys = new WeakMap<NKey, ExchangeKey>();
+
+/** Deriving it costs as much as a signature, and a minion that waits for its acceptance asks again and again. */
+export function exchangeKeyOf(key: NKey): ExchangeKey {
+  const exchangeKey = exchangeKeys.get(key) ?? new ExchangeKey(key);
+  exchangeKeys.set(key, exchangeKey);
+  return exchangeKey;
+}
+
 /** The secret that a minion shares with the master that its join file names. */
 export function sealWithMaster(key: NKey, join: JoinFile): Seal {
-  return new ExchangeKey(key).sealWith(Buffer.from(join.masterKey, "base64"));
+  return exchangeKeyOf(key).sealWith(Buffer.from(join.masterKey, "base64"));
 }
 
 /** Asks the master about a key, which records it if it is new. An accepted key gets a credential. */
@@ -43,7 +52,7 @@ export async function enrol(
   const claim = {
     minion,
     publicKey: key.publicKey,
-    exchangeKey: new ExchangeKey(key).publicKey,
+    exchangeKey: exchangeKeyOf(key).publicKey,
     nonce: randomUUID(),
   };
   const request = encode({ ...claim, signature: key.sign(enrolmentClaim(claim)) });

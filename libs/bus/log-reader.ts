@@ -41,6 +41,11 @@ export interface LogReaderOptions {
   skips?(message: StoredMessage): boolean;
   /** Leaves returns' values undecoded, for a reader that needs only outcomes. */
   readonly withoutValues?: boolean;
+  /** Gives the messages that an earlier reader has decoded, and is offered the others. */
+  readonly decoded?: {
+    get(message: StoredMessage): DecodedEvent | undefined;
+    set(message: StoredMessage, event: DecodedEvent): void;
+  };
   /**
    * Gets each entry in order, with its size, parts included, and where those are. While a promise that it
    * gives is open, the log waits. A throw ends the reader.
@@ -252,8 +257,10 @@ export class LogReader {
 
   #handle(delivery: Delivery): Promise<void> | void {
     const { subject, payload, sequence, time } = delivery;
-    const { withoutValues } = this.#options;
-    const head = withoutValues ? decodeWithoutValue(subject, payload) : decodeEvent(subject, payload);
+    const { withoutValues, decoded: earlier } = this.#options;
+    const head =
+      earlier?.get(delivery) ?? (withoutValues ? decodeWithoutValue : decodeEvent)(subject, payload);
+    earlier?.set(delivery, head);
     const bytes = payload.length + (head.overflow?.sequences.length ?? 0) * PART_BYTES;
     const deliver = (decoded: DecodedEvent): Promise<void> | void =>
       this.#options.onEntry(entryOf(sequence, time, decoded), delivery, bytes, head.overflow);

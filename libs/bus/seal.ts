@@ -108,9 +108,13 @@ export function sha256(bytes: Uint8Array | string): string {
   return createHash("sha256").update(bytes).digest("hex");
 }
 
-/** Lets the master tell whether the log holds a minion's present grains. */
+const grainsDigests = new WeakMap<Dict, string>();
+
+/** Lets the master tell whether the log holds a minion's present grains. Changed grains are a new `Dict`. */
 export function grainsDigest(grains: Dict): string {
-  return sha256(encode(grains));
+  const digest = grainsDigests.get(grains) ?? sha256(encode(grains));
+  grainsDigests.set(grains, digest);
+  return digest;
 }
 
 /** What an admin compares between `brine-key` and the host. */

@@ -45,8 +45,8 @@ const MASTERS_RECORDS = new Set(["key", "operator", "token", "join", "papers", "
 export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
   const { connection, followed } = term;
   const accounts = new Accounts(term);
-  const keyRing = new KeyRing(term, accounts);
   const seals = new Seals(term);
+  const keyRing = new KeyRing(term, accounts, seals);
   const floodGuard = new FloodGuard(term, (minion) => {
     keyRing.suspend(minion).catch((error: unknown) => reportFailure(term, `Cutting off ${minion}`, error));
   });
@@ -124,7 +124,7 @@ export async function lead(term: Term, metrics: MasterMetrics): Promise<void> {
   });
   orchestrator.begin(gate);
   reactor.begin(gate);
-  serveEnrolment(term, keyRing);
+  serveEnrolment(term, keyRing, seals);
   deliverPapers(term, keyRing, dispatcher);
   keepGitFetched(term);
   keepSchedule(term, gate);

@@ -19,6 +19,7 @@ import { LogRoom, quotaProblem, RAISE_QUOTA } from "./room/log-room.ts";
 import { FleetSecrets } from "./secrets/fleet-secrets.ts";
 import { pillarSourceOf } from "./serving/secrets.ts";
 import { Stalls } from "./stalls.ts";
+import { DecodedFacts } from "./state/decoded-facts.ts";
 import { FollowedLog, MASTER_INBOX } from "./state/followed-log.ts";
 import type { Master, Term } from "./term.ts";
 import { ensureStream } from "./upkeep/stream.ts";
@@ -37,6 +38,7 @@ export async function serveTerms(
   const core: ConnectOptions = { ...identity, credential: await authority.masterCredential() };
   const system: ConnectOptions = { ...identity, credential: await authority.systemCredential() };
   const stalls = new Stalls(master.clock, signal);
+  const decoded = new DecodedFacts();
   let lastBroker: string | undefined;
   await keepLinked({
     platform: master,
@@ -49,6 +51,7 @@ export async function serveTerms(
       return runTerm(
         { ...master, bus, stalls, hasNewBroker },
         metrics,
+        decoded,
         connection,
         await transport(broker, system),
       );
@@ -76,10 +79,11 @@ async function readQuota({ config, log }: Master, system: BusConnection): Promis
   return quotaBytes;
 }
 
-/** Rejects with what ended it. Nothing learnt over these connections outlives them. */
+/** Rejects with what ended it. No state that was folded over these connections outlives them. */
 async function runTerm(
   master: Master & Pick<Term, "bus" | "stalls" | "hasNewBroker">,
   metrics: MasterMetrics,
+  decoded: DecodedFacts,
   connection: BusConnection,
   system: BusConnection,
 ): Promise<void> {
@@ -89,7 +93,7 @@ async function runTerm(
   try {
     const [quotaBytes] = await Promise.all([readQuota(master, system), ensureStream(connection, master)]);
     const ledger = await Ledger.open(connection, master);
-    const followed = await FollowedLog.load(connection, ledger);
+    const followed = await FollowedLog.load(connection, ledger, decoded);
     void followed.reader.ended.then((cause) => ending.abort(cause));
     await markLosses(connection, ledger, followed.checkpointSequence, master.log);
     ledger.sweepUntil(ending.signal);

@@ -7,7 +7,11 @@ import { pythonGrains } from "./python.ts";
 /** The Salt release whose behaviour Brine follows. Formulas test it to choose a syntax. */
 const SALT_VERSION_INFO = [3006, 0];
 
-export function processGrains(id: string) {
+export function serverId(id: string): number {
+  return createHash("sha256").update(id).digest().readUInt32BE(28) % 2 ** 31;
+}
+
+export function processGrains() {
   const { PATH: path = "", SHELL: shell = "/bin/sh" } = process.env;
   const [uid, gid] = [process.getuid?.(), process.getgid?.()];
   return {
@@ -15,7 +19,6 @@ export function processGrains(id: string) {
     nodeversion: process.versions.node,
     saltversion: SALT_VERSION_INFO.join("."),
     saltversioninfo: SALT_VERSION_INFO,
-    server_id: createHash("sha256").update(id).digest().readUInt32BE(28) % 2 ** 31,
     pid: process.pid,
     uid,
     gid,

@@ -175,7 +175,10 @@ export const changeKeys = method(
   "change-keys",
   v.object({
     action: v.picklist(["accept", "reject", "delete"]),
-    keys: v.array(v.object({ minion: v.string(), publicKey: v.string() })),
+    /** With its `exchangeKey`, a key can be accepted for a free id before its host has asked. */
+    keys: v.array(
+      v.object({ minion: v.string(), publicKey: v.string(), exchangeKey: v.optional(bytesField) }),
+    ),
   }),
   v.object({ changed: namesField }),
 );

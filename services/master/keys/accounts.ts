@@ -55,9 +55,9 @@ export class Accounts {
     this.#isStale = true;
     const revocationsIn = (records: { revocations: Revocations }[]): Revocations =>
       records.flatMap((each) => each.revocations).sort(byTime);
-    const edge = bounded(
-      revocationsIn([...Array.from(state.keys.values(), ({ record }) => record), this.strangers]),
-    );
+    const revoked: { revocations: Revocations }[] = [];
+    for (const { record } of state.keys.values()) if (record.revocations.length > 0) revoked.push(record);
+    const edge = bounded(revocationsIn([...revoked, this.strangers]));
     const core = asList(revocationsIn(Array.from(state.operators.values())));
     // A broker's own configuration lacks the next signing keys, and an older one what tells join files apart.
     const preloaded = authority.isRotating || state.joinFiles.size > 0 ? undefined : "{}";

@@ -16,11 +16,12 @@ import {
 import { reportFailure, type Term } from "../term.ts";
 import { joinFileRefusal } from "./join-files.ts";
 import type { KeyRing } from "./key-ring.ts";
+import type { Seals } from "./seals.ts";
 
 /** Anyone with the join file can ask, so the work that asking causes is bounded. Those turned away ask again. */
 const MAX_PER_SECOND = 2000;
 
-export function serveEnrolment(term: Term, keyRing: KeyRing): void {
+export function serveEnrolment(term: Term, keyRing: KeyRing, seals: Seals): void {
   let second = 0;
   let count = 0;
 
@@ -28,7 +29,7 @@ export function serveEnrolment(term: Term, keyRing: KeyRing): void {
     try {
       const request = validate(enrolmentSchema, decode(data));
       if (!isSignedBy(request.publicKey, enrolmentClaim(request), request.signature)) return undefined;
-      return { request, seal: term.authority.exchangeKey.sealWith(request.exchangeKey) };
+      return { request, seal: seals.with(request.minion, request.exchangeKey) };
     } catch {
       return undefined;
     }
@@ -40,6 +41,7 @@ export function serveEnrolment(term: Term, keyRing: KeyRing): void {
     const asker = count <= MAX_PER_SECOND ? authenticate(message.data) : undefined;
     if (!asker) return;
     const reply = await keyRing.enrol(asker.request, joinFileRefusal(term, message));
+    seals.keep(asker.request.minion, asker.request.exchangeKey, asker.seal);
     // Other holders of the join file can read this reply, but can neither open nor forge it.
     message.respond(asker.seal.close(encode(reply), replyBinding(asker.request.nonce)));
   }

@@ -1,14 +1,16 @@
 import { Turns } from "../../../libs/async/index.ts";
 import { keyChange } from "../../../libs/audit/index.ts";
-import { fingerprint, type Route, route } from "../../../libs/bus/index.ts";
+import { fingerprint, isUserKey, type Route, route, type Seal } from "../../../libs/bus/index.ts";
 import {
   authorshipOf,
   changeKeys,
   type Enrolment,
   type EnrolmentReply,
   FLOOD_GUARD,
+  isValidName,
   type KeyRecord,
   listKeys,
+  NAME_RULE,
   RequestError,
   subjectOf,
 } from "../../../libs/protocol/index.ts";
@@ -16,21 +18,42 @@ import { recordStranger } from "../access/record.ts";
 import type { Term } from "../term.ts";
 import { type Accounts, outwait, withRevocation } from "./accounts.ts";
 import { keyRetired } from "./retirement.ts";
+import type { Seals } from "./seals.ts";
 
 const MAX_UNACCEPTED = 20_000;
 const MAX_DENIED_PER_ID = 4;
-const CHANGES_AT_ONCE = 200;
+const CHANGES_AT_ONCE = 400;
 const SUSPENSION_MS = 60_000;
 
 type Action = "accept" | "reject" | "delete";
+
+type Offer = Pick<Enrolment, "minion" | "publicKey" | "exchangeKey">;
+
+const isFree = (record: KeyRecord | undefined): boolean => (record?.state ?? "deleted") === "deleted";
+
+/** The record of a free id, once this key has asked for it. */
+function waitingRecord(before: KeyRecord | undefined, { minion, publicKey, exchangeKey }: Offer): KeyRecord {
+  return {
+    type: "key",
+    state: "unaccepted",
+    publicKey,
+    exchangeKey,
+    denied: before?.denied.filter((key) => key.publicKey !== publicKey) ?? [],
+    revocations: before?.revocations ?? [],
+    retired: before?.retired,
+    by: minion,
+  };
+}
 
 /** Minions' keys. Each change is one event that holds the id's whole record. */
 export class KeyRing {
   readonly #term: Term;
   readonly #accounts: Accounts;
+  readonly #seals: Seals;
   readonly #turns = new Turns();
 
-  constructor(term: Term, accounts: Accounts) {
+  constructor(term: Term, accounts: Accounts, seals: Seals) {
+    this.#seals = seals;
     this.#term = term;
     this.#accounts = accounts;
   }
@@ -57,8 +80,12 @@ export class KeyRing {
 
   /** The request's signature has been verified. `refusal` says why its join file is good for no new key, if so. */
   enrol(request: Enrolment, refusal: string | undefined): Promise<EnrolmentReply> {
-    // One key may hold only one id, since presence knows a connection by its key.
-    return this.#turns.take(`/${request.publicKey}`, () => this.#enrol(request, refusal));
+    return this.#inTurnOf(request.publicKey, () => this.#enrol(request, refusal));
+  }
+
+  /** One key may hold only one id, since presence knows a connection by its key. */
+  #inTurnOf<Result>(publicKey: string, work: () => Promise<Result>): Promise<Result> {
+    return this.#turns.take(`/${publicKey}`, work);
   }
 
   async #enrol(
@@ -79,21 +106,11 @@ export class KeyRing {
     }
     const autoAccept = config.current().settings.auto_accept && refusal === undefined;
     await this.#update(minion, (record) => {
-      if (!record || record.state === "deleted") {
+      if (!record || isFree(record)) {
         if (!autoAccept && state.unacceptedCount >= MAX_UNACCEPTED) return undefined;
         log.info(`${minion} asked to join; its key is ${autoAccept ? "accepted" : "unaccepted"}.`);
-        const revocations = record?.revocations ?? [];
-        const by = autoAccept ? "auto_accept" : minion;
-        return {
-          type: "key",
-          state: autoAccept ? "accepted" : "unaccepted",
-          publicKey,
-          exchangeKey,
-          denied: record?.denied.filter((key) => key.publicKey !== publicKey) ?? [],
-          revocations,
-          retired: record?.retired,
-          by,
-        };
+        const waiting = waitingRecord(record, { minion, publicKey, exchangeKey });
+        return autoAccept ? { ...waiting, state: "accepted", by: "auto_accept" } : waiting;
       }
       if (record.publicKey === publicKey) {
         return record.state === "unaccepted" && autoAccept
@@ -179,6 +196,19 @@ export class KeyRing {
     return { ...record, ...denied, state, denied: others, revocations, retired, suspendedUntil: undefined };
   }
 
+  /** No signature vouches for a key that an admin brings, and one that gives no seal would fail every job. */
+  #checkOffer({ minion, publicKey, exchangeKey }: Offer): Seal {
+    const refusal = (problem: string): RequestError =>
+      new RequestError("bad_request", `The key of ${JSON.stringify(minion)} can't be accepted: ${problem}.`);
+    if (!isValidName(minion)) throw refusal(`an id must be ${NAME_RULE}`);
+    if (!isUserKey(publicKey)) throw refusal("it is not a NATS user key");
+    try {
+      return this.#seals.with(minion, exchangeKey);
+    } catch {
+      throw refusal("its exchange key is not an X25519 public key");
+    }
+  }
+
   routes(): Route[] {
     const { state, followed, authority } = this.#term;
     return [
@@ -201,16 +231,21 @@ export class KeyRing {
         const { by, author } = authorshipOf(caller);
         await followed.catchUpOnFacts();
         const changed = new Set<string>();
-        const change = async ({ minion, publicKey }: (typeof keys)[number]): Promise<void> => {
-          const updated = await this.#update(
-            minion,
-            (before) => {
-              const record = this.#changed(before, action, publicKey, minion);
-              return record && { ...record, by };
-            },
-            author,
-          );
-          if (updated) changed.add(minion);
+        const change = async ({ minion, publicKey, exchangeKey }: (typeof keys)[number]): Promise<void> => {
+          const offer = action === "accept" && exchangeKey && { minion, publicKey, exchangeKey };
+          const seal = offer && this.#checkOffer(offer);
+          const update = (): Promise<boolean> =>
+            this.#update(
+              minion,
+              (before) => {
+                const known = offer && isFree(before) ? waitingRecord(before, offer) : before;
+                const record = this.#changed(known, action, publicKey, minion);
+                return record && { ...record, by };
+              },
+              author,
+            );
+          if (await (offer ? this.#inTurnOf(publicKey, update) : update())) changed.add(minion);
+          if (offer && seal) this.#seals.keep(minion, offer.exchangeKey, seal);
         };
         try {
           for (let at = 0; at < keys.length; at += CHANGES_AT_ONCE)

@@ -7,7 +7,7 @@ import {
   presenceEvidence,
   readClock,
 } from "../../../libs/protocol/index.ts";
-import { type Dict, pythonStr } from "../../../libs/python/index.ts";
+import { pythonStr } from "../../../libs/python/index.ts";
 import type { Supervisor } from "../jobs/supervisor.ts";
 import { firstSiteSummaryOf } from "../site-summary.ts";
 import type { Term } from "../term.ts";
@@ -23,12 +23,6 @@ export function greetingRoutes(
   skews: ClockSkews,
 ): Route[] {
   const { state, epoch } = term;
-  const digests = new WeakMap<Dict, string>();
-  const digestOf = (grains: Dict): string => {
-    const digest = digests.get(grains) ?? grainsDigest(grains);
-    digests.set(grains, digest);
-    return digest;
-  };
   return [
     route(readClock, ({ wallClock }, { name: minion }) => {
       skews.set(minion, wallClock - term.now());
@@ -44,7 +38,7 @@ export function greetingRoutes(
       const { claimedGrains: grains, pillarenv, saltenv, refusedDuties } = state.accepted.get(minion) ?? {};
       const isCurrent =
         grains &&
-        digestOf(grains) === request.grainsDigest &&
+        grainsDigest(grains) === request.grainsDigest &&
         pillarenv === request.pillarenv &&
         saltenv === request.saltenv &&
         refusedDuties?.join("\n") === request.refusedDuties?.join("\n");

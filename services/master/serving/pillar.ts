@@ -2,15 +2,23 @@ import { batched } from "../../../libs/async/index.ts";
 import { type Route, route, sha256 } from "../../../libs/bus/index.ts";
 import { encode, fetchPillar, RequestError } from "../../../libs/protocol/index.ts";
 import type { Dict } from "../../../libs/python/index.ts";
-import { type CompiledPillar, compilePillars } from "../targets/pillars.ts";
+import type { AcceptedMinion } from "../state/fleet-state.ts";
+import { type CompiledPillar, compilePillars, noGrainsProblem } from "../targets/pillars.ts";
 import type { Term } from "../term.ts";
+
+const EMPTY: CompiledPillar = { pillar: new Map(), warnings: [] };
 
 /** A minion asks whenever a job needs its pillar, so it can't hold a stale one. It is never asked whose. */
 export function pillarRoutes(term: Term): Route[] {
   const digests = new WeakMap<Dict, string>();
   const compile = async (ids: string[], pillarenv?: string): Promise<CompiledPillar[]> => {
     await term.followed.catchUpOnFacts();
-    const minions = ids.map((id) => term.state.accepted.get(id) ?? { id });
+    const minions: AcceptedMinion[] = ids.map((id) => term.state.accepted.get(id) ?? { id });
+    // Each minion asks when it starts, and with no sources none need be sent to a worker.
+    if (!pillarenv && !term.pillarPool.hasSources(term.config.current().opts))
+      return minions.map((minion) =>
+        minion.grains ? EMPTY : { problem: noGrainsProblem(minion), warnings: [] },
+      );
     return compilePillars(term, minions, { pillarenv, isFresh: true });
   };
   const compileTogether = batched((ids: string[]) => compile(ids));

@@ -19,6 +19,7 @@ import {
   subjects,
 } from "../../../libs/protocol/index.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import type { DecodedFacts } from "./decoded-facts.ts";
 import { type Applied, FleetState } from "./fleet-state.ts";
 import { JobTrails } from "./job-trails.ts";
 import { LogClock } from "./log-clock.ts";
@@ -71,7 +72,7 @@ export class FollowedLog {
   }
 
   /** Reads the facts, the last checkpoint and the jobs that may still matter, and nothing older. */
-  static async load(connection: BusConnection, ledger: Ledger): Promise<FollowedLog> {
+  static async load(connection: BusConnection, ledger: Ledger, decoded: DecodedFacts): Promise<FollowedLog> {
     const checkpoint = await readCheckpoint(connection);
     const facts = new FactTally();
     const state = new FleetState();
@@ -81,6 +82,7 @@ export class FollowedLog {
         inboxPrefix: MASTER_INBOX,
         from: { sequence: 1 },
         filter: subjects.facts,
+        decoded,
         skips: ({ sequence }) => sequence > checkpoint.asOf,
         onEntry: ledger.guard(state.jobs, (entry, { subject }) => {
           state.apply(entry);
@@ -95,7 +97,7 @@ export class FollowedLog {
       state.jobs.restore(checkpoint.jobs ?? [], checkpoint.shelves);
       if (checkpoint.reactions) state.reactions.restore(checkpoint.reactions);
     }
-    const log = new FollowedLog(connection, ledger, state, facts, checkpoint);
+    const log = new FollowedLog(connection, ledger, state, facts, checkpoint, decoded);
     await log.catchUp();
     log.clock.goLive();
     return log;
@@ -107,6 +109,7 @@ export class FollowedLog {
     state: FleetState,
     facts: FactTally,
     checkpoint: Checkpoint | undefined,
+    decoded: DecodedFacts,
   ) {
     this.#connection = connection;
     this.state = state;
@@ -121,6 +124,7 @@ export class FollowedLog {
       inboxPrefix: MASTER_INBOX,
       from: { sequence: Math.min(checkpoint?.jobsFrom ?? 1, asOf + 1) },
       withoutValues: true,
+      decoded,
       skips: ({ subject }) => subject === subjects.checkpoint,
       onEntry: ledger.guard(state.jobs, (entry, message, _bytes, overflow) => {
         if (entry.sequence <= this.reader.position)

@@ -21,6 +21,10 @@ const PAGE = 1000;
 /** Connections that close between two pages shift the rest back. */
 const PAGE_OVERLAP = 100;
 const SILENCES_UNTIL_GONE = 3;
+/** A broker walks all its connections for each page, so a large fleet is not listed for notices that are merely late. */
+const MAX_ROUNDS_PUT_OFF = 12;
+const NOTICE_WITHIN_MS = 1000;
+const NOTICE_WITHIN_MS_PER_MINION = 0.2;
 
 const listingSchema = v.object({
   data: v.object({
@@ -50,6 +54,8 @@ export class Reconciler {
   readonly #silences = new Map<string, number>();
   /** For each broker, how many connections it had beyond those in presence, such as enrolling hosts. */
   readonly #surplus = new Map<string, number>();
+  /** For each broker, its number of connections in the last round, and for how many rounds a listing was put off. */
+  readonly #counts = new Map<string, { total: number; putOff: number }>();
   #listedAt = Number.NEGATIVE_INFINITY;
 
   readonly run = coalesced(() => this.#reconcile());
@@ -68,14 +74,15 @@ export class Reconciler {
         .of(minion)
         .connections.some(({ name }) => parseDaemonName(name)?.instance === instance);
     if (isKnown()) return;
+    const waitMs = Math.max(NOTICE_WITHIN_MS, NOTICE_WITHIN_MS_PER_MINION * term.state.accepted.size);
     const check = async (): Promise<void> => {
-      await term.followed.catchUpOnFacts();
-      if (isKnown() || term.now() - this.#listedAt < 1000) return;
+      if (!isKnown()) await term.followed.catchUpOnFacts();
+      if (isKnown() || term.now() - this.#listedAt < waitMs) return;
       this.#surplus.clear();
       await this.run();
     };
     term.clock
-      .after(1000, () => check().catch((error: unknown) => reportFailure(term, "Checking presence", error)))
+      .after(waitMs, () => check().catch((error: unknown) => reportFailure(term, "Checking presence", error)))
       .unref();
   }
 
@@ -101,7 +108,7 @@ export class Reconciler {
     try {
       const { total } = await this.#page(server, { limit: 1 });
       this.#silences.delete(server);
-      if (total - known.length === this.#surplus.get(server)) return;
+      if (!this.#needsListing(server, total, known.length)) return;
       listed = await this.#list(server);
     } catch (error) {
       if (this.#term.system.isClosed()) throw error;
@@ -110,6 +117,7 @@ export class Reconciler {
       if (!isNoResponder(error) && silences < SILENCES_UNTIL_GONE) return;
       this.#silences.delete(server);
       this.#surplus.delete(server);
+      this.#counts.delete(server);
       return this.#record([], known, "its broker went away", true);
     }
     this.#listedAt = this.#term.now();
@@ -136,6 +144,20 @@ export class Reconciler {
     const strangers = await this.#listMinions(server);
     await this.#term.followed.catchUp();
     if (strangers.some(isUnknown)) await this.#turnAway(strangers.filter(isUnknown));
+  }
+
+  /** While many come or go, a difference that is smaller than the change is most likely notices on their way. */
+  #needsListing(server: string, total: number, known: number): boolean {
+    const [surplus, last] = [this.#surplus.get(server), this.#counts.get(server)];
+    const difference = surplus === undefined ? Number.POSITIVE_INFINITY : Math.abs(total - known - surplus);
+    const isPutOff =
+      last !== undefined &&
+      total > PAGE &&
+      difference > 0 &&
+      difference < Math.abs(total - last.total) &&
+      last.putOff < MAX_ROUNDS_PUT_OFF;
+    this.#counts.set(server, { total, putOff: isPutOff ? last.putOff + 1 : 0 });
+    return difference > 0 && !isPutOff;
   }
 
   /** Whoever has the join file can take a daemon's name, but only a minion's credential may subscribe to commands. */

@@ -13,7 +13,7 @@ const SPLAY_SHARE = 1 / 20;
 
 /** Resolves after the first update. The others follow at each `mine_interval`, until the minion stops. */
 export async function keepMineUpdated(
-  { config, clock, random, signal }: Parts,
+  { config, host, clock, random, signal }: Parts,
   scheduler: Scheduler,
 ): Promise<void> {
   const everyMs = config.settings.mine_interval * 60_000;
@@ -24,6 +24,13 @@ export async function keepMineUpdated(
       void scheduler.run(UPDATE);
     }
   }
-  await scheduler.run(UPDATE);
+  // Most minions have nothing for the mine, and this spares a starting fleet two requests each.
+  const isNeeded =
+    config.opts.has("mine_functions") ||
+    (await host.pillar().then(
+      (pillar) => pillar.has("mine_functions"),
+      () => true,
+    ));
+  if (isNeeded) await scheduler.run(UPDATE);
   void repeat();
 }

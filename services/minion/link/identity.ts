@@ -4,8 +4,8 @@ import {
   type Credential,
   connectTo,
   connectToEnrol,
-  ExchangeKey,
   enrol,
+  exchangeKeyOf,
   fingerprint,
   formatBroker,
   formatCredential,
@@ -147,7 +147,7 @@ export class Identity {
   }
 
   get exchangeKey(): Uint8Array {
-    return new ExchangeKey(this.#key).publicKey;
+    return exchangeKeyOf(this.#key).publicKey;
   }
 
   get fingerprint(): string {

@@ -15,6 +15,7 @@ export function heldPapers({ edition, brokers, ca, enrolment }: Papers, { master
 
 /** Papers that are missing, damaged, another fleet's or no newer than the join file count for nothing. */
 export function readHeldPapers(content: Buffer | undefined, join: JoinFile): HeldPapers | undefined {
+  if (!content) return undefined;
   try {
     const held = validate(heldSchema, JSON.parse(String(content)));
     parseCredential(held.enrolment);

@@ -275,6 +275,7 @@ export class Spool {
   }
 
   async #sendBacklog(line: Line, lane: "small" | "large"): Promise<boolean> {
+    if (lane === "large" && this.#large.size === 0) return true;
     const isDue = (name: string): boolean =>
       !this.#sending.has(name) && this.#large.has(name) === (lane === "large");
     let count = 0;

@@ -1,0 +1,84 @@
+import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { minionPaths } from "../../libs/config/index.ts";
+import type { Newcomer } from "./enrolment.ts";
+import { MINIONS_PER_SIMULATOR, simulatedId } from "./fleet.ts";
+import { type Layout, SandboxError } from "./layout.ts";
+
+/** The minions that `--simulate` adds. There may be tens of thousands, so each gets as few files as will do. */
+
+const ROLES = ["web", "db", "cache", "worker"];
+const ROOTS = "file_roots: {base: [../../states]}\npillar_roots: {base: [../../pillar]}\n";
+/** From a minion's `pki/minion`. */
+const SANDBOX_JOIN_FILE = "../../../../join.json";
+
+/** Sets up their folders as it is read, and gives those that are new. */
+export function* simulatedNewcomers(layout: Layout, ids: readonly string[]): Generator<Newcomer> {
+  for (const id of ids) {
+    const rootDir = layout.minionDir(id);
+    const pkiDir = join(rootDir, "pki", "minion");
+    const paths = minionPaths({ rootDir, pkiDir });
+    const joinFile = lstatSync(paths.join, { throwIfNoEntry: false });
+    // Release 7bed45e gave each a copy.
+    if (joinFile?.isFile()) rmSync(paths.join);
+    mkdirSync(rootDir, { recursive: true });
+    mkdirSync(pkiDir, { recursive: true, mode: 0o700 });
+    if (!joinFile?.isSymbolicLink()) symlinkSync(SANDBOX_JOIN_FILE, paths.join);
+    const config = join(rootDir, "minion");
+    if (existsSync(config)) continue;
+    // Their grains vary, so that there is something to target.
+    const index = Number(id.replace(/\D+/, "")) - 1;
+    const [role, environment] = [ROLES[index % ROLES.length], index % 5 === 4 ? "staging" : "prod"];
+    writeFileSync(
+      join(rootDir, "grains"),
+      `simulated: true\nrole: ${role}\nenvironment: ${environment}\nrack: ${index % 40}\n`,
+    );
+    yield { id, paths, markAccepted: () => writeFileSync(config, `id: ${id}\n${ROOTS}`) };
+  }
+}
+
+/** The ids in the process `simulator`, `simulator-2` and so on, when there are `count` in all. */
+export function simulatedIn(name: string, count: number): string[] {
+  const first = (Number(name.split("-")[1] ?? 1) - 1) * MINIONS_PER_SIMULATOR;
+  return Array.from({ length: Math.min(MINIONS_PER_SIMULATOR, count - first) }, (_, index) =>
+    simulatedId(first + index + 1),
+  );
+}
+
+/** For a broker's store and its other connections. */
+const SPARE_FILES = 200;
+/** Each minion picks its broker by lot, so one broker gets a little more than its share. */
+const UNEVENNESS = 1.05;
+
+interface HostLimits {
+  readonly openFiles: number;
+  /** For connections to one address. */
+  readonly ports: number;
+}
+
+/** Node and the broker both raise their own limit on open files to the hard one. */
+function readHostLimits(): HostLimits {
+  const hard = /^Max open files\s+\S+\s+(\d+)/m.exec(readFileSync("/proc/self/limits", "utf8"))?.[1];
+  const range = "/proc/sys/net/ipv4/ip_local_port_range";
+  const [low = 0, high = 65_535] = existsSync(range) ? readFileSync(range, "utf8").split(/\s+/, 2) : [];
+  return { openFiles: Number(hard ?? Number.POSITIVE_INFINITY), ports: Number(high) - Number(low) };
+}
+
+/** Throws if this host can't hold that many connections. */
+export function assertRoomFor(count: number, brokers: number, limits = readHostLimits()): void {
+  if (count === 0) return;
+  const perBroker = brokers === 1 ? count : Math.ceil((count / brokers) * UNEVENNESS);
+  const needed = Math.max(perBroker, Math.min(count, MINIONS_PER_SIMULATOR)) + SPARE_FILES;
+  const spread = brokers === 1 && limits.openFiles > MINIONS_PER_SIMULATOR + SPARE_FILES;
+  const others = `${spread ? ", spread them over three brokers with --cluster in a new folder," : ""} or simulate fewer.`;
+  if (needed > limits.openFiles)
+    throw new SandboxError(
+      `${count} simulated minions need ${needed} open files in one process, and the limit is ${limits.openFiles}. ` +
+        `Raise it (ulimit -Hn)${others}`,
+    );
+  if (perBroker > limits.ports)
+    throw new SandboxError(
+      `${count} simulated minions need ${perBroker} ports to reach one broker, and this host gives out ${limits.ports}. ` +
+        `Widen net.ipv4.ip_local_port_range${others}`,
+    );
+}

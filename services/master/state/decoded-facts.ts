@@ -1,0 +1,22 @@
+import type { StoredMessage } from "../../../libs/bus/index.ts";
+import type { DecodedEvent } from "../../../libs/protocol/index.ts";
+
+/**
+ * The last key and grains of each minion, as they were decoded. It outlasts a term, since decoding them is most of
+ * the cost of reading the log again. A message is known by its place and its time, as a cursor is.
+ */
+export class DecodedFacts {
+  readonly #bySubject = new Map<string, { sequence: number; time: number; decoded: DecodedEvent }>();
+
+  get({ subject, sequence, time }: StoredMessage): DecodedEvent | undefined {
+    const known = this.#bySubject.get(subject);
+    return known?.sequence === sequence && known.time === time ? known.decoded : undefined;
+  }
+
+  set({ subject, sequence, time }: StoredMessage, decoded: DecodedEvent): void {
+    const { type } = decoded.event;
+    if (type !== "key" && type !== "grains") return;
+    const isSuperseded = (this.#bySubject.get(subject)?.time ?? 0) > time;
+    if (!isSuperseded) this.#bySubject.set(subject, { sequence, time, decoded });
+  }
+}
