@@ -17,7 +17,7 @@ const commandLine = (name: string, args: readonly string[]): string[] => [
 ];
 
 interface PingOptions {
-  readonly timeoutSeconds?: number;
+  readonly timeoutSeconds?: number | "default";
   onPublished?(): void;
 }
 
@@ -47,6 +47,14 @@ export class BrineFleet {
     await this.dev("up", "--simulate", String(simulated));
     await this.settle();
     return this;
+  }
+
+  /** Gives the time until this many simulated minions are accepted, connected and targetable. */
+  async simulate(count: number): Promise<number> {
+    this.#size = "";
+    const { ms } = await this.dev("up", "--simulate", String(count));
+    await this.settle();
+    return ms;
   }
 
   write(files: Readonly<Record<string, string>>): void {
@@ -98,7 +106,11 @@ export class BrineFleet {
     { timeoutSeconds = 60, onPublished }: PingOptions = {},
   ): Promise<number> {
     const began = performance.now();
-    const { job } = await this.client.publish({ target, calls: [{ fun: "test.ping" }], timeoutSeconds });
+    const { job } = await this.client.publish({
+      target,
+      calls: [{ fun: "test.ping" }],
+      timeoutSeconds: timeoutSeconds === "default" ? undefined : timeoutSeconds,
+    });
     check(job !== undefined, `nobody matched ${target}.`);
     onPublished?.();
     let answers = 0;

@@ -5,6 +5,7 @@ import { findCurrentBroker } from "../scripts/current-broker.mjs";
 import { describeMachine, Report } from "./report.ts";
 import type { Row } from "./row.ts";
 import { api } from "./rows/api.ts";
+import { cluster } from "./rows/cluster.ts";
 import { down, fleetCommand, fleetPing, ping } from "./rows/commands.ts";
 import { webConsole } from "./rows/console.ts";
 import { largeFile } from "./rows/files.ts";
@@ -30,6 +31,7 @@ const ROWS: readonly Row[] = [
   follow,
   ...[million, flat],
   api,
+  cluster,
 ];
 /** Salt's cache is still all but empty for its look-up, and its fleet grows last. */
 const SALT_ROWS = [target, pillar, memory, lookup, ping, state, down, fleetPing, fleetCommand];

@@ -1,10 +1,11 @@
 import { simulatedId } from "../../infra/sandbox/fleet.ts";
 import { locateJob, type Outcome } from "../../libs/protocol/index.ts";
+import { timeBareReconnect } from "../bare-reconnect.ts";
 import type { BrineFleet } from "../brine-fleet.ts";
 import { check, until } from "../measure.ts";
-import { duration, figure, type Row } from "../row.ts";
+import { atMost, figure, type Row } from "../row.ts";
 import type { Run } from "../run.ts";
-import { largeFleet, largeSize } from "./scale.ts";
+import { largeSize } from "./scale.ts";
 
 const RUNNING_ACROSS = 100;
 
@@ -27,30 +28,38 @@ async function restartUnderJob(fleet: BrineFleet, run: Run, seen: Set<Outcome>):
   await Promise.race([followed, until("the job to start", () => started)]);
   await fleet.dev("stop", "broker");
   const began = performance.now();
-  const masterAnswers = () => client.ask(locateJob, { jid: job.jid }).then(Boolean, () => false);
-  await Promise.all([fleet.dev("start", "broker"), until("the master", masterAnswers)]);
-  // It reaches each minion as that reconnects.
-  await fleet.ping("sim*", largeSize(run), { timeoutSeconds: 120 });
-  const ms = performance.now() - began;
-  await followed;
-  await fleet.settle();
+  const pingAll = async (): Promise<number> => {
+    await until("the master", () => client.ask(locateJob, { jid: job.jid }).then(Boolean, () => false));
+    // It reaches each minion as that reconnects.
+    await fleet.ping("sim*", largeSize(run), { timeoutSeconds: 120 });
+    return performance.now() - began;
+  };
+  const [ms] = await Promise.all([pingAll(), fleet.dev("start", "broker"), followed]);
   return ms;
 }
 
 export const restart: Row = {
   name: "restart",
   async measure(bench) {
-    const fleet = await largeFleet(bench);
+    const { run } = bench;
+    const size = largeSize(run);
+    // No sandbox is up yet, so the baseline has the machine to itself.
+    const fleet = await bench.fleet("reconnecting");
+    const bare = ["a bare reconnect", await timeBareReconnect(run, size, 3)] as const;
+    await fleet.grow(0);
+    const upMs = await fleet.simulate(size);
     const seen = new Set<Outcome>();
-    const ms = await restartUnderJob(fleet, bench.run, seen);
+    const restartMs = await restartUnderJob(fleet, run, seen);
     const untrue = Array.from(seen).filter(
       (outcome) => !["pending", "running", "succeeded"].includes(outcome),
     );
     return [
+      atMost(`bringing up and accepting ${figure(size)} minions`, upMs, bare, 3),
+      atMost("a broker's restart under them, until all answer", restartMs, bare, 2),
       {
-        work: `broker restart under ${figure(largeSize(bench.run))} minions`,
-        brine: `all answer after ${duration(ms)}`,
-        against: `${RUNNING_ACROSS} of them in a job`,
+        work: `a job on ${RUNNING_ACROSS} of them, across that restart`,
+        brine: "",
+        against: "",
         result: untrue.length === 0 ? "no false outcome" : `falsely ${untrue.join(", ")}`,
         target: "no false outcome",
         met: untrue.length === 0,
