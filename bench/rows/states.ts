@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { simulatedFleet } from "../../infra/sandbox/fleet.ts";
-import { isDict, isTruthy, pythonStr, type Value } from "../../libs/python/index.ts";
+import { simulatedId } from "../../infra/sandbox/fleet.ts";
+import { simulatedGrains } from "../../infra/sandbox/simulated.ts";
+import { isDict, isTruthy, type Value } from "../../libs/python/index.ts";
 import type { BrineFleet } from "../brine-fleet.ts";
 import { filesOf, highstateTree } from "../highstate-tree.ts";
 import { check, checked, familyCpuMs, medianOf } from "../measure.ts";
@@ -59,13 +60,8 @@ async function applyOnAll(brine: BrineFleet, size: number, isFirst: boolean): Pr
     },
   });
   const [ms, cpu] = [performance.now() - began, familyCpuMs(brine.pid("master")) - cpuBefore];
-  const right = simulatedFleet(size).filter(({ id, grains }) =>
-    isRight(
-      values.get(id),
-      join(brine.dir, "hosts", id),
-      filesOf(id, pythonStr(grains.get("role") ?? "")),
-      isFirst,
-    ),
+  const right = Array.from({ length: size }, (_, at) => simulatedId(at + 1)).filter((id) =>
+    isRight(values.get(id), join(brine.dir, "hosts", id), filesOf(id, simulatedGrains(id).role), isFirst),
   ).length;
   return {
     work: `highstate on ${figure(size)} simulated minions at once, ${isFirst ? "every file new" : "no change"}`,

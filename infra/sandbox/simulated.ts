@@ -12,6 +12,13 @@ const ROOTS = "file_roots: {base: [../../states]}\npillar_roots: {base: [../../p
 /** From a minion's `pki/minion`. */
 const SANDBOX_JOIN_FILE = "../../../../join.json";
 
+/** They vary, so that there is something to target. */
+export function simulatedGrains(id: string) {
+  const index = Number(id.replace(/\D+/, "")) - 1;
+  const [role = "", environment] = [ROLES[index % ROLES.length], index % 5 === 4 ? "staging" : "prod"];
+  return { simulated: true, role, environment, rack: index % 40 };
+}
+
 /** Sets up their folders as it is read, and gives those that are new. */
 export function* simulatedNewcomers(layout: Layout, ids: readonly string[]): Generator<Newcomer> {
   for (const id of ids) {
@@ -26,13 +33,8 @@ export function* simulatedNewcomers(layout: Layout, ids: readonly string[]): Gen
     if (!joinFile?.isSymbolicLink()) symlinkSync(SANDBOX_JOIN_FILE, paths.join);
     const config = join(rootDir, "minion");
     if (existsSync(config)) continue;
-    // Their grains vary, so that there is something to target.
-    const index = Number(id.replace(/\D+/, "")) - 1;
-    const [role, environment] = [ROLES[index % ROLES.length], index % 5 === 4 ? "staging" : "prod"];
-    writeFileSync(
-      join(rootDir, "grains"),
-      `simulated: true\nrole: ${role}\nenvironment: ${environment}\nrack: ${index % 40}\n`,
-    );
+    const grains = Object.entries(simulatedGrains(id)).map(([name, value]) => `${name}: ${value}\n`);
+    writeFileSync(join(rootDir, "grains"), grains.join(""));
     yield { id, paths, markAccepted: () => writeFileSync(config, `id: ${id}\n${ROOTS}`) };
   }
 }
