@@ -92,7 +92,10 @@ export class Run {
       await Promise.all(exits);
       for (const cleanUp of Array.from(this.#cleanUps).reverse())
         await cleanUp().catch((error: Error) => this.say(`Cleaning up failed: ${error.message}`));
-      if (!this.#whole) rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
+      if (this.#whole) return;
+      // A large fleet leaves a million files, which rm removes much sooner than Node.
+      await execute(["rm", "-rf", this.dir]).finished;
+      rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
     })();
     return this.#closing;
   }
