@@ -44,6 +44,11 @@ async function measureAt(fleet: BrineFleet, run: Run, size: number): Promise<[nu
     run.say(`${work}: ${brine}`);
     findings.push({ work, brine, against: "", result: "", target: "measured" });
   };
+  // The other figures are still worth having.
+  const missed = (error: Error): number => {
+    findings.push({ work: error.message, brine: "", against: "", result: "", target: "", met: false });
+    return Number.POSITIVE_INFINITY;
+  };
   run.say(`Grew to ${figure(size)} minions in ${duration(await fleet.simulate(size))}`);
   const parts = partsOf(fleet, size);
   const ofEach = (show: (at: number, pids: number[]) => string): string =>
@@ -52,10 +57,10 @@ async function measureAt(fleet: BrineFleet, run: Run, size: number): Promise<[nu
   const costs: number[][] = [];
   for (let round = 0; round < ROUNDS; round++) {
     const { cpu } = await cpuDuring(parts, async () => {
-      times.push(await fleet.ping("sim*", size, { timeoutSeconds: "default" }));
+      times.push(await fleet.ping("sim*", size, { timeoutSeconds: "default" }).catch(missed));
       await fleet.settle();
     });
-    run.say(`All answered in ${duration(times[round] ?? 0)}`);
+    run.say(`The job took ${duration(times[round] ?? 0)}`);
     costs.push(cpu);
   }
   report(
