@@ -160,8 +160,12 @@ test.each([
   ["waits for a master that is only busy", true, ["base"]],
   ["gives up on a master that answers nothing", false, "The master can't be reached: no answer in time."],
 ])("a job's request %s", async (_, isAlive, outcome) => {
-  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"] });
-  onTestFinished(() => void vi.useRealTimers());
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] });
+  const monotonic = vi.spyOn(systemClock, "monotonic").mockImplementation(() => Date.now());
+  onTestFinished(() => {
+    monotonic.mockRestore();
+    vi.useRealTimers();
+  });
   const after = (ms, reply) => new Promise((resolve) => setTimeout(() => resolve(reply), ms));
   const ask = link(() => [
     route(listEnvironments, () => after(120_000, ["base"])),
