@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
 import { ask, readMessage, readStreamInfo } from "../../../libs/bus/index.ts";
-import { publishJob, takeTicket } from "../../../libs/protocol/index.ts";
+import { publishJob, subjects, takeTicket } from "../../../libs/protocol/index.ts";
+import { overhear } from "../../support/bus.ts";
 import { until } from "../../support/commands.ts";
 import { FaultFleet, lacksPostgres, timed } from "./fleet.ts";
 import { revokeBoth } from "./revocations.ts";
@@ -98,15 +98,20 @@ describe.skipIf(lacksPostgres)("three brokers (needs PostgreSQL's server)", () =
     const calls = [{ fun: "test.ping", args: [], kwargs: new Map() }];
     const request = { ticket, calls, target: { type: "list", expr: ["a"] }, timeoutSeconds: 60 };
     const followers = BROKERS.filter((name) => name !== leader);
+    const writes = await overhear(connection, subjects.job);
     for (const name of followers) sandbox.signal(name, "SIGSTOP");
     const logged = sandbox.read("log/master.log").length;
     // As any client does, it asks again while the fate of the job is open. A refusal is the last word.
     const publishing = until(() =>
       ask(asker, publishJob, request, 20_000).catch((error) => error.code !== "unavailable" && error),
     );
-    // Long enough for the master to repeat its write, and too short for the leader to step down.
-    await sleep(5000);
-    for (const name of followers) sandbox.signal(name, "SIGCONT");
+    try {
+      const isRepeated = () => writes.filter(({ data }) => Buffer.from(data).includes(ticket.jid)).length > 1;
+      await until(isRepeated, "the master to repeat its write");
+      await connection.flush();
+    } finally {
+      for (const name of followers) sandbox.signal(name, "SIGCONT");
+    }
     const reply = await publishing;
     await connection.close();
     const log = sandbox.read("log/master.log").slice(logged);

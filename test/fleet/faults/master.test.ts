@@ -34,18 +34,20 @@ describe.skipIf(lacksPostgres)("a master that restarts (needs PostgreSQL's serve
   });
 
   it("finds a retried publish in the log, once the job is on a shelf", async () => {
-    const { sandbox } = fleet;
+    const { sandbox, ledger } = fleet;
     const [unused, ticket] = [
       await sandbox.client.ask(takeTicket, {}),
       await sandbox.client.ask(takeTicket, {}),
     ];
-    const calls = [{ fun: "test.ping", args: [], kwargs: new Map() }];
+    for (const { jid } of [unused, ticket]) ledger.jobs.push({ mark: jid, roster: ["a"], jid });
     // The tickets must outlast a restart on a busy machine.
     const publish = (each) =>
       sandbox.client.ask(publishJob, {
         ticket: { ...each, expiresAt: each.expiresAt + 3_600_000 },
         target: { type: "glob", expr: "a" },
-        calls,
+        calls: [
+          { fun: "cmd.run", args: [`echo ${each.jid} >> '${sandbox.path("marks/a")}'`], kwargs: new Map() },
+        ],
         timeoutSeconds: 300,
       });
     const first = await publish(ticket);
@@ -60,8 +62,11 @@ describe.skipIf(lacksPostgres)("a master that restarts (needs PostgreSQL's serve
     await sandbox.start("master");
     expect(await sandbox.client.ask(locateJob, { jid: ticket.jid })).toEqual({});
     expect(await publish(ticket)).toEqual(first);
+    // That checkpoint names nobody as connected.
+    await fleet.untilConnected();
     expect((await publish(unused)).sequence).toBeGreaterThan(asOf);
     await fleet.expectJobsToRun();
+    await fleet.expectCleanAudit();
   });
 
   it("is asked again by a client whose publish died with it", async () => {

@@ -66,6 +66,7 @@ describe.skipIf(lacksPostgres)("followers (needs PostgreSQL's server)", () => {
       Array.from({ length: 20 }, async () => (await client.publish(request)).job),
     );
     for (const job of jobs) expect((await client.follow(job)).counts.succeeded).toBe(1);
+    await until(() => jobs.every(({ jid }) => heard.includes(jid)));
     listening.abort();
     expect(heard.sort()).toEqual(jobs.map(({ jid }) => jid).sort());
   });

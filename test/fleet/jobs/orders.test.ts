@@ -198,15 +198,21 @@ describe("the evidence says why a minion left", () => {
   const stop = () => sandbox.stop("minion-near");
   const jobsOf = (target) => `301 ${target}.target start waiting\n302 shutdown.target start waiting`;
 
-  async function expectReason(minion, reason) {
+  const STOPPED = "connection closed: the minion was stopped";
+
+  function departureOf(minion) {
     const sql = `select minions.reason, (select reason from brine.presence where minion = $1
       order by connected_at desc limit 1) as last from brine.minions where minion = $1 and not connected`;
-    expect(await until(async () => (await sandbox.sql(sql, [minion]))[0])).toEqual({ reason, last: reason });
+    return until(async () => (await sandbox.sql(sql, [minion]))[0]);
+  }
+
+  async function expectReason(minion, reason) {
+    expect(await departureOf(minion)).toEqual({ reason, last: reason });
     expect((await sandbox.brine(minion, "test.ping")).stdout).toContain(`(${reason})`);
   }
 
   it.each([
-    ["connection closed: the minion was stopped", "7 brine-minion.service stop running", stop],
+    [STOPPED, "7 brine-minion.service stop running", stop],
     ["connection closed: its host was rebooting", jobsOf("reboot"), stop],
     ["connection closed: its host was shutting down", jobsOf("poweroff"), stop],
     ["connection closed", "", () => sandbox.kill("minion-near")],
@@ -214,12 +220,17 @@ describe("the evidence says why a minion left", () => {
     sandbox.write("bin/systemctl", `#!/bin/sh\n[ "$1" = list-jobs ] && echo '${jobs}'\n`);
     chmodSync(sandbox.path("bin/systemctl"), 0o755);
     await stop();
+    await departureOf("near");
     const env = { PATH: `${sandbox.path("bin")}:${process.env.PATH}` };
-    await runCommand("brine-dev", ["start", sandbox.dir, "minion-near"], { env });
-    await until(
-      async () => (await sandbox.sql("select 1 from brine.minions where minion = 'near' and connected"))[0],
-    );
-    await end();
+    // A minion waits only briefly for systemctl, and then calls it a plain stop. A busy machine can cause that.
+    for (let tries = 0; tries < 4; tries++) {
+      await runCommand("brine-dev", ["start", sandbox.dir, "minion-near"], { env });
+      await until(
+        async () => (await sandbox.sql("select 1 from brine.minions where minion = 'near' and connected"))[0],
+      );
+      await end();
+      if (!jobs.includes(".target") || (await departureOf("near")).reason !== STOPPED) break;
+    }
     await expectReason("near", reason);
   });
 

@@ -42,11 +42,17 @@ async function expectWhole({ jid, text }) {
 }
 
 test("a fast link carries 400 KB as one event, which a subscriber can read", async () => {
-  const job = await publishReturnOf(400_000);
-  await expectWhole(job);
-  const { returns, partBytes } = await stored();
-  expect(returns.map(({ value }) => value === job.text)).toEqual([true]);
-  expect(partBytes).toBe(0);
+  // The minion times a probe, so a stall of this machine can make the link look slow for one return.
+  for (let triesLeft = 4; ; triesLeft--) {
+    const job = await publishReturnOf(400_000);
+    await expectWhole(job);
+    const { returns, partBytes, lastSequence } = await stored();
+    seenUpTo = lastSequence;
+    if (partBytes > 0 && triesLeft > 0) continue;
+    expect(returns.map(({ value }) => value === job.text)).toEqual([true]);
+    expect(partBytes).toBe(0);
+    return;
+  }
 });
 
 test("at 512 kbit/s, 400 KB is stored once", async () => {

@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { setImmediate } from "node:timers/promises";
 import { connect } from "nats";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { afterAll, beforeAll, expect, it, onTestFinished, vi } from "vitest";
 import { append, LogReader } from "../../../libs/bus/index.ts";
 import { systemClock } from "../../../libs/platform/index.ts";
 import { STREAM, subjectOf, subjects } from "../../../libs/protocol/index.ts";
@@ -44,21 +45,32 @@ it("gives each entry once across a rest, for which it gives up its consumer", as
     (await connection.request(`$JS.API.STREAM.INFO.${STREAM}`, "", { timeout: 30_000 })).json().state
       .consumer_count;
   const sequences = [];
-  let rest: Promise<void>;
+  const requests = vi.spyOn(connection, "request");
+  onTestFinished(() => requests.mockRestore());
+  let endRest: () => void;
   const reader = new LogReader({
     connection,
     inboxPrefix: "_INBOX",
     from: { sequence: 1 },
-    onEntry({ sequence }) {
+    async onEntry({ sequence }) {
       if (sequences.push(sequence) !== 5) return;
-      rest = until(async () => (await consumers()) === 0);
-      reader.restUntil(rest);
+      // Entries can come ahead of the answer that confirms the consumer, and only a confirmed one rests.
+      await Promise.allSettled(requests.mock.results.map(({ value }) => value));
+      await setImmediate();
+      reader.restUntil(
+        new Promise((resolve) => {
+          endRest = resolve;
+        }),
+      );
     },
   });
+  await until(async () => endRest && (await consumers()) === 0);
+  // However much the first consumer has brought, this one is left for the second.
+  await append(connection, subjectOf("return", "a"), Uint8Array.of(0), { timeoutMs: 30_000 });
+  endRest();
   await reader.catchUp(30_000);
-  await rest;
   reader.stop();
-  expect(sequences).toEqual(Array.from({ length: 2 * RETURNS + 1 }, (_, at) => at + 1));
+  expect(sequences).toEqual(Array.from({ length: 2 * RETURNS + 2 }, (_, at) => at + 1));
   await until(async () => (await consumers()) === 0);
 });
 

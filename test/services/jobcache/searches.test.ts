@@ -16,6 +16,11 @@ import * as say from "./events.ts";
 import { database, empty, entriesOf, project, projectEntries, START, url, useHistory } from "./projected.ts";
 
 useHistory();
+// A vacuum at a moment of its own would change the plans whose pages are counted.
+beforeAll(async () => {
+  await query(url, "alter system set autovacuum = off");
+  await query(url, "select pg_reload_conf()");
+});
 
 const listed = async (request, db = database.db) => (await findJobs(db, request)).jobs.map(({ jid }) => jid);
 const grant = (fun, minions?) => ({ calls: [{ fun, args: [], kwargs: new Map() }], minions });
