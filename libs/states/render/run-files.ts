@@ -1,6 +1,6 @@
 import type { FileSource, PathAnswer, ServedFile } from "../../execution/index.ts";
+import { MAX_PATHS_AT_ONCE } from "../../protocol/index.ts";
 
-const MAX_AHEAD = 1000;
 /** After a change, it asks ahead for this many files for each used since, so frequent changes waste little. */
 const AHEAD_PER_USE = 4;
 
@@ -23,7 +23,7 @@ export class RunFiles implements FileSource {
   readonly locate = remember((env: string, path: string) => this.#locate(env, path));
   readonly #source: FileSource;
   readonly #outlooks = new Map<string, Outlook>();
-  #reach = MAX_AHEAD;
+  #reach = MAX_PATHS_AT_ONCE;
 
   constructor(source: FileSource) {
     this.#source = source;
@@ -61,7 +61,7 @@ export class RunFiles implements FileSource {
     const position = outlook.positions.get(path);
     if (position !== undefined && !outlook.asked.has(path)) this.#askAhead(env, position, outlook);
     outlook.used.add(path);
-    this.#reach = Math.min(this.#reach + AHEAD_PER_USE, MAX_AHEAD);
+    this.#reach = Math.min(this.#reach + AHEAD_PER_USE, MAX_PATHS_AT_ONCE);
     const answer = (await outlook.asked.get(path))?.get(path);
     return answer ? answer.file : this.#source.locate(env, path);
   }

@@ -1,5 +1,5 @@
 import type { StoredMessage } from "../../../libs/bus/index.ts";
-import type { DecodedEvent } from "../../../libs/protocol/index.ts";
+import { type DecodedEvent, subjectOf } from "../../../libs/protocol/index.ts";
 
 /**
  * The last key and grains of each minion, as they were decoded. It outlasts a term, since decoding them is most of
@@ -14,9 +14,10 @@ export class DecodedFacts {
   }
 
   set({ subject, sequence, time }: StoredMessage, decoded: DecodedEvent): void {
-    const { type } = decoded.event;
-    if (type !== "key" && type !== "grains") return;
-    const isSuperseded = (this.#bySubject.get(subject)?.time ?? 0) > time;
-    if (!isSuperseded) this.#bySubject.set(subject, { sequence, time, decoded });
+    const { event, name } = decoded;
+    if (event.type !== "key" && event.type !== "grains") return;
+    if ((this.#bySubject.get(subject)?.time ?? 0) > time) return;
+    this.#bySubject.set(subject, { sequence, time, decoded });
+    if (event.type === "key" && event.state !== "accepted") this.#bySubject.delete(subjectOf("grains", name));
   }
 }

@@ -34,7 +34,8 @@ export function keeperScript(argv: readonly string[], folder: JobFolder, streams
     (stream, at) => `save ${shellJoin([folder.file(stream), folder.file(cutMarkOf(stream))])} <&${6 + at} &`,
   );
   // A shell gives 128 + N both for that exit code and for signal N, but only of a signal does it say something, which
-  // goes to the status file. bash says nothing in its POSIX mode. No subshell is used for this, since each is a fork.
+  // goes to the status file; so on a full disk a signal counts as that exit code. bash says nothing in its POSIX mode.
+  // No subshell is used for this, since each is a fork.
   return `unset ${SCRIPT_VARIABLE}
 command set +o posix
 listen() { read -r brine_line <&3; }
