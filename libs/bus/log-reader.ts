@@ -168,8 +168,9 @@ export class LogReader {
     // A cluster may place the consumer on a broker that has died, and then nothing answers.
     let timeoutMs = connection.info?.cluster === undefined ? LONGEST_START_MS : FIRST_START_MS;
     let refusals = 0;
-    if (this.#resting) await this.#resting;
-    while (!this.#stopped && !connection.isClosed()) {
+    for (;;) {
+      if (this.#resting) await this.#resting;
+      if (this.#stopped || connection.isClosed()) return;
       let started = false;
       let broken = false;
       let firstWanted = 0;
