@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { jidField, namesField } from "../protocol/plain-fields.ts";
-import { about, groupsSchema } from "./common.ts";
+import { about, countsSchema, groupsSchema } from "./common.ts";
 
 export const cancellationSchema = v.object({
   cancelled: about("False when the job was closed already.", v.boolean()),
@@ -22,6 +22,8 @@ export const retrySchema = v.object({
   minions: v.optional(namesField, []),
   left_out: groupsSchema,
 });
+
+export const retryPreviewSchema = v.object({ counts: countsSchema });
 
 export const functionListSchema = v.object({
   functions: v.array(

@@ -4,7 +4,7 @@ import * as v from "valibot";
 import { Link, Redirect, Route, Switch, useLocation } from "wouter-preact";
 import { endSession, useOutage } from "./api/cache.ts";
 import { request } from "./api/request.ts";
-import { type Session, SessionContext, useMay, useSessionQuery } from "./api/session.ts";
+import { NOBODY, type Session, SessionContext, useMay, useSessionQuery } from "./api/session.ts";
 import { JobPage } from "./job/page.tsx";
 import { AuditPage } from "./pages/audit.tsx";
 import { FleetPage } from "./pages/fleet.tsx";
@@ -79,6 +79,8 @@ export function App() {
   const [path] = useLocation();
   const main = useRef<HTMLElement>(null);
   const isLoggedOut = session === null;
+  // A job is asked for beside the session, which only its buttons wait for.
+  const viewer = session === undefined && /^\/jobs\/./.test(path) ? NOBODY : session;
   // As when a page loads, the keyboard and the screen start from its top.
   useLayoutEffect(() => {
     main.current?.focus({ preventScroll: true });
@@ -104,8 +106,8 @@ export function App() {
         {session && <Problem error={logOut.error} />}
         {error ? (
           <Failure error={error} retry={() => void refetch()} />
-        ) : session ? (
-          <SessionContext.Provider value={session}>
+        ) : viewer ? (
+          <SessionContext.Provider value={viewer}>
             <Pages />
           </SessionContext.Provider>
         ) : isLoggedOut ? (

@@ -111,6 +111,14 @@ export const surveyTarget = method(
   }),
 );
 
+/** What a retry would go by: the job's accepted minions, by their outcomes once its retries are counted in. */
+export const previewRetry = method(
+  "read",
+  "preview-retry",
+  v.object({ jid: jidField }),
+  v.object({ counts: v.record(outcomeField, countField) }),
+);
+
 /** The end of what a run has streamed, with its secrets masked. A job that the master doesn't hold gives no `text`. */
 export const readLiveOutput = method(
   "read",

@@ -52,6 +52,7 @@ export const ROUTE_RIGHTS = {
   "GET /v1/jobs/:jid/outputs": "rules",
   "GET /v1/jobs/:jid/progress": "rules",
   "GET /v1/jobs/:jid/reasons": "rules",
+  "GET /v1/jobs/:jid/retry": "rules",
   "POST /v1/jobs/:jid/retry": "rules",
   "GET /v1/keys": "rules",
   "POST /v1/keys/:minion/accept": "rules",

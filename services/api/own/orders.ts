@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { parseArguments } from "../../../libs/arguments/index.ts";
+import { HISTORY_WAIT_MS } from "../../../libs/client/look-up.ts";
 import { type JobRequest, onTheWire } from "../../../libs/client/publish.ts";
 import { ExecutionError } from "../../../libs/execution/index.ts";
 import { shellSplit } from "../../../libs/host/system/shell-words.ts";
@@ -9,6 +10,7 @@ import {
   idempotencyKeyField,
   listPermittedFunctions,
   namesField,
+  previewRetry,
   RequestError,
   resolveTarget,
   secondsField,
@@ -21,6 +23,7 @@ import {
   functionListSchema,
   publicationSchema,
   reasonedGroupsSchema,
+  retryPreviewSchema,
   retrySchema,
 } from "../../../libs/replies/index.ts";
 import { runRunner } from "../../../libs/runners/index.ts";
@@ -193,6 +196,18 @@ const cancelOperation = operation(
   },
 );
 
+const retryPreview = operation(
+  {
+    name: "GET /v1/jobs/:jid/retry",
+    id: "previewRetry",
+    summary:
+      "What a retry would go by: the job's accepted minions by outcome, with earlier retries counted in.",
+    path: JOB_PATH,
+    reply: retryPreviewSchema,
+  },
+  ({ path }, { client }) => client.ask(previewRetry, path, HISTORY_WAIT_MS),
+);
+
 const retryOperation = operation(
   {
     name: "POST /v1/jobs/:jid/retry",
@@ -217,4 +232,12 @@ const retryOperation = operation(
   },
 );
 
-export const ORDER_OPERATIONS = [preview, check, functions, publish, cancelOperation, retryOperation];
+export const ORDER_OPERATIONS = [
+  preview,
+  check,
+  functions,
+  publish,
+  cancelOperation,
+  retryPreview,
+  retryOperation,
+];

@@ -8,12 +8,13 @@ import {
 } from "@tanstack/preact-query";
 import { useEffect, useState } from "preact/hooks";
 import type * as v from "valibot";
-import { ApiError, ask, type Options } from "./request.ts";
+import { ApiError, ask, isUnanswered, type Options } from "./request.ts";
 
 /** Keeps what the pages show fresh. It outlasts any outage, and asks no more once it has been refused. */
 
 export const SESSION_KEY = ["session"];
 const RETRY_MS = 1000;
+const LONGEST_RETRY_MS = 5000;
 /** A costly request keeps the server busy for at most a fifth of the time. */
 const REST_FACTOR = 4;
 
@@ -35,8 +36,8 @@ export const cache = new QueryClient({
       // A browser that believes itself offline can still reach 127.0.0.1.
       networkMode: "always",
       gcTime: 30_000,
-      retry: (_count, error) => error instanceof ApiError && error.isPassing,
-      retryDelay: RETRY_MS,
+      retry: (_count, error) => isUnanswered(error),
+      retryDelay: (failures) => Math.min(RETRY_MS * 1.5 ** failures, LONGEST_RETRY_MS),
       refetchOnWindowFocus: ({ state }) => !state.error,
     },
     mutations: { networkMode: "always", gcTime: 0 },

@@ -24,6 +24,9 @@ export class ApiError extends Error {
   }
 }
 
+/** What was asked for may have been done all the same. */
+export const isUnanswered = (error: Error | null): boolean => error instanceof ApiError && error.isPassing;
+
 /** Empty values are left out. */
 export function withQuery(path: string, query: Query = {}): string {
   const pairs = Object.entries(query).flatMap(([name, given]) =>

@@ -36,6 +36,7 @@ export function useSessionQuery() {
   });
 }
 
-export const SessionContext = createContext<Session>({ user: "", via: "", runners: [] });
+export const NOBODY: Session = { user: "", via: "", runners: [] };
+export const SessionContext = createContext(NOBODY);
 export const useSession = (): Session => useContext(SessionContext);
 export const useMay = (runner: string): boolean => useSession().runners.includes(runner);

@@ -24,7 +24,12 @@ export function Outputs({ job: { jid, closed, counts } }: { job: Progress }) {
       <Loaded from={outputs}>
         {({ groups, total }) => {
           const shown = groups.filter(({ outcome }) => !only || outcome === only);
-          if (shown.length === 0) return <Blank title="No host has finished yet" />;
+          if (shown.length === 0)
+            return (
+              <Blank
+                title={groups.length > 0 ? "No output to show for this outcome" : "No host has finished yet"}
+              />
+            );
           return (
             <ul class="rows">
               {shown.map(({ outcome, excerpt, minions }) => (

@@ -1,13 +1,14 @@
 import { useState } from "preact/hooks";
 import { useLocation } from "wouter-preact";
 import { OUTCOMES, provablyNeverRan } from "../../../libs/protocol/outcome.ts";
-import { cancellationSchema, retrySchema } from "../../../libs/replies/index.ts";
-import { useOrder } from "../api/cache.ts";
-import { request } from "../api/request.ts";
+import { cancellationSchema, retryPreviewSchema, retrySchema } from "../../../libs/replies/index.ts";
+import { useOrder, useRead } from "../api/cache.ts";
+import { isUnanswered, request } from "../api/request.ts";
 import { useSession } from "../api/session.ts";
 import { Confirm } from "../ui/confirm.tsx";
 import { Check } from "../ui/fields.tsx";
 import { figure, some } from "../ui/format.ts";
+import { Loaded } from "../ui/layout.tsx";
 import { jobHref } from "../ui/url.ts";
 import type { Progress } from "./progress.ts";
 
@@ -56,20 +57,24 @@ function Cancel({ job: { jid, counts }, onClose }: Props) {
 const MAY_HAVE_RUN = { failed: "it failed", killed: "it was killed", lost: "it was lost" } as const;
 const ON_REQUEST = ["failed", "killed", "lost"] as const;
 
-const neverRan = ({ counts }: Progress): number =>
+const neverRan = (counts: Progress["counts"]): number =>
   OUTCOMES.filter(provablyNeverRan).reduce((sum, outcome) => sum + (counts[outcome] ?? 0), 0);
 
 function Retry({ job, onClose }: Props) {
   const [, navigate] = useLocation();
   const [also, setAlso] = useState({ failed: true, killed: false, lost: false });
-  const order = useOrder(() =>
-    request(retrySchema, `/jobs/${job.jid}/retry`, { body: { ...also, stream: job.streams } }),
-  );
-  const offered = ON_REQUEST.filter((outcome) => job.counts[outcome]);
-  const count = offered.reduce(
-    (sum, each) => sum + (also[each] ? (job.counts[each] ?? 0) : 0),
-    neverRan(job),
-  );
+  // A count from when the dialog was last open must not show.
+  const [openedAt] = useState(Date.now);
+  const path = `/jobs/${job.jid}/retry`;
+  const preview = useRead(retryPreviewSchema, path, { everyMs: 2000, isCostly: true, version: openedAt });
+  const counts = preview.data?.counts ?? {};
+  const offered = ON_REQUEST.filter((outcome) => counts[outcome]);
+  const chosen = offered.filter((outcome) => also[outcome]);
+  const count = chosen.reduce((sum, each) => sum + (counts[each] ?? 0), neverRan(counts));
+  const body = { ...Object.fromEntries(chosen.map((outcome) => [outcome, true])), stream: job.streams };
+  const order = useOrder(() => request(retrySchema, path, { body }));
+  // A second retry would run again wherever the first has failed by then.
+  const isInDoubt = isUnanswered(order.error) && !order.error?.message.includes("nothing was published");
   const confirm = (): void =>
     order.mutate(undefined, {
       onSuccess({ jid, left_out }) {
@@ -82,21 +87,28 @@ function Retry({ job, onClose }: Props) {
     });
   return (
     <Confirm
-      title={`Retry on ${some(count, "host")}?`}
+      title={preview.data ? `Retry on ${some(count, "host")}?` : "Retry"}
       verb="Retry the job"
-      canConfirm={count > 0}
+      canConfirm={count > 0 && !isInDoubt}
       order={order}
       onConfirm={confirm}
       onClose={() => onClose()}
     >
-      {neverRan(job) > 0 && <p>It never ran on {some(neverRan(job), "host")}, which will get it.</p>}
+      <Loaded from={preview}>
+        {() =>
+          neverRan(counts) > 0 && <p>It never ran on {some(neverRan(counts), "host")}, which will get it.</p>
+        }
+      </Loaded>
       {offered.map((outcome) => (
         <Check key={outcome} checked={also[outcome]} onChange={(on) => setAlso({ ...also, [outcome]: on })}>
-          Include those where {MAY_HAVE_RUN[outcome]} ({figure(job.counts[outcome] ?? 0)}), which may have
-          done some of it
+          Include those where {MAY_HAVE_RUN[outcome]} ({figure(counts[outcome] ?? 0)}), which may have done
+          some of it
         </Check>
       ))}
-      <p class="quiet">Hosts that an earlier retry has dealt with are left out.</p>
+      <p class="quiet">A host that was retried before counts by how that went.</p>
+      {isInDoubt && (
+        <p class="notice silent">The retry may have begun. Look for it under Jobs before you ask again.</p>
+      )}
     </Confirm>
   );
 }
@@ -107,7 +119,7 @@ export function Orders({ job, onNews }: { job: Progress; onNews(news: string): v
   const [asking, setAsking] = useState<"cancel" | "retry">();
   const may = (runner: string): boolean => (job.user === user && job.via === via) || runners.includes(runner);
   const canRetry =
-    !job.is_orchestration && (neverRan(job) > 0 || ON_REQUEST.some((each) => job.counts[each]));
+    !job.is_orchestration && (neverRan(job.counts) > 0 || ON_REQUEST.some((each) => job.counts[each]));
   function close(news?: string): void {
     setAsking(undefined);
     if (news) onNews(news);

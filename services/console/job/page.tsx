@@ -14,8 +14,20 @@ import { hostsOf, type Progress } from "./progress.ts";
 import { Roster } from "./roster.tsx";
 
 const LIVE_MS = 400;
+/** Each reading sends the whole roster, and makes the projection catch up in the midst of a burst. */
+const LIVE_MS_PER_HOST = 0.2;
+/** Only offline hosts are waited for, which may take days. */
+const QUEUED_MS = 3000;
 /** A late return can still correct `lost`. */
-const CLOSED_MS = 10_000;
+const LOST_MS = 10_000;
+const SETTLED_MS = 60_000;
+
+function readEveryMs({ closed, counts, roster }: Progress): number {
+  if (closed) return counts.lost ? LOST_MS : SETTLED_MS;
+  const hosts = roster.reduce((sum, { minions }) => sum + minions.length, 0);
+  const isQueued = counts.queued && !counts.running && !counts.pending;
+  return Math.max(isQueued ? QUEUED_MS : LIVE_MS, hosts * LIVE_MS_PER_HOST);
+}
 
 function Standing({ job: { closed, cancelled_by } }: { job: Progress }) {
   if (!closed)
@@ -108,7 +120,7 @@ function JobView({ job }: { job: Progress }) {
 
 export function JobPage({ jid }: { jid: string }) {
   const progress = useRead(progressSchema, `/jobs/${encodeURIComponent(jid)}/progress`, {
-    everyMs: (job) => (job?.closed ? CLOSED_MS : LIVE_MS),
+    everyMs: (job) => (job ? readEveryMs(job) : LIVE_MS),
   });
   return (
     <>

@@ -1,9 +1,10 @@
+import { useMemo, useState } from "preact/hooks";
 import * as v from "valibot";
 import { useLocation } from "wouter-preact";
 import { printable } from "../../../libs/output/printable.ts";
 import { functionListSchema, publicationSchema, surveySchema } from "../../../libs/replies/index.ts";
 import { useOrder, useRead } from "../api/cache.ts";
-import { ApiError, request } from "../api/request.ts";
+import { ApiError, isUnanswered, request } from "../api/request.ts";
 import { Confirm } from "../ui/confirm.tsx";
 import { Check, TargetFields, TextField, targetIn } from "../ui/fields.tsx";
 import { figure, some } from "../ui/format.ts";
@@ -33,8 +34,6 @@ interface Plan {
   readonly params: Params;
   /** Absent where the user may run a job on this target, but not preview it. */
   readonly survey: Survey | undefined;
-  /** So that confirming again, after an answer was lost, runs nothing twice. */
-  readonly key: string;
 }
 
 async function plan(params: Params): Promise<Plan> {
@@ -48,23 +47,37 @@ async function plan(params: Params): Promise<Plan> {
   );
   if (survey && sizeOf(survey) === 0)
     throw new Error("No host matches the target, so there is nothing to run.");
-  return { params, survey, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  return { params, survey };
 }
 
 const hostsIn = ({ survey }: Plan): string =>
   survey ? some(sizeOf(survey), "host") : "every host that matches";
 
-function usePublisher() {
+const rosterOf = ({ survey }: Plan): string =>
+  JSON.stringify(survey && [...survey.connected, ...survey.offline.map(({ minion }) => minion)].sort());
+
+const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/** Publishes a job and opens its page. Under one key, the master runs nothing twice. */
+function usePublish() {
   const [, navigate] = useLocation();
-  return useOrder(async ({ params, key, kwargs }: Plan & { kwargs?: object }) => {
-    const options = { body: jobIn(params, kwargs), headers: { "Idempotency-Key": key } };
+  return async (job: object, key: string): Promise<void> => {
+    const options = { body: job, headers: { "Idempotency-Key": key } };
     navigate(jobHref((await request(publicationSchema, "/jobs", options)).jid));
-  });
+  };
 }
 
-function Confirmation({ planned, onClose }: { planned: Plan; onClose(): void }) {
-  const publisher = usePublisher();
-  const { fun, args = "", target, batch, errors, queue } = planned.params;
+function Confirmation({ first, jobKey, onClose }: { first: Plan; jobKey: string; onClose(): void }) {
+  const publish = usePublish();
+  const [planned, setPlanned] = useState(first);
+  // The fleet may have changed while the question stood.
+  const publisher = useOrder(async () => {
+    const now = await plan(planned.params);
+    if (rosterOf(now) === rosterOf(planned)) return publish(jobIn(planned.params), jobKey);
+    setPlanned(now);
+    throw new Error(`The target now selects other hosts. Confirm again to run it on ${hostsIn(now)}.`);
+  });
+  const { fun, args = "", target, type, batch, errors, queue } = planned.params;
   const { offline = [], undecided = [] } = planned.survey ?? {};
   const undecidedCount = undecided.flatMap(({ minions }) => minions).length;
   return (
@@ -72,13 +85,14 @@ function Confirmation({ planned, onClose }: { planned: Plan; onClose(): void }) 
       title={`Run ${fun} on ${hostsIn(planned)}?`}
       verb={`Run on ${hostsIn(planned)}`}
       order={publisher}
-      onConfirm={() => publisher.mutate(planned)}
+      onConfirm={() => publisher.mutate()}
       onClose={onClose}
     >
       <pre>{printable(`${fun} ${args}`)}</pre>
       <Facts
         of={{
           Target: <code>{target}</code>,
+          "Target type": type,
           Batches: batch ?? "All at once",
           "Error budget": batch && (errors ?? "None"),
           Offline:
@@ -87,6 +101,11 @@ function Confirmation({ planned, onClose }: { planned: Plan; onClose(): void }) 
           Undecided: undecidedCount > 0 && `${figure(undecidedCount)}, left out`,
         }}
       />
+      {isUnanswered(publisher.error) && (
+        <p class="notice silent">
+          The job may have begun. Confirming again opens it, and runs nothing twice.
+        </p>
+      )}
     </Confirm>
   );
 }
@@ -106,13 +125,15 @@ export function RunPage() {
     enabled: hasTarget,
   });
   const review = useOrder(plan);
-  const publisher = usePublisher();
+  const publish = usePublish();
+  // It lasts until the form changes, since the answer to a confirmation may be lost.
+  const jobKey = useMemo(newKey, [params]);
   const trial = useOrder(async (given: Params) => {
     const planned = await plan(given);
     // Any other function would really run.
     const { functions } = await request(functionListSchema, "/functions");
     if (!functions.some(({ name, takes_test }) => name === fun && takes_test)) return planned;
-    return void (await publisher.mutateAsync({ ...planned, kwargs: { test: true } }));
+    return void (await publish(jobIn(given, { test: true }), newKey()));
   });
   const isBusy = review.isPending || trial.isPending;
 
@@ -208,7 +229,7 @@ export function RunPage() {
         </form>
         <Preview survey={survey} hasTarget={hasTarget} />
       </div>
-      {review.data && <Confirmation planned={review.data} onClose={review.reset} />}
+      {review.data && <Confirmation first={review.data} jobKey={jobKey} onClose={review.reset} />}
     </>
   );
 }

@@ -33,12 +33,18 @@ export function Confirm({
     return () => element?.close();
   }, []);
   return (
-    <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
+    <dialog
+      ref={dialog}
+      aria-labelledby={id}
+      onClose={onClose}
+      onCancel={(event) => order.isPending && event.preventDefault()}
+    >
       <h2 id={id}>{title}</h2>
       {children}
       <Problem error={order.error} />
       <div class="actions">
-        <button type="button" onClick={onClose}>
+        {/* An order that is on its way can't be taken back. */}
+        <button type="button" aria-disabled={order.isPending} onClick={() => order.isPending || onClose()}>
           Back
         </button>
         <button
@@ -46,7 +52,8 @@ export function Confirm({
           class={isDangerous ? "danger" : "primary"}
           disabled={!canConfirm}
           aria-disabled={order.isPending}
-          onClick={() => order.isPending || onConfirm()}
+          // The second half of a double click confirms nothing.
+          onClick={({ detail }) => order.isPending || detail > 1 || onConfirm()}
         >
           {verb}
         </button>

@@ -88,7 +88,7 @@ function isPattern({ type, text }: TargetTerm): boolean {
 }
 
 /** Refuses terms on a pillar that the user couldn't read outright. A nodegroup's are the admin's own. */
-export async function screenPillarTerms(
+async function screenPillarTerms(
   term: Term,
   user: User,
   target: CompiledTarget,
@@ -104,6 +104,22 @@ export async function screenPillarTerms(
   if (grants.length > 0 && (await oneCovers(term, grants, ids))) return;
   const why = "that would reveal pillar, and no rule grants pillar.items on all the minions that it tests";
   throw deny(user, attempt, `match ${probe.text}`, why);
+}
+
+/** A preview leaves no job on record, so even a guess at a whole value of pillar is refused. */
+export function screenPreview(
+  term: Term,
+  user: User,
+  request: TargetRequest,
+  target: CompiledTarget,
+): Promise<void> {
+  return screenPillarTerms(
+    term,
+    user,
+    target,
+    { action: "preview", subject: targetText(request) },
+    () => true,
+  );
 }
 
 /** A user may cancel and retry their own jobs. Another's takes a rule for the runner, and rules that cover the job. */

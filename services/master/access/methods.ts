@@ -14,7 +14,7 @@ import { dict } from "../../../libs/python/index.ts";
 import { candidatesFor, compileFor, resolveRoster } from "../targets/roster.ts";
 import type { Term } from "../term.ts";
 import { heldStanding, isVisible } from "./history.ts";
-import { proofOf, screenOrder, screenPillarTerms, screenTicket, targetText } from "./jobs.ts";
+import { proofOf, screenOrder, screenPreview, screenTicket } from "./jobs.ts";
 import { deny } from "./refusals.ts";
 import { admitToRunner } from "./runners.ts";
 import { viewOf } from "./scope.ts";
@@ -149,6 +149,11 @@ const RIGHTS: { [Name in OperatorMethod]: MethodRight<RequestOf<Protocol[Name]>,
       return proceed();
     },
 
+    async previewRetry({ jid }, { term, user, rules, proceed }) {
+      await screenOrder(term, user, rules, { fun: "jobs.retry", args: [jid], kwargs: dict() });
+      return proceed();
+    },
+
     // The call is judged where every orchestration's is, by `rightsFor`.
     async startOrchestration({ ticket }, { term, user, proceed }) {
       screenTicket(term, user, ticket);
@@ -165,14 +170,7 @@ const RIGHTS: { [Name in OperatorMethod]: MethodRight<RequestOf<Protocol[Name]>,
       const view = await viewOf(term, user);
       await term.followed.catchUpOnFacts();
       const target = compileFor(term, request);
-      // A preview leaves no job on record, so even a guess at a whole value is refused.
-      await screenPillarTerms(
-        term,
-        user,
-        target,
-        { action: "preview", subject: targetText(request) },
-        () => true,
-      );
+      await screenPreview(term, user, request, target);
       const sees = inSight(view);
       // The screen has judged the candidates alone, and a term's result shows even where it decides nothing.
       const tested = target.needsPillar ? candidatesFor(term, target) : term.state.sortedMinions;

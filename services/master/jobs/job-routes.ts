@@ -4,6 +4,7 @@ import {
   askToStart,
   cancelJob,
   locateJob,
+  previewRetry,
   publishJob,
   RequestError,
   resolveTarget,
@@ -18,7 +19,7 @@ import type { Term } from "../term.ts";
 import { cancel } from "./cancel.ts";
 import { publicationName } from "./idempotency.ts";
 import { publish } from "./publish.ts";
-import { retry } from "./retry.ts";
+import { countRetriable, retry } from "./retry.ts";
 import type { Supervisor } from "./supervisor.ts";
 
 export function jobRoutes(term: Term, supervisor: Supervisor): Route[] {
@@ -44,6 +45,7 @@ export function jobRoutes(term: Term, supervisor: Supervisor): Route[] {
       keyTurns.take(publicationName(request, caller), () => publish(term, request, caller)),
     ),
     route(retryJob, (request, caller) => retries.run(() => retry(term, request, caller))),
+    route(previewRetry, ({ jid }) => countRetriable(term, jid)),
     route(askToStart, ({ jid, instance }, { name }) => supervisor.reconsider(jid, name, instance)),
     route(resolveTarget, async ({ target }, caller) => {
       await followed.catchUpOnFacts();

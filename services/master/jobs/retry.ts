@@ -3,6 +3,7 @@ import {
   isOpen,
   type Outcome,
   type Principal,
+  type previewRetry,
   provablyNeverRan,
   type ReplyOf,
   RequestError,
@@ -61,6 +62,14 @@ export async function retry(
     retryOf: jid,
   };
   return { sequence: (await publish(term, request, caller)).sequence, minions, leftOut };
+}
+
+export async function countRetriable(term: Term, jid: string): Promise<ReplyOf<typeof previewRetry>> {
+  await term.followed.catchUp();
+  const counts: Partial<Record<Outcome, number>> = {};
+  for (const [minion, outcome] of (await new Attempts(term).of(jid)).outcomes)
+    if (term.state.accepted.has(minion)) counts[outcome] = (counts[outcome] ?? 0) + 1;
+  return { counts };
 }
 
 /** An older jobcache drops the seal, and the masks must never run in the secrets' place. */

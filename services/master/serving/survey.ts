@@ -7,7 +7,7 @@ import {
   surveyTarget,
   type TargetRequest,
 } from "../../../libs/protocol/index.ts";
-import { screenPillarTerms, targetText } from "../access/jobs.ts";
+import { screenPreview } from "../access/jobs.ts";
 import { viewOf } from "../access/scope.ts";
 import { presenceInSight } from "../access/sight.ts";
 import { compilePreview } from "../targets/preview.ts";
@@ -18,13 +18,7 @@ import type { Term } from "../term.ts";
 async function admit(term: Term, caller: Principal, request: TargetRequest) {
   if (caller.kind !== "user") return { target: compilePreview(term, caller, request), sees: () => true };
   const target = compileFor(term, request);
-  await screenPillarTerms(
-    term,
-    caller,
-    target,
-    { action: "preview", subject: targetText(request) },
-    () => true,
-  );
+  await screenPreview(term, caller, request, target);
   // A rule for manage.status shows nothing of pillar, not even through a nodegroup.
   const sees = target.needsPillar ? inSight(await viewOf(term, caller)) : await presenceInSight(term, caller);
   return { target, sees };

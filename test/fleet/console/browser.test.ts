@@ -27,6 +27,7 @@ beforeAll(async () => {
       "states/top.sls": "base: {'*': [site]}",
       "states/site.sls":
         "fine: test.succeed_without_changes\nconf:\n  file.managed:\n    - name: {{ opts['root_dir'] }}/conf\n    - contents: new",
+      "states/orch.sls": "ping: {salt.function: [name: test.ping, tgt: web1]}",
       "states/react.sls": "answer: {local.test.echo: [tgt: web1, arg: [reacted]]}",
     },
   }));
@@ -104,7 +105,15 @@ test.for(["ann", "dev"])(
     held.open();
     await visitor.press("Retry…");
     await visitor.role("dialog", "Retry on 3 hosts?").waitFor();
-    await visitor.press("Retry the job");
+    const first = visitor.page.url();
+    // The master refuses while the history lags.
+    await until(async () => {
+      await visitor
+        .role("button", "Retry the job")
+        .click({ timeout: 2000 })
+        .catch(() => undefined);
+      return visitor.page.url() !== first;
+    });
     await visitor.seesHosts("web1: Succeeded", "web2: Not connected", "web4: Succeeded");
     await visitor.sees("Retry of");
     await visitor.sees("2 hosts", "Output");
@@ -210,6 +219,36 @@ test("every view survives a reload, keeps hostile text as text, and is accessibl
   await ann.go("/fleet");
   await ann.role("link", ODD).click();
   await ann.sees("test.echo", "Jobs");
+});
+
+test("a confirmation asks again when the target has come to select other hosts", LONG, async () => {
+  const { ann } = visitors;
+  const grant = async (id) => sandbox.client.follow(await publish(id, "grains.setval", "wave", "one"));
+  const selects = (count) =>
+    until(
+      async () => (await sandbox.runJson("manage.up", "tgt=wave:one", "tgt_type=grain")).length === count,
+    );
+  await grant("web1");
+  await selects(1);
+  await ann.go("/run?target=G@wave:one&fun=test.ping");
+  await ann.press("Run…");
+  await ann.role("dialog", "Run test.ping on 1 host?").waitFor();
+  await grant("web3");
+  await selects(2);
+  await ann.press("Run on 1 host");
+  await ann.sees("The target now selects other hosts");
+  await ann.press("Run on 2 hosts");
+  await ann.seesHosts("web1: Succeeded", "web3: Succeeded");
+});
+
+test("an orchestration's step leads to its job, and that back to the orchestration", LONG, async () => {
+  const { ann } = visitors;
+  await sandbox.run("state.orchestrate", "orch");
+  await ann.go("/jobs?fun=*orch*");
+  await ann.page.getByRole("link", { name: /orchestrate/ }).click();
+  await ann.sees("salt.function", "Steps");
+  await ann.page.getByRole("link", { name: /^Job \d+$/ }).click();
+  await ann.sees("step ping of orchestration");
 });
 
 test("the page is served under a strict policy, and its folder can't be left", async () => {

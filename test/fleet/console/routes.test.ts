@@ -147,7 +147,7 @@ test("state runs are grouped by what failed or changed, and only a highstate is 
 
 test("an orchestration has its steps, and a step's job its cause", async () => {
   await sandbox.run("state.orchestrate", "orch");
-  const [{ jid }] = (await get("/jobs?fun=*orch*")).jobs;
+  const { jid } = await until(async () => (await get("/jobs?fun=*orch*")).jobs[0]);
   const { steps } = v.parse(replies.progressSchema, await get(`/jobs/${await closed(jid)}/progress`));
   expect(steps).toMatchObject([
     { id: "ping", outcome: "succeeded", jids: [expect.any(String)] },
@@ -156,6 +156,18 @@ test("an orchestration has its steps, and a step's job its cause", async () => {
   expect((await get(`/jobs/${steps[0].jids[0]}/reasons`)).caused_by).toEqual([
     `step ping of orchestration ${jid}`,
   ]);
+});
+
+test("a retry's preview counts each host by its latest attempt", async () => {
+  const command = `'mkdir ${sandbox.path("once")} 2>&- && exit 3; true'`;
+  const jid = await run("web[13]", "cmd.run", command);
+  const path = `/jobs/${jid}/retry`;
+  // The master refuses while the history lags.
+  const counts = async () => (await until(() => get(path))).counts;
+  expect(await counts()).toEqual({ failed: 1, not_connected: 1 });
+  expect((await send(path, "dev")).status).toBe(403);
+  await closed((await until(() => get(path, "ann", { failed: true }))).jid);
+  expect(await counts()).toEqual({ succeeded: 1, not_connected: 1 });
 });
 
 test("a user learns only of their own minions and functions", async () => {
