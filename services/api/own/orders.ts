@@ -16,7 +16,7 @@ import {
   secondsField,
   validate,
 } from "../../../libs/protocol/index.ts";
-import { type Dict, dict, toPlain, type Value } from "../../../libs/python/index.ts";
+import { type Dict, dict, isDict, toPlain, type Value } from "../../../libs/python/index.ts";
 import {
   about,
   cancellationSchema,
@@ -87,12 +87,19 @@ function argumentsIn(line: string) {
 
 /** The schema has passed a plain copy, which has lost whole floats, large integers and the order of keys. */
 function exactCalls(body: Value) {
-  return ((body as Dict).get("calls") as Dict[]).map((call) => {
+  return ((body as Dict).get("calls") as Dict[]).map((call, at) => {
     const typed = argumentsIn((call.get("line") ?? "") as string);
+    const kwargs = call.get("kwargs") ?? dict();
+    // The schema takes an array for a record.
+    if (!isDict(kwargs))
+      throw new RequestError(
+        "bad_request",
+        `The request is not valid: body.calls.${at}.kwargs: Expected an object.`,
+      );
     return {
       fun: call.get("fun") as string,
       args: [...typed.args, ...((call.get("args") ?? []) as Value[])],
-      kwargs: new Map([...typed.kwargs, ...((call.get("kwargs") ?? []) as Dict)]),
+      kwargs: new Map([...typed.kwargs, ...kwargs]),
     };
   });
 }
