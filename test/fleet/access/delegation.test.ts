@@ -140,6 +140,7 @@ describe.for(Object.keys(ways))("a developer who may restart one service on two 
     const ping = { fun: "test.ping", args: [], kwargs: new Map() };
     const request = {
       jid,
+      minion: "vault",
       sequence: sequence + 1,
       returns: true,
       selection: true,
@@ -159,16 +160,25 @@ describe.for(Object.keys(ways))("a developer who may restart one service on two 
         .catch((error) => error);
       if (reply.code !== "denied") answered[method.name] = reply;
     }
+    const filtered = (name) => ({ asOf: expect.any(Number), isFiltered: true, lag: answered[name].lag });
     expect(answered).toEqual({
       epoch: { epoch: expect.any(String) },
       feed: { cursor: expect.any(Object), events: [], revoked: [], hasGap: false },
       follow: { epoch: expect.any(String), standing: "unknown" },
-      job: { asOf: expect.any(Number), isFiltered: true, lag: answered.job.lag },
+      highstates: { ...filtered("highstates"), highstates: [] },
+      job: filtered("job"),
       "job-message": {},
+      "live-output": {},
       locate: {},
       login: expect.objectContaining(way === "login" ? { user: "dev" } : { code: "refused" }),
+      outputs: filtered("outputs"),
+      "permitted-functions": [],
+      "permitted-runners": [],
+      presence: {},
+      progress: filtered("progress"),
       resolve: expect.objectContaining({ matched: ["web1", "web2"] }),
       "runner-run": {},
+      survey: { connected: ["web1", "web2"], offline: [], undecided: [], unknown: [] },
       ticket: expect.objectContaining({ jid: expect.any(String) }),
     });
     expect(textOf(answered)).not.toMatch(/vault|hunter2/);
