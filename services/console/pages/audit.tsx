@@ -3,7 +3,7 @@ import { auditSchema } from "../../../libs/replies/index.ts";
 import { useRead } from "../api/cache.ts";
 import { Filters, PeriodFields, periodIn, SelectField, TextField } from "../ui/fields.tsx";
 import { figure, userOf } from "../ui/format.ts";
-import { Blank, Loaded, PageHead, Time } from "../ui/layout.tsx";
+import { Blank, breakable, Loaded, PageHead, Time } from "../ui/layout.tsx";
 import { Mark } from "../ui/marks.tsx";
 import { type Column, OlderPager, Table } from "../ui/table.tsx";
 import { useSettledParams } from "../ui/url.ts";
@@ -27,7 +27,7 @@ const COLUMNS: Column<v.InferOutput<typeof auditSchema>["records"][number]>[] = 
     label: "Detail",
     class: "quiet small",
     cell: ({ detail, via, source }) =>
-      [detail, via && `via ${via}`, source && `from ${source}`].filter(Boolean).join(" · "),
+      breakable([detail, via && `via ${via}`, source && `from ${source}`].filter(Boolean).join(" · ")),
   },
   { label: "Time (UTC)", class: "tight", cell: ({ at }) => <Time at={at} /> },
 ];

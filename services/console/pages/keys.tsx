@@ -7,7 +7,7 @@ import { useSession } from "../api/session.ts";
 import { Confirm } from "../ui/confirm.tsx";
 import { Filters, SelectField, TextField } from "../ui/fields.tsx";
 import { some } from "../ui/format.ts";
-import { Blank, Card, Facts, Loaded, PageHead } from "../ui/layout.tsx";
+import { Blank, breakable, Card, Facts, Loaded, PageHead } from "../ui/layout.tsx";
 import { Mark } from "../ui/marks.tsx";
 import { type Column, Table, usePage } from "../ui/table.tsx";
 import { useParams } from "../ui/url.ts";
@@ -32,10 +32,6 @@ const ACTIONS = {
   accept: { verb: "Accept", result: "accepted" },
   reject: { verb: "Reject", result: "rejected" },
 } as const;
-
-/** A line breaks only between whole groups, so that it is easy to compare. */
-const breakable = (fingerprint: string) =>
-  fingerprint.match(/.{1,12}/g)?.flatMap((group, at) => [group, <wbr key={at} />]);
 
 interface Decision {
   readonly chosen: Key;

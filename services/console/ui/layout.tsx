@@ -98,6 +98,10 @@ export function Time({ at }: { at: string | null }) {
   return at ? <time dateTime={at}>{clockTime(at)}</time> : null;
 }
 
+/** A fingerprint in the text breaks only between whole groups, so that it is easy to compare. */
+export const breakable = (text: string): ComponentChildren =>
+  text.split(/((?:[\da-f]{2}:){4})/).map((part, at) => [part, at % 2 === 1 && <wbr key={at} />]);
+
 /** Pairs with no value are left out. */
 export function Facts({ of }: { of: Record<string, ComponentChildren> }) {
   return (
