@@ -67,8 +67,8 @@ interface Scope {
 
 function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
   const { site, catalog } = scope;
-  return {
-    // Not after the spread: V8 takes ten times as long over a literal that begins with one and has getters.
+  const context: JobContext = {
+    // V8 is slow over a literal that has getters and begins with a spread.
     jid: job.jid,
     ...host,
     get signal() {
@@ -114,4 +114,6 @@ function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
       }
     },
   };
+  // The host may be another job's context.
+  return Object.assign(context, { jid: job.jid });
 }

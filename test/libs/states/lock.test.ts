@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { callOn, minionWith } from "./tree.ts";
@@ -7,7 +7,7 @@ import { callOn, minionWith } from "./tree.ts";
 async function busyMinion() {
   const minion = await minionWith({
     "slow.sls":
-      "touch <root>/started; until test -e <root>/finish; do sleep 0.02; done; echo slow >> <root>/log: cmd.run",
+      "touch <root>/started; while test -e <root>/started; do sleep 0.02; done; echo slow >> <root>/log: cmd.run",
     "quick.sls": "echo {{ pillar.get('tag', 'quick') }} >> <root>/log: cmd.run",
   });
   const first = minion.call("state.apply", "slow");
@@ -17,7 +17,7 @@ async function busyMinion() {
       timeout: 60_000,
     });
   async function finish(...others: Promise<unknown>[]): Promise<string> {
-    writeFileSync(join(minion.root, "finish"), "");
+    rmSync(join(minion.root, "started"));
     await Promise.all([first, ...others]);
     return readFileSync(join(minion.root, "log"), "utf8");
   }
