@@ -4,11 +4,11 @@
 export const LIBRARIES = {
   async: "",
   fingerprint: "",
-  logging: "protocol",
   metrics: "",
   platform: "",
   python: "",
   protocol: "python",
+  logging: "protocol",
   replies: "protocol",
   targeting: "python",
   yaml: "python",

@@ -56,7 +56,7 @@ describe("a master that takes the lead", () => {
   /** The log's clock and the monotonic one are the same here. The first claim is read only after the stall. */
   async function takeLead(stallMs: number) {
     let [time, sequence] = [1000, 0];
-    vi.spyOn(performance, "now").mockImplementation(() => time);
+    vi.spyOn(systemClock, "monotonic").mockImplementation(() => time);
     const followed = {
       catchUp: async () => undefined,
       reader: { reach: async () => undefined },

@@ -34,7 +34,7 @@ test("the list has every part of every folder, under the folder's name", async (
   }
 });
 
-test("nothing but the list imports from a module's folder", () => {
+test("nothing imports from a module's folder but the list, and the program that starts with two of them", () => {
   const importers = new Set<string>();
   for (const folder of SOURCE_FOLDERS) {
     for (const name of readdirSync(join(PACKAGE_ROOT, folder), { recursive: true, encoding: "utf8" })) {
@@ -46,7 +46,7 @@ test("nothing but the list imports from a module's folder", () => {
       }
     }
   }
-  expect([...importers]).toEqual([LIST]);
+  expect([...importers]).toEqual(["cli/programs/job-process.ts", LIST]);
 });
 
 test("the guide's folder and its entry in the list are all that a function and a state take", async () => {
