@@ -1,14 +1,6 @@
 // Loads a program's bundle from dist/, with V8's code cache.
-const {
-  existsSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} = require("node:fs");
-const { dirname, join } = require("node:path");
+const { existsSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } = require("node:fs");
+const { basename, dirname, join } = require("node:path");
 const { Script } = require("node:vm");
 
 /** A script starts with a comment that holds its digest, and so does its cache: V8 compares only lengths. */
@@ -17,8 +9,10 @@ const chunks = {};
 const modules = new Map();
 /** Scripts that had no cache which fits this Node. */
 const uncached = [];
-/** Descriptors of scripts that may be gone from the disk by the time that they are needed. */
-const held = new Map();
+/** One file with all of a program's scripts, by name. */
+const SPARE_SCRIPTS = "spare-scripts.json";
+let spareFile;
+let spareScripts;
 
 function cachePath(path) {
   return `${path}.${process.versions.v8}.cache`;
@@ -54,8 +48,18 @@ function renewCaches() {
   }
 }
 
+function readScript(path) {
+  try {
+    return readFileSync(path, "utf8");
+  } catch (error) {
+    if (spareFile === undefined) throw error;
+    spareScripts ??= JSON.parse(readFileSync(spareFile, "utf8"));
+    return spareScripts[basename(path)];
+  }
+}
+
 function compile(path) {
-  const source = readFileSync(held.get(path) ?? path, "utf8");
+  const source = readScript(path);
   const script = new Script(source, { filename: path, cachedData: readCache(path, source) });
   if (script.cachedDataRejected !== false && uncached.push({ path, source, script }) === 1)
     process.once("exit", renewCaches);
@@ -77,20 +81,15 @@ function loadChunk(folder, name) {
   return modules.get(name).exports;
 }
 
-/** A job may upgrade Brine under its own process, which must still be able to load the rest of its code. */
-function holdScripts(folder) {
-  for (const name of readdirSync(folder))
-    if (name.endsWith(".js")) held.set(`${folder}/${name}`, openSync(`${folder}/${name}`));
-}
-
 function run(program, argv) {
   const folder = join(__dirname, "..", "dist", "programs", program);
   if (!existsSync(join(folder, "main.js"))) {
     process.stderr.write(`${program} is not built. Run "npm ci" in ${dirname(__dirname)}.\n`);
     process.exit(70);
   }
-  if (program === "job-process") holdScripts(folder);
+  // A job may upgrade Brine under its own process, which must still be able to load the rest of its code.
+  if (program === "job-process") spareFile = openSync(join(folder, SPARE_SCRIPTS));
   loadChunk(folder, "main.js").start(argv);
 }
 
-module.exports = { STAMP_LENGTH, run, writeCache };
+module.exports = { SPARE_SCRIPTS, STAMP_LENGTH, run, writeCache };

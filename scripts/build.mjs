@@ -9,7 +9,7 @@ import { fileURLToPath } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 import { build } from "esbuild";
-import { STAMP_LENGTH, writeCache } from "../bin/load.cjs";
+import { SPARE_SCRIPTS, STAMP_LENGTH, writeCache } from "../bin/load.cjs";
 import { asFunction } from "./as-function.mjs";
 import { buildConsole } from "./build-console.mjs";
 import { oneStartUpChunk, onlyUsedFiles, unbundled } from "./bundler-plugins.mjs";
@@ -72,12 +72,14 @@ async function buildProgram(name) {
   );
   const write = (file, held) => {
     const entries = held.map((chunk) => `${JSON.stringify(chunk)}: ${chunks.get(chunk)}`);
-    writeScript(join(folder, file), `({${entries.join(",\n")}})`, SHORT_LIVED.includes(name));
+    return writeScript(join(folder, file), `({${entries.join(",\n")}})`, SHORT_LIVED.includes(name));
   };
   mkdirSync(folder, { recursive: true });
   copyPython(metafile, folder);
   if (name === "brine-api") await buildConsole(root, join(folder, "console"));
-  for (const chunk of chunks.keys()) if (!startUp.chunks.includes(chunk)) write(chunk, [chunk]);
+  const later = Array.from(chunks.keys()).filter((chunk) => !startUp.chunks.includes(chunk));
+  const scripts = Object.fromEntries(later.map((chunk) => [chunk, write(chunk, [chunk])]));
+  if (name === "job-process") replaceFile(join(folder, SPARE_SCRIPTS), JSON.stringify(scripts));
   // The entry goes last and old chunks stay, so a program that is running meanwhile keeps working.
   write("main.js", startUp.chunks);
   writeFileSync(join(folder, "start-up.json"), JSON.stringify(startUp.sources, null, 2));
@@ -115,7 +117,12 @@ function writeScript(path, code, compilesAll) {
   // A cache is taken only by a process with the flags that were set when it was written.
   setFlagsFromString("--lazy");
   writeCache(path, source, script);
-  writeFileSync(`${path}.${process.pid}`, source);
+  replaceFile(path, source);
+  return source;
+}
+
+function replaceFile(path, content) {
+  writeFileSync(`${path}.${process.pid}`, content);
   renameSync(`${path}.${process.pid}`, path);
 }
 
