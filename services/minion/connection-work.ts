@@ -68,6 +68,7 @@ export async function greetMaster(parts: Parts, line: Line, onAbsent: () => void
       };
       const reply = await uplink.ask(greet, request, { timeoutMs: Math.min(5000 * (failures + 1), 30_000) });
       masterClock.learn(reply, askedAt);
+      uplink.spreadMs = reply.spreadMs ?? 0;
       if (reply.conflict)
         log.error(
           "Conflict: another process is connected with this minion's key, and gets its jobs. See brine-run manage.doctor.",
@@ -84,7 +85,8 @@ export async function greetMaster(parts: Parts, line: Line, onAbsent: () => void
         if (line.isFirst) await host.recordGrains().catch(() => undefined);
         onAbsent();
       }
-      await pause(clock, jittered(random, Math.min(250 * 2 ** failures, 5000)), signal);
+      const pauseMs = Math.max(Math.min(250 * 2 ** failures, 5000), uplink.spreadMs);
+      await pause(clock, jittered(random, pauseMs), signal);
     }
   }
   return false;

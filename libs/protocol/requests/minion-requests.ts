@@ -122,7 +122,14 @@ export const greet = method(
     ...environmentFields,
     refusedDuties: refusedDutiesField,
   }),
-  v.object({ ...clockFields, wantsGrains: v.boolean(), conflict: v.boolean(), site }),
+  v.object({
+    ...clockFields,
+    wantsGrains: v.boolean(),
+    conflict: v.boolean(),
+    site,
+    /** Only in a large fleet: over how long its minions should spread what can wait, after an outage. */
+    spreadMs: v.optional(countField),
+  }),
 );
 
 /** The minion has these papers on its disk. */

@@ -13,8 +13,18 @@ import { firstSiteSummaryOf } from "../site-summary.ts";
 import type { Term } from "../term.ts";
 import type { Reconciler } from "../upkeep/reconcile.ts";
 
+const SPREAD_FROM_MINIONS = 250;
+const SPREAD_MS_PER_MINION = 3;
+/** Well within the time for which a minion keeps what it has sent. */
+const MAX_SPREAD_MS = 60_000;
+
 /** How far each minion's own clock was from the master's when it last greeted it, in milliseconds. */
 export type ClockSkews = Map<string, number>;
+
+/** A fleet that asks again sooner than this keeps its broker from the master that it is waiting for. */
+export function spreadFor(minions: number): number | undefined {
+  return minions >= SPREAD_FROM_MINIONS ? Math.min(minions * SPREAD_MS_PER_MINION, MAX_SPREAD_MS) : undefined;
+}
 
 export function greetingRoutes(
   term: Term,
@@ -51,6 +61,7 @@ export function greetingRoutes(
         conflict,
         site,
         wantsGrains: !conflict && !isCurrent,
+        spreadMs: spreadFor(state.accepted.size),
       };
     }),
     route(listMinions, async () => {

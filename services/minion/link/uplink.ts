@@ -40,6 +40,8 @@ export class Uplink {
   readonly id: string;
   /** Names the term of the master that was last heard from. */
   epoch: string | undefined;
+  /** Over how long to spread what can wait after an outage, as the last master said. In a small fleet it is 0. */
+  spreadMs = 0;
   readonly #seal: Seal;
   readonly #clock: Clock;
   #line: Line | undefined;

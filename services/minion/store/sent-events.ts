@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describeFailure } from "../../../libs/bus/index.ts";
 import type { Logger } from "../../../libs/logging/index.ts";
-import type { Disk, Timer } from "../../../libs/platform/index.ts";
+import { type Disk, jittered, pause, type Timer } from "../../../libs/platform/index.ts";
 import { MAX_RECEIPTS, type Receipt } from "../../../libs/protocol/index.ts";
 import { areStored, type Inquirer } from "../link/ask-about-log.ts";
 import { brokerIdOf, type Line } from "../link/uplink.ts";
@@ -62,6 +62,12 @@ export class SentEvents {
   /** Gives back the files of what an earlier broker took, unless the master finds it in the log. */
   async recall(line: Line, giveBack: (path: string, name: string) => void): Promise<void> {
     const broker = brokerIdOf(line);
+    const { uplink, platform } = this.#inquirer;
+    // The master asks for an open job's return itself, so this can wait until a large fleet is back.
+    if (this.#checkedBroker !== broker && !line.isFirst && uplink.spreadMs > 0) {
+      await pause(platform.clock, jittered(platform.random, uplink.spreadMs));
+      if (line.connection.isClosed()) return;
+    }
     while (this.#checkedBroker !== broker) {
       const all = this.#list();
       const doubtful = all.filter((sent) => sent.broker !== broker);

@@ -24,7 +24,7 @@ export function claimStateFolder(folder: string): void {
   }
   const owner = readIfPresent(join(folder, "owner"));
   const pid = Number.parseInt(owner, 10);
-  if (pid !== process.pid && owner === ownerMark(pid, folder)) {
+  if (owner !== "" && pid !== process.pid && owner === ownerMark(pid, folder)) {
     throw new SetupError(`Another brine-minion (pid ${pid}) is using ${folder}. Stop it first.`);
   }
   try {
