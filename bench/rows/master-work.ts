@@ -30,7 +30,8 @@ function cpuToResolve(
   return masterCpuMs(fleet, async () => {
     const { matched } = await fleet.client.ask(
       resolveTarget,
-      { target: { type: "compound", expr } },
+      // As `--preview-target` asks.
+      { target: { type: "compound", expr }, omitsGroups: true },
       120_000,
     );
     check(matched.join() === meant, `${expr} selected ${matched.length} minions, and not the right ones.`);

@@ -8,7 +8,8 @@ import type { Operator } from "../operator.ts";
 import { warnOfUndecided } from "./watch.ts";
 
 export async function previewTarget(operator: Operator, target: TargetRequest): Promise<number> {
-  const { matched, unknown, selection } = await operator.client.ask(resolveTarget, { target }, 60_000);
+  const request = { target, omitsGroups: true };
+  const { matched, unknown, selection } = await operator.client.ask(resolveTarget, request, 60_000);
   warnOfUndecided(operator, selection.undecided);
   if (unknown.length > 0)
     operator.terminal.warn(`Named, but not accepted: ${printableLine(unknown.join(", "))}`);

@@ -56,7 +56,7 @@ async function safeBatchSize(
 ): Promise<string | undefined> {
   const limit = options["batch-safe-limit"] ?? 0;
   if (limit <= 1) return undefined;
-  const { matched } = await operator.client.ask(resolveTarget, { target }, 60_000);
+  const { matched } = await operator.client.ask(resolveTarget, { target, omitsGroups: true }, 60_000);
   if (Math.min(matched.length, options.subset ?? matched.length) < limit) return undefined;
   operator.printer.remark("\nNOTICE: Too many minions targeted, switching to batch execution.");
   return options["batch-safe-size"] ?? "8";

@@ -25,7 +25,7 @@ async function minionsIn(
   const minions = (await context.host.ask(listMinions, {})).sort(byMinion);
   if (named.tgt === "*" && named.tgt_type === "glob") return minions;
   const target = { type: named.tgt_type, expr: named.tgt };
-  const { matched, selection } = await context.host.ask(resolveTarget, { target }, 60_000);
+  const { matched, selection } = await context.host.ask(resolveTarget, { target, omitsGroups: true }, 60_000);
   for (const warning of undecidedWarnings(selection.undecided)) context.warn(warning);
   const selected = new Set(matched);
   return minions.filter(({ minion }) => selected.has(minion));

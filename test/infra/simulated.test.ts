@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { assertRoomFor } from "../../infra/sandbox/simulated.ts";
 import { ExchangeKey, NKey } from "../../libs/bus/index.ts";
-import { changeKeys, listKeys } from "../../libs/protocol/index.ts";
+import { changeKeys, listKeys, resolveTarget } from "../../libs/protocol/index.ts";
 import { TestSandbox } from "../support/sandbox.ts";
 
 test("more simulated minions than the host can connect are refused, with the remedy", () => {
@@ -28,6 +28,16 @@ describe("in a sandbox", () => {
     const key = NKey.generate("user");
     return { minion, publicKey: key.publicKey, exchangeKey: new ExchangeKey(key).publicKey };
   }
+
+  test("a preview that omits the groups selects the same minions", async () => {
+    const target = { type: "grain", expr: "role:db" };
+    const whole = await sandbox.client.ask(resolveTarget, { target });
+    expect([whole.matched, whole.selection.groups.length]).toEqual([["sim00002"], 2]);
+    expect(await sandbox.client.ask(resolveTarget, { target, omitsGroups: true })).toEqual({
+      ...whole,
+      selection: { ...whole.selection, groups: [] },
+    });
+  });
 
   test("a key that an admin brings must be sound, and takes no other's id or key", async () => {
     const before = await keys();

@@ -100,10 +100,11 @@ export const retryJob = method(
   ]),
 );
 
+/** With `omitsGroups`, the selection may lack its groups, which name every minion of the fleet. */
 export const resolveTarget = method(
   "read",
   "resolve",
-  v.object({ target: targetSchema }),
+  v.object({ target: targetSchema, omitsGroups: v.optional(v.boolean()) }),
   v.object({ matched: namesField, unknown: namesField, selection: selectionSchema }),
 );
 

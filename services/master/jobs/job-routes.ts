@@ -47,9 +47,10 @@ export function jobRoutes(term: Term, supervisor: Supervisor): Route[] {
     route(retryJob, (request, caller) => retries.run(() => retry(term, request, caller))),
     route(previewRetry, ({ jid }) => countRetriable(term, jid)),
     route(askToStart, ({ jid, instance }, { name }) => supervisor.reconsider(jid, name, instance)),
-    route(resolveTarget, async ({ target }, caller) => {
+    route(resolveTarget, async ({ target, omitsGroups }, caller) => {
       await followed.catchUpOnFacts();
-      return resolveRoster(term, compilePreview(term, caller, target), state.sortedMinions);
+      const roster = await resolveRoster(term, compilePreview(term, caller, target), state.sortedMinions);
+      return omitsGroups ? { ...roster, selection: { ...roster.selection, groups: [] } } : roster;
     }),
     route(locateJob, async ({ jid }) => {
       await followed.catchUpOnFacts();
