@@ -81,6 +81,7 @@ async function measureAt(fleet: BrineFleet, run: Run, size: number): Promise<[nu
 
 export const cluster: Row = {
   name: "cluster",
+  limitMinutes: 25,
   async measure(bench) {
     const { run } = bench;
     const [small, large] = [largeSize(run), GROWTH * largeSize(run)];

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { simulatedId } from "../../infra/sandbox/fleet.ts";
+import { Limiter } from "../../libs/async/index.ts";
 import { sendEvent } from "../../libs/protocol/index.ts";
 import { dict } from "../../libs/python/index.ts";
 import { check, checked, median, medianOf, until } from "../measure.ts";
@@ -9,6 +10,8 @@ const MINIONS = 20;
 const PER_SECOND = 500;
 /** The master keeps up if the last reaction is no further behind than this. */
 const MAX_LAG_MS = 2000;
+/** Under what the master lets one caller have in progress. An event's time counts from before its wait for a turn. */
+const SENT_AT_ONCE = 200;
 
 const FILES = {
   "master.d/reactor.conf": "reactor:\n  - bench/*: [salt://reactor/ping.sls]\n",
@@ -33,11 +36,12 @@ export const reactor: Row = {
       counts.jobs++;
       delays.set(event.cause.tag, performance.now() - (sentAt.get(event.cause.tag) ?? 0));
     });
+    const turns = new Limiter(SENT_AT_ONCE);
     async function send(): Promise<string> {
       const tag = `bench/${sentAt.size}`;
       const data = dict({ minion: simulatedId((sentAt.size % MINIONS) + 1) });
       sentAt.set(tag, performance.now());
-      await fleet.client.ask(sendEvent, { tag, data }, 60_000);
+      await turns.run(() => fleet.client.ask(sendEvent, { tag, data }, 60_000));
       return tag;
     }
     const answered = () => until("a return for each event", () => counts.returns >= sentAt.size, 5);
