@@ -21,6 +21,8 @@ const PAGE = 1000;
 /** Connections that close between two pages shift the rest back. */
 const PAGE_OVERLAP = 100;
 const SILENCES_UNTIL_GONE = 3;
+const ANSWER_WITHIN_MS = 4000;
+const ANSWER_WITHIN_MS_PER_MINION = 0.5;
 /** A broker walks all its connections for each page, so a large fleet is not listed for notices that are merely late. */
 const MAX_ROUNDS_PUT_OFF = 12;
 const NOTICE_WITHIN_MS = 1000;
@@ -51,7 +53,8 @@ const listingSchema = v.object({
 export class Reconciler {
   readonly #term: Term;
   readonly #turnAway: (strangers: Stranger[]) => Promise<void>;
-  readonly #silences = new Map<string, number>();
+  /** For each broker that doesn't answer, how often, and the connections that it had when it last didn't. */
+  readonly #silences = new Map<string, { count: number; ids: Set<string> }>();
   /** For each broker, how many connections it had beyond those in presence, such as enrolling hosts. */
   readonly #surplus = new Map<string, number>();
   /** For each broker, its number of connections in the last round, and for how many rounds a listing was put off. */
@@ -112,9 +115,7 @@ export class Reconciler {
       listed = await this.#list(server);
     } catch (error) {
       if (this.#term.system.isClosed()) throw error;
-      const silences = (this.#silences.get(server) ?? 0) + 1;
-      this.#silences.set(server, silences);
-      if (!isNoResponder(error) && silences < SILENCES_UNTIL_GONE) return;
+      if (!isNoResponder(error) && this.#countSilence(server, known) < SILENCES_UNTIL_GONE) return;
       this.#silences.delete(server);
       this.#surplus.delete(server);
       this.#counts.delete(server);
@@ -144,6 +145,14 @@ export class Reconciler {
     const strangers = await this.#listMinions(server);
     await this.#term.followed.catchUp();
     if (strangers.some(isUnknown)) await this.#turnAway(strangers.filter(isUnknown));
+  }
+
+  /** A broker that still reports new connections is only busy, so the count starts over. */
+  #countSilence(server: string, known: readonly Connection[]): number {
+    const last = this.#silences.get(server);
+    const count = last && known.every(({ id }) => last.ids.has(id)) ? last.count + 1 : 1;
+    this.#silences.set(server, { count, ids: new Set(known.map(({ id }) => id)) });
+    return count;
   }
 
   /** While many come or go, a difference that is smaller than the change is most likely notices on their way. */
@@ -190,7 +199,7 @@ export class Reconciler {
   async #page(server: string, query: object): Promise<v.InferOutput<typeof listingSchema>["data"]> {
     const request = JSON.stringify({ acc: this.#term.authority.edge.publicKey, ...query });
     const reply = await this.#term.system.request(`$SYS.REQ.SERVER.${server}.CONNZ`, request, {
-      timeout: 4000,
+      timeout: Math.max(ANSWER_WITHIN_MS, ANSWER_WITHIN_MS_PER_MINION * this.#term.state.accepted.size),
     });
     return validate(listingSchema, reply.json()).data;
   }
