@@ -59,13 +59,20 @@ test("a large return waits for a master, and a restarted broker is not sent it a
   expect((await storedBy(sandbox, "a", before)).partBytes).toBe(0);
   await sandbox.start("master");
   const sentFile = () => readdirSync(spool("sent")).find((file) => file.startsWith(jid));
-  const first = await until(sentFile);
+  // The new master asks what became of the job, and a question that crosses the return has it sent twice.
+  await until(async () => (await sandbox.outcomes(jid)).a === "succeeded");
+  await until(async () => (await sandbox.returns("a", "test.ping")).a === true);
+  const first = await until(() => !readdirSync(spool("unsent")).includes(`${jid}.return`) && sentFile());
+  const stored = async () => {
+    const { returns, partBytes } = await storedBy(sandbox, "a", before);
+    return { copies: returns.filter((event) => event.jid === jid).length, partBytes };
+  };
+  const delivered = await stored();
+  expect(delivered.partBytes / delivered.copies).toBe(2 * MB + 5);
   await sandbox.stop("broker");
   await sandbox.start("broker");
   await until(() => (sentFile() ?? first) !== first);
-  const { returns, partBytes } = await storedBy(sandbox, "a", before);
-  expect(returns.map((event) => event.jid)).toEqual([jid]);
-  expect(partBytes).toBe(2 * MB + 5);
+  expect(await stored()).toEqual(delivered);
 });
 
 /** Runs a job whose return is damaged in the spool, and gives its run once the minion has accounted for it. */
