@@ -46,8 +46,8 @@ test("branches and tags are environments, behind file_roots, and a fetch brings 
 
 test("a remote has its own base, root, mountpoint and mapping, and no link leaves it", async () => {
   const repository = gitRepository(scratchTree(), "main");
-  repository.commit({ "salt/a.sls": "a", shared: "shared" });
-  symlinkSync("../shared", join(repository.dir, "salt/inside"));
+  repository.commit({ "salt/a.sls": "a", target: "shared" });
+  symlinkSync("../target", join(repository.dir, "salt/inside"));
   symlinkSync("/etc/hostname", join(repository.dir, "salt/outside"));
   repository.commit({});
   const options = [
