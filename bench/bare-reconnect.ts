@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MINIONS_PER_SIMULATOR } from "../infra/sandbox/fleet.ts";
 import { ensureBroker } from "../infra/sandbox/index.ts";
 import { freePort } from "../infra/sandbox/layout.ts";
-import { inLanes } from "../infra/sandbox/processes.ts";
+import { inLanes } from "../libs/async/index.ts";
 import { Authority, brokerConfig } from "../libs/authority/index.ts";
 import { isNoResponder, NKey } from "../libs/bus/index.ts";
 import { connectBare } from "./bare-client.ts";

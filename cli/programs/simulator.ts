@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { inLanes } from "../../libs/async/index.ts";
 import { loadMinionConfig } from "../../libs/config/index.ts";
 import { shareMachineGrains } from "../../libs/host/grains/index.ts";
 import { runMinion, SharedRuns } from "../../services/minion/index.ts";
@@ -18,23 +19,17 @@ export function main([folder = "", ...ids]: string[]): Promise<number> {
     });
     const sharedRuns = new SharedRuns();
     const running: Promise<void>[] = [];
-    const queue = stops.entries();
-    const startSome = async (): Promise<void> => {
-      for (const [id, stop] of queue) {
-        await new Promise<void>((settled, failed) => {
+    await inLanes(
+      STARTED_AT_ONCE,
+      stops.entries(),
+      ([id, stop]) =>
+        new Promise<void>((settled, failed) => {
+          const config = loadMinionConfig(join(folder, id));
           running.push(
-            runMinion(
-              loadMinionConfig(join(folder, id)),
-              log.child({ minion: id }),
-              stop.signal,
-              settled,
-              sharedRuns,
-            ).catch(failed),
+            runMinion(config, log.child({ minion: id }), stop.signal, settled, sharedRuns).catch(failed),
           );
-        });
-      }
-    };
-    await Promise.all(Array.from({ length: STARTED_AT_ONCE }, startSome));
+        }),
+    );
     notifyReady();
     await Promise.all(running);
   });

@@ -1,10 +1,11 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { inLanes } from "../../libs/async/index.ts";
 import type { Authority } from "../../libs/authority/index.ts";
 import {
   type BusConnection,
   connectToEnrol,
-  ExchangeKey,
   enrol,
+  exchangeKeyOf,
   formatCredential,
   type JoinFile,
   NKey,
@@ -12,7 +13,6 @@ import {
 } from "../../libs/bus/index.ts";
 import type { BrineClient } from "../../libs/client/index.ts";
 import { changeKeys, type EnrolmentReply } from "../../libs/protocol/index.ts";
-import { inLanes } from "./processes.ts";
 
 const GROUP_SIZE = 250;
 /** While the master works on one group, the keys of another are made. */
@@ -61,7 +61,7 @@ export async function admitAll(
     const keys = group.map(({ id, key }) => ({
       minion: id,
       publicKey: key.publicKey,
-      exchangeKey: new ExchangeKey(key).publicKey,
+      exchangeKey: exchangeKeyOf(key).publicKey,
     }));
     const changed = new Set(
       (await client.ask(changeKeys, { action: "accept", keys }, ACCEPT_WITHIN_MS)).changed,

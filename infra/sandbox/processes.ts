@@ -27,18 +27,6 @@ export async function waitUntil(
   return true;
 }
 
-/** Works on so many items at once, and takes each only when its turn has come. */
-export async function inLanes<Item>(
-  lanes: number,
-  items: IterableIterator<Item>,
-  work: (item: Item) => Promise<void>,
-): Promise<void> {
-  const lane = async (): Promise<void> => {
-    for (const item of items) await work(item);
-  };
-  await Promise.all(Array.from({ length: lanes }, lane));
-}
-
 function send(pid: number, signal: NodeJS.Signals): void {
   try {
     process.kill(pid, signal);

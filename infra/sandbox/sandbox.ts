@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { SerialQueue } from "../../libs/async/index.ts";
+import { inLanes, SerialQueue } from "../../libs/async/index.ts";
 import { BrineClient } from "../../libs/client/index.ts";
 import { apiUrl, loadMasterConfig, programArgv } from "../../libs/config/index.ts";
 import { askJobcacheStatus, listMinions } from "../../libs/protocol/index.ts";
@@ -11,7 +11,7 @@ import { admitAll, enrolAll } from "./enrolment.ts";
 import { MINIONS_PER_SIMULATOR, newMembers, readFleet, writeMemberFiles } from "./fleet.ts";
 import { Layout, numbered, type Plan, SandboxError } from "./layout.ts";
 import { prepare, privatePostgres, type UpOptions } from "./prepare.ts";
-import { inLanes, killBackends, killDescendants, SandboxProcess, waitUntil } from "./processes.ts";
+import { killBackends, killDescendants, SandboxProcess, waitUntil } from "./processes.ts";
 import { simulatedIn, simulatedNewcomers } from "./simulated.ts";
 
 interface SandboxStatus {

@@ -19,3 +19,15 @@ export class Limiter {
     }
   }
 }
+
+/** Works on so many items at once, and takes each only when its turn has come. */
+export async function inLanes<Item>(
+  lanes: number,
+  items: IterableIterator<Item>,
+  work: (item: Item) => Promise<void>,
+): Promise<void> {
+  const lane = async (): Promise<void> => {
+    for (const item of items) await work(item);
+  };
+  await Promise.all(Array.from({ length: lanes }, lane));
+}

@@ -1,16 +1,14 @@
 import { isForbidden, readWhole } from "../bus/index.ts";
 import { pause } from "../platform/index.ts";
 import {
-  decode,
+  decodeOutput,
   everySubjectOf,
   isMasked,
   type LogEvent,
   nameIn,
   type Output,
-  outputSchema,
   RequestError,
   subjects,
-  validate,
 } from "../protocol/index.ts";
 import { RevokedError } from "./line.ts";
 import type { Session } from "./session.ts";
@@ -81,12 +79,8 @@ export function listenToOutput(
 ): Promise<void> {
   const waiting = session.waitingOutput;
   return listen(session, everySubjectOf("output"), signal, onDeaf, (subject, payload) => {
-    let output: Output;
-    try {
-      output = validate(outputSchema, decode(payload));
-    } catch {
-      return;
-    }
+    const output = decodeOutput(payload);
+    if (!output) return;
     const minion = nameIn(subject);
     const earlier = waiting.get(minion);
     if (!earlier && !isMasked(output)) return onOutput(minion, output);

@@ -17,4 +17,4 @@ export const countsSchema = about(
   v.partial(v.object(v.entriesFromList(OUTCOMES, countField))),
 );
 
-export const outcomeField = v.picklist(OUTCOMES);
+export { outcomeField } from "../protocol/plain-fields.ts";

@@ -1,7 +1,6 @@
 import * as v from "valibot";
 import { selectionSchema, targetSchema } from "../events/job-events.ts";
-import { countField, jidField, nameField, namesField, timeField } from "../fields.ts";
-import { OUTCOMES } from "../outcome.ts";
+import { countField, jidField, nameField, namesField, outcomeField, timeField } from "../fields.ts";
 import { freshnessFields, storedJobSchema } from "./history-requests.ts";
 import { method } from "./method.ts";
 import { viewSchema } from "./view.ts";
@@ -10,7 +9,6 @@ import { viewSchema } from "./view.ts";
 
 const nothing = v.object({});
 const view = v.optional(viewSchema);
-const outcomeField = v.picklist(OUTCOMES);
 
 /** How far a job has come, with no return. An unknown jid gives no `progress`. */
 export const readProgress = method(

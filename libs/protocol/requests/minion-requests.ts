@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { decode } from "../codec.ts";
 import { environmentFields, mineEntrySchema, refusedDutiesField } from "../events/fact-events.ts";
 import { callSchema, targetSchema } from "../events/job-events.ts";
 import { instanceField } from "../events/run-events.ts";
@@ -13,6 +14,7 @@ import {
   secondsField,
   siteSummaryField,
   timeField,
+  validate,
 } from "../fields.ts";
 import { method } from "./method.ts";
 
@@ -105,6 +107,15 @@ export const outputSchema = v.object({
   sealed: v.optional(bytesField),
 });
 export type Output = v.InferOutput<typeof outputSchema>;
+
+/** Undefined for a payload that is no live output. */
+export function decodeOutput(payload: Uint8Array): Output | undefined {
+  try {
+    return validate(outputSchema, decode(payload));
+  } catch {
+    return undefined;
+  }
+}
 
 const clockFields = { epoch: v.string(), now: timeField };
 const nothing = v.object({});

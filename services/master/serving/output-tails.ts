@@ -1,5 +1,5 @@
 import { type Route, route } from "../../../libs/bus/index.ts";
-import { decode, type Output, outputSchema, readLiveOutput, validate } from "../../../libs/protocol/index.ts";
+import { decodeOutput, readLiveOutput } from "../../../libs/protocol/index.ts";
 import type { JobTable } from "../state/job-table.ts";
 
 const MAX_TAIL_BYTES = 32 * 1024;
@@ -23,12 +23,8 @@ export class OutputTails {
   }
 
   observe(minion: string, payload: Uint8Array): void {
-    let output: Output;
-    try {
-      output = validate(outputSchema, decode(payload));
-    } catch {
-      return;
-    }
+    const output = decodeOutput(payload);
+    if (!output) return;
     const job = this.#jobs.get(output.jid)?.state;
     if (!job?.published.stream || !job.runs.has(minion)) return;
     const key = output.jid + minion;
