@@ -1,50 +1,28 @@
-import * as v from "valibot";
 import { coalesced } from "../../../libs/async/index.ts";
-import { isNoResponder } from "../../../libs/bus/index.ts";
-import {
-  type Connection,
-  connectionId,
-  families,
-  nameIn,
-  parseDaemonName,
-  serverOf,
-  subjects,
-  validate,
-} from "../../../libs/protocol/index.ts";
+import { isNoResponder, LogError } from "../../../libs/bus/index.ts";
+import { type Connection, parseDaemonName, serverOf, subjects } from "../../../libs/protocol/index.ts";
 import { discoverBrokers } from "../brokers.ts";
 import type { Stranger } from "../keys/strangers.ts";
 import { repeat, reportFailure, type Term } from "../term.ts";
+import { BrokerConnections, type Identified } from "./broker-connections.ts";
 
 const CHECK_EVERY_MS = 5000;
 const FULL_LISTING_EVERY_MS = 300_000;
-const PAGE = 1000;
-/** Connections that close between two pages shift the rest back. */
-const PAGE_OVERLAP = 100;
 const SILENCES_UNTIL_GONE = 3;
-const ANSWER_WITHIN_MS = 4000;
-const ANSWER_WITHIN_MS_PER_MINION = 0.5;
-/** A broker walks all its connections for each page, so a large fleet is not listed for notices that are merely late. */
+/** With more connections, a broker is not listed for notices that are merely late. */
+const PUT_OFF_FROM_CONNECTIONS = 1000;
 const MAX_ROUNDS_PUT_OFF = 12;
 const NOTICE_WITHIN_MS = 1000;
 const NOTICE_WITHIN_MS_PER_MINION = 0.2;
 
-const listingSchema = v.object({
-  data: v.object({
-    total: v.number(),
-    connections: v.nullish(
-      v.array(
-        v.object({
-          cid: v.number(),
-          name: v.optional(v.string(), ""),
-          ip: v.optional(v.string(), ""),
-          authorized_user: v.optional(v.string(), ""),
-          subscriptions_list: v.optional(v.array(v.string()), []),
-        }),
-      ),
-      [],
-    ),
-  }),
-});
+/** A broker's own word on its connections. */
+interface Listing {
+  readonly ids: ReadonlySet<string>;
+  /** Those with a daemon's name that presence lacked. */
+  readonly newcomers: readonly Identified[];
+  /** How many of the others presence had. */
+  readonly heldCount: number;
+}
 
 /**
  * A stopping broker records no disconnects, and nothing acknowledges its advisories. So presence is compared
@@ -95,26 +73,26 @@ export class Reconciler {
       (await discoverBrokers(term, 250)).map(({ id }) => [id, []]),
     );
     await term.followed.catchUpOnFacts();
-    for (const { connections } of term.state.presence.minions.values()) {
-      for (const connection of connections) {
-        const known = servers.get(serverOf(connection)) ?? [];
-        known.push(connection);
-        servers.set(serverOf(connection), known);
-      }
+    for (const connection of this.#connections()) {
+      const server = serverOf(connection);
+      const known = servers.get(server) ?? [];
+      known.push(connection);
+      servers.set(server, known);
     }
     if (term.now() - this.#listedAt > FULL_LISTING_EVERY_MS) this.#surplus.clear();
     await Promise.all(Array.from(servers, ([server, known]) => this.#reconcileServer(server, known)));
   }
 
   async #reconcileServer(server: string, known: Connection[]): Promise<void> {
-    let listed: Map<string, Connection>;
+    let listing: Listing;
     try {
-      const { total } = await this.#page(server, { limit: 1 });
+      const broker = new BrokerConnections(this.#term, server);
+      const total = await broker.count();
       this.#silences.delete(server);
       if (!this.#needsListing(server, total, known.length)) return;
-      listed = await this.#list(server);
+      listing = await this.#list(broker);
     } catch (error) {
-      if (this.#term.system.isClosed()) throw error;
+      if (this.#term.system.isClosed() || error instanceof LogError) throw error;
       if (!isNoResponder(error) && this.#countSilence(server, known) < SILENCES_UNTIL_GONE) return;
       this.#silences.delete(server);
       this.#surplus.delete(server);
@@ -122,29 +100,45 @@ export class Reconciler {
       return this.#record([], known, "its broker went away", true);
     }
     this.#listedAt = this.#term.now();
-    // Advisories for what the listing showed may be in the log by now.
-    await this.#term.followed.catchUpOnFacts();
+    const { ids, newcomers, heldCount } = listing;
     const { presence } = this.#term.state;
-    const heldBy = ({ publicKey }: Connection) => presence.of(presence.minionOf(publicKey) ?? "").connections;
-    const isHeld = (connection: Connection): boolean =>
-      heldBy(connection).some(({ id }) => id === connection.id);
-    const daemons = Array.from(listed.values()).filter(
-      ({ name, publicKey }) => parseDaemonName(name) && presence.minionOf(publicKey),
-    );
-    const opened = daemons.filter((connection) => !isHeld(connection));
-    const closed = known.filter((connection) => !listed.has(connection.id) && isHeld(connection));
+    const isHeld = ({ id, publicKey }: Connection): boolean =>
+      presence.of(presence.minionOf(publicKey) ?? "").connections.some((held) => held.id === id);
+    const isAccepted = ({ publicKey }: Connection): boolean => presence.minionOf(publicKey) !== undefined;
+    const accepted = newcomers.map(({ connection }) => connection).filter(isAccepted);
+    const opened = accepted.filter((connection) => !isHeld(connection));
+    const closed = known.filter((connection) => !ids.has(connection.id) && isHeld(connection));
     // If the log refuses the correction, the next round must list again, though the numbers may match.
     this.#surplus.delete(server);
     await this.#record(opened, closed, "its broker no longer lists the connection", false);
-    this.#surplus.set(server, listed.size - daemons.length);
-    const isUnknown = ({ name, publicKey }: Connection) =>
-      parseDaemonName(name) && !presence.minionOf(publicKey);
-    if (!Array.from(listed.values()).some(isUnknown)) return;
-    // One may not have subscribed yet, so the next round looks again.
-    this.#surplus.delete(server);
-    const strangers = await this.#listMinions(server);
+    if (accepted.length === newcomers.length) {
+      this.#surplus.set(server, ids.size - heldCount - accepted.length);
+      return;
+    }
+    // Whoever has the join file can take a daemon's name. A minion may not have subscribed yet, so the next round looks again.
     await this.#term.followed.catchUp();
-    if (strangers.some(isUnknown)) await this.#turnAway(strangers.filter(isUnknown));
+    const strangers = newcomers.flatMap(({ connection, minion }) =>
+      minion === undefined || isAccepted(connection) ? [] : { ...connection, minion },
+    );
+    if (strangers.length > 0) await this.#turnAway(strangers);
+  }
+
+  async #list(broker: BrokerConnections): Promise<Listing> {
+    const { followed } = this.#term;
+    const listed = await broker.list();
+    // Advisories for what the listing showed may be in the log by now.
+    await followed.catchUpOnFacts();
+    const held = new Set(Array.from(this.#connections(), ({ id }) => id).filter((id) => listed.has(id)));
+    const unheld = Array.from(listed).flatMap(([id, each]) =>
+      held.has(id) || !parseDaemonName(each.name) ? [] : each,
+    );
+    const newcomers = await broker.identify(unheld);
+    if (newcomers.length > 0) await followed.catchUpOnFacts();
+    return { ids: new Set(listed.keys()), newcomers, heldCount: held.size };
+  }
+
+  *#connections(): Generator<Connection> {
+    for (const { connections } of this.#term.state.presence.minions.values()) yield* connections;
   }
 
   /** A broker that still reports new connections is only busy, so the count starts over. */
@@ -161,22 +155,12 @@ export class Reconciler {
     const difference = surplus === undefined ? Number.POSITIVE_INFINITY : Math.abs(total - known - surplus);
     const isPutOff =
       last !== undefined &&
-      total > PAGE &&
+      total > PUT_OFF_FROM_CONNECTIONS &&
       difference > 0 &&
       difference < Math.abs(total - last.total) &&
       last.putOff < MAX_ROUNDS_PUT_OFF;
     this.#counts.set(server, { total, putOff: isPutOff ? last.putOff + 1 : 0 });
     return difference > 0 && !isPutOff;
-  }
-
-  /** Whoever has the join file can take a daemon's name, but only a minion's credential may subscribe to commands. */
-  async #listMinions(server: string): Promise<Stranger[]> {
-    const minions: Stranger[] = [];
-    await this.#list(server, (connection, subscriptions) => {
-      const commands = subscriptions.find((subject) => subject.startsWith(`${families.command}.`));
-      if (commands) minions.push({ ...connection, minion: nameIn(commands) });
-    });
-    return minions;
   }
 
   async #record(
@@ -194,42 +178,5 @@ export class Reconciler {
       reason,
       brokerGone,
     });
-  }
-
-  async #page(server: string, query: object): Promise<v.InferOutput<typeof listingSchema>["data"]> {
-    const request = JSON.stringify({ acc: this.#term.authority.edge.publicKey, ...query });
-    const reply = await this.#term.system.request(`$SYS.REQ.SERVER.${server}.CONNZ`, request, {
-      timeout: Math.max(ANSWER_WITHIN_MS, ANSWER_WITHIN_MS_PER_MINION * this.#term.state.accepted.size),
-    });
-    return validate(listingSchema, reply.json()).data;
-  }
-
-  async #list(
-    server: string,
-    onEach?: (connection: Connection, subscriptions: string[]) => void,
-  ): Promise<Map<string, Connection>> {
-    const listed = new Map<string, Connection>();
-    for (let offset = 0, lastCid = 0; ; ) {
-      const { connections } = await this.#page(server, {
-        auth: true,
-        subscriptions: onEach !== undefined,
-        offset,
-        limit: PAGE,
-      });
-      if (offset > 0 && (connections[0]?.cid ?? Number.POSITIVE_INFINITY) > lastCid) {
-        // More closed than the overlap covers, so some may have been passed over.
-        offset = Math.max(0, offset - PAGE);
-        continue;
-      }
-      for (const { cid, name, ip, authorized_user, subscriptions_list } of connections) {
-        const id = connectionId(server, cid);
-        const connection = { id, name, address: ip, publicKey: authorized_user };
-        if (!listed.has(id)) onEach?.(connection, subscriptions_list);
-        listed.set(id, connection);
-        lastCid = Math.max(lastCid, cid);
-      }
-      if (connections.length < PAGE) return listed;
-      offset += PAGE - PAGE_OVERLAP;
-    }
   }
 }

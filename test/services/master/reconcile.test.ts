@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { connectionId } from "../../../libs/protocol/index.ts";
+import { connectionId, daemonConnectionName, Presence } from "../../../libs/protocol/index.ts";
+import { PAGE } from "../../../services/master/upkeep/broker-connections.ts";
 import { Reconciler } from "../../../services/master/upkeep/reconcile.ts";
 
 /** A master of so many minions, whose broker answers nothing. */
@@ -48,4 +49,80 @@ test.each([
   connect();
   await reconciler.run();
   expect(timeouts).toEqual([ms]);
+});
+
+/** A master whose broker answers, and on which minions connect with a notice or without. */
+function withBroker() {
+  const [presence, open, queries, written] = [new Presence(), [], [], []];
+  const term = {
+    clock: { after: () => ({ cancel() {} }) },
+    signal: new AbortController().signal,
+    now: () => 0,
+    log: { info() {} },
+    authority: { edge: {} },
+    followed: { async catchUpOnFacts() {} },
+    state: { accepted: { size: 0 }, presence },
+    writer: {
+      async write(_subject, event) {
+        written.push(event);
+        presence.apply({ event, time: 0 });
+      },
+    },
+    system: {
+      isClosed: () => false,
+      requestMany: async () => [],
+      async request(_subject, text) {
+        const query = JSON.parse(text);
+        queries.push(query);
+        const connections = query.cid
+          ? [{ ...open[query.cid - 1], authorized_user: `key${query.cid}` }]
+          : open.slice(query.offset, query.offset + query.limit);
+        return { json: () => ({ data: { total: open.length, connections } }) };
+      },
+    },
+  };
+  function connect(count, isNoticed = true) {
+    for (let left = count; left > 0; left--) {
+      const [cid, name] = [open.length + 1, daemonConnectionName("process", 1)];
+      const connection = { id: connectionId("broker", cid), name, publicKey: `key${cid}` };
+      open.push({ cid, name });
+      presence.accept(`m${cid}`, connection.publicKey);
+      if (isNoticed) presence.apply({ event: { type: "connected", connection }, time: 0 });
+    }
+  }
+  return { reconciler: new Reconciler(term, async () => {}), connect, queries, written };
+}
+
+test("a broker is asked whose a connection is only if presence lacks it, on whichever page", async () => {
+  const { reconciler, connect, queries, written } = withBroker();
+  connect(1, false);
+  connect(2 * PAGE);
+  connect(1, false);
+  await reconciler.run();
+  const last = 2 * PAGE + 2;
+  expect(queries.filter(({ auth }) => auth).map(({ cid }) => cid)).toEqual([1, last]);
+  expect(written).toMatchObject([
+    { opened: [{ publicKey: "key1" }, { publicKey: `key${last}` }], closed: [] },
+  ]);
+  queries.length = 0;
+  await reconciler.run();
+  expect(queries).toMatchObject([{ limit: 1 }]);
+});
+
+test.each([
+  ["until they stop", 3, 0],
+  ["for twelve rounds at most", 12, 100],
+])("while many connect, a lost notice is put off %s", async (_, rounds, inTheLast) => {
+  const { reconciler, connect, written } = withBroker();
+  connect(2000);
+  await reconciler.run();
+  connect(1, false);
+  for (let round = 0; round < rounds; round++) {
+    connect(100);
+    await reconciler.run();
+  }
+  expect(written).toEqual([]);
+  connect(inTheLast);
+  await reconciler.run();
+  expect(written).toMatchObject([{ opened: [{ publicKey: "key2001" }] }]);
 });

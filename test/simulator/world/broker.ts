@@ -119,9 +119,9 @@ export class Broker {
     }
     if (!subject.endsWith(".CONNZ")) throw new Error(`The simulated broker doesn't know ${subject}.`);
     if (subject !== `$SYS.REQ.SERVER.${id}.CONNZ`) this.deliver(reply, NO_RESPONDERS);
-    const { offset = 0, limit, subscriptions } = JSON.parse(String(data));
+    const { offset = 0, limit = 1, cid: only, auth, subscriptions } = JSON.parse(String(data));
     const connections = Array.from(this.#links)
-      .filter(([, { claims }]) => claims.account === "edge")
+      .filter(([{ cid }, { claims }]) => claims.account === "edge" && (only ?? cid) === cid)
       .map(([{ cid, options, client }, { claims }]) => {
         const subscriptions_list =
           !subscriptions || claims.name === "enrolment" ? [] : [subjectOf("command", claims.name)];
@@ -129,7 +129,7 @@ export class Broker {
           cid,
           name: options.name,
           ip: client.host.name,
-          authorized_user: claims.sub,
+          authorized_user: auth ? claims.sub : undefined,
           subscriptions_list,
         };
       });
