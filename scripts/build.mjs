@@ -14,6 +14,7 @@ import { asFunction } from "./as-function.mjs";
 import { buildConsole } from "./build-console.mjs";
 import { oneStartUpChunk, onlyUsedFiles, unbundled } from "./bundler-plugins.mjs";
 import { pastIndexes } from "./past-indexes.mjs";
+import { withSharedShapes, writeWithSharedShapes } from "./shared-shapes.mjs";
 import { trimmedPackages } from "./trimmed-packages.mjs";
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
@@ -66,7 +67,7 @@ async function buildProgram(name) {
           exported: metafile.outputs[output].exports,
           isStartUp: startUp.chunks.includes(chunk),
         };
-        return [chunk, await asFunction(output, text, facts)];
+        return [chunk, await asFunction(output, await withSharedShapes(output, text), facts)];
       }),
     ),
   );
@@ -128,8 +129,9 @@ function replaceFile(path, content) {
 
 async function buildLibrary() {
   const options = { entryPoints: LIBRARY, outdir: "dist/lib", splitting: true, packages: "external" };
-  const { metafile } = await build({ ...common, ...options, metafile: true });
-  copyPython(metafile, join(root, "dist", "lib"));
+  const built = await build({ ...common, ...options, metafile: true, write: false });
+  await writeWithSharedShapes(built);
+  copyPython(built.metafile, join(root, "dist", "lib"));
   const tsc = join(dirname(require.resolve("typescript/package.json")), "bin", "tsc");
   execFileSync(process.execPath, [tsc, "-p", "tsconfig.types.json"], { cwd: root, stdio: "inherit" });
 }

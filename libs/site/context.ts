@@ -65,22 +65,41 @@ interface Scope {
   readonly pillar?: Dict;
 }
 
+const JOB = Symbol("job");
+const OUTCOME = Symbol("outcome");
+
+interface Sources {
+  readonly [JOB]: Job;
+  readonly [OUTCOME]: Scope["outcome"];
+}
+
+/** All contexts share these. V8 puts a literal's own getters in its old heap, where they would hold the whole job. */
+const LIVE = {
+  signal: {
+    enumerable: true,
+    get(this: Sources): AbortSignal {
+      return this[JOB].signal;
+    },
+  },
+  retcode: {
+    enumerable: true,
+    get(this: Sources): number {
+      return this[OUTCOME].retcode;
+    },
+  },
+};
+
 function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
   const { site, catalog } = scope;
-  const context: JobContext = {
-    // V8 is slow over a literal that has getters and begins with a spread.
-    jid: job.jid,
+  const context: Omit<JobContext, keyof typeof LIVE> & Sources = {
     ...host,
-    get signal() {
-      return job.signal;
-    },
+    [JOB]: job,
+    [OUTCOME]: scope.outcome,
+    jid: job.jid,
     site,
     catalog,
     log: job.log ?? logToStandardError,
     callDepth: scope.callDepth,
-    get retcode() {
-      return scope.outcome.retcode;
-    },
     pillar: async (options) =>
       scope.pillar && !options?.pillarenv && !options?.recompile ? scope.pillar : host.pillar(options),
     run: job.run ?? ((command) => runCommand(command, job)),
@@ -114,6 +133,5 @@ function contextFor(host: MinionHost, job: Job, scope: Scope): JobContext {
       }
     },
   };
-  // The host may be another job's context.
-  return Object.assign(context, { jid: job.jid });
+  return Object.defineProperties(context, LIVE) as JobContext & Sources;
 }

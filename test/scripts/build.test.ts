@@ -68,6 +68,21 @@ describe("the build of a program", () => {
     );
   });
 
+  it("gives the objects of one literal one hidden class, though it begins with a spread", () => {
+    const built = build(`
+      const ended = (run) => ({ ...run, retcode: 0 });
+      const [one, other] = Array.from({ length: 1000 }, () => ended({ outcome: "failed" })).slice(-2);
+      const { ...copy } = one;
+      (await import("node:v8")).setFlagsFromString("--allow-natives-syntax");
+      console.log(copy, new Function("a", "b", "return %HaveSameMap(a, b)")(one, other));`);
+    expect(built).toMatchObject({ status: 0, stderr: "" });
+    expect(node("bin/launch.cjs", "sample").stdout).toBe("{ outcome: 'failed', retcode: 0 } true\n");
+  });
+
+  it("fails rather than change a text that looks like such a literal", () => {
+    expectFailure('console.log("{ ...run, retcode }");', "looks like a spread");
+  });
+
   it.each([
     ["an import() of a chunk", 'await import(/* lazy */ "../lazy.ts");'],
     ["an import() of a package", 'console.log(...import("yargs"));'],
