@@ -79,7 +79,8 @@ export async function connectTo(broker: string, options: ConnectOptions): Promis
     // The certificate is checked against the configured name, not the address that it resolved to.
     tls: ca === undefined ? undefined : { ca, ...(isIP(host) ? { host } : { servername: host }) },
     timeout: options.timeoutMs ?? 30_000,
-    pingInterval: 10_000,
+    // Counted from the last that was heard, so a silent broker is left after 27 s.
+    pingInterval: 9000,
     maxPingOut: 2,
     reconnect: false,
     resolve: false,

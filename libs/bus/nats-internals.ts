@@ -17,7 +17,7 @@ export async function openConnection(options: ConnectionOptions): Promise<NatsCo
   const connection = await NatsConnectionImpl.connect(options);
   const { protocol } = connection as NatsConnectionImpl;
   connection.request = leanRequest(connection as NatsConnectionImpl);
-  (protocol.transport as ClosingTransport).feed(protocol.parser);
+  (protocol.transport as ClosingTransport).feed(protocol);
   sendFromPool(protocol);
   return connection;
 }
@@ -56,8 +56,10 @@ class ClosingTransport extends NodeTransport {
   }
 
   /** From here on each frame is parsed as it comes, where the client would pass it through a chain of promises. */
-  feed(parser: ProtocolHandler["parser"]): void {
+  feed({ parser, heartbeats }: ProtocolHandler): void {
     this.socket?.removeAllListeners("data").on("data", (frame: Buffer) => {
+      // A broker that speaks needn't be pinged, and it pings an idle connection itself.
+      (heartbeats.timer as NodeJS.Timeout | undefined)?.refresh();
       try {
         parser.parse(frame);
       } catch (error) {

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { afterAll, afterEach, beforeAll, beforeEach, expect, it, onTestFinished } from "vitest";
+import { afterAll, afterEach, beforeAll, beforeEach, expect, it, onTestFinished, vi } from "vitest";
 import { ensureBroker } from "../../../infra/sandbox/index.ts";
 import { freePort } from "../../../infra/sandbox/layout.ts";
 import { headers, openConnection } from "../../../libs/bus/nats-internals.ts";
@@ -85,6 +85,20 @@ it("closes the socket when the handshake times out", async () => {
     code: "TIMEOUT",
   });
   await closed;
+});
+
+it("pings a broker only once that has been silent for the interval", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const quiet = await open({ pingInterval: 9000 });
+  const pingsAfter = (ms) => {
+    vi.advanceTimersByTime(ms);
+    return quiet.protocol.heartbeats.pendings.length;
+  };
+  expect(pingsAfter(8000)).toBe(0);
+  await quiet.flush();
+  expect([pingsAfter(8000), pingsAfter(1000)]).toEqual([0, 1]);
+  await quiet.close();
 });
 
 it("gives up on a frozen broker, although what it wrote can't be flushed", async () => {
