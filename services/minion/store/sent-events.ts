@@ -8,7 +8,7 @@ import { brokerIdOf, type Line } from "../link/uplink.ts";
 
 /** A broker syncs its disk lazily, so an event that it has acknowledged is kept this much longer. */
 const KEEP_SENT_MS = 300_000;
-const SWEEP_EVERY_MS = 60_000;
+const SHORTEST_SWEEP_PAUSE_MS = 60_000;
 
 interface Sent {
   readonly path: string;
@@ -42,7 +42,7 @@ export class SentEvents {
     if (broker !== this.#checkedBroker) this.#checkedBroker = undefined;
     this.#disk.touch(path);
     this.#disk.rename(path, join(this.#folder, `${name}.${broker}-${sequence}-${digest}`));
-    this.#sweepLater();
+    this.#sweepLater(KEEP_SENT_MS);
   }
 
   pathOf(name: string): string | undefined {
@@ -89,9 +89,9 @@ export class SentEvents {
     }
   }
 
-  #sweepLater(): void {
+  #sweepLater(dueInMs = 0): void {
     this.#sweepTimer ??= this.#inquirer.platform.clock
-      .after(SWEEP_EVERY_MS, () => {
+      .after(Math.max(dueInMs, SHORTEST_SWEEP_PAUSE_MS), () => {
         this.#sweepTimer = undefined;
         try {
           this.#sweep();
@@ -106,13 +106,12 @@ export class SentEvents {
   #sweep(): void {
     const { uplink, platform } = this.#inquirer;
     const { line } = uplink;
+    let dueInMs = Number.POSITIVE_INFINITY;
     for (const { path, broker } of this.#list()) {
-      const isSafe =
-        line &&
-        broker === brokerIdOf(line) &&
-        Math.abs(platform.clock.wall() - (this.#disk.changedAt(path) ?? 0)) > KEEP_SENT_MS;
-      if (isSafe) this.#disk.remove(path);
-      else this.#sweepLater();
+      const leftMs = KEEP_SENT_MS - Math.abs(platform.clock.wall() - (this.#disk.changedAt(path) ?? 0));
+      if (line && broker === brokerIdOf(line) && leftMs <= 0) this.#disk.remove(path);
+      else dueInMs = Math.min(dueInMs, leftMs);
     }
+    if (dueInMs < Number.POSITIVE_INFINITY) this.#sweepLater(dueInMs);
   }
 }

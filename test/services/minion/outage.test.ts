@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { utimesSync, writeFileSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { NoServiceError } from "../../../libs/bus/index.ts";
@@ -71,4 +71,28 @@ test("in a large fleet, a return that the broker has lost is taken back only aft
   pauses[0].end();
   await recalled;
   expect(lost).toEqual(["20260101000000000001.return"]);
+});
+
+test("a sent event is kept for five minutes, and the folder is looked at only when one is due", () => {
+  const folder = new ScratchFolder();
+  onTestFinished(() => folder.remove());
+  const { pauses, platform, uplink, line } = minionWith([]);
+  const sent = new SentEvents(folder.path("sent"), { uplink: { ...uplink, line }, platform }, {});
+  for (const seconds of [0, 200]) {
+    folder.write("unsent", "");
+    sent.take(folder.path("unsent"), `${seconds}.return`, line, { sequence: 1, digest: "abc" });
+    utimesSync(sent.pathOf(`${seconds}.return`), seconds, seconds);
+  }
+  let now = 0;
+  platform.clock.wall = () => now;
+  const sweeps = [];
+  for (const { ms, end } of pauses) {
+    now += ms;
+    end();
+    sweeps.push([now, platform.disk.list(folder.path("sent")).length]);
+  }
+  expect(sweeps).toEqual([
+    [300_000, 1],
+    [500_000, 0],
+  ]);
 });
