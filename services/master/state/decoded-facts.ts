@@ -1,5 +1,6 @@
 import type { StoredMessage } from "../../../libs/bus/index.ts";
 import { type DecodedEvent, subjectOf } from "../../../libs/protocol/index.ts";
+import { AlikeGrains } from "./alike-grains.ts";
 
 /**
  * The last key and grains of each minion, as they were decoded. It outlasts a term, since decoding them is most of
@@ -7,6 +8,7 @@ import { type DecodedEvent, subjectOf } from "../../../libs/protocol/index.ts";
  */
 export class DecodedFacts {
   readonly #bySubject = new Map<string, { sequence: number; time: number; decoded: DecodedEvent }>();
+  readonly #alike = new AlikeGrains();
 
   get({ subject, sequence, time }: StoredMessage): DecodedEvent | undefined {
     const known = this.#bySubject.get(subject);
@@ -16,7 +18,9 @@ export class DecodedFacts {
   set({ subject, sequence, time }: StoredMessage, decoded: DecodedEvent): void {
     const { event, name } = decoded;
     if (event.type !== "key" && event.type !== "grains") return;
-    if ((this.#bySubject.get(subject)?.time ?? 0) > time) return;
+    const known = this.#bySubject.get(subject);
+    if (known && (known.decoded === decoded || known.time > time)) return;
+    if (event.type === "grains") this.#alike.share(event.grains);
     this.#bySubject.set(subject, { sequence, time, decoded });
     if (event.type === "key" && event.state !== "accepted") this.#bySubject.delete(subjectOf("grains", name));
   }
