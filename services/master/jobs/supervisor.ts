@@ -30,6 +30,8 @@ const RETRY_MS = 1000;
 /** While answers pour in from this many, the silent are most likely queued, and a resend would only slow them. */
 const BUSY_FROM_PENDING = 500;
 const BUSY_FOR_MS = 500;
+/** The more are queued, the longer the flow may pause, as for a broker's garbage collection. */
+const BUSY_FOR_MS_PER_PENDING = 0.2;
 const LONGEST_SLEEP_MS = 60_000;
 const PROBE_EVERY_MS = 250;
 
@@ -188,10 +190,11 @@ export class Supervisor {
       ({ step, wakeAt } = planStep(job.state, { ...this.#circumstancesOf(job), heardUntil }));
     }
     if (step) await term.writer.writeFenced({ type: "advanced", jid: job.state.published.jid, ...step });
-    const isFlowing =
-      job.state.counts.pending > BUSY_FROM_PENDING && term.now() - term.timeOf(job.changedAt) < BUSY_FOR_MS;
-    if (isFlowing) watch.resendAt = Math.max(watch.resendAt, term.now() + BUSY_FOR_MS);
-    if (job.state.counts.pending > 0 && term.now() >= watch.resendAt) {
+    const { pending } = job.state.counts;
+    const busyForMs = Math.max(BUSY_FOR_MS, pending * BUSY_FOR_MS_PER_PENDING);
+    if (pending > BUSY_FROM_PENDING)
+      watch.resendAt = Math.max(watch.resendAt, term.timeOf(job.changedAt) + busyForMs);
+    if (pending > 0 && term.now() >= watch.resendAt) {
       watch.resendAt = this.#nextResend(job);
       const unanswered = Array.from(job.state.runs).filter(([, run]) => run.outcome === "pending");
       this.#offer(
@@ -199,6 +202,6 @@ export class Supervisor {
         unanswered.map(([minion]) => minion),
       );
     }
-    this.#wake(job, job.state.counts.pending > 0 ? Math.min(wakeAt, watch.resendAt) : wakeAt);
+    this.#wake(job, pending > 0 ? Math.min(wakeAt, watch.resendAt) : wakeAt);
   }
 }
