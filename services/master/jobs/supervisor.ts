@@ -1,7 +1,13 @@
 import { coalesced } from "../../../libs/async/index.ts";
 import { readStreamInfo } from "../../../libs/bus/index.ts";
 import type { Timer } from "../../../libs/platform/index.ts";
-import type { askToStart, LogEntry, Release, ReplyOf } from "../../../libs/protocol/index.ts";
+import {
+  type askToStart,
+  isConnected,
+  type LogEntry,
+  type Release,
+  type ReplyOf,
+} from "../../../libs/protocol/index.ts";
 import type { Applied } from "../state/fleet-state.ts";
 import type { TrackedJob } from "../state/job-table.ts";
 import { repeat, reportFailure, type Term } from "../term.ts";
@@ -100,7 +106,13 @@ export class Supervisor {
       this.#dispatcher.offer(job.state, some, this.#circumstancesOf(job), sparesAck);
     if (minions.length > SLICE) {
       const watch = this.#watchOf(job);
-      watch.fanOut ??= new FanOut(this.#term, send);
+      watch.fanOut ??= new FanOut(this.#term, {
+        timeoutMs: job.state.published.timeoutSeconds * 1000,
+        send,
+        isAwaited: (minion) =>
+          job.state.runs.get(minion)?.outcome === "pending" &&
+          isConnected(this.#term.state.presence.of(minion)),
+      });
       watch.fanOut.add(minions, isFirstRound);
     } else send(minions);
   }
@@ -192,6 +204,7 @@ export class Supervisor {
     if (step) await term.writer.writeFenced({ type: "advanced", jid: job.state.published.jid, ...step });
     const { pending } = job.state.counts;
     const busyForMs = Math.max(BUSY_FOR_MS, pending * BUSY_FOR_MS_PER_PENDING);
+    if (watch.fanOut?.isSending) watch.resendAt = Math.max(watch.resendAt, term.now() + BUSY_FOR_MS);
     if (pending > BUSY_FROM_PENDING)
       watch.resendAt = Math.max(watch.resendAt, term.timeOf(job.changedAt) + busyForMs);
     if (pending > 0 && term.now() >= watch.resendAt) {

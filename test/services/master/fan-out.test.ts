@@ -1,16 +1,24 @@
 import { setImmediate } from "node:timers/promises";
 import { expect, it } from "vitest";
-import { FanOut, SLICE } from "../../../services/master/jobs/fan-out.ts";
+import { FanOut, SLICE, SLICES_UNDER_WAY } from "../../../services/master/jobs/fan-out.ts";
 import { defaultWindow } from "../../../services/master/jobs/plan/windows.ts";
 import { Stalls } from "../../../services/master/stalls.ts";
 
-const minions = Array.from({ length: 2 * SLICE + 1 }, (_, at) => `m${at}`);
+const fleetOf = (length) => Array.from({ length }, (_, at) => `m${at}`);
+const minions = fleetOf(2 * SLICE + 1);
 
-function setUp() {
+function setUp(timeoutMs = 60_000) {
   let now = 0;
   let answer: () => void;
   const timer = { cancel() {}, unref: () => timer };
-  const clock = { monotonic: () => now, after: () => timer };
+  const due = [];
+  const clock = {
+    monotonic: () => now,
+    after(_ms, action) {
+      due.push(action);
+      return timer;
+    },
+  };
   const ending = new AbortController();
   const stalls = new Stalls(clock, ending.signal);
   const connection = {
@@ -21,13 +29,19 @@ function setUp() {
   };
   const slices = [];
   const term = { connection, clock, stalls, signal: ending.signal };
-  const fanOut = new FanOut(term, (slice, sparesAck) => slices.push({ slice, sparesAck }));
+  const answered = new Set();
+  const fanOut = new FanOut(term, {
+    timeoutMs,
+    send: (slice, sparesAck) => slices.push({ slice, sparesAck }),
+    isAwaited: (minion) => !answered.has(minion),
+  });
   const takeSlice = async (afterMs = 1) => {
     now += afterMs;
+    for (const action of due.splice(0)) action();
     answer();
     await setImmediate();
   };
-  return { fanOut, slices, takeSlice, stalls, ending };
+  return { fanOut, slices, takeSlice, stalls, ending, answered, clock };
 }
 
 it("sends a slice only when the broker has taken the last, and each minion once", async () => {
@@ -54,6 +68,33 @@ it("counts a long round as lost time, although each slice was quick", async () =
   fanOut.add(minions, true);
   for (let turn = 0; turn < 2; turn++) await takeSlice(300);
   expect(stalls.within(1000)).toEqual({ ms: 600, part: "broker" });
+});
+
+it("holds further slices back until half of the oldest has answered", async () => {
+  const { fanOut, slices, takeSlice, answered } = setUp();
+  const countAfterAWhile = async () => {
+    for (let turn = 0; turn < 20; turn++) await takeSlice();
+    return slices.length;
+  };
+  fanOut.add(fleetOf(5000), true);
+  for (const minion of fleetOf(SLICE / 2 - 1)) answered.add(minion);
+  expect(await countAfterAWhile()).toBe(SLICES_UNDER_WAY);
+  answered.add(`m${SLICE - 1}`);
+  expect(await countAfterAWhile()).toBe(SLICES_UNDER_WAY + 1);
+});
+
+it.each([
+  [50_000, 54_000, 49_000],
+  [10_000, 600_000, 10_000],
+  [10_000, 4000, 2000],
+])("sends to %i silent minions under a -t of %i ms within %i ms", async (count, timeoutMs, withinMs) => {
+  const { fanOut, slices, takeSlice, stalls, clock } = setUp(timeoutMs);
+  fanOut.add(fleetOf(count), true);
+  while (slices.length < count / SLICE) await takeSlice(5);
+  expect(clock.monotonic()).toBeLessThan(withinMs);
+  expect(clock.monotonic()).toBeGreaterThan(withinMs / 2);
+  // Only the broker's 5 ms for each slice count as lost.
+  expect(stalls.within(withinMs).ms).toBeLessThanOrEqual(5 * slices.length);
 });
 
 it("sends nothing once the term has ended", async () => {
