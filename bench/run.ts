@@ -92,10 +92,7 @@ export class Run {
       await Promise.all(exits);
       for (const cleanUp of Array.from(this.#cleanUps).reverse())
         await cleanUp().catch((error: Error) => this.say(`Cleaning up failed: ${error.message}`));
-      if (this.#whole) return;
-      // A large fleet leaves a million files, which rm removes much sooner than Node.
-      await execute(["rm", "-rf", this.dir]).finished;
-      rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
+      if (!this.#whole) await removeFolder(this.dir);
     })();
     return this.#closing;
   }
@@ -130,6 +127,14 @@ export function execute([program = "", ...args]: readonly string[], env = proces
     }),
   );
   return { child, finished };
+}
+
+/** Also waits for the disk, so that the next measurement doesn't. */
+export async function removeFolder(dir: string): Promise<void> {
+  // A large fleet leaves a million files, which rm removes much sooner than Node.
+  await execute(["rm", "-rf", dir]).finished;
+  rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
+  await execute(["sync", "--file-system", dirname(dir)]).finished;
 }
 
 export function writeFiles(dir: string, files: Readonly<Record<string, string>>): void {

@@ -1,9 +1,9 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { BrineFleet } from "./brine-fleet.ts";
 import { type Report, verdictOf } from "./report.ts";
 import { duration, type Finding, figure, type Row } from "./row.ts";
-import type { Run } from "./run.ts";
+import { type Run, removeFolder } from "./run.ts";
 import { SaltFleet } from "./salt-fleet.ts";
 
 /** Gives each row its turn, so that one which fails or hangs costs the others nothing. */
@@ -36,7 +36,7 @@ class Stage<Fleet extends { readonly dir: string }> {
     const current = this.#current;
     if (!current) return;
     await current.part.close();
-    rmSync(current.fleet.dir, { recursive: true, force: true, maxRetries: 3 });
+    await removeFolder(current.fleet.dir);
     this.#current = undefined;
   }
 

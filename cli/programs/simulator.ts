@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { inLanes } from "../../libs/async/index.ts";
+import { connectTo, type Transport } from "../../libs/bus/index.ts";
 import { loadMinionConfig } from "../../libs/config/index.ts";
 import { shareMachineGrains } from "../../libs/host/grains/index.ts";
 import { runMinion, SharedRuns } from "../../services/minion/index.ts";
@@ -7,8 +8,11 @@ import { runService, takeReadyNotifier } from "../service.ts";
 
 const STARTED_AT_ONCE = 100;
 
-/** Many real minions in one process, for `brine-dev up --simulate`: the folder of their folders, then their ids. */
-export function main([folder = "", ...ids]: string[]): Promise<number> {
+/**
+ * Many real minions in one process, for `brine-dev up --simulate`: the folder of their folders, the address to connect
+ * from, then their ids.
+ */
+export function main([folder = "", localAddress, ...ids]: string[]): Promise<number> {
   const notifyReady = takeReadyNotifier();
   shareMachineGrains();
   return runService("simulator", { level: "error", warnings: [] }, async (log, signal) => {
@@ -17,7 +21,8 @@ export function main([folder = "", ...ids]: string[]): Promise<number> {
     signal.addEventListener("abort", () => {
       for (const stop of stops.values()) stop.abort();
     });
-    const sharedRuns = new SharedRuns();
+    const transport: Transport = (broker, options) => connectTo(broker, { ...options, localAddress });
+    const simulation = { sharedRuns: new SharedRuns(), transport };
     const running: Promise<void>[] = [];
     await inLanes(
       STARTED_AT_ONCE,
@@ -26,7 +31,7 @@ export function main([folder = "", ...ids]: string[]): Promise<number> {
         new Promise<void>((settled, failed) => {
           const config = loadMinionConfig(join(folder, id));
           running.push(
-            runMinion(config, log.child({ minion: id }), stop.signal, settled, sharedRuns).catch(failed),
+            runMinion(config, log.child({ minion: id }), stop.signal, settled, simulation).catch(failed),
           );
         }),
     );

@@ -3,6 +3,7 @@ import { closeSync, existsSync, openSync, readFileSync, readlinkSync, rmSync, wr
 import { setTimeout as sleep } from "node:timers/promises";
 import { listProcessIds, processStartTime, processStat } from "../../libs/host/system/index.ts";
 import { type Layout, SandboxError } from "./layout.ts";
+import { renice } from "./priority.ts";
 
 const MARK = "BRINE_SANDBOX";
 const PARENT_FIELD = 1;
@@ -71,7 +72,11 @@ export class SandboxProcess {
   }
 
   /** Starts it in the background. With `notifies`, resolves once it says that it is ready, or ends. */
-  async launch([program = "", ...args]: readonly string[], notifies = false): Promise<void> {
+  async launch(
+    [program = "", ...args]: readonly string[],
+    notifies = false,
+    priority?: number,
+  ): Promise<void> {
     const log = openSync(this.logFile, "a", 0o600);
     const env = { ...process.env, [MARK]: this.#layout.realDir, BRINE_READY_FD: notifies ? "3" : undefined };
     const child = spawn(program, args, {
@@ -88,10 +93,11 @@ export class SandboxProcess {
       `${child.pid}\n${processStartTime(child.pid ?? 0)}\n${this.#layout.realDir}`,
     );
     const channel = child.stdio[3];
-    if (channel)
-      await new Promise((resolve) =>
-        channel.once("data", resolve).once("close", resolve).once("error", resolve),
-      );
+    await Promise.all([
+      channel &&
+        new Promise((resolve) => channel.once("data", resolve).once("close", resolve).once("error", resolve)),
+      priority !== undefined && renice(child.pid ?? 0, priority),
+    ]);
     channel?.destroy();
     child.unref();
   }

@@ -11,8 +11,9 @@ import { admitAll, enrolAll } from "./enrolment.ts";
 import { MINIONS_PER_SIMULATOR, newMembers, readFleet, writeMemberFiles } from "./fleet.ts";
 import { Layout, numbered, type Plan, SandboxError } from "./layout.ts";
 import { prepare, privatePostgres, type UpOptions } from "./prepare.ts";
+import { renice } from "./priority.ts";
 import { killBackends, killDescendants, SandboxProcess, waitUntil } from "./processes.ts";
-import { simulatedIn, simulatedNewcomers } from "./simulated.ts";
+import { addressOf, simulatedIn, simulatedNewcomers } from "./simulated.ts";
 
 interface SandboxStatus {
   /** A URL for `psql`, or null when the database is embedded. */
@@ -25,6 +26,10 @@ interface SandboxStatus {
 }
 
 const MINIONS_STARTED_AT_ONCE = 4;
+const SIMULATORS_STARTED_AT_ONCE = 2;
+/** With an equal share of the processor each, more simulators would keep the brokers from each other's heartbeats. */
+const MAX_SIMULATORS_AS_EQUALS = 2;
+const YIELDING_PRIORITY = 7;
 /** After one process starts, how long the others get to find it again. They may be frozen, or shut out. */
 const REGROUP_WITHIN_MS = 8000;
 const LISTING_WITHIN_MS = 5000;
@@ -90,20 +95,20 @@ export class Sandbox {
     for (const member of fleet) writeMemberFiles(layout, member);
     const isResized = (name: string): boolean =>
       simulatedIn(name, earlier?.simulated ?? 0).length !== simulatedIn(name, plan.simulated).length;
-    await this.#stopAll((name) => name.startsWith("simulator") && isResized(name));
+    await this.#stopAll((name) => isSimulator(name) && isResized(name));
     const { servers, masters, jobcaches, apis, minions } = this.#names(plan);
     await Promise.all(servers.map((name) => this.#start(plan, name)));
     for (const name of masters) await this.#start(plan, name);
     const startMinions = async (): Promise<void> => {
       await enrolAll(newMembers(layout, fleet, join), join, this.#asker);
-      // One simulator's keys at a time, so that the first can start while the others' are made.
+      const real = minions.filter((name) => !isSimulator(name));
+      await inLanes(MINIONS_STARTED_AT_ONCE, real.values(), (name) => this.#start(plan, name));
+      // One simulator's keys at a time, so that the first can start while the other's are made.
       const admissions = new SerialQueue();
-      await inLanes(MINIONS_STARTED_AT_ONCE, minions.values(), async (name) => {
-        if (name.startsWith("simulator")) {
-          const newcomers = simulatedNewcomers(layout, simulatedIn(name, plan.simulated));
-          const left = await admissions.run(() => admitAll(newcomers, authority, this.#asker));
-          await enrolAll(left, join, this.#asker);
-        }
+      await inLanes(SIMULATORS_STARTED_AT_ONCE, minions.filter(isSimulator).values(), async (name) => {
+        const newcomers = simulatedNewcomers(layout, simulatedIn(name, plan.simulated));
+        const left = await admissions.run(() => admitAll(newcomers, authority, this.#asker));
+        await enrolAll(left, join, this.#asker);
         await this.#start(plan, name);
       });
     };
@@ -253,18 +258,24 @@ export class Sandbox {
       const { host = "", port } = sandboxApi(layout, plan) ?? {};
       await launch(program("brine-api", "-c", layout.dir, "--host", host, "--port", String(port)), true);
       await child.expect("listen", () => true);
-    } else {
+    } else if (isSimulator(name)) {
       const ids = this.#idsOf(plan, name);
-      const dirs = ids.map((id) => layout.minionDir(id));
-      await launch(
-        name.startsWith("minion-")
-          ? program("brine-minion", "-c", ...dirs)
-          : program("simulator", layout.path("minions"), ...ids),
-        true,
-      );
+      const yields = plan.simulated > MAX_SIMULATORS_AS_EQUALS * MINIONS_PER_SIMULATOR;
+      const argv = program("simulator", layout.path("minions"), addressOf(name), ...ids);
+      const priority = yields ? YIELDING_PRIORITY : undefined;
+      if (child.pid === undefined) await child.launch(argv, true, priority);
+      else if (priority) await renice(child.pid, priority);
+      await child.expect("start", () => true);
+    } else {
+      const dirs = this.#idsOf(plan, name).map((id) => layout.minionDir(id));
+      await launch(program("brine-minion", "-c", ...dirs), true);
       await child.expect("start", () => true);
     }
   }
+}
+
+function isSimulator(name: string): boolean {
+  return name.startsWith("simulator");
 }
 
 function isListening(port: number): Promise<boolean> {

@@ -39,9 +39,16 @@ export function* simulatedNewcomers(layout: Layout, ids: readonly string[]): Gen
   }
 }
 
+const indexOf = (simulator: string): number => Number(simulator.split("-")[1] ?? 1) - 1;
+
+/** Linux has 28,000 ports for each address, and past half of them it takes milliseconds to find one. */
+export function addressOf(simulator: string): string {
+  return `127.0.0.${indexOf(simulator) + 1}`;
+}
+
 /** The ids in the process `simulator`, `simulator-2` and so on, when there are `count` in all. */
 export function simulatedIn(name: string, count: number): string[] {
-  const first = (Number(name.split("-")[1] ?? 1) - 1) * MINIONS_PER_SIMULATOR;
+  const first = indexOf(name) * MINIONS_PER_SIMULATOR;
   return Array.from({ length: Math.min(MINIONS_PER_SIMULATOR, count - first) }, (_, index) =>
     simulatedId(first + index + 1),
   );
@@ -52,35 +59,21 @@ const SPARE_FILES = 200;
 /** Each minion picks its broker by lot, so one broker gets a little more than its share. */
 const UNEVENNESS = 1.05;
 
-interface HostLimits {
-  readonly openFiles: number;
-  /** For connections to one address. */
-  readonly ports: number;
-}
-
 /** Node and the broker both raise their own limit on open files to the hard one. */
-function readHostLimits(): HostLimits {
+function readOpenFileLimit(): number {
   const hard = /^Max open files\s+\S+\s+(\d+)/m.exec(readFileSync("/proc/self/limits", "utf8"))?.[1];
-  const range = "/proc/sys/net/ipv4/ip_local_port_range";
-  const [low = 0, high = 65_535] = existsSync(range) ? readFileSync(range, "utf8").split(/\s+/, 2) : [];
-  return { openFiles: Number(hard ?? Number.POSITIVE_INFINITY), ports: Number(high) - Number(low) };
+  return Number(hard ?? Number.POSITIVE_INFINITY);
 }
 
 /** Throws if this host can't hold that many connections. */
-export function assertRoomFor(count: number, brokers: number, limits = readHostLimits()): void {
+export function assertRoomFor(count: number, brokers: number, openFiles = readOpenFileLimit()): void {
   if (count === 0) return;
   const perBroker = brokers === 1 ? count : Math.ceil((count / brokers) * UNEVENNESS);
   const needed = Math.max(perBroker, Math.min(count, MINIONS_PER_SIMULATOR)) + SPARE_FILES;
-  const spread = brokers === 1 && limits.openFiles > MINIONS_PER_SIMULATOR + SPARE_FILES;
-  const others = `${spread ? ", spread them over three brokers with --cluster in a new folder," : ""} or simulate fewer.`;
-  if (needed > limits.openFiles)
-    throw new SandboxError(
-      `${count} simulated minions need ${needed} open files in one process, and the limit is ${limits.openFiles}. ` +
-        `Raise it (ulimit -Hn)${others}`,
-    );
-  if (perBroker > limits.ports)
-    throw new SandboxError(
-      `${count} simulated minions need ${perBroker} ports to reach one broker, and this host gives out ${limits.ports}. ` +
-        `Widen net.ipv4.ip_local_port_range${others}`,
-    );
+  if (needed <= openFiles) return;
+  const spread = brokers === 1 && openFiles > MINIONS_PER_SIMULATOR + SPARE_FILES;
+  throw new SandboxError(
+    `${count} simulated minions need ${needed} open files in one process, and the limit is ${openFiles}. ` +
+      `Raise it (ulimit -Hn)${spread ? ", spread them over three brokers with --cluster in a new folder," : ""} or simulate fewer.`,
+  );
 }

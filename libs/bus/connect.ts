@@ -1,8 +1,7 @@
 import { isIP } from "node:net";
-import type { ConnectionOptions } from "nats";
 import { systemClock } from "../platform/index.ts";
 import { SetupError } from "./credentials.ts";
-import { certifiedUntil, openConnection } from "./nats-internals.ts";
+import { certifiedUntil, type DialOptions, openConnection } from "./nats-internals.ts";
 import type { BusConnection, ConnectOptions } from "./transport.ts";
 
 export const DEFAULT_BROKER_PORT = 4222;
@@ -69,7 +68,8 @@ export async function connectTo(broker: string, options: ConnectOptions): Promis
         "Run `brine-master init --host NAME`, and hand out the files that it writes.",
     );
   }
-  const settings: ConnectionOptions = {
+  const settings: DialOptions = {
+    localAddress: options.localAddress,
     name: options.name,
     inboxPrefix: options.inboxPrefix,
     authenticator: (nonce = "") => ({

@@ -11,8 +11,11 @@ import { NodeTransport } from "nats/lib/src/node_transport.js";
 
 export { headers } from "nats/lib/nats-base-client/headers.js";
 
+/** The package passes on what it doesn't know to the transport. */
+export type DialOptions = ConnectionOptions & { readonly localAddress?: string | undefined };
+
 /** The package's `connect`, with the transport, the `request` and the sending below. */
-export async function openConnection(options: ConnectionOptions): Promise<NatsConnection> {
+export async function openConnection(options: DialOptions): Promise<NatsConnection> {
   setTransportFactory({ factory: () => new ClosingTransport() });
   const connection = await NatsConnectionImpl.connect(options);
   const { protocol } = connection as NatsConnectionImpl;
@@ -49,7 +52,9 @@ class ClosingTransport extends NodeTransport {
           return true;
         },
       };
-      const socket = createConnection({ host: hostname, port, noDelay: true, onread }, () => resolve(socket));
+      const { localAddress }: DialOptions = this.options;
+      const settings = { host: hostname, port, localAddress, noDelay: true, onread };
+      const socket = createConnection(settings, () => resolve(socket));
       socket.once("error", reject);
       this.#dialled = socket;
     });

@@ -59,6 +59,8 @@ export interface ConnectOptions {
   readonly name: string;
   readonly inboxPrefix: string;
   readonly timeoutMs?: number;
+  /** The address of this host to connect from. */
+  readonly localAddress?: string | undefined;
 }
 
 export type Transport = (broker: string, options: ConnectOptions) => Promise<BusConnection>;

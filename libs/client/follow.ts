@@ -46,7 +46,7 @@ export class JobFollower {
   /** A job that closed before we came may have late events, which correct `lost`. */
   readonly #joinsLate: boolean;
   /** Ends the reading from the present source. */
-  #spell = new AbortController();
+  #spell: AbortController | undefined;
   #master: MasterStanding | undefined;
   #silentMs = 0;
   #hasToldOfMasks = false;
@@ -73,7 +73,7 @@ export class JobFollower {
   async follow(): Promise<FollowedJob> {
     if (!isJid(this.#jid)) throw new UnknownJobError(this.#jid);
     const { signal } = this.#options;
-    const stop = (): void => this.#spell.abort(signal?.reason);
+    const stop = (): void => this.#spell?.abort(signal?.reason);
     signal?.addEventListener("abort", stop);
     const unwatch = this.#watch.watch((standing, forMs) => this.#hearOfMaster(standing, forMs));
     try {
@@ -120,8 +120,8 @@ export class JobFollower {
     const counts = this.#told.job?.counts;
     if (this.#silentMs > this.#patienceMs && (!counts || counts.pending + counts.queued > 0)) {
       const cause = new Error("The master can't be reached.");
-      this.#spell.abort(new JobInterruptedError(this.#jid, "goes on once a master is back", cause));
-    } else if (standing !== this.#master) this.#spell.abort(MASTER_CHANGED);
+      this.#spell?.abort(new JobInterruptedError(this.#jid, "goes on once a master is back", cause));
+    } else if (standing !== this.#master) this.#spell?.abort(MASTER_CHANGED);
     this.#master = standing;
   }
 

@@ -1,6 +1,12 @@
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
-import { describeFailure, keepLinked, NameLookupError, SetupError } from "../../libs/bus/index.ts";
+import {
+  describeFailure,
+  keepLinked,
+  NameLookupError,
+  SetupError,
+  type Transport,
+} from "../../libs/bus/index.ts";
 import { type MinionConfig, minionPaths } from "../../libs/config/index.ts";
 import type { Logger } from "../../libs/logging/index.ts";
 import { jittered, type Platform, pause, systemPlatform } from "../../libs/platform/index.ts";
@@ -31,6 +37,12 @@ const MAX_RECONNECT_PAUSE_MS = 3000;
 const SCHEDULE_STARTS_WITHIN_MS = 2000;
 const DRAIN_WITHIN_MS = 1100;
 
+/** What the minions of one process have in common. */
+interface Simulation {
+  readonly sharedRuns?: SharedRuns;
+  readonly transport?: Transport;
+}
+
 /**
  * Runs a minion until the signal fires. `onSettled` is called once it is ready for jobs, or has found that
  * it must wait for a broker, a master or the acceptance of its key.
@@ -40,10 +52,10 @@ export async function runMinion(
   log: Logger,
   stop: AbortSignal,
   onSettled?: () => void,
-  sharedRuns?: SharedRuns,
+  { sharedRuns, transport }: Simulation = {},
 ): Promise<void> {
   forbidSiteModules();
-  const identity = await Identity.load(config);
+  const identity = await Identity.load(config, undefined, transport);
   claimStateFolder(minionPaths(config).state);
   const equip: Equip = async ({ uplink, masterClock, secrets, signal }) => {
     const host = await RemoteHost.create(

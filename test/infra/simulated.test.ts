@@ -6,13 +6,13 @@ import { changeKeys, listKeys, resolveTarget } from "../../libs/protocol/index.t
 import { TestSandbox } from "../support/sandbox.ts";
 
 test("more simulated minions than the host can connect are refused, with the remedy", () => {
-  const limits = { openFiles: 20_000, ports: 28_000 };
-  expect(() => assertRoomFor(19_000, 1, limits)).not.toThrow();
-  expect(() => assertRoomFor(50_000, 3, limits)).not.toThrow();
-  expect(() => assertRoomFor(20_000, 1, limits)).toThrow(/limit is 20000.*ulimit.*--cluster/);
-  expect(() => assertRoomFor(60_000, 3, limits)).toThrow(/21200 open files.*-Hn\) or simulate fewer/);
-  expect(() => assertRoomFor(4500, 3, { ...limits, openFiles: 4096 })).toThrow(/4700 open files/);
-  expect(() => assertRoomFor(30_000, 1, { ...limits, openFiles: 1e6 })).toThrow(/ip_local_port_range/);
+  const limit = 20_000;
+  expect(() => assertRoomFor(19_000, 1, limit)).not.toThrow();
+  expect(() => assertRoomFor(50_000, 3, limit)).not.toThrow();
+  expect(() => assertRoomFor(20_000, 1, limit)).toThrow(/limit is 20000.*ulimit.*--cluster/);
+  expect(() => assertRoomFor(60_000, 3, limit)).toThrow(/21200 open files.*-Hn\) or simulate fewer/);
+  expect(() => assertRoomFor(4500, 3, 4096)).toThrow(/4700 open files/);
+  expect(() => assertRoomFor(30_000, 1, 1e6)).not.toThrow();
 });
 
 describe("in a sandbox", () => {

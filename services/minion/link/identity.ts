@@ -83,8 +83,12 @@ export class Identity {
   readonly #key: NKey;
   #credential: Credential | undefined;
 
-  static async load(config: MinionConfig, join = readJoinFile(minionPaths(config).join)): Promise<Identity> {
-    return new Identity({ config, join, key: await loadKey(config) }, systemPlatform, connectTo);
+  static async load(
+    config: MinionConfig,
+    join = readJoinFile(minionPaths(config).join),
+    transport: Transport = connectTo,
+  ): Promise<Identity> {
+    return new Identity({ config, join, key: await loadKey(config) }, systemPlatform, transport);
   }
 
   constructor({ config, join, key }: Belongings, platform: Platform, transport: Transport) {
