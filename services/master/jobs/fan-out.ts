@@ -1,11 +1,10 @@
 import { pause } from "../../../libs/platform/index.ts";
 import { reportFailure, type Term } from "../term.ts";
+import { REACHED_PER_SECOND } from "./plan/windows.ts";
 
 /** How many minions are sent a job in one go. */
 export const SLICE = 250;
-export const SLICES_UNDER_WAY = 8;
-/** So a fleet that doesn't answer at all is still reached at the rate that the default `-t` allows for. */
-const LONGEST_WAIT_MS = 2000;
+export const SLICES_UNDER_WAY = 16;
 /** What the waits leave of `-t` to the last slice, unless that is more than half. */
 const LAST_SLICE_KEEPS_MS = 5000;
 const LOOK_EVERY_MS = 5;
@@ -95,8 +94,8 @@ export class FanOut {
   }
 }
 
-/** For one slice's answers, from its sending. */
+/** For one slice's answers, from its sending. A silent fleet is still reached at the rate that the default `-t` allows for. */
 function longestWait(timeoutMs: number, minions: number): number {
   const allWaitsMs = Math.max(timeoutMs - LAST_SLICE_KEEPS_MS, timeoutMs / 2);
-  return Math.min((allWaitsMs * SLICE * SLICES_UNDER_WAY) / minions, LONGEST_WAIT_MS);
+  return SLICE * SLICES_UNDER_WAY * Math.min(allWaitsMs / minions, 1000 / REACHED_PER_SECOND);
 }

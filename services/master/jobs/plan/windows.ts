@@ -8,7 +8,7 @@ const WINDOW_MARGIN_MS = 500;
 const RENEWABLE_FOR_MS = 60_000;
 const SHORTEST_RENEWAL_MS = 1000;
 /** Well under what a master and a broker reach in a second, even on two shared cores. */
-const REACHED_PER_SECOND = 1000;
+export const REACHED_PER_SECOND = 1000;
 
 /** The `-t` of a job that names none, in seconds. It allows for the most minions that are released at once. */
 export function defaultWindow(timeout: number, minions: number, batchSizes?: readonly number[]): number {
