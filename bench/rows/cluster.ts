@@ -2,19 +2,20 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MINIONS_PER_SIMULATOR } from "../../infra/sandbox/fleet.ts";
 import { numbered } from "../../infra/sandbox/layout.ts";
 import type { BrineFleet } from "../brine-fleet.ts";
-import { cpuMs, family, residentMb } from "../measure.ts";
+import { family, familyCpuMs, residentMb } from "../measure.ts";
 import { atMost, duration, type Finding, figure, type Row } from "../row.ts";
 import type { Run } from "../run.ts";
 import { largeSize } from "./scale.ts";
 
 const BROKERS = 3;
 const GROWTH = 5;
-/** The first compiles the code, and the faster counts. */
+/** The faster counts. */
 const ROUNDS = 2;
-/** A minion pings its broker at this interval. */
+/** For a round before those, in which every simulator compiles the code. */
+const WARM_UP_SECONDS = 300;
 const IDLE_MS = 10_000;
 
-/** The processes of each part of the sandbox. */
+/** The processes of each part of the sandbox, without their children. */
 type Parts = [name: string, pids: number[]][];
 
 function partsOf(fleet: BrineFleet, size: number): Parts {
@@ -22,18 +23,19 @@ function partsOf(fleet: BrineFleet, size: number): Parts {
     Array.from({ length: count }, (_, index) => fleet.pid(numbered(name, index)));
   return [
     ["brokers", series("broker", BROKERS)],
-    ["master", family([fleet.pid("master")])],
+    ["master", [fleet.pid("master")]],
     ["jobcache", [fleet.pid("jobcache")]],
-    ["PostgreSQL", family([fleet.pid("database")])],
+    ["PostgreSQL", [fleet.pid("database")]],
     ["minions", series("simulator", Math.ceil(size / MINIONS_PER_SIMULATOR))],
   ];
 }
 
 /** Gives each part's time on a CPU during `work`, and the time that passed. */
 async function cpuDuring(parts: Parts, work: () => Promise<unknown>): Promise<{ cpu: number[]; ms: number }> {
-  const [before, began] = [parts.map(([, pids]) => cpuMs(pids)), performance.now()];
+  const spent = (): number[] => parts.map(([, pids]) => pids.reduce((sum, pid) => sum + familyCpuMs(pid), 0));
+  const [before, began] = [spent(), performance.now()];
   await work();
-  return { cpu: parts.map(([, pids], at) => cpuMs(pids) - (before[at] ?? 0)), ms: performance.now() - began };
+  return { cpu: spent().map((ms, at) => ms - (before[at] ?? 0)), ms: performance.now() - began };
 }
 
 /** Grows the fleet, and gives the time of a job on all, and what the parts use. */
@@ -53,6 +55,9 @@ async function measureAt(fleet: BrineFleet, run: Run, size: number): Promise<[nu
   const parts = partsOf(fleet, size);
   const ofEach = (show: (at: number, pids: number[]) => string): string =>
     parts.map(([name, pids], at) => `${name} ${show(at, pids)}`).join(", ");
+  const warmUpMs = await fleet.ping("sim*", size, { timeoutSeconds: WARM_UP_SECONDS });
+  run.say(`The first job took ${duration(warmUpMs)}`);
+  await fleet.settle();
   const times: number[] = [];
   const costs: number[][] = [];
   for (let round = 0; round < ROUNDS; round++) {
@@ -69,7 +74,7 @@ async function measureAt(fleet: BrineFleet, run: Run, size: number): Promise<[nu
   );
   report(
     "memory, summed over processes",
-    ofEach((_, pids) => `${figure(pids.reduce((sum, pid) => sum + residentMb(pid), 0))} MB`),
+    ofEach((_, pids) => `${figure(family(pids).reduce((sum, pid) => sum + residentMb(pid), 0))} MB`),
   );
   const idle = await cpuDuring(parts, () => sleep(IDLE_MS));
   report(

@@ -11,9 +11,8 @@ import { admitAll, enrolAll } from "./enrolment.ts";
 import { MINIONS_PER_SIMULATOR, newMembers, readFleet, writeMemberFiles } from "./fleet.ts";
 import { Layout, numbered, type Plan, SandboxError } from "./layout.ts";
 import { prepare, privatePostgres, type UpOptions } from "./prepare.ts";
-import { renice } from "./priority.ts";
 import { killBackends, killDescendants, SandboxProcess, waitUntil } from "./processes.ts";
-import { addressOf, simulatedIn, simulatedNewcomers } from "./simulated.ts";
+import { addressOf, crowdingOf, simulatedIn, simulatedNewcomers } from "./simulated.ts";
 
 interface SandboxStatus {
   /** A URL for `psql`, or null when the database is embedded. */
@@ -27,8 +26,7 @@ interface SandboxStatus {
 
 const MINIONS_STARTED_AT_ONCE = 4;
 const SIMULATORS_STARTED_AT_ONCE = 2;
-/** With an equal share of the processor each, more simulators would keep the brokers from each other's heartbeats. */
-const MAX_SIMULATORS_AS_EQUALS = 2;
+/** In a crowded sandbox, simulators with an equal share of the processor would keep brokers from each other's heartbeats. */
 const YIELDING_PRIORITY = 7;
 /** After one process starts, how long the others get to find it again. They may be frozen, or shut out. */
 const REGROUP_WITHIN_MS = 8000;
@@ -95,6 +93,8 @@ export class Sandbox {
     for (const member of fleet) writeMemberFiles(layout, member);
     const isResized = (name: string): boolean =>
       simulatedIn(name, earlier?.simulated ?? 0).length !== simulatedIn(name, plan.simulated).length;
+    // Brokers and simulators take their rate of pings when they start.
+    if (earlier && crowdingOf(earlier.simulated) !== crowdingOf(plan.simulated)) await this.down();
     await this.#stopAll((name) => isSimulator(name) && isResized(name));
     const { servers, masters, jobcaches, apis, minions } = this.#names(plan);
     await Promise.all(servers.map((name) => this.#start(plan, name)));
@@ -225,8 +225,8 @@ export class Sandbox {
     const child = this.#process(name);
     // One that was killed a moment ago may not be gone yet.
     await waitUntil(() => !child.isDying, 5000);
-    const launch = (argv: string[], notifies = false): Promise<void> | undefined =>
-      child.pid === undefined ? child.launch(argv, notifies) : undefined;
+    const launch = (argv: string[], notifies = false, priority?: number): Promise<void> | undefined =>
+      child.pid === undefined ? child.launch(argv, notifies, priority) : undefined;
     const program = (command: string, ...args: string[]): string[] => [
       process.execPath,
       ...programArgv(command),
@@ -260,11 +260,9 @@ export class Sandbox {
       await child.expect("listen", () => true);
     } else if (isSimulator(name)) {
       const ids = this.#idsOf(plan, name);
-      const yields = plan.simulated > MAX_SIMULATORS_AS_EQUALS * MINIONS_PER_SIMULATOR;
-      const argv = program("simulator", layout.path("minions"), addressOf(name), ...ids);
-      const priority = yields ? YIELDING_PRIORITY : undefined;
-      if (child.pid === undefined) await child.launch(argv, true, priority);
-      else if (priority) await renice(child.pid, priority);
+      const crowding = crowdingOf(plan.simulated);
+      const argv = program("simulator", layout.path("minions"), addressOf(name), String(crowding), ...ids);
+      await launch(argv, true, crowding > 1 ? YIELDING_PRIORITY : undefined);
       await child.expect("start", () => true);
     } else {
       const dirs = this.#idsOf(plan, name).map((id) => layout.minionDir(id));

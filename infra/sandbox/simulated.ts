@@ -39,6 +39,16 @@ export function* simulatedNewcomers(layout: Layout, ids: readonly string[]): Gen
   }
 }
 
+const CROWD = 10_000;
+
+/**
+ * How many times more minions there are than one host carries with ease. Pings are made that much rarer: those of
+ * 50,000 would take half of two cores, and a job on all would then keep the minions from answering them.
+ */
+export function crowdingOf(simulated: number): number {
+  return Math.max(Math.ceil(simulated / CROWD), 1);
+}
+
 const indexOf = (simulator: string): number => Number(simulator.split("-")[1] ?? 1) - 1;
 
 /** Linux has 28,000 ports for each address, and past half of them it takes milliseconds to find one. */
