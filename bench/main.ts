@@ -20,10 +20,8 @@ import { highstate, state } from "./rows/states.ts";
 import { Run } from "./run.ts";
 import { measureBrine, measureSalt } from "./turns.ts";
 
-/** Rows that share a sandbox are together, the smaller fleets first. The two longest lead. */
+/** Rows that share a sandbox are together, the smaller fleets first. */
 const ROWS: readonly Row[] = [
-  cluster,
-  ...[million, flat],
   ...[memory, ping, state, down, fleetPing, fleetCommand],
   largeFile,
   highstate,
@@ -31,7 +29,9 @@ const ROWS: readonly Row[] = [
   ...[scale, beside, target, pillar, webConsole, restart],
   reactor,
   follow,
+  ...[million, flat],
   api,
+  cluster,
 ];
 /** Salt's cache is still all but empty for its look-up, and its fleet grows last. */
 const SALT_ROWS = [target, pillar, memory, lookup, ping, state, down, fleetPing, fleetCommand];
