@@ -1,6 +1,10 @@
+import { spawn } from "node:child_process";
 import { rmSync } from "node:fs";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { assertRoomFor } from "../../infra/sandbox/simulated.ts";
+import { getPriority } from "node:os";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { renice } from "../../infra/sandbox/priority.ts";
+import { assertRoomFor, crowdingOf } from "../../infra/sandbox/simulated.ts";
+import { Authority, brokerConfig } from "../../libs/authority/index.ts";
 import { ExchangeKey, NKey } from "../../libs/bus/index.ts";
 import { changeKeys, listKeys, resolveTarget } from "../../libs/protocol/index.ts";
 import { TestSandbox } from "../support/sandbox.ts";
@@ -13,6 +17,27 @@ test("more simulated minions than the host can connect are refused, with the rem
   expect(() => assertRoomFor(60_000, 3, limit)).toThrow(/21200 open files.*-Hn\) or simulate fewer/);
   expect(() => assertRoomFor(4500, 3, 4096)).toThrow(/4700 open files/);
   expect(() => assertRoomFor(30_000, 1, 1e6)).not.toThrow();
+});
+
+test.each([
+  [0, "7s"],
+  [10_000, "7s"],
+  [10_001, "14s"],
+  [50_000, "35s"],
+])("with %i simulated minions, a broker pings every %s", async (count, interval) => {
+  const authority = Authority.generate({ name: "admin", publicKey: NKey.generate("user").publicKey });
+  const settings = { name: "broker", listen: "127.0.0.1:1", storeDir: "store", logMaxBytes: 0 };
+  const config = await brokerConfig(authority, { ...settings, pingSlowdown: crowdingOf(count) });
+  expect(config).toContain(`ping_interval: "${interval}"`);
+});
+
+test("two processes can be given a lower priority at once", async () => {
+  const children = [1, 2].map(() => spawn("sleep", ["600"], { detached: true }));
+  onTestFinished(() => {
+    for (const child of children) child.kill();
+  });
+  await Promise.all(children.map(({ pid }) => renice(pid, 19)));
+  expect(children.map(({ pid }) => getPriority(pid))).toEqual([19, 19]);
 });
 
 describe("in a sandbox", () => {

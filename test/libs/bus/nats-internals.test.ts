@@ -76,6 +76,12 @@ it("fails the requests of a connection that closes, and later ones", async () =>
   await expect(connection.request("silent")).rejects.toMatchObject({ code: "CONNECTION_CLOSED" });
 });
 
+it("connects from the address that it is given", async () => {
+  const other = await open({ localAddress: "127.0.0.2" });
+  onTestFinished(() => other.close());
+  expect([connection.info.client_ip, other.info.client_ip]).toEqual(["127.0.0.1", "127.0.0.2"]);
+});
+
 it("closes the socket when the handshake times out", async () => {
   const mute = createServer((socket) => socket.resume()).listen(0, "127.0.0.1");
   onTestFinished(() => void mute.close());
