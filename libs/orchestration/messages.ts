@@ -8,7 +8,7 @@ import {
   jidField,
   mapField,
   namesField,
-  OUTCOMES,
+  outcomeField,
   publishRequest,
   type StepSummary,
   selectionSchema,
@@ -63,9 +63,7 @@ export type ChildRequest = v.InferOutput<typeof childRequestSchema>;
 const childJobSchema = v.object({
   /** Absent when the target selected no minion. */
   jid: v.optional(jidField),
-  runs: v.array(
-    v.object({ minion: v.string(), outcome: v.picklist(OUTCOMES), reason: v.optional(v.string()) }),
-  ),
+  runs: v.array(v.object({ minion: v.string(), outcome: outcomeField, reason: v.optional(v.string()) })),
   undecided: selectionSchema.entries.undecided,
 });
 export type ChildJob = v.InferOutput<typeof childJobSchema>;

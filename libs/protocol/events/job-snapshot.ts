@@ -1,13 +1,12 @@
 import * as v from "valibot";
-import { countField, mapField, timeField } from "../fields.ts";
-import { OUTCOMES } from "../outcome.ts";
+import { countField, mapField, outcomeField, timeField } from "../fields.ts";
 import { publishedSchema } from "./job-events.ts";
 import { recordLineSchema } from "./orchestration-events.ts";
 
 /** `JobState.snapshot` fails to compile while a field of a job or of a run is missing here. */
 
 const runSchema = v.object({
-  outcome: v.picklist(OUTCOMES),
+  outcome: outcomeField,
   reason: v.optional(v.string()),
   retcode: v.optional(v.number()),
   releasedAt: v.optional(timeField),

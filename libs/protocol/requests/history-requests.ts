@@ -2,8 +2,15 @@ import * as v from "valibot";
 import { decodeValue } from "../codec.ts";
 import { auditRecordSchema } from "../events/audit-events.ts";
 import { publishedSchema, selectionSchema } from "../events/job-events.ts";
-import { bytesField, countField, int32Field, jidField, namesField, timeField } from "../fields.ts";
-import { OUTCOMES } from "../outcome.ts";
+import {
+  bytesField,
+  countField,
+  int32Field,
+  jidField,
+  namesField,
+  outcomeField,
+  timeField,
+} from "../fields.ts";
 import { method } from "./method.ts";
 import { viewSchema } from "./view.ts";
 
@@ -46,7 +53,7 @@ const jobFields = {
   /** No minion is pending, queued or running. */
   closed: v.boolean(),
   /** How many minions have each outcome. An older jobcache leaves it out. */
-  counts: v.optional(v.record(v.picklist(OUTCOMES), countField)),
+  counts: v.optional(v.record(outcomeField, countField)),
   cancelledBy: v.optional(v.string()),
   /** The first order to kill it. */
   kill: v.optional(v.object({ user: v.string(), at: timeField })),
@@ -59,7 +66,7 @@ const storedValueField = v.pipe(bytesField, v.transform(decodeValue));
 
 const storedRunSchema = v.object({
   minion: v.string(),
-  outcome: v.picklist(OUTCOMES),
+  outcome: outcomeField,
   reason: v.optional(v.string()),
   retcode: v.optional(int32Field),
   releasedAt: v.optional(timeField),
@@ -130,7 +137,7 @@ export const listJobs = method(
     /** Globs, one of which must match the job's user, or the one behind sudo. */
     users: globsField,
     /** Some minion must have one of these. */
-    outcomes: v.optional(v.array(v.picklist(OUTCOMES))),
+    outcomes: v.optional(v.array(outcomeField)),
     /** Goes on after this job, which ended the page before. */
     before: v.optional(jidField),
     /** Published at or after this time. */

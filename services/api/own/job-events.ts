@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { namesField, OUTCOMES } from "../../../libs/protocol/index.ts";
+import { namesField, outcomeField } from "../../../libs/protocol/index.ts";
 import { about, countsSchema, runSchema } from "../../../libs/replies/index.ts";
 import { describeRefusal } from "../http/errors.ts";
 import type { Api, Exchange } from "../http/route.ts";
@@ -17,7 +17,7 @@ const eventSchema = v.variant("type", [
   v.object({
     type: v.literal(CLOSED),
     counts: countsSchema,
-    outcomes: v.record(v.string(), v.picklist(OUTCOMES)),
+    outcomes: v.record(v.string(), outcomeField),
   }),
   v.object({ type: v.literal("failure"), text: v.string() }),
 ]);
