@@ -3,9 +3,7 @@ import { connectionId, daemonConnectionName, Presence } from "../../../libs/prot
 import { PAGE } from "../../../services/master/upkeep/broker-connections.ts";
 import { Reconciler } from "../../../services/master/upkeep/reconcile.ts";
 
-/** A master of so many minions, whose broker answers nothing. */
-function setUp(accepted: number) {
-  const [minions, written, timeouts] = [new Map(), [], []];
+function reconcilerOver({ state, write, request }) {
   const term = {
     clock: { after: () => ({ cancel() {} }) },
     signal: new AbortController().signal,
@@ -13,20 +11,27 @@ function setUp(accepted: number) {
     log: { info() {} },
     authority: { edge: {} },
     followed: { async catchUpOnFacts() {} },
-    state: { accepted: { size: accepted }, presence: { minions } },
-    writer: { write: async (_subject, event) => written.push(event) },
-    system: {
-      isClosed: () => false,
-      requestMany: async () => [],
-      async request(_subject, _query, { timeout }) {
-        timeouts.push(timeout);
-        throw new Error("TIMEOUT");
-      },
-    },
+    state,
+    writer: { write: async (_subject, event) => write(event) },
+    system: { isClosed: () => false, requestMany: async () => [], request },
   };
+  return new Reconciler(term, async () => {});
+}
+
+/** A master of so many minions, whose broker answers nothing. */
+function setUp(accepted: number) {
+  const [minions, written, timeouts] = [new Map(), [], []];
+  const reconciler = reconcilerOver({
+    state: { accepted: { size: accepted }, presence: { minions } },
+    write: (event) => written.push(event),
+    async request(_subject, _query, { timeout }) {
+      timeouts.push(timeout);
+      throw new Error("TIMEOUT");
+    },
+  });
   const connect = () =>
     minions.set(`m${minions.size}`, { connections: [{ id: connectionId("broker", minions.size) }] });
-  return { reconciler: new Reconciler(term, async () => {}), connect, written, timeouts };
+  return { reconciler, connect, written, timeouts };
 }
 
 test("a silent broker is not taken for gone while minions still connect to it", async () => {
@@ -54,33 +59,21 @@ test.each([
 /** A master whose broker answers, and on which minions connect with a notice or without. */
 function withBroker() {
   const [presence, open, queries, written] = [new Presence(), [], [], []];
-  const term = {
-    clock: { after: () => ({ cancel() {} }) },
-    signal: new AbortController().signal,
-    now: () => 0,
-    log: { info() {} },
-    authority: { edge: {} },
-    followed: { async catchUpOnFacts() {} },
+  const reconciler = reconcilerOver({
     state: { accepted: { size: 0 }, presence },
-    writer: {
-      async write(_subject, event) {
-        written.push(event);
-        presence.apply({ event, time: 0 });
-      },
+    write(event) {
+      written.push(event);
+      presence.apply({ event, time: 0 });
     },
-    system: {
-      isClosed: () => false,
-      requestMany: async () => [],
-      async request(_subject, text) {
-        const query = JSON.parse(text);
-        queries.push(query);
-        const connections = query.cid
-          ? [{ ...open[query.cid - 1], authorized_user: `key${query.cid}` }]
-          : open.slice(query.offset, query.offset + query.limit);
-        return { json: () => ({ data: { total: open.length, connections } }) };
-      },
+    async request(_subject, text) {
+      const query = JSON.parse(text);
+      queries.push(query);
+      const connections = query.cid
+        ? [{ ...open[query.cid - 1], authorized_user: `key${query.cid}` }]
+        : open.slice(query.offset, query.offset + query.limit);
+      return { json: () => ({ data: { total: open.length, connections } }) };
     },
-  };
+  });
   function connect(count, isNoticed = true) {
     for (let left = count; left > 0; left--) {
       const [cid, name] = [open.length + 1, daemonConnectionName("process", 1)];
@@ -90,7 +83,7 @@ function withBroker() {
       if (isNoticed) presence.apply({ event: { type: "connected", connection }, time: 0 });
     }
   }
-  return { reconciler: new Reconciler(term, async () => {}), connect, queries, written };
+  return { reconciler, connect, queries, written };
 }
 
 test("a broker is asked whose a connection is only if presence lacks it, on whichever page", async () => {
