@@ -98,6 +98,10 @@ export function serverOf(connection: Connection): string {
   return connection.id.slice(0, connection.id.indexOf("/"));
 }
 
+export function cidOf(connection: Connection): number {
+  return Number(connection.id.slice(connection.id.indexOf("/") + 1));
+}
+
 export function daemonConnectionName(instance: string, session: number): string {
   return `brine-minion ${instance} ${session}`;
 }

@@ -23,6 +23,7 @@ const DEPARTURES: Record<Departure, string> = {
   reboot: `${CLOSED}: its host was rebooting`,
   shutdown: `${CLOSED}: its host was shutting down`,
 };
+export const UNLISTED = "its broker no longer lists the connection";
 export const NEVER_SEEN: MinionPresence = { connections: [], ended: [] };
 
 /** The presence fold: which accepted minions are connected, since when, and why the others are not. */
@@ -91,8 +92,12 @@ export class Presence {
     if (minion === undefined || !daemon) return [];
     const before = this.of(minion);
     if (before.connections.some(({ id }) => id === connection.id)) return [];
-    // A broker that was given up for gone may turn up again, with its connections.
-    const revived = observed && before.lastEnded?.brokerGone && before.lastEnded.name === connection.name;
+    // Where the master only inferred the end, the broker's own list overrules it.
+    const { lastEnded } = before;
+    const revived =
+      observed &&
+      lastEnded?.name === connection.name &&
+      (lastEnded.brokerGone || lastEnded.reason === UNLISTED);
     if (before.ended.includes(connection.id) && !revived) return [];
     // A process holds one connection at a time, so its newer one takes the place of its older.
     const at = before.connections.findIndex(

@@ -1,13 +1,20 @@
 import * as v from "valibot";
 import { inLanes } from "../../../libs/async/index.ts";
-import { type Connection, connectionId, families, nameIn, validate } from "../../../libs/protocol/index.ts";
+import {
+  type Connection,
+  cidOf,
+  connectionId,
+  families,
+  nameIn,
+  validate,
+} from "../../../libs/protocol/index.ts";
 import type { Term } from "../term.ts";
 
 /** A broker walks all its connections for each page, and a busy one takes seconds over any answer. */
 export const PAGE = 5000;
 /** Connections that close between two pages shift the rest back. */
 const PAGE_OVERLAP = 250;
-const IDENTIFIED_AT_ONCE = 500;
+const ASKED_AT_ONCE = 500;
 const ANSWER_WITHIN_MS = 4000;
 const ANSWER_WITHIN_MS_PER_MINION = 0.5;
 
@@ -28,6 +35,8 @@ const listingSchema = v.object({
     ),
   }),
 });
+
+type Page = v.InferOutput<typeof listingSchema>["data"];
 
 export interface Listed {
   readonly cid: number;
@@ -54,8 +63,22 @@ export class BrokerConnections {
     return (await this.#page(0, 1)).total;
   }
 
-  /** By their ids. It leaves out whose they are, for which a broker would verify each credential's signature again. */
-  async list(): Promise<Map<string, Listed>> {
+  /**
+   * By their ids. A broker that is reloading its config leaves open connections off an account's list, so it is asked
+   * about each of the `expected` that the list lacks.
+   */
+  async list(expected: readonly Connection[]): Promise<Map<string, Listed>> {
+    const listed = await this.#readPages();
+    const missing = expected.filter(({ id }) => !listed.has(id));
+    await inLanes(Math.min(ASKED_AT_ONCE, missing.length), missing.values(), async (connection) => {
+      const open = await this.#lookUp({ cid: cidOf(connection) });
+      if (open) listed.set(connection.id, open);
+    });
+    return listed;
+  }
+
+  /** They leave out whose each connection is, for which a broker would verify each credential's signature again. */
+  async #readPages(): Promise<Map<string, Listed>> {
     const listed = new Map<string, Listed>();
     for (let offset = 0, lastCid = 0; ; ) {
       const { connections } = await this.#page(offset, PAGE);
@@ -76,9 +99,9 @@ export class BrokerConnections {
   /** Gives those that are still open, oldest first. */
   async identify(wanted: readonly Listed[]): Promise<Identified[]> {
     const found: (Identified | undefined)[] = [];
-    await inLanes(Math.min(IDENTIFIED_AT_ONCE, wanted.length), wanted.entries(), async ([at, { cid }]) => {
-      const [open] = (await this.#ask({ cid, auth: true, subscriptions: true })).connections;
-      if (open?.cid !== cid) return;
+    await inLanes(Math.min(ASKED_AT_ONCE, wanted.length), wanted.entries(), async ([at, { cid }]) => {
+      const open = await this.#lookUp({ cid, auth: true, subscriptions: true });
+      if (!open) return;
       const { name, ip: address, authorized_user: publicKey, subscriptions_list } = open;
       const commands = subscriptions_list.find((subject) => subject.startsWith(`${families.command}.`));
       const connection = { id: connectionId(this.#server, cid), name, address, publicKey };
@@ -87,11 +110,19 @@ export class BrokerConnections {
     return found.filter((each) => each !== undefined);
   }
 
-  #page(offset: number, limit: number): Promise<v.InferOutput<typeof listingSchema>["data"]> {
+  async #lookUp(query: {
+    cid: number;
+    auth?: true;
+    subscriptions?: true;
+  }): Promise<Page["connections"][number] | undefined> {
+    return (await this.#ask(query)).connections.find(({ cid }) => cid === query.cid);
+  }
+
+  #page(offset: number, limit: number): Promise<Page> {
     return this.#ask({ acc: this.#term.authority.edge.publicKey, offset, limit });
   }
 
-  async #ask(query: object): Promise<v.InferOutput<typeof listingSchema>["data"]> {
+  async #ask(query: object): Promise<Page> {
     const { system, state } = this.#term;
     const reply = await system.request(`$SYS.REQ.SERVER.${this.#server}.CONNZ`, JSON.stringify(query), {
       timeout: Math.max(ANSWER_WITHIN_MS, ANSWER_WITHIN_MS_PER_MINION * state.accepted.size),

@@ -1,6 +1,12 @@
 import { coalesced } from "../../../libs/async/index.ts";
 import { isNoResponder, LogError } from "../../../libs/bus/index.ts";
-import { type Connection, parseDaemonName, serverOf, subjects } from "../../../libs/protocol/index.ts";
+import {
+  type Connection,
+  parseDaemonName,
+  serverOf,
+  subjects,
+  UNLISTED,
+} from "../../../libs/protocol/index.ts";
 import { discoverBrokers } from "../brokers.ts";
 import type { Stranger } from "../keys/strangers.ts";
 import { repeat, reportFailure, type Term } from "../term.ts";
@@ -90,7 +96,7 @@ export class Reconciler {
       const total = await broker.count();
       this.#silences.delete(server);
       if (!this.#needsListing(server, total, known.length)) return;
-      listing = await this.#list(broker);
+      listing = await this.#list(broker, known);
     } catch (error) {
       if (this.#term.system.isClosed() || error instanceof LogError) throw error;
       if (!isNoResponder(error) && this.#countSilence(server, known) < SILENCES_UNTIL_GONE) return;
@@ -110,7 +116,7 @@ export class Reconciler {
     const closed = known.filter((connection) => !ids.has(connection.id) && isHeld(connection));
     // If the log refuses the correction, the next round must list again, though the numbers may match.
     this.#surplus.delete(server);
-    await this.#record(opened, closed, "its broker no longer lists the connection", false);
+    await this.#record(opened, closed, UNLISTED, false);
     if (accepted.length === newcomers.length) {
       this.#surplus.set(server, ids.size - heldCount - accepted.length);
       return;
@@ -123,9 +129,9 @@ export class Reconciler {
     if (strangers.length > 0) await this.#turnAway(strangers);
   }
 
-  async #list(broker: BrokerConnections): Promise<Listing> {
+  async #list(broker: BrokerConnections, known: readonly Connection[]): Promise<Listing> {
     const { followed } = this.#term;
-    const listed = await broker.list();
+    const listed = await broker.list(known);
     // Advisories for what the listing showed may be in the log by now.
     await followed.catchUpOnFacts();
     const held = new Set(Array.from(this.#connections(), ({ id }) => id).filter((id) => listed.has(id)));

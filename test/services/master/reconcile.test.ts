@@ -59,6 +59,8 @@ test.each([
 /** A master whose broker answers, and on which minions connect with a notice or without. */
 function withBroker() {
   const [presence, open, queries, written] = [new Presence(), [], [], []];
+  /** The numbers of connections that the account's list lacks, and of those that a look-up doesn't find either. */
+  const [unlisted, unknown] = [new Set(), new Set()];
   const reconciler = reconcilerOver({
     state: { accepted: { size: 0 }, presence },
     write(event) {
@@ -68,10 +70,12 @@ function withBroker() {
     async request(_subject, text) {
       const query = JSON.parse(text);
       queries.push(query);
-      const connections = query.cid
-        ? [{ ...open[query.cid - 1], authorized_user: `key${query.cid}` }]
-        : open.slice(query.offset, query.offset + query.limit);
-      return { json: () => ({ data: { total: open.length, connections } }) };
+      const listed = open.filter(({ cid }) => !unlisted.has(cid));
+      const found = unknown.has(query.cid)
+        ? []
+        : [{ ...open[query.cid - 1], authorized_user: `key${query.cid}` }];
+      const connections = query.cid ? found : listed.slice(query.offset, query.offset + query.limit);
+      return { json: () => ({ data: { total: listed.length, connections } }) };
     },
   });
   function connect(count, isNoticed = true) {
@@ -83,7 +87,7 @@ function withBroker() {
       if (isNoticed) presence.apply({ event: { type: "connected", connection }, time: 0 });
     }
   }
-  return { reconciler, connect, queries, written };
+  return { reconciler, connect, queries, written, presence, unlisted, unknown };
 }
 
 test("a broker is asked whose a connection is only if presence lacks it, on whichever page", async () => {
@@ -118,4 +122,26 @@ test.each([
   connect(inTheLast);
   await reconciler.run();
   expect(written).toMatchObject([{ opened: [{ publicKey: "key2001" }] }]);
+});
+
+test("a connection that a list lacks is closed only if the broker doesn't know it either", async () => {
+  const { reconciler, connect, written, unlisted, unknown } = withBroker();
+  connect(3);
+  unlisted.add(1).add(2);
+  unknown.add(2);
+  await reconciler.run();
+  expect(written).toMatchObject([{ opened: [], closed: [{ publicKey: "key2" }] }]);
+});
+
+test("a connection that was closed for want of a listing is opened once when it is listed again", async () => {
+  const { reconciler, connect, written, presence, unlisted, unknown } = withBroker();
+  connect(2);
+  for (const lacking of [unlisted, unknown]) lacking.add(1);
+  await reconciler.run();
+  expect(presence.of("m1").connections).toEqual([]);
+  for (const lacking of [unlisted, unknown]) lacking.clear();
+  await reconciler.run();
+  await reconciler.run();
+  expect(presence.of("m1").connections).toHaveLength(1);
+  expect(written).toHaveLength(2);
 });
