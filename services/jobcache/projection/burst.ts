@@ -9,8 +9,10 @@ import type { LogEvent } from "../../../libs/protocol/index.ts";
 
 const LARGE_FROM_MINIONS = 1000;
 const LOOK_EVERY_MS = 250;
-/** With fewer new events between two looks, the burst is over. */
+/** With fewer new events between two looks, the burst has paused. */
 const BURST_EVENTS = 100;
+/** The more answers are due, the longer it may pause, as for a broker's garbage collection. */
+const PAUSE_MS_PER_ANSWER = 0.1;
 const LONGEST_MS = 30_000;
 
 /** How many minions the event releases a job to, if that is enough for a burst; else 0. */
@@ -32,11 +34,13 @@ export async function outwaitBurst(
   const { clock } = connection;
   const giveUpAt = clock.monotonic() + LONGEST_MS;
   let before = Number.NEGATIVE_INFINITY;
+  let flowedAt = 0;
   while (!isNeeded() && clock.monotonic() < giveUpAt) {
     // Without an answer the reader goes on, and finds out what is wrong.
     const info = await readStreamInfo(connection, 2000).catch(() => undefined);
     const end = info?.state.last_seq ?? lastAnswer;
-    if (end >= lastAnswer || end - before < BURST_EVENTS) return;
+    if (end - before >= BURST_EVENTS) flowedAt = clock.monotonic();
+    if (end >= lastAnswer || clock.monotonic() - flowedAt > (lastAnswer - end) * PAUSE_MS_PER_ANSWER) return;
     before = end;
     await pause(clock, LOOK_EVERY_MS);
   }

@@ -7,7 +7,8 @@ export const SLICE = 250;
 export const SLICES_UNDER_WAY = 16;
 /** What the waits leave of `-t` to the last slice, unless that is more than half. */
 const LAST_SLICE_KEEPS_MS = 5000;
-const LOOK_EVERY_MS = 5;
+/** The slices under way last a fleet far longer. */
+const LOOK_EVERY_MS = 25;
 
 type Sender = Pick<Term, "connection" | "clock" | "stalls" | "signal" | "log">;
 

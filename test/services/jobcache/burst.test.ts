@@ -25,6 +25,8 @@ async function waitFor(minions, endAt, isNeededAt = (_ms) => false) {
 it.each([
   ["until all have answered", 2000, (ms) => ms, 2000],
   ["until the answers dry up", 2000, (ms) => Math.min(ms, 500), 750],
+  ["through a pause, while many are due", 20_000, (ms) => (ms < 1500 ? 0 : ms), 20_000],
+  ["for 2 s if 20,000 stay silent", 20_000, () => 0, 2250],
   ["for half a minute at most", 100_000, (ms) => ms, 30_000],
   ["not at all for a job in its backlog", 2000, (ms) => 2000 + ms, 0],
   ["not at all if the broker doesn't say where the log ends", 2000, () => Number.NaN, 0],
