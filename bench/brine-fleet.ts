@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
 import { BrineClient } from "../libs/client/index.ts";
 import { askJobcacheStatus } from "../libs/protocol/index.ts";
@@ -9,6 +10,9 @@ import { minionIds } from "./workloads.ts";
 
 /** `npm run` starts scripts in the package's folder. */
 export const PACKAGE_ROOT = process.cwd();
+
+/** V8 gives back what a minion's start needed after about ten quiet seconds, which takes it 0.1 s of CPU. */
+export const TIDIED_WITHIN_MS = 15_000;
 
 const commandLine = (name: string, args: readonly string[]): string[] => [
   process.execPath,
@@ -28,6 +32,7 @@ export class BrineFleet {
   readonly #run: Run;
   #client: BrineClient | undefined;
   #size = "";
+  #grownAt = 0;
 
   constructor(run: Run, name: string) {
     this.#run = run;
@@ -45,8 +50,14 @@ export class BrineFleet {
     this.#run.say(`Starting Brine with ${real} real and ${simulated} simulated minions`);
     this.write({ "fleet.yaml": JSON.stringify(minionIds(real).map((id) => ({ id }))) });
     await this.dev("up", "--simulate", String(simulated));
+    this.#grownAt = performance.now();
     await this.settle();
     return this;
+  }
+
+  /** Resolves once the newest minions have finished starting. */
+  untilTidied(): Promise<void> {
+    return sleep(Math.max(this.#grownAt + TIDIED_WITHIN_MS - performance.now(), 0));
   }
 
   /** Gives the time until this many simulated minions are accepted, connected and targetable. */

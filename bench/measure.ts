@@ -72,6 +72,19 @@ export function cpuMs(pids: readonly number[]): number {
     .reduce((sum, thread) => sum + Number(readProc(`${thread}/schedstat`).split(" ")[0]) / 1e6, 0);
 }
 
+const REST_MS = 2000;
+
+/** Resolves once these processes and their descendants use less than this share of a core. */
+export function untilAtRest(who: string, pids: readonly number[], share: number): Promise<void> {
+  return until(`${who} to come to rest`, async () => {
+    const members = family(pids);
+    const before = cpuMs(members);
+    await sleep(REST_MS);
+    // A process that ends takes its time with it.
+    return Math.abs(cpuMs(members) - before) < share * REST_MS;
+  });
+}
+
 /** That of a process and its descendants, those that have ended too. */
 export function familyCpuMs(pid: number): number {
   const members = family([pid]);

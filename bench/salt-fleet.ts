@@ -1,15 +1,14 @@
 import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { freePort } from "../infra/sandbox/layout.ts";
-import { check, cpuMs, family, until, versionIn } from "./measure.ts";
+import { check, until, untilAtRest, versionIn } from "./measure.ts";
 import { type Finished, type Run, type Server, writeFiles } from "./run.ts";
 import { minionIds } from "./workloads.ts";
 
 /** Salt looks up its own host's name at start. With no attempts allowed, glibc sends no DNS query. */
 const saltEnv = () => ({ ...process.env, RES_OPTIONS: "attempts:0" });
-const QUIET_CPU_MS_PER_SECOND = 400;
+const RESTING_SHARE_OF_A_CORE = 0.4;
 
 /** A Salt master and its minions on 127.0.0.1, in the scratch folder, with Salt's default settings. */
 export class SaltFleet {
@@ -81,14 +80,12 @@ export class SaltFleet {
   }
 
   #untilQuiet(): Promise<void> {
-    return until("Salt to come to rest", async () => {
-      const servers = [...this.#minions.values(), ...(this.#master ? [this.#master] : [])];
-      const pids = family(servers.map(({ pid }) => pid));
-      const before = cpuMs(pids);
-      await sleep(2000);
-      // A process that ends takes its time with it.
-      return Math.abs(cpuMs(pids) - before) < 2 * QUIET_CPU_MS_PER_SECOND;
-    });
+    const servers = [...this.#minions.values(), ...(this.#master ? [this.#master] : [])];
+    return untilAtRest(
+      "Salt",
+      servers.map(({ pid }) => pid),
+      RESTING_SHARE_OF_A_CORE,
+    );
   }
 
   pid(id: string): number {

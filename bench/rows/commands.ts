@@ -67,6 +67,7 @@ function onEveryMinion(name: string, words: string[], each: string, recorded: nu
     },
     async measure({ run, fleet }, salt) {
       const brine = await (await fleet("real")).grow(sizeFor(run));
+      if (!run.quick) await brine.untilTidied();
       const ms = await medianOf(run.rounds(15), async () => {
         await brine.settle();
         return checked(await brine.brine("*", ...words), each, sizeFor(run));

@@ -1,12 +1,14 @@
 import { simulatedId } from "../../infra/sandbox/fleet.ts";
 import { resolveTarget } from "../../libs/client/index.ts";
 import type { BrineFleet } from "../brine-fleet.ts";
-import { check, cpuMs, family, median, medianOf } from "../measure.ts";
+import { check, cpuMs, family, median, medianOf, untilAtRest } from "../measure.ts";
 import { atMost, duration, fasterThanSalt, figure, type Row } from "../row.ts";
 import { GRAIN_TARGET_SHARE, grainTarget, pillarTree, ROLES } from "../workloads.ts";
 import { largeFleet, largeSize } from "./scale.ts";
 
 /** CPU time on the master. Salt's is one call of its API; Brine's is the running master's, for a whole request. */
+
+const RESTING_SHARE_OF_A_CORE = 0.02;
 
 async function masterCpuMs(fleet: BrineFleet, work: () => Promise<unknown>): Promise<number> {
   // Pillar is compiled in the master's child processes, which may start only now.
@@ -64,6 +66,8 @@ def work():
     const size = largeSize(bench.run);
     const fleet = await largeFleet(bench);
     await fleet.settle();
+    // It may still be collecting the garbage of earlier rows.
+    await untilAtRest("the master", [fleet.pid("master")], RESTING_SHARE_OF_A_CORE);
     let round = 0;
     const resolveNext = () => {
       // No two rounds have the same text, and none selects the minions of the one before.

@@ -1,13 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { TIDIED_WITHIN_MS } from "../brine-fleet.ts";
 import { family, medianOf, residentMb } from "../measure.ts";
 import { atMost, megabytes, type Row } from "../row.ts";
 
-/** V8 gives back what a start needed after about ten quiet seconds. */
-const IDLE_MS = 15_000;
-
 /** Over all of a minion's processes: Salt's has two, and Brine's one. */
 async function idleMb(pid: number): Promise<number> {
-  await sleep(IDLE_MS);
+  await sleep(TIDIED_WITHIN_MS);
   return medianOf(5, async () => {
     await sleep(200);
     return family([pid]).reduce((sum, each) => sum + residentMb(each), 0);
