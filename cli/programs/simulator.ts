@@ -10,9 +10,9 @@ const STARTED_AT_ONCE = 100;
 
 /**
  * Many real minions in one process, for `brine-dev up --simulate`: the folder of their folders, the address to connect
- * from, how much rarer pings are, then their ids.
+ * from, then their ids.
  */
-export function main([folder = "", localAddress, slowdown, ...ids]: string[]): Promise<number> {
+export function main([folder = "", localAddress, ...ids]: string[]): Promise<number> {
   const notifyReady = takeReadyNotifier();
   shareMachineGrains();
   return runService("simulator", { level: "error", warnings: [] }, async (log, signal) => {
@@ -21,8 +21,7 @@ export function main([folder = "", localAddress, slowdown, ...ids]: string[]): P
     signal.addEventListener("abort", () => {
       for (const stop of stops.values()) stop.abort();
     });
-    const transport: Transport = (broker, options) =>
-      connectTo(broker, { ...options, localAddress, pingSlowdown: Number(slowdown) });
+    const transport: Transport = (broker, options) => connectTo(broker, { ...options, localAddress });
     const simulation = { sharedRuns: new SharedRuns(), transport };
     const running: Promise<void>[] = [];
     await inLanes(

@@ -16,7 +16,7 @@ import { defaultRoots } from "./fleet.ts";
 import { freePort, type Layout, numbered, type Plan, SandboxError } from "./layout.ts";
 import { findPostgres, PrivatePostgres } from "./postgres.ts";
 import { SandboxProcess } from "./processes.ts";
-import { assertRoomFor, crowdingOf } from "./simulated.ts";
+import { assertRoomFor } from "./simulated.ts";
 
 export interface UpOptions {
   readonly database?: "postgres" | "embedded" | undefined;
@@ -118,7 +118,6 @@ export async function prepare(
       listen: local(port),
       storeDir: numbered(paths.brokerStore, index),
       logMaxBytes: config.settings.event_log_max_bytes,
-      pingSlowdown: crowdingOf(plan.simulated),
       cluster: routes.length > 1 ? { listen: local(clusterPort), routes } : undefined,
     };
     await writeSecret(file, await brokerConfig(authority, settings));

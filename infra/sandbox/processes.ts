@@ -1,9 +1,8 @@
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { closeSync, existsSync, openSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { listProcessIds, processStartTime, processStat } from "../../libs/host/system/index.ts";
 import { type Layout, SandboxError } from "./layout.ts";
-import { renice } from "./priority.ts";
 
 const MARK = "BRINE_SANDBOX";
 const PARENT_FIELD = 1;
@@ -72,11 +71,7 @@ export class SandboxProcess {
   }
 
   /** Starts it in the background. With `notifies`, resolves once it says that it is ready, or ends. */
-  async launch(
-    [program = "", ...args]: readonly string[],
-    notifies = false,
-    priority?: number,
-  ): Promise<void> {
+  async launch([program = "", ...args]: readonly string[], notifies = false): Promise<void> {
     const log = openSync(this.logFile, "a", 0o600);
     const env = { ...process.env, [MARK]: this.#layout.realDir, BRINE_READY_FD: notifies ? "3" : undefined };
     const child = spawn(program, args, {
@@ -93,13 +88,18 @@ export class SandboxProcess {
       `${child.pid}\n${processStartTime(child.pid ?? 0)}\n${this.#layout.realDir}`,
     );
     const channel = child.stdio[3];
-    await Promise.all([
-      channel &&
-        new Promise((resolve) => channel.once("data", resolve).once("close", resolve).once("error", resolve)),
-      priority !== undefined && renice(child.pid ?? 0, priority),
-    ]);
+    if (channel)
+      await new Promise((resolve) =>
+        channel.once("data", resolve).once("close", resolve).once("error", resolve),
+      );
     channel?.destroy();
     child.unref();
+  }
+
+  /** When it wakes, it waits for its turn on a core. A host that doesn't allow this is only slower. */
+  scheduleAsBatch(): Promise<unknown> {
+    const args = ["--all-tasks", "--batch", "--pid", "0", String(this.pid)];
+    return new Promise((resolve) => execFile("chrt", args, resolve));
   }
 
   /** Waits for the condition, and fails with the end of the log should the process end or never get there. */

@@ -12,7 +12,7 @@ import { MINIONS_PER_SIMULATOR, newMembers, readFleet, writeMemberFiles } from "
 import { Layout, numbered, type Plan, SandboxError } from "./layout.ts";
 import { prepare, privatePostgres, type UpOptions } from "./prepare.ts";
 import { killBackends, killDescendants, SandboxProcess, waitUntil } from "./processes.ts";
-import { addressOf, crowdingOf, simulatedIn, simulatedNewcomers } from "./simulated.ts";
+import { addressOf, SIMULATOR_FLAGS, simulatedIn, simulatedNewcomers } from "./simulated.ts";
 
 interface SandboxStatus {
   /** A URL for `psql`, or null when the database is embedded. */
@@ -26,8 +26,6 @@ interface SandboxStatus {
 
 const MINIONS_STARTED_AT_ONCE = 4;
 const SIMULATORS_STARTED_AT_ONCE = 2;
-/** In a crowded sandbox, simulators with an equal share of the processor would keep brokers from each other's heartbeats. */
-const YIELDING_PRIORITY = 7;
 /** After one process starts, how long the others get to find it again. They may be frozen, or shut out. */
 const REGROUP_WITHIN_MS = 8000;
 const LISTING_WITHIN_MS = 5000;
@@ -93,8 +91,6 @@ export class Sandbox {
     for (const member of fleet) writeMemberFiles(layout, member);
     const isResized = (name: string): boolean =>
       simulatedIn(name, earlier?.simulated ?? 0).length !== simulatedIn(name, plan.simulated).length;
-    // Brokers and simulators take their rate of pings when they start.
-    if (earlier && crowdingOf(earlier.simulated) !== crowdingOf(plan.simulated)) await this.down();
     await this.#stopAll((name) => isSimulator(name) && isResized(name));
     const { servers, masters, jobcaches, apis, minions } = this.#names(plan);
     await Promise.all(servers.map((name) => this.#start(plan, name)));
@@ -225,8 +221,8 @@ export class Sandbox {
     const child = this.#process(name);
     // One that was killed a moment ago may not be gone yet.
     await waitUntil(() => !child.isDying, 5000);
-    const launch = (argv: string[], notifies = false, priority?: number): Promise<void> | undefined =>
-      child.pid === undefined ? child.launch(argv, notifies, priority) : undefined;
+    const launch = (argv: string[], notifies = false): Promise<void> | undefined =>
+      child.pid === undefined ? child.launch(argv, notifies) : undefined;
     const program = (command: string, ...args: string[]): string[] => [
       process.execPath,
       ...programArgv(command),
@@ -239,6 +235,8 @@ export class Sandbox {
       const { port = 0 } = plan.brokers.find((_, index) => numbered("broker", index) === name) ?? {};
       await launch([ensureBroker(this.#say), "-c", layout.path("run", `${name}.conf`)]);
       await child.expect("listen", () => isListening(port));
+      // Otherwise each simulated minion's write wakes three brokers at once, and they replicate returns one by one.
+      if (plan.brokers.length > 1 && plan.simulated > 0) await child.scheduleAsBatch();
     } else if (name === "database") {
       const postgres = privatePostgres(layout, plan);
       if (child.pid === undefined) await this.#clearDatabase();
@@ -260,9 +258,8 @@ export class Sandbox {
       await child.expect("listen", () => true);
     } else if (isSimulator(name)) {
       const ids = this.#idsOf(plan, name);
-      const crowding = crowdingOf(plan.simulated);
-      const argv = program("simulator", layout.path("minions"), addressOf(name), String(crowding), ...ids);
-      await launch(argv, true, crowding > 1 ? YIELDING_PRIORITY : undefined);
+      const argv = [...programArgv("simulator"), layout.path("minions"), addressOf(name), ...ids];
+      await launch([process.execPath, ...SIMULATOR_FLAGS, ...argv], true);
       await child.expect("start", () => true);
     } else {
       const dirs = this.#idsOf(plan, name).map((id) => layout.minionDir(id));

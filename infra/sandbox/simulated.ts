@@ -39,15 +39,8 @@ export function* simulatedNewcomers(layout: Layout, ids: readonly string[]): Gen
   }
 }
 
-const CROWD = 10_000;
-
-/**
- * How many times more minions there are than one host carries with ease. Pings are made that much rarer: those of
- * 50,000 would take half of two cores, and a job on all would then keep the minions from answering them.
- */
-export function crowdingOf(simulated: number): number {
-  return Math.max(Math.ceil(simulated / CROWD), 1);
-}
+/** V8 would otherwise collect a whole heap after each job on all, which costs more than that job. */
+export const SIMULATOR_FLAGS = ["--no-memory-reducer"];
 
 const indexOf = (simulator: string): number => Number(simulator.split("-")[1] ?? 1) - 1;
 

@@ -11,8 +11,6 @@ export interface BrokerSettings {
   readonly tls?: { readonly certFile: string; readonly keyFile: string; readonly caFile: string };
   /** `routes` are `host:port` of every broker's cluster port. */
   readonly cluster?: { readonly listen: string; readonly routes: readonly string[] };
-  /** Pings are this many times rarer, and a frozen host is noticed that much later. */
-  readonly pingSlowdown?: number;
   /** From an earlier `accountJwts`. A broker prefers newer ones to its own, and so would forget its revocations. */
   readonly accounts?: Readonly<Record<string, string>>;
 }
@@ -47,12 +45,12 @@ function accountsFolder({ seeds, operator }: Authority): string {
 
 /** A nats-server configuration. It holds no secret: the accounts' JWTs are public. */
 export async function brokerConfig(authority: Authority, settings: BrokerSettings): Promise<string> {
-  const { tls, cluster, storeDir, pingSlowdown = 1 } = settings;
+  const { tls, cluster, storeDir } = settings;
   const certificate = tls && { cert_file: tls.certFile, key_file: tls.keyFile, timeout: 30 };
   const config = {
     server_name: settings.name,
     listen: settings.listen,
-    ping_interval: `${PING_SECONDS * pingSlowdown}s`,
+    ping_interval: `${PING_SECONDS}s`,
     ping_max: PINGS_MISSED,
     max_connections: 1_000_000,
     // A minion's JWT names its subjects, so a long id makes a long CONNECT line.

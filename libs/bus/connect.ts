@@ -80,7 +80,7 @@ export async function connectTo(broker: string, options: ConnectOptions): Promis
     tls: ca === undefined ? undefined : { ca, ...(isIP(host) ? { host } : { servername: host }) },
     timeout: options.timeoutMs ?? 30_000,
     // Counted from the last that was heard, so a silent broker is left after 27 s.
-    pingInterval: 9000 * (options.pingSlowdown ?? 1),
+    pingInterval: 9000,
     maxPingOut: 2,
     reconnect: false,
     resolve: false,

@@ -59,8 +59,6 @@ export interface ConnectOptions {
   readonly name: string;
   readonly inboxPrefix: string;
   readonly timeoutMs?: number;
-  /** As in the settings of the broker. */
-  readonly pingSlowdown?: number;
   /** The address of this host to connect from. */
   readonly localAddress?: string | undefined;
 }

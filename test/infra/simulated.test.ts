@@ -1,10 +1,7 @@
-import { spawn } from "node:child_process";
-import { rmSync } from "node:fs";
-import { getPriority } from "node:os";
+import { execFileSync } from "node:child_process";
+import { readFileSync, rmSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { renice } from "../../infra/sandbox/priority.ts";
-import { assertRoomFor, crowdingOf } from "../../infra/sandbox/simulated.ts";
-import { Authority, brokerConfig } from "../../libs/authority/index.ts";
+import { assertRoomFor } from "../../infra/sandbox/simulated.ts";
 import { ExchangeKey, NKey } from "../../libs/bus/index.ts";
 import { changeKeys, listKeys, resolveTarget } from "../../libs/protocol/index.ts";
 import { TestSandbox } from "../support/sandbox.ts";
@@ -19,25 +16,14 @@ test("more simulated minions than the host can connect are refused, with the rem
   expect(() => assertRoomFor(30_000, 1, 1e6)).not.toThrow();
 });
 
-test.each([
-  [0, "7s"],
-  [10_000, "7s"],
-  [10_001, "14s"],
-  [50_000, "35s"],
-])("with %i simulated minions, a broker pings every %s", async (count, interval) => {
-  const authority = Authority.generate({ name: "admin", publicKey: NKey.generate("user").publicKey });
-  const settings = { name: "broker", listen: "127.0.0.1:1", storeDir: "store", logMaxBytes: 0 };
-  const config = await brokerConfig(authority, { ...settings, pingSlowdown: crowdingOf(count) });
-  expect(config).toContain(`ping_interval: "${interval}"`);
-});
-
-test("two processes can be given a lower priority at once", async () => {
-  const children = [1, 2].map(() => spawn("sleep", ["600"], { detached: true }));
-  onTestFinished(() => {
-    for (const child of children) child.kill();
-  });
-  await Promise.all(children.map(({ pid }) => renice(pid, 19)));
-  expect(children.map(({ pid }) => getPriority(pid))).toEqual([19, 19]);
+test("a cluster's brokers wait for their turn on a core once minions are simulated", async () => {
+  const sandbox = await TestSandbox.up({ args: ["--cluster"] });
+  onTestFinished(() => sandbox.destroy());
+  const pid = readFileSync(sandbox.path("run/broker-2.pid"), "utf8").trim();
+  const policy = () => execFileSync("chrt", ["--pid", pid], { encoding: "utf8" });
+  expect(policy()).toContain("SCHED_OTHER");
+  await sandbox.dev("up", "--simulate", "1");
+  expect(policy()).toContain("SCHED_BATCH");
 });
 
 describe("in a sandbox", () => {
