@@ -20,6 +20,7 @@ const SAMPLES = 100;
 const FLAT = 1.05;
 /** The master's heap swings more, and two starts differ by this much on the same log. */
 const NO_GROWTH = 1.2;
+const FOLLOW_WARM_UPS = 3;
 const FOLLOWING_SHARE = 0.85;
 /** The master looks every two seconds whether a checkpoint is due. */
 const CHECKPOINT_WITHIN_MS = 2500;
@@ -76,20 +77,20 @@ export const follow: Row = {
     const fleet = await (await fleetOf("follow")).grow(1);
     const clients = Array.from({ length: CLIENTS }, () => new BrineClient({ configDir: fleet.dir }));
     const close = run.defer(async () => void (await Promise.all(clients.map((client) => client.close()))));
-    const [jobs, rounds] = [run.quick ? 500 : 2000, run.rounds(5)];
+    const [jobs, rounds] = [run.quick ? 500 : 2000, run.rounds(21)];
     const before = await countSuccesses(fleet);
     const rates = { publishing: [] as number[], following: [] as number[] };
-    // The first round only warms up.
-    for (let round = 0; round <= rounds; round++) {
+    for (let round = 0; round < FOLLOW_WARM_UPS + rounds; round++) {
       rates.following.push(await runPings(clients, jobs, () => true));
       await fleet.settle();
       rates.publishing.push(await runPings(clients, jobs, () => false));
       await fleet.settle();
     }
     await close();
-    const [succeeded, all] = [(await countSuccesses(fleet)) - before, 2 * jobs * (rounds + 1)];
+    const [succeeded, all] = [(await countSuccesses(fleet)) - before, 2 * jobs * (FOLLOW_WARM_UPS + rounds)];
     check(succeeded === all, `${succeeded} of ${all} jobs succeeded.`);
-    const [following, publishing] = [median(rates.following.slice(1)), median(rates.publishing.slice(1))];
+    const rateOf = (each: number[]): number => median(each.slice(FOLLOW_WARM_UPS));
+    const [following, publishing] = [rateOf(rates.following), rateOf(rates.publishing)];
     return [
       {
         work: `${CLIENTS} clients that each follow their own jobs`,
