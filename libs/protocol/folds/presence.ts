@@ -23,6 +23,7 @@ const DEPARTURES: Record<Departure, string> = {
   reboot: `${CLOSED}: its host was rebooting`,
   shutdown: `${CLOSED}: its host was shutting down`,
 };
+/** Stored events hold these words, and the fold goes by them. */
 export const UNLISTED = "its broker no longer lists the connection";
 export const NEVER_SEEN: MinionPresence = { connections: [], ended: [] };
 
