@@ -29,7 +29,8 @@ function readCache(path, source) {
 }
 
 function writeCache(path, source, script) {
-  const temporary = `${cachePath(path)}.${process.pid}`;
+  // Not in a program's folder, where it could vanish under whoever is copying that.
+  const temporary = join(__dirname, "..", "dist", `${basename(path)}.${process.pid}`);
   try {
     const stamp = Buffer.from(source.slice(0, STAMP_LENGTH));
     writeFileSync(temporary, Buffer.concat([stamp, script.createCachedData()]), { flush: true });

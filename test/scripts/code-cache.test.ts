@@ -7,12 +7,13 @@ import {
   readFileSync,
   rmSync,
   statSync,
+  watch,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
-import { PACKAGE_ROOT } from "../support/commands.ts";
+import { PACKAGE_ROOT, until } from "../support/commands.ts";
 
 describe("the code cache", () => {
   let root: string;
@@ -29,6 +30,16 @@ describe("the code cache", () => {
     cache = `${script}.${process.versions.v8}.cache`;
   });
   afterEach(() => rmSync(root, { recursive: true }));
+
+  it("is renewed with no passing file in the program's folder", async () => {
+    rmSync(cache);
+    const seen = [];
+    const watcher = watch(dirname(cache), (_event, name) => seen.push(name));
+    version();
+    await until(() => seen.includes(basename(cache)), "the new cache");
+    watcher.close();
+    expect(seen.filter((name) => !name.endsWith(".cache"))).toEqual([]);
+  });
 
   it("is taken as the build left it", () => {
     const before = statSync(cache).ino;
